@@ -1,4 +1,4 @@
-/** What is lost when a finalizer is released without its cleanup, from least to most. */
+/** What is lost, from least to most: objects in the cluster, resources outside it, or stored data. */
 export type Loss = 'none' | 'cluster' | 'external' | 'data';
 
 /** How to recognise the controller behind a finalizer. Names may hold `*`. */
@@ -16,6 +16,33 @@ export interface ControllerHints {
   leases?: string[];
 }
 
+/** A test of one field, annotation or label. With none of `in`, `notIn` and `contains`, it only has to be there. */
+export interface FieldTest {
+  path?: string;
+  annotation?: string;
+  label?: string;
+  in?: (string | boolean)[];
+  /** A missing value passes. */
+  notIn?: (string | boolean)[];
+  /** One of the items of a list, or of a comma-separated value. */
+  contains?: string;
+}
+
+/** Holds when any one of its items does. An item that is a list holds when all of its tests do. */
+export type AnyOf = (FieldTest | FieldTest[])[];
+
+/** How to find what a GitOps object deployed, which its cleanup deletes. */
+export interface Prune {
+  /** The dotted path of a list of `{kind, name, namespace, group or apiVersion}`, or of `namespace_name_group_kind`. */
+  inventory?: string;
+  /** The labels in which each deployed object names it. */
+  labels?: { name: string; namespace?: string };
+  /** Of the GitOps object: it deploys to another cluster. */
+  remote?: AnyOf;
+  /** Of a deployed object: the prune leaves it. */
+  except?: AnyOf;
+}
+
 export interface FinalizerEntry {
   finalizer: string;
   match: 'exact' | 'prefix' | 'suffix';
@@ -24,7 +51,13 @@ export interface FinalizerEntry {
   project?: string;
   controller: ControllerHints;
   cleansUp?: string;
+  /** What is lost if the finalizer is released without its cleanup. */
   ifStripped: Loss;
+  /** What the cleanup destroys when it runs. Left out: not known. */
+  destroys?: Loss;
+  prunes?: Prune;
+  /** Of its object: the cleanup neither destroys nor prunes anything. */
+  unless?: AnyOf;
   /** Kinds (as `Kind.group`) whose objects this finalizer deliberately waits for, while they refer to its object. */
   waitsFor?: string[];
   /** Kinds of which its controller needs an object in the same namespace, though no field refers to it. */
@@ -34,6 +67,8 @@ export interface FinalizerEntry {
   /** Keys of annotations that hold such identifiers. They contain dots, so no path can name them. */
   identifierAnnotations?: string[];
   source?: string;
+  /** The file of the cleanup's code, against which the claims about it were checked. */
+  cleanupSource?: string;
   /** Set on entries from a user's rules file, which win over the bundled ones. */
   fromUser?: boolean;
 }

@@ -4,7 +4,7 @@ import { type Journal, openJournal } from '../journal/journal.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { isProblem, type Report, type StepReport } from '../model/report.ts';
-import { type Plan, stepsOf } from '../plan/step.ts';
+import { type Plan, stepsOf } from '../model/step.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
 import type { ChangeFlags } from './change.ts';
 import { announceDestination, askConsent, type Consent, explainWithheld, willAsk } from './confirm.ts';

@@ -14,7 +14,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Finding } from '../model/report.ts';
-import { type Plan, type Step, stepsOf } from '../plan/step.ts';
+import { type Plan, type Step, stepsOf } from '../model/step.ts';
 import { Doomed, WATCHED_USERS } from '../plan/sweep/latecomers.ts';
 import { planSweep, type SweepOptions, type SweepPlan } from '../plan/sweep/plan.ts';
 import { Inspector, type Outcome } from '../read/inspector.ts';

@@ -2,7 +2,7 @@ import type { Journal } from '../journal/journal.ts';
 import type { RunWriter } from '../journal/writer.ts';
 import type { KubeClient } from '../kube/api.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
-import type { Outcome, Step } from '../plan/step.ts';
+import type { Outcome, Step } from '../model/step.ts';
 import type { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
 

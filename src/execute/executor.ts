@@ -4,7 +4,7 @@ import type { RunWriter } from '../journal/writer.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { UnmoorError } from '../model/errors.ts';
 import type { StepReport } from '../model/report.ts';
-import type { Outcome, Plan, Step, StepResult } from '../plan/step.ts';
+import type { Outcome, Plan, Step, StepResult } from '../model/step.ts';
 import { summarizeResults } from '../plan/summary.ts';
 import { identifyCluster } from './cluster.ts';
 import { paced, type StepContext } from './context.ts';

@@ -1,7 +1,7 @@
 import { explain } from '../diagnose/diagnose.ts';
 import { refOf } from '../model/ref.ts';
 import type { Report } from '../model/report.ts';
-import type { StepResult } from '../plan/step.ts';
+import type { StepResult } from '../model/step.ts';
 import type { Inspector } from '../read/inspector.ts';
 import { type ReportOptions, reportOn } from '../read/investigate.ts';
 

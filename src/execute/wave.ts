@@ -1,6 +1,6 @@
 import { formatDuration } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
-import type { DeleteStep, Outcome, SaveStep, Step } from '../plan/step.ts';
+import type { DeleteStep, Outcome, SaveStep, Step } from '../model/step.ts';
 import { describeObjects } from '../plan/summary.ts';
 import { type Expectation, nameOf, type Performed, refused, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';

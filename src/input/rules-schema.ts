@@ -21,6 +21,31 @@ const controller = z.strictObject({
   leases: texts.optional(),
 });
 
+const loss = z.enum(['none', 'cluster', 'external', 'data']);
+const values = z.array(z.union([z.string(), z.boolean()])).min(1);
+
+const fieldTest = z
+  .strictObject({
+    path: path.optional(),
+    annotation: text.optional(),
+    label: text.optional(),
+    in: values.optional(),
+    notIn: values.optional(),
+    contains: text.optional(),
+  })
+  .refine(
+    (test) => [test.path, test.annotation, test.label].filter(Boolean).length === 1,
+    'needs one of path, annotation and label',
+  );
+const anyOf = z.array(z.union([fieldTest, z.array(fieldTest).min(1)])).min(1);
+
+const prune = z.strictObject({
+  inventory: path.optional(),
+  labels: z.strictObject({ name: text, namespace: text.optional() }).optional(),
+  remote: anyOf.optional(),
+  except: anyOf.optional(),
+});
+
 const finalizer = z.strictObject({
   finalizer: text,
   match: z.enum(['exact', 'prefix', 'suffix']).default('exact'),
@@ -29,12 +54,16 @@ const finalizer = z.strictObject({
   controller: controller.default({}),
   cleansUp: text.optional(),
   // Not knowing what a cleanup does is no reason to call it harmless.
-  ifStripped: z.enum(['none', 'cluster', 'external', 'data']).default('external'),
+  ifStripped: loss.default('external'),
+  destroys: loss.optional(),
+  prunes: prune.optional(),
+  unless: anyOf.optional(),
   waitsFor: kinds.optional(),
   needs: kinds.optional(),
   identifiers: z.array(path).optional(),
   identifierAnnotations: texts.optional(),
   source: text.optional(),
+  cleanupSource: text.optional(),
 });
 
 const reference = z

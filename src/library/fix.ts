@@ -4,8 +4,8 @@ import type { Conductor, Ending } from '../execute/repair/session.ts';
 import { loadCatalogue } from '../input/rules.ts';
 import { openJournal } from '../journal/journal.ts';
 import type { KubeClient } from '../kube/api.ts';
+import { stepsOf } from '../model/step.ts';
 import { consentKey, needsConsent } from '../plan/repair/keys.ts';
-import { stepsOf } from '../plan/step.ts';
 import { summarizePlan } from '../plan/summary.ts';
 import { Inspector } from '../read/inspector.ts';
 import {

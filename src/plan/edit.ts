@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Fields, isRecord, recordsAt } from '../model/fields.ts';
 import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
-import type { Edit } from './step.ts';
+import type { Edit } from '../model/step.ts';
 
 /**
  * The merge patch that makes an edit, or undefined when the object needs none.

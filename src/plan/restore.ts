@@ -4,10 +4,10 @@ import { uniqueBy } from '../model/collections.ts';
 import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf, groupOf, type Ref, refOf } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
+import type { Plan, RecreateStep, Spared } from '../model/step.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { inLayers, type Precedence } from './layers.ts';
 import { isFinishedJob, isHalfRevived } from './revive.ts';
-import type { Plan, RecreateStep, Spared } from './step.ts';
 import { describeObjects } from './summary.ts';
 
 export interface Removed extends Pick<RecreateStep, 'resource' | 'object' | 'location'> {

@@ -3,8 +3,8 @@ import { groupBy } from '../model/collections.ts';
 import type { Manifest } from '../model/object.ts';
 import { groupKindOf, refOf } from '../model/ref.ts';
 import type { StepReport, StepStatus } from '../model/report.ts';
+import type { Plan, Spared, Step, StepResult, WaitStep } from '../model/step.ts';
 import { counted, listed, pluralOf } from '../model/wording.ts';
-import type { Plan, Spared, Step, StepResult, WaitStep } from './step.ts';
 
 /** One object's part in a report. Lines that differ only in their object are merged. */
 interface Line {

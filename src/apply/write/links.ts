@@ -4,7 +4,7 @@ import { isSameCluster, JournalError, type UnfinishedOperation } from '../../jou
 import type { Journal } from '../../journal/journal.ts';
 import type { OwnerReference } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import type { Step } from '../../plan/step.ts';
+import type { Step } from '../../model/step.ts';
 import type { Context } from '../context.ts';
 import { isChange } from '../decision.ts';
 import { type Entry, fail } from '../entry.ts';

@@ -6,7 +6,7 @@ import { ApiError, ConnectionError } from '../../kube/errors.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { SECOND } from '../../model/duration.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import type { Outcome, Step } from '../../plan/step.ts';
+import type { Outcome, Step } from '../../model/step.ts';
 import type { Context } from '../context.ts';
 import type { Replace } from '../decision.ts';
 import { sameContent } from '../fields/content.ts';

@@ -3,7 +3,7 @@ import { ApiError } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
-import type { Step } from '../../plan/step.ts';
+import type { Step } from '../../model/step.ts';
 import { CONCURRENCY, type Context } from '../context.ts';
 import type { Change, Configure } from '../decision.ts';
 import { type Entry, fail } from '../entry.ts';

@@ -1,8 +1,8 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { isTerminating } from '../../model/object.ts';
+import type { StepResult } from '../../model/step.ts';
 import { attemptKey } from '../../plan/repair/keys.ts';
 import type { History, Treatment } from '../../plan/repair/situation.ts';
-import type { StepResult } from '../../plan/step.ts';
 
 /** Keeps the history of one repair, and the clock that the planner may not read. */
 export class Logbook {

@@ -1,8 +1,8 @@
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import type { Report } from '../../model/report.ts';
+import { type Plan, type Step, stepsOf } from '../../model/step.ts';
 import { consentKey, needsConsent } from '../../plan/repair/keys.ts';
-import { type Plan, type Step, stepsOf } from '../../plan/step.ts';
 import type { Inspector } from '../../read/inspector.ts';
 import type { Execution, Executor, RunOptions } from '../executor.ts';
 

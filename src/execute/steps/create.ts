@@ -2,7 +2,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { conditionOf } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import type { CreateStep, Outcome } from '../../plan/step.ts';
+import type { CreateStep, Outcome } from '../../model/step.ts';
 import { DONE, type Expectation, isStill, nameOf, type Performed, refused, type StepContext } from '../context.ts';
 
 export const STILL_TERMINATING = refused('the name belongs to an object that is still being deleted');

@@ -1,7 +1,7 @@
 import type { DeleteOutcome } from '../../kube/api.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import type { DeleteStep, Outcome, SaveStep } from '../../plan/step.ts';
+import type { DeleteStep, Outcome, SaveStep } from '../../model/step.ts';
 import {
   DONE,
   type Expectation,

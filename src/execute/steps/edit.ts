@@ -1,9 +1,9 @@
 import { hasStatus } from '../../kube/errors.ts';
 import type { Fields } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
+import type { AdoptStep, EditStep, Outcome } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { adoptionPatch, patchFor } from '../../plan/edit.ts';
-import type { AdoptStep, EditStep, Outcome } from '../../plan/step.ts';
 import { DONE, GONE, isStill, nameOf, type Performed, REPLACED, refused, type StepContext } from '../context.ts';
 import { findOwners } from './owners.ts';
 

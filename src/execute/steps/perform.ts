@@ -1,4 +1,4 @@
-import type { Step } from '../../plan/step.ts';
+import type { Step } from '../../model/step.ts';
 import type { Performed, StepContext } from '../context.ts';
 import { performCreate } from './create.ts';
 import { performDelete, performSave } from './delete.ts';

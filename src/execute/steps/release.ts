@@ -1,5 +1,5 @@
 import { finalizersOf, type KubeObject } from '../../model/object.ts';
-import type { Outcome, ReleaseStep } from '../../plan/step.ts';
+import type { Outcome, ReleaseStep } from '../../model/step.ts';
 import { DONE, isStill, nameOf, type Performed, REPLACED, refused, type StepContext } from '../context.ts';
 
 const PUT_BACK = refused('an admission webhook or a controller put the finalizer back');

@@ -1,6 +1,6 @@
 import { conditionOf } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Outcome, WaitStep } from '../../plan/step.ts';
+import type { Outcome, WaitStep } from '../../model/step.ts';
 import { DONE, type Expectation, isStill } from '../context.ts';
 
 export function performWait({ object, until }: WaitStep): Expectation {

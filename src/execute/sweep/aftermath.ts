@@ -3,7 +3,7 @@ import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts'
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { Finding, Report } from '../../model/report.ts';
 import { shellCommand } from '../../model/shell.ts';
-import type { DeleteStep, StepResult } from '../../plan/step.ts';
+import type { DeleteStep, StepResult } from '../../model/step.ts';
 import { describeObjects } from '../../plan/summary.ts';
 import type { LateUse } from '../../plan/sweep/latecomers.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';

@@ -4,7 +4,7 @@ import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Finding, Gap } from '../../model/report.ts';
-import type { Plan, Spared, Step, StepResult } from '../../plan/step.ts';
+import type { Plan, Spared, Step, StepResult } from '../../model/step.ts';
 import { merged } from '../../plan/teardown/refusals.ts';
 import { saveStep, type Wave } from '../../plan/teardown/steps.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';

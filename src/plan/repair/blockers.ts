@@ -6,8 +6,8 @@ import { backendOf, intercepts, type Webhook, webhooksOf } from '../../graph/web
 import { groupBy } from '../../model/collections.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import { describeRef, type Ref } from '../../model/ref.ts';
+import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
-import type { Step } from '../step.ts';
 import { cap } from './cap.ts';
 import { type Located, located, lookUp } from './locate.ts';
 import { scaleUp } from './scale-up.ts';

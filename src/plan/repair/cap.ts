@@ -9,8 +9,8 @@ import type { KubeObject, Manifest } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
 import { shellCommand } from '../../model/shell.ts';
+import type { Step } from '../../model/step.ts';
 import { counted, pluralOf } from '../../model/wording.ts';
-import type { Step } from '../step.ts';
 import type { Contribution } from './situation.ts';
 
 /** The kind of a runaway's copies, in their namespace. */

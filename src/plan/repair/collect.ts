@@ -2,7 +2,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { dependentsOf, ownerState } from '../../graph/owners.ts';
 import { isProtected } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import type { DeleteStep } from '../step.ts';
+import type { DeleteStep } from '../../model/step.ts';
 import { located } from './locate.ts';
 import { chainOf } from './scope.ts';
 import type { Situation } from './situation.ts';

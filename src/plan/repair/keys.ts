@@ -1,6 +1,6 @@
 import { nameKey } from '../../graph/references.ts';
 import { refOf } from '../../model/ref.ts';
-import type { Step } from '../step.ts';
+import type { Step } from '../../model/step.ts';
 
 /** The same repair to the same name, whichever object bears it. */
 export function attemptKey(step: Step): string {

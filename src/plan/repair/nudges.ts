@@ -4,7 +4,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
-import type { Step } from '../step.ts';
+import type { Step } from '../../model/step.ts';
 import { located } from './locate.ts';
 import type { Treatment } from './situation.ts';
 

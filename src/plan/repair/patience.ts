@@ -4,7 +4,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { SECOND } from '../../model/duration.ts';
 import { isTerminating } from '../../model/object.ts';
 import type { Cause } from '../../model/report.ts';
-import type { ReleaseStep } from '../step.ts';
+import type { ReleaseStep } from '../../model/step.ts';
 import { keyOf } from './releases.ts';
 import type { History, Situation, Treatment } from './situation.ts';
 

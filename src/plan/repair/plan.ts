@@ -4,7 +4,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import type { Manifest } from '../../model/object.ts';
-import type { Plan, Spared, Step } from '../step.ts';
+import type { Plan, Spared, Step } from '../../model/step.ts';
 import { describeObjects } from '../summary.ts';
 import { removeBlocker } from './blockers.ts';
 import { overdueDeletes } from './collect.ts';

@@ -9,7 +9,7 @@ import { isHold } from '../../model/conventions.ts';
 import { stringsAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
-import type { DeleteStep, ReleaseStep, SaveStep, Spared } from '../step.ts';
+import type { DeleteStep, ReleaseStep, SaveStep, Spared } from '../../model/step.ts';
 import { located } from './locate.ts';
 import { chainOf } from './scope.ts';
 import type { Situation, Wishes } from './situation.ts';

@@ -10,7 +10,7 @@ import { CLEANUP_ANNOTATION, PARENT_ANNOTATION, PARENT_LABEL } from '../../model
 import { finalizersOf, isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import type { Step } from '../step.ts';
+import type { Step } from '../../model/step.ts';
 import { type Located, located, lookUp } from './locate.ts';
 
 /** All that is needed to finish a rescue, from any point in it. */

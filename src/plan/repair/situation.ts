@@ -1,7 +1,7 @@
 // What the planner of a repair is told, besides the graph.
 import type { Diagnosis, Repair } from '../../diagnose/diagnosis.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { RecreateStep, Spared, Step } from '../step.ts';
+import type { RecreateStep, Spared, Step } from '../../model/step.ts';
 
 export interface Situation {
   /** Absent once it has gone. */

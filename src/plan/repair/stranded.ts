@@ -5,7 +5,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { shellCommand } from '../../model/shell.ts';
-import type { Step } from '../step.ts';
+import type { Step } from '../../model/step.ts';
 import { located } from './locate.ts';
 import type { Contribution } from './situation.ts';
 

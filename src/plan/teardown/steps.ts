@@ -5,7 +5,7 @@ import { PARENT_LABEL } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import type { DeleteStep, SaveStep, Step } from '../step.ts';
+import type { DeleteStep, SaveStep, Step } from '../../model/step.ts';
 import { parentsOf } from './children.ts';
 import { CONSTRAINTS } from './constraint.ts';
 import { isFixture } from './fixtures.ts';

@@ -4,7 +4,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import type { Spared } from '../step.ts';
+import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
 import { brokenInside, brokenOutside, protectedIn, protection, reliancesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';

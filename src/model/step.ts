@@ -1,8 +1,8 @@
 // The vocabulary that planners speak and the executor understands. Every step names an end state, so running it
 // twice does no harm, and a step is done only when that state has been read back from the server.
-import type { Fields } from '../model/fields.ts';
-import type { KubeObject, Manifest, OwnerReference } from '../model/object.ts';
-import type { Resource } from '../model/resource.ts';
+import type { Fields } from './fields.ts';
+import type { KubeObject, Manifest, OwnerReference } from './object.ts';
+import type { Resource } from './resource.ts';
 
 export interface Plan {
   /** The steps of one wave run together, once every step of the earlier waves has reached its end state. */
