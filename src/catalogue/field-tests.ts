@@ -7,13 +7,12 @@ export function holdsFor(object: Manifest, anyOf: AnyOf = []): boolean {
 }
 
 function passes(object: Manifest, test: FieldTest): boolean {
-  // Controllers read these settings in any case, and an annotation has only text for `true`.
-  const normal = (value: unknown): string => String(value).trim().toLowerCase();
-  const values = valuesOf(object, test).map(normal);
-  const isAmong = (listed: unknown[]): boolean => listed.some((value) => values.includes(normal(value)));
+  // Compared as text, which is all that an annotation has for `true`. Case counts, as it does to most controllers.
+  const values = valuesOf(object, test).map(String);
+  const isAmong = (listed: unknown[]): boolean => listed.some((value) => values.includes(String(value)));
   if (test.in) return isAmong(test.in);
   if (test.notIn) return !isAmong(test.notIn);
-  if (test.contains) return values.some((value) => value.split(',').map(normal).includes(normal(test.contains)));
+  if (test.contains) return values.some((value) => value.split(',').some((item) => item.trim() === test.contains));
   return values.length > 0;
 }
 
