@@ -22,3 +22,8 @@ export function deletionRequestedAt({ metadata }: KubeObject): number {
 export function ageOf({ graph, since }: Case): number {
   return Math.max(0, graph.now - since);
 }
+
+/** The object as the diagnosis would see it if it were deleted now. */
+export function caseOf(graph: Graph, object: KubeObject): Case {
+  return { graph, object, since: deletionRequestedAt(object) || graph.now, stuckAfter: DEFAULT_STUCK_AFTER };
+}

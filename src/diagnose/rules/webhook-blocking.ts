@@ -1,5 +1,6 @@
 import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { probe } from '../../graph/probe.ts';
 import { backendOf, intercepts, type Webhook, webhooksOf } from '../../graph/webhooks.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -9,7 +10,6 @@ import { resourceName } from '../../model/resource.ts';
 import { isConversionFailure } from '../../snapshot/reads.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
-import { probe } from '../probe.ts';
 import { conversionFailing } from './conversion-failing.ts';
 
 /** A write that has to get through admission: the removal of a finalizer or, without one, the DELETE. */

@@ -1,7 +1,7 @@
+import type { Located } from '../../graph/locate.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { finalizersOf, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
-import type { Located } from '../../plan/repair/locate.ts';
 import { REVIVING_MANAGER, revive, withoutAllocations } from '../../plan/revive.ts';
 import { isRefusal } from '../failures.ts';
 import type { Conductor } from './session.ts';

@@ -4,12 +4,12 @@ import { everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { accountsOf, writersOf } from '../../graph/rbac.ts';
 import { nameKey } from '../../graph/references.ts';
+import { hasCleanup, isCustom } from '../../graph/traits.ts';
 import { accountOf } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isProtected } from '../../model/conventions.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
-import { hasCleanup, isCustom } from '../../plan/teardown/traits.ts';
 import type { Deletion } from './review.ts';
 import { callsOut, isBinding, isDeployed, type Ties } from './ties.ts';
 

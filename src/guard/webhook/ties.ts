@@ -1,13 +1,13 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { Graph } from '../../graph/graph.ts';
+import { keysOf, parentsOf } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
 import { nameKey, referencesOf } from '../../graph/references.ts';
+import { hasCleanup, isCustom, isExtension } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
-import { keysOf, parentsOf } from '../../plan/teardown/children.ts';
-import { hasCleanup, isCustom, isExtension } from '../../plan/teardown/traits.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
 
 const FINALIZED = 'finalized';

@@ -1,6 +1,7 @@
 import type { Advice, Diagnosis, Repair } from '../../diagnose/diagnosis.ts';
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { type Located, located, lookUp } from '../../graph/locate.ts';
 import { nameKey } from '../../graph/references.ts';
 import { backendOf, intercepts, type Webhook, webhooksOf } from '../../graph/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
@@ -9,7 +10,6 @@ import { describeRef, type Ref } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { cap } from './cap.ts';
-import { type Located, located, lookUp } from './locate.ts';
 import { scaleUp } from './scale-up.ts';
 import type { Contribution, Records, Situation } from './situation.ts';
 import { recoverNamespace } from './stranded.ts';

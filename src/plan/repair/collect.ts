@@ -1,9 +1,9 @@
 import type { Graph } from '../../graph/graph.ts';
+import { located } from '../../graph/locate.ts';
 import { dependentsOf, ownerState } from '../../graph/owners.ts';
 import { isProtected } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import type { DeleteStep } from '../../model/step.ts';
-import { located } from './locate.ts';
 import { chainOf } from './scope.ts';
 import type { Situation } from './situation.ts';
 

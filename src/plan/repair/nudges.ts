@@ -1,11 +1,11 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { isProtocol } from '../../diagnose/finalizer.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { located } from '../../graph/locate.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Step } from '../../model/step.ts';
-import { located } from './locate.ts';
 import type { Treatment } from './situation.ts';
 
 /** Holds the time of the nudge. Nothing reads it: any change makes the object's watchers look again. */

@@ -2,6 +2,7 @@ import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { leaksOf } from '../../diagnose/leaks.ts';
 import { everything, instancesOf, namespaceState } from '../../graph/contents.ts';
 import type { Graph, Listing } from '../../graph/graph.ts';
+import { located } from '../../graph/locate.ts';
 import { dependentsOf } from '../../graph/owners.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
@@ -10,7 +11,6 @@ import { stringsAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { DeleteStep, ReleaseStep, SaveStep, Spared } from '../../model/step.ts';
-import { located } from './locate.ts';
 import { chainOf } from './scope.ts';
 import type { Situation, Wishes } from './situation.ts';
 

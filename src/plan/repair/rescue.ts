@@ -3,6 +3,7 @@ import { describeObjects } from '../../diagnose/findings.ts';
 import { labelledChildrenOf } from '../../graph/children.ts';
 import { definitionOf, namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { type Located, located, lookUp } from '../../graph/locate.ts';
 import { dependentsOf, liveOwnersOf } from '../../graph/owners.ts';
 import { builtin } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
@@ -11,7 +12,6 @@ import { finalizersOf, isTerminating, type KubeObject, type OwnerReference, owne
 import { describeObject, groupKindOf, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
-import { type Located, located, lookUp } from './locate.ts';
 
 /** All that is needed to finish a rescue, from any point in it. */
 export interface Rescue extends Located {

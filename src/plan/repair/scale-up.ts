@@ -1,9 +1,9 @@
 import type { Graph } from '../../graph/graph.ts';
+import { lookUp } from '../../graph/locate.ts';
 import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, type Ref } from '../../model/ref.ts';
-import { lookUp } from './locate.ts';
 import type { Contribution, Records } from './situation.ts';
 
 /** Tools that scale workloads down for the night note the old count under a key of this shape. */

@@ -2,11 +2,11 @@
 import { describeObjects } from '../../diagnose/findings.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { located } from '../../graph/locate.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { shellCommand } from '../../model/shell.ts';
 import type { Step } from '../../model/step.ts';
-import { located } from './locate.ts';
 import type { Contribution } from './situation.ts';
 
 /** On a Namespace that exists only so that stranded objects can be cleared. The value is the version of this meaning. */

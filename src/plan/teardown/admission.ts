@@ -1,12 +1,12 @@
 import { quote } from '../../diagnose/advice.ts';
 import type { Verdict } from '../../diagnose/diagnosis.ts';
-import { probe } from '../../diagnose/probe.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { probe } from '../../graph/probe.ts';
+import { isContainer } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Scope } from './scope.ts';
-import { isContainer } from './traits.ts';
 
 export interface Admission {
   /** The UIDs of the members that are webhook configurations, do not answer, and stand in the way. */

@@ -3,6 +3,7 @@ import type { Advice, Diagnosis } from '../../diagnose/diagnosis.ts';
 import { merge } from '../../diagnose/merge.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { hasCleanup } from '../../graph/traits.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
@@ -13,7 +14,6 @@ import { onControllers } from './rules/controller.ts';
 import { onUsedObjects } from './rules/in-use.ts';
 import { onReferents } from './rules/referrer.ts';
 import { ancestorsOf, type Scope, scopeOf } from './scope.ts';
-import { hasCleanup } from './traits.ts';
 
 const RULES: RelianceRule[] = [onUsedObjects, onControllers, onBackends, onReferents];
 

@@ -1,7 +1,7 @@
 import type { Graph } from '../../graph/graph.ts';
+import { hasCleanup } from '../../graph/traits.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { hasCleanup } from './traits.ts';
 
 /**
  * The UIDs of the owners that an earlier run may have deleted with the Orphan policy, which the journal does not

@@ -1,11 +1,14 @@
 // Why a teardown cannot be carried through, found before its first write.
+
 import { targetArgs } from '../../diagnose/advice.ts';
+import { caseOf } from '../../diagnose/case.ts';
 import { type Diagnosis, isVerdict, type Verdict } from '../../diagnose/diagnosis.ts';
 import { absentController } from '../../diagnose/finalizer.ts';
 import { merge } from '../../diagnose/merge.ts';
 import { apisUnavailable } from '../../diagnose/rules/api-unavailable.ts';
 import { conversionsFailing } from '../../diagnose/rules/conversion-failing.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { cleanupsOf, isContainer, mayServeOthers } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
@@ -13,7 +16,6 @@ import { groupKindOf, refOf } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
 import type { Scope } from './scope.ts';
-import { caseOf, cleanupsOf, isContainer, mayServeOthers } from './traits.ts';
 
 /** Members whose finalizer has no working controller. One that is stuck already also gets its own diagnosis. */
 export function unserved(graph: Graph, scope: Scope): Diagnosis[] {

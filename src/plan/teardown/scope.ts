@@ -2,13 +2,13 @@ import { markedParentOf } from '../../graph/children.ts';
 import { everything, instancesOf, kindDefinedBy } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
+import { type Child, Children } from '../../graph/parents.ts';
+import { isContainer, isCustom } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import { type Child, Children } from './children.ts';
-import { isContainer, isCustom } from './traits.ts';
 
 /** An object that the deletion destroys. */
 export interface Member {

@@ -1,7 +1,7 @@
 import type { Graph } from '../../graph/graph.ts';
+import { hasCleanup, isCustom, isExtension, isWorkload } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { hasCleanup, isCustom, isExtension, isWorkload } from './traits.ts';
 
 /**
  * The order where no constraint speaks. It covers what the graph cannot show: every cleanup runs before any workload

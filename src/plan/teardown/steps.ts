@@ -1,4 +1,6 @@
 import type { Graph } from '../../graph/graph.ts';
+import { parentsOf } from '../../graph/parents.ts';
+import { hasCleanup, isContainer, isWorkload } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { PARENT_LABEL } from '../../model/conventions.ts';
@@ -6,13 +8,11 @@ import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts'
 import { versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { DeleteStep, SaveStep, Step } from '../../model/step.ts';
-import { parentsOf } from './children.ts';
 import { CONSTRAINTS } from './constraint.ts';
 import { isFixture } from './fixtures.ts';
 import type { Order } from './order.ts';
 import { ancestorsOf, type Member, type Scope } from './scope.ts';
 import { STAGES, type Stage } from './stage.ts';
-import { hasCleanup, isContainer, isWorkload } from './traits.ts';
 
 export interface Wave {
   steps: Step[];

@@ -2,6 +2,7 @@ import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { describeObjects } from '../../diagnose/findings.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
+import { isContainer } from '../../graph/traits.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import type { Spared } from '../../model/step.ts';
@@ -13,7 +14,6 @@ import type { Reliance } from './reliance.ts';
 import { type Member, type Memory, type Scope, scopeOf } from './scope.ts';
 import { type Stage, stageOf } from './stage.ts';
 import { type Wave, wavesOf } from './steps.ts';
-import { isContainer } from './traits.ts';
 import { warningsFor } from './warnings.ts';
 
 export interface TeardownRequest extends Memory {

@@ -4,17 +4,17 @@ import { everything } from '../../graph/contents.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
+import { isVoid } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
+import { cleanupsOf } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, groupKindOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
-import { isVoid } from './children.ts';
 import { CONSTRAINTS, type Constraint } from './constraint.ts';
 import { type Member, membersNamed, type Scope } from './scope.ts';
-import { cleanupsOf } from './traits.ts';
 
 /** What the user should know before agreeing. */
 export function warningsFor(graph: Graph, scope: Scope, gaveWay: readonly Constraint[]): string[] {

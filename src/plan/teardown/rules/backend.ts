@@ -1,13 +1,13 @@
 // Webhooks and APIServices go before their backends, and so do the objects that need a conversion webhook to be read.
 import { instancesOf } from '../../../graph/contents.ts';
 import type { Graph } from '../../../graph/graph.ts';
+import { isWorkload } from '../../../graph/traits.ts';
 import { backendOf, serviceAt, webhooksOf } from '../../../graph/webhooks.ts';
 import { builtin } from '../../../model/builtins.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, describeRef, type Ref, refOf } from '../../../model/ref.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
 import { membersNamed, type Scope } from '../scope.ts';
-import { isWorkload } from '../traits.ts';
 
 export function onBackends({ graph, scope }: Subject): Reliance[] {
   const members = [...scope.members.values()];

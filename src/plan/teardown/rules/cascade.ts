@@ -1,11 +1,11 @@
 // The collector takes a dependent as soon as its owner is gone, whatever the plan says. So what has to precede an
 // object has to precede its forebears too, and within one family the order depends on how the owner is deleted.
 import type { Graph } from '../../../graph/graph.ts';
+import { hasCleanup, isContainer } from '../../../graph/traits.ts';
 import { holdKey } from '../../../model/conventions.ts';
 import { finalizersOf, ownersOf } from '../../../model/object.ts';
 import type { Constraint } from '../constraint.ts';
 import { ancestorsOf, type Member } from '../scope.ts';
-import { hasCleanup, isContainer } from '../traits.ts';
 import { wouldRecreate } from './producer.ts';
 
 export interface Cascade {

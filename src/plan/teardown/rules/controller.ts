@@ -2,11 +2,11 @@
 import { attribute, type Controller } from '../../../graph/controllers.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { referencesOf } from '../../../graph/references.ts';
+import { cleanupsOf } from '../../../graph/traits.ts';
 import { getOrCreate, uniqueBy } from '../../../model/collections.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
 import { membersNamed, type Scope } from '../scope.ts';
-import { cleanupsOf } from '../traits.ts';
 
 export function onControllers({ graph, scope, finalized }: Subject): Reliance[] {
   const parts = new Map<Controller, KubeObject[]>();

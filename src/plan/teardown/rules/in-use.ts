@@ -1,5 +1,7 @@
 // A user goes before what is kept for it on purpose: a Pod's claim, a claim's volume, a held object.
+
 import type { Case } from '../../../diagnose/case.ts';
+import { caseOf } from '../../../diagnose/case.ts';
 import { type Blocker, isVerdict } from '../../../diagnose/diagnosis.ts';
 import { finalizerBlockers } from '../../../diagnose/finalizer.ts';
 import { inquire } from '../../../diagnose/inquiry.ts';
@@ -10,7 +12,6 @@ import { isHold } from '../../../model/conventions.ts';
 import { finalizersOf, type KubeObject } from '../../../model/object.ts';
 import { describeObject, refOf } from '../../../model/ref.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
-import { caseOf } from '../traits.ts';
 
 const PROTECTIONS = ['kubernetes.io/pvc-protection', 'kubernetes.io/pv-protection'];
 

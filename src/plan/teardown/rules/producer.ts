@@ -1,8 +1,9 @@
 // A parent goes before the children that it would re-create. One with a cleanup thereby orders them itself.
+
+import { isContainer } from '../../../graph/traits.ts';
 import { ownersOf } from '../../../model/object.ts';
 import type { Constraint } from '../constraint.ts';
 import type { Member, Scope } from '../scope.ts';
-import { isContainer } from '../traits.ts';
 
 export function producersFirst(scope: Scope): Constraint[] {
   return [...scope.members.values()].flatMap((second) =>

@@ -3,12 +3,12 @@ import { finalizerEntry } from '../../../catalogue/lookup.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { needsOf } from '../../../graph/needs.ts';
 import { nameKey, type Reference, referencesOf } from '../../../graph/references.ts';
+import { cleanupsOf, hasCleanup, isCustom } from '../../../graph/traits.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../../../model/ref.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
 import { membersNamed, type Scope } from '../scope.ts';
-import { cleanupsOf, hasCleanup, isCustom } from '../traits.ts';
 
 export function onReferents({ graph, scope, finalized }: Subject): Reliance[] {
   const plain = [...scope.members.values()]

@@ -1,8 +1,8 @@
-import type { Graph } from '../graph/graph.ts';
 import { compareText, groupBy } from '../model/collections.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import type { Answer } from '../snapshot/reads.ts';
+import type { Graph } from './graph.ts';
 
 /** Each probe calls the cluster's webhooks for real, so thousands of look-alikes share a few. */
 const PROBES_PER_COHORT = 3;

@@ -1,11 +1,11 @@
-import { markedParentOf } from '../../graph/children.ts';
-import { refTo } from '../../graph/contents.ts';
-import type { Graph } from '../../graph/graph.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
-import { getOrCreate } from '../../model/collections.ts';
-import { stringAt } from '../../model/fields.ts';
-import { type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
-import { groupKindOf } from '../../model/ref.ts';
+import { builtin, isKind } from '../model/builtins.ts';
+import { getOrCreate } from '../model/collections.ts';
+import { stringAt } from '../model/fields.ts';
+import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
+import { groupKindOf } from '../model/ref.ts';
+import { markedParentOf } from './children.ts';
+import { refTo } from './contents.ts';
+import type { Graph } from './graph.ts';
 
 /** Who takes a child away once its parent is gone: the collector, the parent's controller, or a storage driver. */
 export type Tie = 'owner' | 'label' | 'volume';

@@ -1,11 +1,10 @@
-import { finalizerEntry } from '../../catalogue/lookup.ts';
-import { type Case, DEFAULT_STUCK_AFTER, deletionRequestedAt } from '../../diagnose/case.ts';
-import { isProtocol } from '../../diagnose/finalizer.ts';
-import type { Graph } from '../../graph/graph.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
-import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupKindOf, groupOf } from '../../model/ref.ts';
-import { isBuiltInGroup } from '../../snapshot/kinds.ts';
+import { finalizerEntry } from '../catalogue/lookup.ts';
+import { builtin, isKind } from '../model/builtins.ts';
+import { isHold } from '../model/conventions.ts';
+import { finalizersOf, type KubeObject, ownersOf } from '../model/object.ts';
+import { groupKindOf, groupOf } from '../model/ref.ts';
+import { isBuiltInGroup } from '../snapshot/kinds.ts';
+import type { Graph } from './graph.ts';
 
 const { deployment, statefulSet, daemonSet, replicaSet, job, cronJob, pod } = builtin;
 const WORKLOADS = [deployment, statefulSet, daemonSet, replicaSet, job, cronJob, pod];
@@ -25,7 +24,7 @@ export function cleanupsOf(graph: Graph, object: KubeObject): string[] {
     graph.memo(
       cleanupsOf,
       `${kind} ${finalizer}`,
-      () => !isProtocol(finalizer) && !finalizerEntry(graph.catalogue, finalizer, kind)?.controller.builtIn,
+      () => !isHold(finalizer) && !finalizerEntry(graph.catalogue, finalizer, kind)?.controller.builtIn,
     ),
   );
 }
@@ -55,9 +54,4 @@ export function mayServeOthers(object: KubeObject): boolean {
 /** It makes the API server call out to a backend. */
 export function isExtension(object: KubeObject): boolean {
   return EXTENSIONS.some((resource) => isKind(object, resource));
-}
-
-/** The object as the diagnosis would see it if it were deleted now. */
-export function caseOf(graph: Graph, object: KubeObject): Case {
-  return { graph, object, since: deletionRequestedAt(object) || graph.now, stuckAfter: DEFAULT_STUCK_AFTER };
 }

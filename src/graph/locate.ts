@@ -1,7 +1,7 @@
-import type { Graph } from '../../graph/graph.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { type Ref, versionOf } from '../../model/ref.ts';
-import type { Resource } from '../../model/resource.ts';
+import type { KubeObject } from '../model/object.ts';
+import { type Ref, versionOf } from '../model/ref.ts';
+import type { Resource } from '../model/resource.ts';
+import type { Graph } from './graph.ts';
 
 /** An object with its address: the part that every step has. */
 export interface Located {
