@@ -1,6 +1,7 @@
 // What the runtime stores on objects, besides holds and cleanup results. docs/conventions.md is its specification.
 import { createHash } from 'node:crypto';
 import { encodeHolder, holderOf, isHold, PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
+import { parseExactly, stringifyExactly } from '../model/exact-json.ts';
 import { type Fields, isRecord, stringAt, stringsAt } from '../model/fields.ts';
 import { finalizersOf, type KubeObject, type Manifest } from '../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
@@ -132,7 +133,7 @@ export function digest(text: string, length: number): string {
 }
 
 function encode(fields: Fields): string {
-  return JSON.stringify({ v: 1, ...fields });
+  return stringifyExactly({ v: 1, ...fields });
 }
 
 /** People and tools copy objects with their annotations. A mark counts only on the object that it was written for. */
@@ -145,7 +146,7 @@ function decode(object: Manifest, annotation: string): Fields | undefined {
   const text = object.metadata.annotations?.[annotation];
   if (text === undefined) return undefined;
   try {
-    const value: unknown = JSON.parse(text);
+    const value = parseExactly(text);
     return isRecord(value) && value.v === 1 ? value : undefined;
   } catch {
     return undefined;

@@ -1,4 +1,5 @@
 import type { Graph } from '../graph/graph.ts';
+import { LargeInteger } from '../model/exact-json.ts';
 import { conditionsOf, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { ASSIGNED, type Family, withoutOwnName } from './families.ts';
@@ -50,7 +51,9 @@ function hasFinished(object: KubeObject): boolean {
 function contentOf(object: KubeObject, isNoise: (key: string, value: unknown) => boolean): string {
   const { metadata, status: _, ...body } = object;
   const content = object.kind === 'Secret' ? metadata.annotations : body;
-  const text = JSON.stringify(content ?? {}, (key, value) => (isNoise(key, value) ? undefined : value));
+  const text = JSON.stringify(content ?? {}, (key, value) =>
+    isNoise(key, value) ? undefined : value instanceof LargeInteger ? value.digits : value,
+  );
   return withoutOwnName(text, object).replace(/kube-api-access-\w+/g, '');
 }
 

@@ -61,11 +61,9 @@ export function nameOf({ object: { metadata } }: Pick<Step, 'object'>): { namesp
 
 /** A client whose every request waits for the pacer, and is given up when `signal` aborts. */
 export function paced(client: KubeClient, pacer: Pacer, signal: AbortSignal): StepClient {
-  // What a step reads may go into the journal, and from there back to the server.
-  const reading = { exactIntegers: true, signal };
   return {
-    get: (resource, name, options) => pacer.run(() => client.get(resource, name, { ...options, ...reading })),
-    list: (resource, options) => pacer.run(() => client.list(resource, { ...options, ...reading }), true),
+    get: (resource, name, options) => pacer.run(() => client.get(resource, name, { ...options, signal })),
+    list: (resource, options) => pacer.run(() => client.list(resource, { ...options, signal }), true),
     create: (resource, manifest, options) => pacer.run(() => client.create(resource, manifest, { ...options, signal })),
     patch: (resource, target, patch, options) =>
       pacer.run(() => client.patch(resource, target, patch, { ...options, signal })),

@@ -1,4 +1,5 @@
 import { InputError } from '../model/errors.ts';
+import { parseExactly } from '../model/exact-json.ts';
 import { LIMITS, TOO_DEEP } from './limits.ts';
 
 export interface JsonSource {
@@ -20,7 +21,7 @@ export function parseJsonAt(source: JsonSource, start: number): { value: unknown
   if (tooDeep) throw new InputError({ file, line: lineAt(end) }, TOO_DEEP);
   const json = text.slice(start, end);
   try {
-    return { value: JSON.parse(json), end };
+    return { value: parseExactly(json), end };
   } catch (error) {
     // V8's message quotes the text around the fault, which may be a Secret, so the error is not kept as the cause.
     const stated = / in JSON at position (\d+)( \(line \d+ column \d+\))?$/.exec((error as SyntaxError).message)?.[1];

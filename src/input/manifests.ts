@@ -66,8 +66,6 @@ function checked(object: Fields, position: Position): Manifest {
     if (!isRecord(entries)) throw new InputError(position, `${path} must be a mapping`);
     for (const [key, value] of Object.entries(entries)) requireText(value, `${path}.${key}`, position);
   }
-  const rounded = roundedInteger(object, '');
-  if (rounded) throw new InputError(position, `${rounded} holds an integer beyond 2^53, which cannot be sent exactly`);
   return object as Manifest;
 }
 
@@ -80,19 +78,8 @@ function required(object: Fields, path: string, position: Position): string {
 
 function requireText(value: unknown, path: string, position: Position): void {
   if (value === undefined || value === null || typeof value === 'string') return;
-  throw new InputError(position, `${path} must be text${typeof value === 'object' ? '' : '; put it in quotes'}`);
-}
-
-/** The key of an integer that kubectl would keep exact and JavaScript has rounded. A schema's bounds are floats anyway. */
-function roundedInteger(value: unknown, key: string): string | undefined {
-  if (typeof value === 'number') {
-    const rounded = Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63;
-    return rounded && key !== 'maximum' && key !== 'minimum' ? key : undefined;
-  }
-  if (typeof value !== 'object' || value === null) return undefined;
-  for (const [name, child] of Object.entries(value)) {
-    const found = roundedInteger(child, Array.isArray(value) ? key : name);
-    if (found) return found;
-  }
-  return undefined;
+  throw new InputError(
+    position,
+    `${path} must be text${isRecord(value) || Array.isArray(value) ? '' : '; put it in quotes'}`,
+  );
 }

@@ -1,6 +1,6 @@
 import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
 import { InputError } from '../model/errors.ts';
-import { type Fields, isRecord } from '../model/fields.ts';
+import { type Fields, isNumber, isRecord } from '../model/fields.ts';
 import { LIMITS, TOO_DEEP } from './limits.ts';
 import { lineCounter } from './lines.ts';
 import { yamlEvents } from './yaml-events.ts';
@@ -106,9 +106,10 @@ class Builder {
     const type = TAGGED_TYPES[tag];
     if (!type && (tag || event.style !== SCALAR_STYLE.PLAIN)) return text;
     const value = plainScalar(text);
-    if (type && typeof value !== type) this.#fail(`not valid YAML: the value is not a ${tag}`);
+    if (type && type !== (isNumber(value) ? 'number' : typeof value))
+      this.#fail(`not valid YAML: the value is not a ${tag}`);
     if (typeof value === 'number' && !Number.isFinite(value)) this.#fail('JSON has no infinity or NaN; add quotes');
-    return value;
+    return tag === '!!float' ? Number(value) : value;
   }
 
   #sequence(depth: number): unknown[] {
@@ -127,7 +128,7 @@ class Builder {
     while (!this.#closes()) {
       const line = this.#entryLine();
       const key = this.#node(depth);
-      if (typeof key === 'object')
+      if (typeof key === 'object' && !isNumber(key))
         this.#fail('a key must be text, a number or a boolean; is this an unfilled template?');
       if (key === '<<' && this.#lastWasPlain()) {
         this.#merge(fields, this.#node(depth));

@@ -1,5 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { chmodSync, closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { messageOf } from '../model/errors.ts';
@@ -12,7 +23,7 @@ const CANNOT_SYNC_FOLDERS = ['EISDIR', 'EPERM', 'EACCES', 'EINVAL', 'ENOTSUP'];
 export function createPrivateFile(file: string): number {
   const folder = dirname(file);
   const journal = dirname(folder);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  makeFolder(folder);
   // The folders may have been made by hand, or copied back from a backup.
   for (const path of [journal, folder]) chmodSync(path, 0o700);
   const descriptor = openSync(file, 'wx', 0o600);
@@ -51,6 +62,17 @@ export async function namesIn(folder: string, suffix: string): Promise<string[]>
 
 export function unreadable(path: string, cause: unknown): JournalError {
   return new JournalError(`cannot read the journal at ${path}: ${messageOf(cause)}`, { cause });
+}
+
+/** Node's own `recursive` tries for ever where a folder exists and yet answers ENOENT to a new one, as /proc does. */
+function makeFolder(folder: string): void {
+  const parent = dirname(folder);
+  if (parent !== folder && !existsSync(parent)) makeFolder(parent);
+  try {
+    mkdirSync(folder, 0o700);
+  } catch (error) {
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw error;
+  }
 }
 
 function syncFolder(folder: string): void {

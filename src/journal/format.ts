@@ -1,6 +1,6 @@
 // The journal on disk, as docs/restore.md describes it. Every later release must open what this one writes.
 import { UnmoorError } from '../model/errors.ts';
-import { markIntegers } from '../model/exact-json.ts';
+import { parseExactly } from '../model/exact-json.ts';
 import { isRecord, stringAt } from '../model/fields.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
@@ -106,7 +106,7 @@ function parseVersioned(text: string, file: string): Record<string, unknown> | u
 /** The parser's own message is dropped, because it quotes the text, and the text may be a Secret. */
 function parseJson(text: string): Record<string, unknown> | undefined {
   try {
-    const value: unknown = JSON.parse(markIntegers(text.trim()));
+    const value = parseExactly(text.trim());
     return isRecord(value) ? value : undefined;
   } catch {
     return undefined;

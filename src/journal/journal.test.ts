@@ -79,6 +79,11 @@ describe('writing', () => {
     await expect(writer.save('delete', builtin.secret, secret('b'))).rejects.toThrow(JournalError);
     expect(writer.run).toBeUndefined();
   });
+
+  test('a folder that cannot be made is an error that names it', async () => {
+    const writer = openJournal({ XDG_STATE_HOME: '/proc/state' }).startRun('sweep', here);
+    await expect(writer.save('delete', builtin.secret, secret('a'))).rejects.toThrow(/cannot write the journal .proc/);
+  });
 });
 
 describe('reading', () => {

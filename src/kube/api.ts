@@ -79,8 +79,6 @@ export interface CallOptions {
 export interface ReadOptions extends CallOptions {
   /** Items keep their real apiVersion and kind, and never hold the last-applied annotation. */
   metadataOnly?: boolean;
-  /** For `get` and `list`: integers beyond 2^53 come as marked strings, which any write sends back as they were. */
-  exactIntegers?: boolean;
 }
 
 export interface Selection {

@@ -1,26 +1,66 @@
-// Kubernetes has 64-bit integers, and JavaScript rounds those beyond 2^53. An object that is saved in order to be
-// sent back carries each of them as a marked string, which turns into the bare digits again when it is written.
+// Kubernetes has 64-bit integers, and a JavaScript number changes the last digits of most beyond 2^53.
+// So JSON that holds Kubernetes objects is read and written here, and never with `JSON` itself.
 import { randomUUID } from 'node:crypto';
 
-/** It never leaves this process, so no string from a cluster can bear it. */
+/**
+ * An integer that a number would not give back digit for digit. Code that knows nothing of it, an operator's included,
+ * sees the nearest number in arithmetic and in `JSON.stringify`. A bigint would make both throw.
+ */
+export class LargeInteger extends Number {
+  readonly digits: string;
+
+  constructor(digits: string) {
+    super(digits);
+    this.digits = digits;
+    Object.freeze(this);
+  }
+
+  override toString(): string {
+    return this.digits;
+  }
+}
+
+/** Stands for a large integer inside one call. It is random, so no string from a cluster can bear it. */
 const MARK = `integer-${randomUUID()}:`;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
-const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
 /** Each escape, each quote, and each whole number. Matching whole strings would overflow the stack on a long one. */
 const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
 
-/** JSON text in which the integers that parsing would round are marked strings. */
-export function markIntegers(json: string): string {
+/** Beyond 64 bits, Kubernetes too takes an integer for a float. */
+export function integerOf(value: bigint): number | LargeInteger {
+  const isPlain = BigInt.asIntN(64, value) !== value || String(Number(value)) === String(value);
+  return isPlain ? Number(value) : new LargeInteger(String(value));
+}
+
+/** `JSON.parse`, with no integer rounded. */
+export function parseExactly(json: string): unknown {
+  const parsed: unknown = JSON.parse(json);
+  const marked = LONG_NUMBER.test(json) ? withMarks(json) : json;
+  if (marked === json) return parsed;
+  return JSON.parse(marked, (_, value: unknown) =>
+    typeof value === 'string' && value.startsWith(MARK) ? new LargeInteger(value.slice(MARK.length)) : value,
+  );
+}
+
+/** `JSON.stringify`, with no integer rounded. */
+export function stringifyExactly(root: unknown, indent?: number): string {
+  const json = JSON.stringify(root, null, indent);
   if (!LONG_NUMBER.test(json)) return json;
+  const mark = (_: string, value: unknown): unknown => (value instanceof LargeInteger ? MARK + value.digits : value);
+  return JSON.stringify(root, mark, indent).replace(MARKED, '$1');
+}
+
+/** A deep copy, as it would travel: without undefined, dates or class instances. */
+export function toJson<T>(value: T): T {
+  return parseExactly(stringifyExactly(value)) as T;
+}
+
+function withMarks(json: string): string {
   let inString = false;
   return json.replace(TOKEN, (token) => {
     if (token === '"') inString = !inString;
-    const isRounded = !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-    return isRounded ? `"${MARK}${token}"` : token;
+    const isLarge = !inString && /^-?\d{16,19}$/.test(token) && integerOf(BigInt(token)) instanceof LargeInteger;
+    return isLarge ? `"${MARK}${token}"` : token;
   });
-}
-
-/** `JSON.stringify`, with marked integers as they were read. */
-export function stringifyExactly(value: unknown): string {
-  return JSON.stringify(value).replace(MARKED, '$1');
 }

@@ -1,10 +1,15 @@
 // Reads fields of objects whose shape nobody has checked. A field of the wrong type counts as missing.
+import { LargeInteger } from './exact-json.ts';
 import type { Condition, Manifest } from './object.ts';
 
 export type Fields = Record<string, unknown>;
 
 export function isRecord(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof LargeInteger);
+}
+
+export function isNumber(value: unknown): value is number | LargeInteger {
+  return typeof value === 'number' || value instanceof LargeInteger;
 }
 
 /** The value at a dotted path, such as `spec.template.spec`. */
@@ -21,7 +26,7 @@ export function stringAt(root: unknown, path: string): string | undefined {
 
 export function numberAt(root: unknown, path: string): number | undefined {
   const value = valueAt(root, path);
-  return typeof value === 'number' ? value : undefined;
+  return isNumber(value) ? Number(value) : undefined;
 }
 
 export function recordsAt(root: unknown, path: string): Fields[] {

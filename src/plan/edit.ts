@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { toJson } from '../model/exact-json.ts';
 import { type Fields, isRecord, recordsAt } from '../model/fields.ts';
 import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
@@ -44,7 +45,7 @@ export function adoptionPatch(adopters: readonly OwnerReference[], live: KubeObj
 
 function withOwners(live: KubeObject, ownerReferences: OwnerReference[]): Fields | undefined {
   // Through JSON, as the server would give them back: without the keys whose value is undefined.
-  const same = isDeepStrictEqual(JSON.parse(JSON.stringify(ownerReferences)), ownersOf(live));
+  const same = isDeepStrictEqual(toJson(ownerReferences), ownersOf(live));
   return same ? undefined : { metadata: { ownerReferences } };
 }
 

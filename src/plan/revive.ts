@@ -1,5 +1,7 @@
 // Turns an object as the server stored it into one that the server will accept as new, and its controllers will keep.
+
 import { builtin, isKind } from '../model/builtins.ts';
+import { toJson } from '../model/exact-json.ts';
 import { conditionOf, type Fields, isRecord, recordsAt, valueAt } from '../model/fields.ts';
 import { finalizersOf, type KubeObject, type Manifest, type OwnerReference } from '../model/object.ts';
 import { groupOf } from '../model/ref.ts';
@@ -19,7 +21,7 @@ export function isHalfRevived(live: KubeObject): boolean {
 export function revive(saved: KubeObject, ownerReferences: OwnerReference[]): Manifest {
   const { name, namespace, generateName, labels, annotations } = saved.metadata;
   const finalizers = finalizersOf(saved).filter((finalizer) => !DELETION_FINALIZERS.includes(finalizer));
-  const manifest: Manifest = structuredClone({
+  const manifest: Manifest = toJson({
     ...saved,
     metadata: { name, namespace, generateName, labels, annotations, finalizers, ownerReferences },
     // For a custom kind with no status subresource. The others ignore it.
@@ -46,7 +48,7 @@ export function revive(saved: KubeObject, ownerReferences: OwnerReference[]): Ma
 
 /** A Service's manifest without the addresses and ports that the server allots, for when another has taken them. */
 export function withoutAllocations(service: Manifest): Manifest {
-  const manifest = structuredClone(service);
+  const manifest = toJson(service);
   if (valueAt(manifest, 'spec.clusterIP') !== 'None') drop(manifest.spec, 'clusterIP', 'clusterIPs');
   drop(manifest.spec, 'healthCheckNodePort');
   for (const port of recordsAt(manifest, 'spec.ports')) drop(port, 'nodePort');
@@ -63,7 +65,7 @@ export function statusToRestore(saved: KubeObject): Fields | undefined {
   if (isBuiltIn || !isRecord(saved.status)) return undefined;
 
   // Generations start again at 1. A higher observedGeneration would make later edits look as if they had been seen.
-  const status = structuredClone(saved.status);
+  const status = toJson(saved.status);
   for (const holder of [status, ...recordsAt(status, 'conditions')]) {
     if (typeof holder.observedGeneration !== 'number' || holder.observedGeneration <= 1) continue;
     holder.observedGeneration = holder.observedGeneration === saved.metadata.generation ? 1 : 0;

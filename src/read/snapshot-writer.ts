@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { isDenial, isFailure, textOf } from '../diagnose/logs.ts';
 import { messageOf, UnmoorError } from '../model/errors.ts';
+import { stringifyExactly } from '../model/exact-json.ts';
 import type { LogRecord } from '../model/log.ts';
 import { isTerminating } from '../model/object.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
@@ -45,7 +46,7 @@ export function* snapshotText(snapshot: Snapshot): Generator<string> {
   const answers = snapshot
     .answers()
     .map((answer) => (answer.records ? { ...answer, records: relevant(answer.records, stuck) } : answer));
-  yield JSON.stringify(head).slice(0, -1);
+  yield stringifyExactly(head).slice(0, -1);
   yield* list('answers', answers);
   yield* list('entries', entries);
   yield '}\n';
@@ -53,7 +54,7 @@ export function* snapshotText(snapshot: Snapshot): Generator<string> {
 
 function* list(key: string, items: readonly unknown[]): Generator<string> {
   yield `,\n"${key}":[`;
-  for (const [index, item] of items.entries()) yield `${index ? ',' : ''}\n${JSON.stringify(item)}`;
+  for (const [index, item] of items.entries()) yield `${index ? ',' : ''}\n${stringifyExactly(item)}`;
   yield '\n]';
 }
 

@@ -1,3 +1,4 @@
+import { stringifyExactly } from '../model/exact-json.ts';
 import type { FieldChange } from '../model/report.ts';
 
 export interface DiffLine {
@@ -10,14 +11,14 @@ export interface DiffLine {
 export function diffLines({ op, path, before, after }: FieldChange): DiffLine[] {
   switch (op) {
     case 'add':
-      return [{ sign: '+', text: `${path}: ${JSON.stringify(after)}` }];
+      return [{ sign: '+', text: `${path}: ${stringifyExactly(after)}` }];
     case 'remove':
-      return [{ sign: '-', text: before === undefined ? path : `${path}: ${JSON.stringify(before)}` }];
+      return [{ sign: '-', text: before === undefined ? path : `${path}: ${stringifyExactly(before)}` }];
     case 'change':
       if (typeof before === 'string' && typeof after === 'string' && (before + after).includes('\n')) {
         return [{ sign: '~', text: `${path}:` }, ...changedLines(before.split('\n'), after.split('\n'))];
       }
-      return [{ sign: '~', text: `${path}: ${JSON.stringify(before)} -> ${JSON.stringify(after)}` }];
+      return [{ sign: '~', text: `${path}: ${stringifyExactly(before)} -> ${stringifyExactly(after)}` }];
   }
 }
 

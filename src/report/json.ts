@@ -1,3 +1,4 @@
+import { stringifyExactly } from '../model/exact-json.ts';
 import type { Report } from '../model/report.ts';
 
 /** `JSON.stringify` leaves these as they are, though a terminal would act on them. */
@@ -6,5 +7,5 @@ const INVISIBLE = /[\u007f-\u009f\p{Cf}\p{Zl}\p{Zp}]/gu;
 export function renderJson(report: Report): string {
   const escaped = (character: string): string =>
     character.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  return `${JSON.stringify(report, null, 2).replace(INVISIBLE, escaped)}\n`;
+  return `${stringifyExactly(report, 2).replace(INVISIBLE, escaped)}\n`;
 }

@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
 import { messageOf } from '../model/errors.ts';
+import { stringifyExactly } from '../model/exact-json.ts';
 import { createAuthority, issueServerCertificate, type KeyPair } from '../pki/certificates.ts';
 
 export interface LoopbackServer {
@@ -51,7 +52,7 @@ export async function serveOnLoopback(
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+  response.writeHead(status, { 'content-type': 'application/json' }).end(stringifyExactly(body));
 }
 
 async function createIdentity(): Promise<KeyPair & { ca: string }> {

@@ -1,5 +1,6 @@
 import { json } from 'node:stream/consumers';
 import type { JsonPatchOperation } from '../kube/api.ts';
+import { stringifyExactly } from '../model/exact-json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { base64 } from './kubeconfig.ts';
 import { sendJson, serveOnLoopback } from './loopback.ts';
@@ -48,5 +49,5 @@ function responseOf(answer: AdmissionAnswer): object {
     return { allowed, warnings, status };
   }
   const { patch, ...response } = answer;
-  return patch?.length ? { ...response, patchType: 'JSONPatch', patch: base64(JSON.stringify(patch)) } : response;
+  return patch?.length ? { ...response, patchType: 'JSONPatch', patch: base64(stringifyExactly(patch)) } : response;
 }

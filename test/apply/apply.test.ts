@@ -354,6 +354,20 @@ describe.concurrent('the preflight', () => {
     for (const each of set) expect(await plane.get(each)).toBeDefined();
   });
 
+  it('sends, compares and shows every digit of a 64-bit integer', async () => {
+    const { name, meta, env } = await cluster.sandbox();
+    const apply = (id, ...flags) =>
+      unmoor(['apply', '-f', '-', ...flags], { env, stdin: yaml([widget(meta('w'), { id: 'ID' })]).replace('ID', id) });
+    // Both round to one number.
+    const [first, second] = ['9223372036854775001', '9223372036854775002'];
+    await apply(first);
+    expect(outline((await apply(first, '-o', 'json')).json())).toEqual(['unchanged apply Widget/w']);
+    expect((await apply(second, '--dry-run')).stdout).toContain(`spec.id: ${first} -> ${second}`);
+    expect((await apply(second, '-o', 'json')).stdout).toContain(`"after": ${second}`);
+    const { stdout } = await plane.kubectl(['get', '--raw', `/apis/apply.test/v1/namespaces/${name}/widgets/w`]);
+    expect(stdout).toContain(`"id":${second}`);
+  });
+
   it('judges an instance by the CRD that the same set brings', async () => {
     const { apply, meta } = await cluster.sandbox();
     const definition = (properties) => {

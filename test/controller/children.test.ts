@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { defineKind, done, refuse, wait } from 'unmoor/controller';
 import { describe, expect, test } from 'vitest';
 import { cleanupStatusesOf } from '../../src/model/conventions.ts';
+import { integerOf } from '../../src/model/exact-json.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { ownerReference } from '../support/manifests.ts';
@@ -70,6 +71,17 @@ describe.concurrent('results', () => {
       'Failing: the cloud is down',
       'Refused: it holds data',
     ]);
+  });
+
+  test('a 64-bit integer that is passed on keeps every digit, and works as a number', async (context) => {
+    const { space } = await withController(context, {
+      reconcile: ({ spec }, { setStatus }) =>
+        setStatus({ id: spec.id, positive: JSON.parse(JSON.stringify(spec)).id > 0 }),
+    });
+    await space.create(Widget, 'w', { spec: { id: integerOf(9223372036854775001n) } });
+    await space.until(Widget, 'w', shows('Reconciled'));
+    await space.patch(Widget, 'w', { spec: { id: integerOf(9223372036854775002n) } });
+    await space.until(Widget, 'w', ({ status }) => `${status.id} ${status.positive}` === '9223372036854775002 true');
   });
 
   test('reporting a new error each time does not cut the back-off short', async (context) => {

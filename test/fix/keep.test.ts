@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { builtin } from '../../src/model/builtins.ts';
+import { integerOf } from '../../src/model/exact-json.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
@@ -25,7 +26,8 @@ async function mistake() {
   const scene = await stage(plane, 'kept');
   const { ns, widget, meta, finalizer } = scene;
   const finalizers = [finalizer, 'kept.test/second'];
-  const [created] = await plane.create(widget('w', { finalizers }, { spec: { token: 'not redacted' } }));
+  const spec = { token: 'not redacted', id: integerOf(9007199254740993n) };
+  const [created] = await plane.create(widget('w', { finalizers }, { spec }));
   const patch = { type: 'merge', body: { status: { id: 'tgw-1' } } };
   await plane.client.patch(await plane.resourceOf(created), created.metadata, patch, { subresource: 'status' });
   const markFor = ({ metadata: { uid } }, child = `default/far-${ns}`) => ({
@@ -41,6 +43,7 @@ async function mistake() {
   const expectRescued = async () => {
     const kept = await plane.get(created);
     expect(kept).toMatchObject({ spec: created.spec, status: { id: 'tgw-1' }, metadata: { finalizers } });
+    expect(String(kept.spec.id)).toBe('9007199254740993');
     expect(kept.metadata.deletionTimestamp).toBeUndefined();
     expect((await plane.get(owned)).metadata).toMatchObject({
       uid: owned.metadata.uid,

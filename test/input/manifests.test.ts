@@ -5,6 +5,7 @@ import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { readManifests } from '../../src/input/manifests.ts';
+import { stringifyExactly } from '../../src/model/exact-json.ts';
 import { runCommand } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
 
@@ -114,11 +115,25 @@ test.each([
   [head('a, labels: {version: 1.10}'), ':1: metadata.labels.version must be text'],
   [head() + head('b'), ':5: a second object starts without ---'],
   [`${head()}...\n${head('b')}`, ':5: a second document starts here'],
-  [`${head()}spec: {seed: 9007199254740993}`, ':1: seed holds an integer beyond 2^53'],
+  [head('9007199254740993'), ':1: metadata.name must be text; put it in quotes'],
   ['# nothing\n---\n', ': holds no objects'],
 ])('refuses %j before anything is sent or lost', async (content, message) => {
   const path = write(content);
   await expect(read(path)).rejects.toThrow(path + message);
+});
+
+test.each([
+  ['9007199254740993', '9007199254740993'],
+  ['-9223372036854775808', '-9223372036854775808'],
+  ['+9_007_199_254_740_993', '9007199254740993'],
+  ['0x7fffffffffffffff', '9223372036854775807'],
+  ['!!int 9007199254740993', '9007199254740993'],
+  ['!!float 9007199254740993', '9007199254740992'],
+  ['{9007199254740993: &n 9007199254740995, b: *n}', '{"9007199254740993":9007199254740995,"b":9007199254740995}'],
+])('keeps every digit of %s', async (yaml, json) => {
+  const asJson = `{"apiVersion":"v1","kind":"Thing","metadata":{"name":"b"},"spec":${json}}`;
+  const manifests = await read(write(`${head()}spec: ${yaml}\n---\n${asJson}`));
+  expect(manifests.map(({ manifest }) => stringifyExactly(manifest.spec))).toEqual([json, json]);
 });
 
 test('gives each object the line on which it starts, and values of its own', async () => {

@@ -1,5 +1,7 @@
 // Paths and sets of fields, in the notation of `metadata.managedFields`.
+
 import { compareText, getOrCreate } from '../../model/collections.ts';
+import { parseExactly, stringifyExactly } from '../../model/exact-json.ts';
 import { type Fields, isRecord } from '../../model/fields.ts';
 
 /** `f:name` is a key of a map, `k:{"name":"web"}` an item of a keyed list, and `v:"text"` a member of a set. */
@@ -17,11 +19,11 @@ export function fieldPath(...names: string[]): FieldPath {
 
 export function keySegment(key: Fields): Segment {
   const sorted = Object.entries(key).sort(([a], [b]) => compareText(a, b));
-  return `k:${JSON.stringify(Object.fromEntries(sorted))}`;
+  return `k:${stringifyExactly(Object.fromEntries(sorted))}`;
 }
 
 export function valueSegment(value: unknown): Segment {
-  return `v:${JSON.stringify(value)}`;
+  return `v:${stringifyExactly(value)}`;
 }
 
 export function isMapKey(segment: Segment): boolean {
@@ -30,7 +32,7 @@ export function isMapKey(segment: Segment): boolean {
 
 /** The fields that identify a list item; none for any other segment. */
 export function keyOf(segment: Segment): Fields {
-  return segment.startsWith('k:') ? JSON.parse(segment.slice(2)) : {};
+  return segment.startsWith('k:') ? (parseExactly(segment.slice(2)) as Fields) : {};
 }
 
 /** `spec.containers[name=web].image`, `metadata.labels["app.kubernetes.io/name"]`. */
@@ -58,7 +60,7 @@ export function parseFieldSet(fieldsV1: unknown): FieldSet {
 /** Go escapes some characters in JSON that JavaScript does not. */
 function canonical(segment: Segment): Segment {
   if (segment.startsWith('k:')) return keySegment(keyOf(segment));
-  return segment.startsWith('v:') ? valueSegment(JSON.parse(segment.slice(2))) : segment;
+  return segment.startsWith('v:') ? valueSegment(parseExactly(segment.slice(2))) : segment;
 }
 
 export function unionOf(sets: readonly FieldSet[]): FieldSet {

@@ -1,4 +1,5 @@
 // Which of an object's fields are ours to remove, counting those of the client-side apply that we take over from.
+import { parseExactly } from '../../model/exact-json.ts';
 import { isRecord, stringAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED, type ManagedFieldsEntry, type Manifest } from '../../model/object.ts';
 import { foldStringData } from '../secrets.ts';
@@ -68,7 +69,7 @@ function sharedFields(pair: Pair): FieldSet {
 /** What kubectl last applied client-side. Some controllers copy an owner's annotations, this one among them. */
 export function lastApplied(live: KubeObject): Manifest | undefined {
   try {
-    const record: unknown = JSON.parse(live.metadata.annotations?.[LAST_APPLIED] ?? 'null');
+    const record = parseExactly(live.metadata.annotations?.[LAST_APPLIED] ?? 'null');
     const isOwn =
       isRecord(record) && record.kind === live.kind && stringAt(record, 'metadata.name') === live.metadata.name;
     return isOwn ? foldStringData({ ...record, apiVersion: live.apiVersion } as Manifest) : undefined;

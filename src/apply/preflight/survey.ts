@@ -1,6 +1,8 @@
 // Two savings for large sets, neither of which changes a verdict.
+
 import { Kinds } from '../../execute/kinds.ts';
 import { readEach } from '../../execute/read-each.ts';
+import { isNumber } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Context } from '../context.ts';
 import type { Target } from '../targets.ts';
@@ -39,5 +41,5 @@ export function createsAsItApplies(value: unknown): boolean {
 
 function scalarsOf(item: unknown): string[] {
   const fields = typeof item === 'object' ? Object.entries(item ?? {}) : [['', item]];
-  return fields.flatMap(([name, value]) => (typeof value === 'object' ? [] : `${name}=${value}`));
+  return fields.flatMap(([name, value]) => (typeof value === 'object' && !isNumber(value) ? [] : `${name}=${value}`));
 }

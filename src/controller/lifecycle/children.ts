@@ -1,5 +1,6 @@
 import { PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
 import { UsageError } from '../../model/errors.ts';
+import { stringifyExactly } from '../../model/exact-json.ts';
 import { isTerminating, type KubeObject, type ManagedFieldsEntry } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { Cache } from '../cache.ts';
@@ -77,7 +78,7 @@ function isCurrent(pass: Pass, child: KubeObject, manifest: NamedManifest): bool
 }
 
 function fingerprint(child: KubeObject, manifest: NamedManifest): string {
-  return digest(`${child.metadata.resourceVersion} ${JSON.stringify(manifest)}`, 32);
+  return digest(`${child.metadata.resourceVersion} ${stringifyExactly(manifest)}`, 32);
 }
 
 function living(child: KubeObject): KubeObject {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { changes, combine, copy, outlineOf, satisfies, toJson } from './compare.ts';
+import { toJson } from '../../model/exact-json.ts';
+import { changes, combine, copy, outlineOf, satisfies } from './compare.ts';
 
 test.for([
   ['defaults are added', { ports: [{ port: 80, protocol: 'TCP' }] }, { ports: [{ port: 80 }] }, true],

@@ -1,11 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Fields, isRecord } from '../../model/fields.ts';
 
-/** Plain JSON, as it would travel: without undefined, dates or class instances. */
-export function toJson<T>(value: T): T {
-  return JSON.parse(JSON.stringify(value));
-}
-
 /** For values that are JSON already. Several times faster than `structuredClone`. */
 export function copy<T>(value: T): T {
   if (Array.isArray(value)) return value.map(copy) as T;
@@ -23,7 +18,8 @@ export function satisfies(actual: unknown, wanted: unknown): boolean {
       Array.isArray(items) && items.length === wanted.length && wanted.every((item, i) => satisfies(items[i], item))
     );
   }
-  if (!isRecord(wanted)) return actual === wanted || (actual === undefined && !wanted);
+  if (!isRecord(wanted))
+    return actual === wanted || isDeepStrictEqual(actual, wanted) || (actual === undefined && !wanted);
   const fields = actual ?? {};
   return isRecord(fields) && Object.entries(wanted).every(([key, value]) => satisfies(fields[key], value));
 }

@@ -1,4 +1,5 @@
 import type { Name } from '../../kube/api.ts';
+import { toJson } from '../../model/exact-json.ts';
 import type { Fields } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { BaseContext, CleanupContext, Context, Filter } from '../context.ts';
@@ -7,7 +8,7 @@ import type { Logger } from '../logger.ts';
 import { encodeSaved, type Saved, savedAnnotation, savedOf } from '../marks.ts';
 import { deleteChildren } from './cascade.ts';
 import { ensureChild } from './children.ts';
-import { combine, copy, toJson } from './compare.ts';
+import { combine, copy } from './compare.ts';
 import { hold, releaseHoldsOnFamily } from './holds.ts';
 import type { Pass } from './pass.ts';
 import { share } from './shares.ts';

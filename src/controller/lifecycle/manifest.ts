@@ -1,11 +1,11 @@
 import type { Name } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { toJson } from '../../model/exact-json.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import type { Desired, Kind } from '../kind.ts';
 import { addressOf, digest } from '../marks.ts';
-import { toJson } from './compare.ts';
 import type { Pass } from './pass.ts';
 
 export type NamedManifest = Manifest & { metadata: Name };

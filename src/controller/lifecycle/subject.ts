@@ -1,7 +1,8 @@
+import { toJson } from '../../model/exact-json.ts';
 import type { Fields } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Cache } from '../cache.ts';
-import { changes, toJson } from './compare.ts';
+import { changes } from './compare.ts';
 
 export interface PatchOptions {
   subresource?: 'status';

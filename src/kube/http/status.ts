@@ -1,3 +1,4 @@
+import { parseExactly } from '../../model/exact-json.ts';
 import { isRecord, numberAt, stringAt } from '../../model/fields.ts';
 import { ApiError } from '../errors.ts';
 
@@ -24,7 +25,7 @@ export function statusError(status: unknown, code = numberAt(status, 'code') ?? 
 /** Undefined for what is not JSON. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
 import type { IncomingMessage, RequestOptions } from 'node:http';
 import { MINUTE } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
-import { markIntegers, stringifyExactly } from '../../model/exact-json.ts';
+import { stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { ConnectOptions, RawRequest } from '../api.ts';
@@ -22,7 +22,6 @@ export interface Request extends RawRequest {
   repeatable: boolean;
   /** A successful answer is left unread, does not count against the bound on requests, and may last this long. */
   streamFor?: number;
-  exactIntegers?: boolean;
 }
 
 export interface Reply {
@@ -146,9 +145,7 @@ export class Transport {
     this.#hasAnswered = true;
     this.#options.onResponse?.({ method, path, status, latency });
     for (const warning of warningsIn(headers.warning)) this.#options.onWarning?.(warning);
-    if (status >= 200 && status < 300) {
-      return { reply: request.exactIntegers ? { ...reply, text: markIntegers(reply.text) } : reply };
-    }
+    if (status >= 200 && status < 300) return { reply };
     const refusal =
       status === 401
         ? new ApiError(status, 'Unauthorized', this.#settings.unauthorized)

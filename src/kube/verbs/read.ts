@@ -25,14 +25,13 @@ export async function get(
   transport: Transport,
   resource: Resource,
   name: Name,
-  { metadataOnly, exactIntegers, signal }: ReadOptions = {},
+  { metadataOnly, signal }: ReadOptions = {},
 ): Promise<KubeObject | undefined> {
   const path = objectPath(resource, name);
   const reply = await transport.send({
     method: 'GET',
     path,
     headers: acceptHeader(metadataOnly),
-    exactIntegers,
     repeatable: true,
     signal,
   });
@@ -99,14 +98,13 @@ export async function logs(transport: Transport, pod: Name, options: LogOptions 
 }
 
 function pageRequest(resource: Resource, options: ListOptions, token: string | undefined): Request {
-  const { namespace, labelSelector, fieldSelector, metadataOnly, exactIntegers, signal } = options;
+  const { namespace, labelSelector, fieldSelector, metadataOnly, signal } = options;
   const limit = String(options.pageSize ?? (metadataOnly ? METADATA_PAGE_SIZE : PAGE_SIZE));
   return {
     method: 'GET',
     path: collectionPath(resource, namespace),
     query: { labelSelector, fieldSelector, limit, continue: token },
     headers: acceptHeader(metadataOnly, 'List'),
-    exactIntegers,
     repeatable: true,
     signal,
   };

@@ -1,6 +1,8 @@
 // Compares what two runs have made, although no two runs share a namespace, a UID or a timestamp. Pure.
+
 import { createHash } from 'node:crypto';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
+import { stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord, stringAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeRef, groupKindOf, groupOf } from '../../model/ref.ts';
@@ -74,7 +76,7 @@ function itemOf(object: KubeObject, { runId, isDead, ignoreFields = [] }: Captur
     if (Array.isArray(value)) for (const element of value) visit(element, path + labelOf(element));
     else if (isRecord(value)) for (const key in value) visit(value[key], path ? `${path}.${plain(key)}` : key);
     else if (object.kind === 'Secret' && /^data\.|last-applied/.test(path)) fields.push([path, digestOf(value)]);
-    else fields.push([path, plain(JSON.stringify(value))]);
+    else fields.push([path, plain(stringifyExactly(value))]);
   };
   visit(object, '');
   const { namespace, name } = object.metadata;

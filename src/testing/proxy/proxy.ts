@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../../kube/http/status.ts';
+import { stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { ControlPlane, Subject } from '../control-plane.ts';
@@ -136,7 +137,7 @@ async function* eventsOf(reply: IncomingMessage, call: Call, hooks: ProxyHooks):
       if (event && hooks.hides?.(call, event.object)) continue;
       if (event && (await hooks.onEvent?.(call, event)) === 'expire') {
         const object = statusOf({ status: 410, reason: 'Expired', message: 'too old resource version' });
-        return yield `${JSON.stringify({ type: 'ERROR', object })}\n`;
+        return yield `${stringifyExactly({ type: 'ERROR', object })}\n`;
       }
       yield `${line}\n`;
     }
@@ -151,7 +152,7 @@ function objectEventIn(line: string): ObjectEvent | undefined {
 
 function withoutHidden(list: unknown, call: Call, { hides }: ProxyHooks): string | undefined {
   if (!hides || !isRecord(list) || !Array.isArray(list.items)) return undefined;
-  return JSON.stringify({ ...list, items: list.items.filter((item) => !hides(call, item)) });
+  return stringifyExactly({ ...list, items: list.items.filter((item) => !hides(call, item)) });
 }
 
 function jsonIn(body: Buffer): unknown {
