@@ -32,11 +32,13 @@ export function leaksOf(graph: Graph, object: KubeObject, finalizer: string): st
   if (isHold(finalizer)) return ["the holder's cleanup may find this object missing"];
   const entry = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object));
   if (entry?.ifStripped === 'none') return [];
-  const skipped = entry
-    ? [CONSEQUENCE[entry.ifStripped], entry.cleansUp && `the cleanup that is skipped ${entry.cleansUp}`]
-        .filter(Boolean)
-        .join('; ')
-    : 'whatever this finalizer cleans up: it is not in the catalogue, so assume resources outside the cluster';
+  // An entry may name only the controller, and then says no more of the cleanup than is assumed without one.
+  const skipped =
+    entry && (entry.cleansUp || entry.ifStripped !== 'external')
+      ? [CONSEQUENCE[entry.ifStripped], entry.cleansUp && `the cleanup that is skipped ${entry.cleansUp}`]
+          .filter(Boolean)
+          .join('; ')
+      : 'whatever this finalizer cleans up: it is not in the catalogue, so assume resources outside the cluster';
   return [skipped, ...identifiersOf(graph.whole(object) ?? object, entry)];
 }
 

@@ -1,3 +1,4 @@
+import type { core } from 'zod';
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { InputError } from '../model/errors.ts';
@@ -19,15 +20,23 @@ export function parseRules(text: string, file: string): Catalogue {
   const { data, error } = rulesSchema.safeParse(document);
   if (data) return data;
 
+  const issues = error.issues.flatMap(causesOf);
   // A misspelt key also makes the right one seem missing, and the misspelling is the cause.
-  const header = error.issues.find(({ path }) => path[0] === 'apiVersion' || path[0] === 'kind');
-  const issue = header ?? error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
+  const header = issues.find(({ path }) => path[0] === 'apiVersion' || path[0] === 'kind');
+  const issue = header ?? issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
   const unknownKey = issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];
   const path = [...(issue?.path ?? []), ...unknownKey];
   const { line, exists } = locate(document, path, lines);
   const message = issue?.message.replace(/^Invalid \w+: /, '');
   const problem = unknownKey.length > 0 ? 'not a known key' : exists || header ? message : 'missing';
   throw new InputError({ file, line }, `${describePath(path)}: ${problem}`);
+}
+
+/** Where a value may take several forms, the faults of the form that it does have. */
+function causesOf(issue: core.$ZodIssue): core.$ZodIssue[] {
+  if (issue.code !== 'invalid_union') return [issue];
+  const meant = issue.errors.find((form) => !form.some(({ code, path }) => code === 'invalid_type' && !path.length));
+  return meant?.flatMap((inner) => causesOf({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }
 
 /** The line of the deepest part of the path that the file has. */

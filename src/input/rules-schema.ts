@@ -22,7 +22,9 @@ const controller = z.strictObject({
 });
 
 const loss = z.enum(['none', 'cluster', 'external', 'data']);
-const values = z.array(z.union([z.string(), z.boolean()])).min(1);
+const values = z
+  .array(z.union([z.string(), z.boolean()], 'expected text, true or false; put a number in quotes'))
+  .min(1);
 
 const fieldTest = z
   .strictObject({
@@ -35,16 +37,22 @@ const fieldTest = z
   })
   .refine(
     (test) => [test.path, test.annotation, test.label].filter(Boolean).length === 1,
-    'needs one of path, annotation and label',
+    'needs exactly one of path, annotation and label',
+  )
+  .refine(
+    (test) => [test.in, test.notIn, test.contains].filter(Boolean).length <= 1,
+    'takes only one of in, notIn and contains',
   );
-const anyOf = z.array(z.union([fieldTest, z.array(fieldTest).min(1)])).min(1);
+const anyOf = z.array(z.union([fieldTest, z.array(fieldTest).min(1)], 'expected a test or a list of tests')).min(1);
 
-const prune = z.strictObject({
-  inventory: path.optional(),
-  labels: z.strictObject({ name: text, namespace: text.optional() }).optional(),
-  remote: anyOf.optional(),
-  except: anyOf.optional(),
-});
+const prune = z
+  .strictObject({
+    inventory: path.optional(),
+    labels: z.strictObject({ name: text, namespace: text.optional() }).optional(),
+    remote: anyOf.optional(),
+    except: anyOf.optional(),
+  })
+  .refine(({ inventory, labels }) => inventory || labels, 'needs inventory or labels, to find what was deployed');
 
 const finalizer = z.strictObject({
   finalizer: text,

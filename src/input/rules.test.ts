@@ -7,6 +7,7 @@ import { parseRules } from './rules-file.ts';
 
 const SAMPLE = 'test/samples/rules-v1.yaml';
 const HEADER = 'apiVersion: unmoor/v1\nkind: Rules\n';
+const ENTRY = `${HEADER}finalizers:\n- finalizer: a\n  `;
 
 test('the bundled catalogue is a valid rules file that leaves nothing to defaults', () => {
   const file = { apiVersion: 'unmoor/v1', kind: 'Rules', ...bundledCatalogue };
@@ -43,6 +44,19 @@ test.each([
   [`${HEADER}finalizers:\n- match: exact\n  finaliser: a`, 'r:5: finalizers[0].finaliser: not a known key'],
   [`${HEADER}finalizers:\n- finalizer: a\n- match: exact`, 'r:5: finalizers[1].finalizer: missing'],
   [`${HEADER}finalizers:\n- finalizer: a\n  ifStripped: all`, 'r:5: finalizers[0].ifStripped: expected one of "none"'],
+  [`${ENTRY}destroys: everything`, 'r:5: finalizers[0].destroys: expected one of "none"'],
+  [`${ENTRY}prunes: true`, 'r:5: finalizers[0].prunes: expected object'],
+  [`${ENTRY}prunes:\n    remote: [{path: a}]`, 'r:5: finalizers[0].prunes: needs inventory or labels'],
+  [`${ENTRY}prunes:\n    inventory: a[*].id`, 'r:6: finalizers[0].prunes.inventory: expected a dotted path'],
+  [`${ENTRY}prunes:\n    labels: {namespace: a}`, 'r:6: finalizers[0].prunes.labels.name: missing'],
+  [`${ENTRY}unless:\n    path: a`, 'r:5: finalizers[0].unless: expected array, received object'],
+  [`${ENTRY}unless:\n  - spec.retain`, 'r:6: finalizers[0].unless[0]: expected a test or a list of tests'],
+  [`${ENTRY}unless:\n  - []`, 'r:6: finalizers[0].unless[0]: Too small'],
+  [`${ENTRY}unless:\n  - in: [a]`, 'r:6: finalizers[0].unless[0]: needs exactly one of path, annotation and label'],
+  [`${ENTRY}unless:\n  - {path: a, in: [b], notIn: [c]}`, 'r:6: finalizers[0].unless[0]: takes only one of in,'],
+  [`${ENTRY}unless:\n  - path: a\n    equals: b`, 'r:7: finalizers[0].unless[0].equals: not a known key'],
+  [`${ENTRY}unless:\n  - path: a\n    in: b`, 'r:7: finalizers[0].unless[0].in: expected array, received string'],
+  [`${ENTRY}unless:\n  - - path: a\n    - {path: b, in: [0]}`, 'r:7: finalizers[0].unless[0][1].in[0]: expected text'],
   [`${HEADER}history:\n- kind: deployments.apps`, 'r:4: history[0].kind: expected Kind.group'],
   [`${HEADER}references:\n- {from: A, to: B}`, 'r:4: references[0]: needs either path or label'],
   [`${HEADER}history: []\nhistory: []`, 'r:4: history is given twice'],
