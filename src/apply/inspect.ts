@@ -21,6 +21,12 @@ export async function findDependents(
   return { dependents, complete: result.trust !== undefined && gaps.length === 0 };
 }
 
+/** Undefined for an object that is stored as its own kind. */
+export async function whyOnlyAView(object: KubeObject, context: Context): Promise<string | undefined> {
+  const contents = await import('../graph/contents.ts');
+  return (await (await inspect(context)).ask((graph) => contents.whyOnlyAView(graph, object))).result;
+}
+
 /** What `why` would say about an object that is being deleted. */
 export async function explainDeletion(object: KubeObject, context: Context): Promise<Finding[]> {
   const { diagnoseTarget, reportOn } = await import('../read/investigate.ts');

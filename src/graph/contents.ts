@@ -1,7 +1,7 @@
 import { builtin } from '../model/builtins.ts';
 import { stringAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
+import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import { apiVersionOf, type Resource, resourceName } from '../model/resource.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { jointTrust } from './confidence.ts';
@@ -38,6 +38,13 @@ export function namespaceState(graph: Graph, name: string): 'active' | 'terminat
   const found = graph.find(refTo(builtin.namespace, name));
   if (found.state !== 'present') return found.state;
   return isTerminating(found.object) ? 'terminating' : 'active';
+}
+
+/** To re-create a mirror's object would be to re-create another object, or a part of one, past all that guards that. */
+export function whyOnlyAView(graph: Graph, object: KubeObject): string | undefined {
+  graph.find(refOf(object));
+  const mirror = graph.kinds.mirrors.get(groupKindOf(object));
+  return mirror && `it is only ${mirror.isPart ? 'a part' : 'another view'} of an object of the kind ${mirror.of}`;
 }
 
 /** The CRD of a custom kind. */

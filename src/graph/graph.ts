@@ -1,12 +1,15 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
+import { builtin } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
+import { asPart } from '../model/part.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
-import type { Resource, ServedResource } from '../model/resource.ts';
-import { type KindIndex, kindKey } from '../snapshot/kinds.ts';
+import { apiVersionOf, type Resource, type ServedResource } from '../model/resource.ts';
+import { isBuiltInGroup, type KindIndex, kindKey, mayBeView } from '../snapshot/kinds.ts';
 import { type Answer, type GetRead, keyOf, type ListRead, type Read } from '../snapshot/reads.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
+import { jointTrust } from './confidence.ts';
 
 /** The known objects of a list. Without `trust` there may be more, and an absence means nothing. */
 export interface Listing {
@@ -31,6 +34,8 @@ export interface FindQuery {
 }
 
 const UNKNOWN: Presence = { state: 'unknown' };
+/** The API server puts it on every Namespace. */
+const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
 
 /**
  * Questions about a snapshot. One that the snapshot cannot answer gets "unknown", and the read that would answer it is
@@ -79,6 +84,7 @@ export class Graph {
     return answer;
   }
 
+  /** The objects of a mirror are given as `find` gives them. */
   list(resource: Pick<Resource, 'kind' | 'group'>, { namespace, whole = false, hint }: ListQuery = {}): Listing {
     const read: ListRead = {
       op: 'list',
@@ -87,10 +93,34 @@ export class Graph {
       whole: whole && hasBody(resource),
       ...hint,
     };
-    return this.memo(Graph, keyOf(read), () => this.#list(read));
+    return this.memo(Graph, keyOf(read), () => {
+      const listing = this.#list(read);
+      const mirror = this.kinds.mirrors.get(read.kind);
+      if (mirror?.isPart) return { ...listing, objects: listing.objects.map(asPart) };
+      const source = mirror && this.kinds.get(mirror.of);
+      if (!source) return listing;
+      const shown = new Set(listing.objects.map(({ metadata }) => metadata.uid));
+      const stored = this.list(source, { namespace: source.namespaced ? namespace : undefined, whole });
+      const objects = stored.objects.filter(({ metadata }) => shown.has(metadata.uid));
+      return { objects, trust: jointTrust([listing, stored]) };
+    });
   }
 
-  find(ref: Ref, { whole = false, after }: FindQuery = {}): Presence {
+  /** A name of a mirror gives the object that it shows, and a part gets a UID of its own: one UID, one object. */
+  find(ref: Ref, query: FindQuery = {}): Presence {
+    const found = this.findAsServed(ref, query);
+    if (found.state !== 'present') return found;
+    const { object } = found;
+    const mirror = this.kinds.mirrors.get(groupKindOf(object));
+    if (mirror?.isPart) return { state: 'present', object: asPart(object) };
+    const source = mirror && this.kinds.get(mirror.of);
+    if (source) return this.#findShownBy(object, source, query);
+    this.#lookBehind(object);
+    return found;
+  }
+
+  /** What a GET of that very kind and name gives, which is how the garbage collector looks for an owner. */
+  findAsServed(ref: Ref, { whole = false, after }: FindQuery = {}): Presence {
     const kind = groupKindOf(ref);
     const resource = this.kinds.get(kind);
     if (!resource && this.kinds.isUnserved(kind)) return { state: 'absent', trust: 'certain' };
@@ -117,6 +147,34 @@ export class Graph {
   whole(object: KubeObject): KubeObject | undefined {
     const found = this.find(refOf(object), { whole: true });
     return found.state === 'present' && found.object.metadata.uid === object.metadata.uid ? found.object : undefined;
+  }
+
+  #findShownBy({ metadata }: KubeObject, source: Resource, { whole }: FindQuery): Presence {
+    const { namespace, name } = this.snapshot.entryWithUid(metadata.uid)?.object.metadata ?? metadata;
+    const found = this.findAsServed(
+      { apiVersion: apiVersionOf(source), kind: source.kind, namespace, name },
+      { whole },
+    );
+    if (found.state === 'unknown' || (found.state === 'present' && found.object.metadata.uid === metadata.uid))
+      return found;
+    // Either it is stored under another name, or the mirror lags behind a deletion.
+    const { trust } = this.list(source);
+    return trust ? { state: 'absent', trust } : UNKNOWN;
+  }
+
+  /** Asks for the objects that this one could be showing. If one has its UID, the next graph knows the mirror. */
+  #lookBehind(object: KubeObject): void {
+    const resource = this.resourceOf(object);
+    if (!resource || isBuiltInGroup(resource.group) || this.snapshot.origin.source === 'dump') return;
+    const { namespace, name, labels } = object.metadata;
+    const findIn = (source: Resource): Presence =>
+      this.findAsServed({ apiVersion: apiVersionOf(source), kind: source.kind, namespace, name });
+    if (!namespace && labels?.[NAMESPACE_NAME_LABEL] === name) findIn(builtin.namespace);
+    if (!mayBeView(resource) || !this.kinds.stored.includes(resource)) return;
+    for (const source of this.kinds.stored.filter(({ namespaced }) => namespaced === resource.namespaced)) {
+      if (isBuiltInGroup(source.group)) findIn(source);
+      else if (source.group === resource.group) this.list(source, { namespace });
+    }
   }
 
   #list(read: ListRead): Listing {

@@ -1,7 +1,8 @@
 import { getOrCreate } from '../model/collections.ts';
 import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
-import { describeObject, groupKindOf, type Ref, versionOf } from '../model/ref.ts';
+import { describeObject, groupKindOf, groupOf, type Ref, versionOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
+import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { everything } from './contents.ts';
 import type { Graph, Listing } from './graph.ts';
 
@@ -33,27 +34,35 @@ export function ownerState(graph: Graph, dependent: KubeObject, reference: Owner
     };
   }
   const known = graph.snapshot.entryWithUid(reference.uid)?.object;
-  if (known) {
-    const isReachable =
-      known.metadata.name === reference.name &&
-      known.kind === reference.kind &&
-      (known.metadata.namespace ?? namespace) === namespace;
-    if (isReachable) return { state: 'alive', owner: known };
-    return {
-      state: 'invalid',
-      problem: `that UID belongs to ${describeObject(known)}, which this reference cannot reach`,
-      collected: true,
-      actual: known,
-    };
-  }
-  const found = graph.find(ownerRef(graph, dependent, reference), { after: dependent });
-  if (found.state === 'absent') return { state: 'gone', trust: found.trust };
+  const isReachable =
+    known?.metadata.name === reference.name &&
+    known.kind === reference.kind &&
+    (known.metadata.namespace ?? namespace) === namespace;
+  if (isReachable) return { state: 'alive', owner: known };
+  if (known && !mayMirror(known, reference)) return unreachable(known);
+
+  const found = graph.findAsServed(ownerRef(graph, dependent, reference), { after: dependent });
   if (found.state === 'unknown') return found;
-  // A pasted object may have lost its UID.
-  const { uid } = found.object.metadata;
-  return uid && reference.uid
-    ? { state: 'replaced', successor: found.object }
-    : { state: 'alive', owner: found.object };
+  if (found.state === 'present') {
+    // A pasted object may have lost its UID.
+    const { uid } = found.object.metadata;
+    if (!uid || !reference.uid || uid === reference.uid) return { state: 'alive', owner: known ?? found.object };
+  }
+  // A part may go before the whole whose UID it had.
+  if (known && !graph.kinds.mirrors.get(kind)?.isPart) return unreachable(known);
+  return found.state === 'absent'
+    ? { state: 'gone', trust: found.trust }
+    : { state: 'replaced', successor: found.object };
+}
+
+/** Whether one of the two kinds could be serving the other's UIDs. Kubernetes' own kinds never do. */
+function mayMirror(a: KubeObject, b: OwnerReference): boolean {
+  return groupKindOf(a) !== groupKindOf(b) && ![a, b].every(({ apiVersion }) => isBuiltInGroup(groupOf(apiVersion)));
+}
+
+function unreachable(actual: KubeObject): OwnerState {
+  const problem = `that UID belongs to ${describeObject(actual)}, which this reference cannot reach`;
+  return { state: 'invalid', problem, collected: true, actual };
 }
 
 export function ownerRef(graph: Graph, dependent: KubeObject, { apiVersion, kind, name, uid }: OwnerReference): Ref {

@@ -5,6 +5,8 @@ export interface Resource {
   kind: string;
   plural: string;
   namespaced: boolean;
+  /** Its objects are parts of others, and are read under UIDs of their own: see `asPart`. */
+  servesParts?: boolean;
 }
 
 /** A kind as discovery describes it, at its preferred version. */

@@ -30,5 +30,5 @@ export async function forgetWithdrawnKinds(
   const withdrawn = new Set(missing.filter((kind) => now.isUnserved(kind)));
   const { discovery } = snapshot.kinds;
   const resources = discovery.resources.filter((resource) => !withdrawn.has(kindKey(resource)));
-  snapshot.kinds = new KindIndex({ ...discovery, resources }, true);
+  snapshot.setDiscovery({ ...discovery, resources });
 }

@@ -22,23 +22,33 @@ export function isBuiltInGroup(group: string): boolean {
   return !group.includes('.') || (group.endsWith('.k8s.io') && !/^(gateway|snapshot|autoscaling)\./.test(group));
 }
 
+/** A kind that serves the objects of another again, under their UIDs, as OpenShift's Project does Namespaces. */
+export interface Mirror {
+  of: string;
+  /** Each is only a part of the other object, which outlives its deletion. */
+  isPart: boolean;
+}
+
 /** The kinds of a cluster, by every name that people and programs give them. */
 export class KindIndex {
   readonly discovery: Discovery;
-  /** The kinds whose objects have a lifecycle: they can be listed and deleted. Events expire by themselves. */
+  /** The kinds whose objects have a lifecycle: they can be listed and deleted, and are no mirrors. */
   readonly stored: ServedResource[];
+  /** Discovery does not tell these. They are known once a UID has been seen twice. */
+  readonly mirrors: ReadonlyMap<string, Mirror>;
 
   readonly #exhaustive: boolean;
   readonly #byKey: Map<string, ServedResource>;
   readonly #byName: Map<string, { resource: ServedResource }[]>;
 
-  constructor(discovery: Discovery, exhaustive: boolean) {
+  constructor(discovery: Discovery, exhaustive: boolean, mirrors: ReadonlyMap<string, Mirror> = new Map()) {
     this.discovery = discovery;
     this.#exhaustive = exhaustive;
-    const { resources } = discovery;
-    this.stored = resources
-      .filter(({ verbs }) => verbs.includes('list') && verbs.includes('delete'))
-      .filter((resource) => !isEvent(resource));
+    this.mirrors = mirrors;
+    const resources = discovery.resources.map((resource) =>
+      mirrors.get(kindKey(resource))?.isPart ? { ...resource, servesParts: true } : resource,
+    );
+    this.stored = resources.filter((resource) => hasLifecycle(resource) && !mirrors.has(kindKey(resource)));
     this.#byKey = new Map(resources.map((resource) => [kindKey(resource), resource]));
     const names = resources.flatMap((resource) =>
       [...new Set([resource.kind.toLowerCase(), resource.plural, resource.singular, ...resource.shortNames])].map(
@@ -57,9 +67,15 @@ export class KindIndex {
     return (this.#byName.get(name.toLowerCase()) ?? []).map(({ resource }) => resource);
   }
 
-  /** Leaves out views such as `pods.metrics.k8s.io`, which nobody means by `pods`. */
+  /**
+   * Leaves out views of Kubernetes' kinds, such as `pods.metrics.k8s.io`, which nobody means by `pods`. What has been
+   * learned of mirrors does not count: a name must mean the same before and after a read.
+   */
   storedNamed(name: string): ServedResource[] {
-    return this.named(name).filter((resource) => this.stored.includes(resource));
+    const named = this.named(name).filter(hasLifecycle);
+    const isViewOfBuiltIn = (resource: ServedResource): boolean =>
+      mayBeView(resource) && named.some(({ kind, group }) => kind === resource.kind && isBuiltInGroup(group));
+    return named.filter((resource) => !isViewOfBuiltIn(resource));
   }
 
   /** True only when discovery proves that the kind, or that version of it, is not served. */
@@ -70,6 +86,13 @@ export class KindIndex {
   }
 }
 
-function isEvent({ kind, group }: Resource): boolean {
-  return kind === 'Event' && (group === '' || group === 'events.k8s.io');
+/** Every CRD, and whatever else has storage of its own, can be deleted as a collection. */
+export function mayBeView({ group, verbs }: ServedResource): boolean {
+  return !isBuiltInGroup(group) && verbs.includes('get') && !verbs.includes('deletecollection');
+}
+
+/** Events expire by themselves. */
+function hasLifecycle({ kind, group, verbs }: ServedResource): boolean {
+  const isEvent = kind === 'Event' && (group === '' || group === 'events.k8s.io');
+  return verbs.includes('list') && verbs.includes('delete') && !isEvent;
 }

@@ -1,9 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
+import { builtin } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import type { LogRecord } from '../model/log.ts';
 import { type KubeObject, ownersOf } from '../model/object.ts';
+import { asPart, asServed, partAddress, servedUid } from '../model/part.ts';
 import { groupKindOf } from '../model/ref.ts';
-import type { Discovery } from '../model/resource.ts';
-import { KindIndex } from './kinds.ts';
+import { type Discovery, resourceName } from '../model/resource.ts';
+import { KindIndex, kindKey } from './kinds.ts';
+import { mirrorsAmong, type SharedUid } from './mirrors.ts';
 import { type Answer, keyOf, type Read } from './reads.ts';
 
 export interface Entry {
@@ -17,24 +21,38 @@ export interface Entry {
 /** A cluster tells which kinds it serves. A dump only shows some of them. */
 export type Origin = { source: 'cluster'; server: string; context?: string } | { source: 'dump' };
 
-/** All that has been read of one cluster: the objects, and how each read went. It draws no conclusions. */
+const CRD = kindKey(builtin.crd);
+
+/** All that has been read of one cluster: the objects, and how each read went. */
 export class Snapshot {
   readonly origin: Origin;
   /** The moment that ages are measured from. */
   takenAt: number;
-  kinds: KindIndex;
   round = 0;
   /** Logs that the user supplied, from no Pod in particular. */
   suppliedLogs: LogRecord[] = [];
 
   readonly #answers = new Map<string, Answer>();
   readonly #byName = new Map<string, Map<string, Map<string, Entry>>>();
+  /** Holds no object of a mirror. */
   readonly #byUid = new Map<string, Entry>();
+  /** One for each pair of kinds. They are kept, so that a mirror stays known when nobody reads it any more. */
+  readonly #sharedUids = new Map<string, SharedUid>();
+  #kinds: KindIndex;
 
   constructor(origin: Origin, takenAt: number, discovery: Discovery) {
     this.origin = origin;
     this.takenAt = takenAt;
-    this.kinds = new KindIndex(discovery, origin.source === 'cluster');
+    this.#kinds = new KindIndex(discovery, origin.source === 'cluster');
+  }
+
+  get kinds(): KindIndex {
+    return this.#kinds;
+  }
+
+  setDiscovery(discovery: Discovery): void {
+    this.#kinds = new KindIndex(discovery, this.origin.source === 'cluster', this.#kinds.mirrors);
+    this.#judgeMirrors();
   }
 
   entry(kind: string, namespace: string | undefined, name: string): Entry | undefined {
@@ -44,8 +62,13 @@ export class Snapshot {
       ?.get(name);
   }
 
+  /** The object as the kind that stores it, whichever other kinds show it. A part is found by its own, longer UID. */
   entryWithUid(uid: string): Entry | undefined {
-    return this.#byUid.get(uid);
+    const primary = this.#byUid.get(uid);
+    const address = primary ? undefined : partAddress(uid);
+    if (!address) return primary;
+    const part = this.entry(address.kind, address.namespace, address.name);
+    return part?.object.metadata.uid === servedUid(uid) ? { ...part, object: asPart(part.object) } : undefined;
   }
 
   /** The known objects of a kind, in one namespace or in all. */
@@ -61,6 +84,11 @@ export class Snapshot {
     return [...this.#byName.keys()].flatMap((kind) => this.entries(kind));
   }
 
+  /** One for each UID. */
+  storedObjects(): KubeObject[] {
+    return [...this.#byUid.values()].map(({ object }) => object);
+  }
+
   answerTo(read: Read): Answer | undefined {
     return this.#answers.get(keyOf(read));
   }
@@ -70,17 +98,20 @@ export class Snapshot {
   }
 
   /** A whole object is not replaced by its own metadata, or a whole list would lose items. To do that, `remove` it first. */
-  put(object: KubeObject, whole: boolean, seen = this.round): void {
+  put(read: KubeObject, whole: boolean, seen = this.round): void {
+    const object = asServed(read);
+    const kind = groupKindOf(object);
     const { namespace = '', name, uid } = object.metadata;
-    const namespaces = getOrCreate(this.#byName, groupKindOf(object), () => new Map<string, Map<string, Entry>>());
+    const namespaces = getOrCreate(this.#byName, kind, () => new Map<string, Map<string, Entry>>());
     const names = getOrCreate(namespaces, namespace, () => new Map<string, Entry>());
     const old = names.get(name);
     const same = old?.object.metadata.uid === uid;
     if (same && old.whole && !whole) return;
-    if (old && !same) this.#byUid.delete(old.object.metadata.uid);
+    if (old) this.#unindex(old);
     const entry = { object, whole, seen: same && sameOwners(old.object, object) ? old.seen : seen };
     names.set(name, entry);
-    if (uid) this.#byUid.set(uid, entry);
+    const isNews = this.#index(entry, kind);
+    if (isNews || (kind === CRD && !old && this.#sharedUids.size > 0)) this.#judgeMirrors();
   }
 
   remove(kind: string, namespace: string | undefined, name: string): void {
@@ -91,7 +122,7 @@ export class Snapshot {
     names?.delete(name);
     // The guard keeps one snapshot for months, while namespaces come and go.
     if (names?.size === 0) namespaces?.delete(namespace ?? '');
-    this.#byUid.delete(entry.object.metadata.uid);
+    this.#unindex(entry);
   }
 
   /** Stores an answer with the objects that it returned, and drops those that it shows to be gone. */
@@ -115,11 +146,49 @@ export class Snapshot {
   #keepOnly(objects: readonly KubeObject[], kind: string, namespace: string | undefined): void {
     const known = this.entries(kind, namespace);
     if (known.length === objects.length) return;
-    const listed = new Set(objects.map(({ metadata }) => metadata.uid));
-    for (const { object } of known) {
-      if (!listed.has(object.metadata.uid)) this.remove(kind, object.metadata.namespace, object.metadata.name);
+    const listed = new Set(objects.map(({ metadata }) => this.entry(kind, metadata.namespace, metadata.name)));
+    for (const entry of known) {
+      const { metadata } = entry.object;
+      if (!listed.has(entry)) this.remove(kind, metadata.namespace, metadata.name);
     }
   }
+
+  /** True if that shows for the first time that these two kinds share UIDs. */
+  #index(entry: Entry, kind: string): boolean {
+    const { object } = entry;
+    const { uid } = object.metadata;
+    if (!uid || this.#kinds.mirrors.has(kind)) return false;
+    const other = this.#byUid.get(uid)?.object;
+    this.#byUid.set(uid, entry);
+    if (!other || (this.origin.source === 'dump' && !isOneRecord(object, other))) return false;
+    const key = [kind, groupKindOf(other)].sort().join();
+    if (this.#sharedUids.has(key)) return false;
+    this.#sharedUids.set(key, [other, object]);
+    return true;
+  }
+
+  #unindex(entry: Entry): void {
+    const { uid } = entry.object.metadata;
+    if (this.#byUid.get(uid) === entry) this.#byUid.delete(uid);
+  }
+
+  #judgeMirrors(): void {
+    const kinds = this.#kinds;
+    const mirrors = mirrorsAmong(this.#sharedUids.values(), {
+      resourceOf: (kind) => kinds.get(kind),
+      hasDefinition: (resource) => this.entry(CRD, undefined, resourceName(resource)) !== undefined,
+    });
+    if (isDeepStrictEqual(mirrors, kinds.mirrors)) return;
+    this.#kinds = new KindIndex(kinds.discovery, this.origin.source === 'cluster', mirrors);
+    this.#byUid.clear();
+    const news = this.allEntries().filter((entry) => this.#index(entry, groupKindOf(entry.object)));
+    if (news.length > 0) this.#judgeMirrors();
+  }
+}
+
+/** People blank out the UIDs in what they paste, and then unrelated objects have the same. */
+function isOneRecord({ metadata: a }: KubeObject, { metadata: b }: KubeObject): boolean {
+  return /^\d+$/.test(a.resourceVersion ?? '') && a.resourceVersion === b.resourceVersion;
 }
 
 function sameOwners(a: KubeObject, b: KubeObject): boolean {

@@ -5,7 +5,7 @@ import { finalizersOf, type KubeObject } from '../../model/object.ts';
 import { describeObject, groupKindOf } from '../../model/ref.ts';
 import type { Evidence, OwnedField, Remedy } from '../../model/report.ts';
 import type { Decision, Replace } from '../decision.ts';
-import { findDependents } from '../inspect.ts';
+import { findDependents, whyOnlyAView } from '../inspect.ts';
 import { culpritOf, describeField, probed, quote, refusal, refuse } from './refusals.ts';
 import { isVerdict, type Rejection } from './rejection.ts';
 import type { LiveSubject } from './subject.ts';
@@ -70,7 +70,8 @@ function reasonToKeep({ live, context }: LiveSubject): string | undefined {
 }
 
 async function obstacleTo(subject: LiveSubject): Promise<string | undefined> {
-  const reason = reasonToKeep(subject) ?? (await lockout(subject));
+  const reason =
+    reasonToKeep(subject) ?? (await whyOnlyAView(subject.live, subject.context)) ?? (await lockout(subject));
   if (reason) return reason;
   const rejection = await subject.probes.delete(subject.live);
   return rejection && `a dry-run delete fails: ${quote(subject, rejection.message)}`;

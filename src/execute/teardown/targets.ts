@@ -2,8 +2,10 @@ import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerRef, ownerState } from '../../graph/owners.ts';
 import { nameKey } from '../../graph/references.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
+import { servedUid } from '../../model/part.ts';
 import { describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
@@ -23,8 +25,27 @@ export interface Found {
 
 /** `remembered` holds the objects that earlier runs set out to delete. */
 export function findTargets(graph: Graph, selection: Selection, remembered: readonly KubeObject[]): Found {
-  if (selection.type === 'matching') return findMatching(graph, selection, remembered);
-  const looks = selection.refs.map((ref) => ({ ref, found: graph.find(ref) }));
+  const found =
+    selection.type === 'matching'
+      ? findMatching(graph, selection, remembered)
+      : findNamed(graph, selection.refs, remembered);
+  return { ...found, targets: withoutPartsOfOthers(found.targets) };
+}
+
+/** A part goes with its whole, and is saved in it. Saved apart as well, it would be restored twice. */
+function withoutPartsOfOthers(targets: readonly KubeObject[]): KubeObject[] {
+  const uids = new Set(targets.map(({ metadata }) => metadata.uid));
+  const namespaces = new Set(
+    targets.filter((it) => isKind(it, builtin.namespace)).map(({ metadata }) => metadata.name),
+  );
+  return targets.filter(
+    ({ metadata: { uid, namespace = '' } }) =>
+      servedUid(uid) === uid || !(uids.has(servedUid(uid)) || namespaces.has(namespace)),
+  );
+}
+
+function findNamed(graph: Graph, refs: readonly Ref[], remembered: readonly KubeObject[]): Found {
+  const looks = refs.map((ref) => ({ ref, found: graph.find(ref) }));
   const absent = looks.filter(({ found }) => found.state === 'absent').map(({ ref }) => ref);
   const present = looks.flatMap(({ found }) => (found.state === 'present' ? [found.object] : []));
   return {

@@ -7,9 +7,10 @@ import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
+import { groupKindOf } from '../../model/ref.ts';
 import type { Discovery } from '../../model/resource.ts';
 import { ClusterReader } from '../../read/cluster-reader.ts';
-import { KindIndex, kindKey } from '../../snapshot/kinds.ts';
+import { type KindIndex, kindKey } from '../../snapshot/kinds.ts';
 import { Alarm } from '../alarm.ts';
 import { type Significance, significanceOf } from './changes.ts';
 import { KindWatch, type WatchContext } from './kind-watch.ts';
@@ -40,6 +41,8 @@ export class Mirror extends EventEmitter<MirrorEvents> {
   readonly #watches = new Map<string, KindWatch>();
   readonly #rediscovery = new Alarm();
   #interval = REDISCOVERY.latest;
+  /** Those that the watches were chosen from. A kind that has since proved to mirror another needs no watch. */
+  #watchedKinds: KindIndex | undefined;
 
   constructor(client: KubeClient, discovery: Discovery, log: Logger, signal: AbortSignal) {
     super();
@@ -90,8 +93,8 @@ export class Mirror extends EventEmitter<MirrorEvents> {
       if (!this.#signal.aborted) this.#log.warn({ err: messageOf(error) }, 'cannot ask the server for its kinds');
       return;
     }
-    if (isDeepStrictEqual(discovery, this.snapshot.kinds.discovery)) return;
-    this.snapshot.kinds = new KindIndex(discovery, true);
+    if (!isDeepStrictEqual(discovery, this.snapshot.kinds.discovery)) this.snapshot.setDiscovery(discovery);
+    if (this.snapshot.kinds === this.#watchedKinds) return;
     await this.#watchServedKinds();
     this.emit('reset');
     // A server that is starting shows its kinds little by little.
@@ -99,6 +102,7 @@ export class Mirror extends EventEmitter<MirrorEvents> {
   }
 
   async #watchServedKinds(): Promise<void> {
+    this.#watchedKinds = this.snapshot.kinds;
     const served = new Map(this.snapshot.kinds.stored.map((resource) => [kindKey(resource), resource]));
     for (const [kind, watch] of this.#watches) {
       const { version, plural, namespaced } = watch.resource;
@@ -120,14 +124,18 @@ export class Mirror extends EventEmitter<MirrorEvents> {
   }
 
   #onEvent(event: InformerEvent): void {
-    if (isKind(event.object, builtin.crd) || isKind(event.object, builtin.apiService)) this.#rediscoverSoon();
+    const { kinds } = this.snapshot;
+    const changesKinds = isKind(event.object, builtin.crd) || isKind(event.object, builtin.apiService);
+    if (changesKinds || kinds !== this.#watchedKinds) this.#rediscoverSoon();
+    if (kinds.mirrors.has(groupKindOf(event.object))) return;
     const significance = significanceOf(event);
     if (significance !== 'noise') this.emit('change', event, significance);
   }
 
   #onHealth({ resource, failure }: KindWatch): void {
     // Either the kind is gone, or changes to CRDs may have been missed.
-    if (failure ? failure.status === 404 : kindKey(resource) === kindKey(builtin.crd)) this.#rediscoverSoon();
+    const mayHaveChanged = failure ? failure.status === 404 : kindKey(resource) === kindKey(builtin.crd);
+    if (mayHaveChanged || this.snapshot.kinds !== this.#watchedKinds) this.#rediscoverSoon();
     this.emit('reset');
   }
 

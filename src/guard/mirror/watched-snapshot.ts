@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import { type Answer, type Failure, isConversionFailure, type Read } from '../../snapshot/reads.ts';
-import { Snapshot } from '../../snapshot/snapshot.ts';
+import { type Entry, Snapshot } from '../../snapshot/snapshot.ts';
 
 /** A dry run needs the right to write. Told this, the rules judge admission by its configuration. */
 export const NO_PROBES: Failure = { status: 403, message: 'the guard makes no dry runs' };
@@ -12,7 +12,7 @@ export const NO_PROBES: Failure = { status: 403, message: 'the guard makes no dr
  */
 export class WatchedSnapshot extends Snapshot {
   readonly #watches = new Map<string, Failure | 'current'>();
-  /** The round in which a watch last spoke of each UID. A read of that round may have been overtaken. */
+  /** The round in which a watch last spoke of each kind and UID. A read of that round may have been overtaken. */
   readonly #spokenOf = new Map<string, number>();
 
   /** Takes a watch's word for what exists of a kind. */
@@ -39,17 +39,15 @@ export class WatchedSnapshot extends Snapshot {
   }
 
   saw(object: KubeObject, whole: boolean): void {
-    const { uid } = object.metadata;
-    if (!whole && this.entryWithUid(uid)?.whole) this.sawRemoved(object);
-    this.#spokenOf.set(uid, this.round);
+    if (!whole && this.#entryOf(object)?.whole) this.sawRemoved(object);
+    this.#spokenOf.set(identityOf(object), this.round);
     super.put(object, whole);
   }
 
   sawRemoved(object: KubeObject): void {
-    const { namespace, name, uid } = object.metadata;
-    this.#spokenOf.set(uid, this.round);
-    // A read may already have brought the name's next holder.
-    if (this.entryWithUid(uid)) super.remove(groupKindOf(object), namespace, name);
+    const { namespace, name } = object.metadata;
+    this.#spokenOf.set(identityOf(object), this.round);
+    if (this.#entryOf(object)) super.remove(groupKindOf(object), namespace, name);
   }
 
   /** Call it while no read is in flight. */
@@ -84,8 +82,15 @@ export class WatchedSnapshot extends Snapshot {
     return super.answerTo(read) ?? (watch === 'current' && isWatched ? { read, round: 0 } : undefined);
   }
 
-  #isOvertaken({ metadata }: KubeObject): boolean {
-    return this.#spokenOf.get(metadata.uid) === this.round;
+  /** Undefined also when a read has already brought the name's next holder. */
+  #entryOf(object: KubeObject): Entry | undefined {
+    const { namespace, name, uid } = object.metadata;
+    const entry = this.entry(groupKindOf(object), namespace, name);
+    return entry?.object.metadata.uid === uid ? entry : undefined;
+  }
+
+  #isOvertaken(object: KubeObject): boolean {
+    return this.#spokenOf.get(identityOf(object)) === this.round;
   }
 
   #setWatch(kind: string, state: Failure | 'current' | undefined): void {
@@ -97,4 +102,8 @@ export class WatchedSnapshot extends Snapshot {
   #clear(kind: string): void {
     for (const { object } of this.entries(kind)) super.remove(kind, object.metadata.namespace, object.metadata.name);
   }
+}
+
+function identityOf(object: KubeObject): string {
+  return `${groupKindOf(object)} ${object.metadata.uid}`;
 }

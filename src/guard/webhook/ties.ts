@@ -47,7 +47,7 @@ export class Ties {
   rebuild(): void {
     this.#byKey.clear();
     this.#keysByUid.clear();
-    this.update(this.#snapshot.allEntries().map(({ object }) => object));
+    this.update(this.#snapshot.storedObjects());
   }
 
   childrenOf(graph: Graph, parent: KubeObject): KubeObject[] {

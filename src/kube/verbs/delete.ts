@@ -1,6 +1,7 @@
 import { builtin, isKind } from '../../model/builtins.ts';
 import { stringsAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
+import { servedUid } from '../../model/part.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { DeleteOptions, DeleteOutcome, Identity } from '../api.ts';
 import type { Transport } from '../http/transport.ts';
@@ -27,7 +28,7 @@ export async function deleteObject(
     body: {
       apiVersion: 'v1',
       kind: 'DeleteOptions',
-      preconditions: { uid: target.uid, resourceVersion: target.resourceVersion || undefined },
+      preconditions: { uid: servedUid(target.uid), resourceVersion: target.resourceVersion || undefined },
       dryRun: dryRun ? ['All'] : undefined,
       propagationPolicy: propagation,
       gracePeriodSeconds,

@@ -1,5 +1,6 @@
 import { isRecord } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
+import { asPart } from '../../model/part.ts';
 import { apiVersionOf, type Resource } from '../../model/resource.ts';
 import type { Name } from '../api.ts';
 import type { ApiError } from '../errors.ts';
@@ -10,8 +11,13 @@ export function acceptHeader(metadataOnly: boolean | undefined, shape: '' | 'Lis
   return { accept: `application/json;as=PartialObjectMetadata${shape};g=meta.k8s.io;v=v1,application/json` };
 }
 
-/** Gives back the apiVersion and kind, which list items and metadata-only reads lack. */
 export function received(resource: Resource, item: KubeObject, metadataOnly: boolean | undefined): KubeObject {
+  const object = withType(resource, item, metadataOnly);
+  return resource.servesParts ? asPart(object) : object;
+}
+
+/** Gives back the apiVersion and kind, which list items and metadata-only reads lack. */
+function withType(resource: Resource, item: KubeObject, metadataOnly: boolean | undefined): KubeObject {
   const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
   if (!metadataOnly) return Object.assign(type, item);
   const { metadata } = item;

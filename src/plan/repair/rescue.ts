@@ -1,7 +1,7 @@
 // A deletion cannot be called off, so a rescue lets the object go and makes it anew, with its dependents out of harm's way.
 import { describeObjects } from '../../diagnose/findings.ts';
 import { labelledChildrenOf } from '../../graph/children.ts';
-import { definitionOf, namespaceState } from '../../graph/contents.ts';
+import { definitionOf, namespaceState, whyOnlyAView } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { type Located, located, lookUp } from '../../graph/locate.ts';
 import { dependentsOf, liveOwnersOf } from '../../graph/owners.ts';
@@ -82,6 +82,7 @@ export function planRescue(graph: Graph, begun: Rescue, live: KubeObject | undef
     survivors,
     lost: dependents.filter(isLost).map((dependent) => dependent.object),
     refusal:
+      whyOnlyAView(graph, object) ??
       whyNoRoom(graph, begun) ??
       (live && !owned.trust
         ? 'not every kind could be read, and the collector would take a dependent that was missed'
