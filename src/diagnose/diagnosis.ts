@@ -17,7 +17,7 @@ export type Repair =
   | { type: 'remove-orphans' }
   | { type: 'adopt' }
   | { type: 'keep' }
-  /** `proven`: a real trace shows that nothing is left to remove the finalizer. */
+  /** `proven`: its controller left a trace, and a complete search found nothing else that could remove the finalizer. */
   | { type: 'release'; finalizer: string; loss: Loss; proven: boolean };
 
 export interface Advice {

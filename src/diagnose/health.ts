@@ -18,8 +18,8 @@ type State = { evidence: Evidence[] } & (
   /** It may be installed, but its Pods could not be read. */
   | { state: 'unseen' }
   | { state: 'down'; problem: string; confidence: Confidence; scaledToZero?: boolean; pods: KubeObject[] }
-  /** `proven`: what is left could not be left by a controller that runs elsewhere. */
-  | { state: 'gone'; problem: string; confidence: Confidence; proven: boolean }
+  /** `isDisabled`: it has lost its account or its namespace, and so cannot have just moved out of the cluster. */
+  | { state: 'gone'; problem: string; confidence: Confidence; isDisabled: boolean }
 );
 
 const UNSEEN: State = { state: 'unseen', evidence: [] };
@@ -47,9 +47,9 @@ export function describeSilence({ lease, holder, silence }: Leadership): Evidenc
 function ofAccount(graph: Graph, account: Ref): State {
   const found = graph.find(account);
   const { namespace = '' } = account;
-  const gone = (text: string, confidence: Confidence, proven: boolean): State => {
+  const gone = (text: string, confidence: Confidence, isDisabled: boolean): State => {
     const evidence = [{ source: 'rbac', text, object: account }];
-    return { state: 'gone', problem: livedIn(graph, namespace), confidence, proven, evidence };
+    return { state: 'gone', problem: livedIn(graph, namespace), confidence, isDisabled, evidence };
   };
   const isDoomed = namespaceState(graph, namespace) === 'terminating';
   if (found.state === 'absent')
@@ -74,7 +74,7 @@ function ofWorkload(graph: Graph, workload: KubeObject): State {
       state: 'gone',
       problem: livedIn(graph, namespace),
       confidence: trust ?? 'likely',
-      proven: Boolean(trust),
+      isDisabled: Boolean(trust),
       evidence,
     };
   }

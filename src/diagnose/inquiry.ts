@@ -7,6 +7,7 @@ import type { Evidence } from '../model/report.ts';
 import type { Case } from './case.ts';
 import { type Health, healthOf } from './health.ts';
 import { denialIn } from './logs.ts';
+import { describeSign } from './signs-of-life.ts';
 import { type Symptom, symptomsOf } from './symptoms.ts';
 
 /** All that the rules about controllers need to know of one finalizer on one object. */
@@ -61,9 +62,13 @@ export function controllerRef({ health }: Inquiry): Ref | undefined {
 }
 
 /** The controller's state, then why it is thought to be the controller. */
-export function controllerEvidence({ health, attribution: { entry, manager } }: Inquiry): Evidence[] {
+export function controllerEvidence({ health, attribution: { entry, manager, leases } }: Inquiry): Evidence[] {
   const signals = (health?.controller.signals ?? []).map(({ weight: _, ...evidence }) => evidence);
   const evidence: Evidence[] = [...(health?.evidence ?? []), ...signals];
+  if (!health || health.state === 'gone')
+    evidence.push(
+      ...leases.filter(({ live }) => live).map((leadership) => describeSign({ type: 'lease', leadership })),
+    );
   if (!health && entry?.controller.description)
     evidence.push({ source: 'catalogue', text: `served by ${entry.controller.description}` });
   if (isTellingManager(manager) && !signals.some(({ source }) => source === 'managed-fields')) {

@@ -75,10 +75,7 @@ export function managerOf(object: KubeObject, finalizer: string): string | undef
 }
 
 /** Whether a rival fits nearly as well as the best candidate. */
-export function isContested({
-  controllers: [best],
-  rivals: [rival],
-}: Pick<Attribution, 'controllers' | 'rivals'>): boolean {
+function isContested({ controllers: [best], rivals: [rival] }: Pick<Attribution, 'controllers' | 'rivals'>): boolean {
   return best !== undefined && rival !== undefined && best.score - rival.score < CLEAR_LEAD;
 }
 
@@ -181,8 +178,10 @@ function isBystander(controller: Controller, { phrases }: Clues): boolean {
 
 /** A reinstall under broader rights leaves the old binding behind, with the more explicit rule. */
 function isSuperseded(trace: Controller, others: readonly Controller[]): boolean {
+  // The CRD keeps the marks of the release that first installed it.
+  const toMatch = identityOf(trace) - weightOf(trace.signals.filter(({ source }) => source === 'helm'));
   const fitsAsWell = (other: Controller): boolean =>
-    other.grants.length > 0 && !other.isCompanion && identityOf(other) >= Math.max(1, identityOf(trace));
+    other.grants.length > 0 && !other.isCompanion && identityOf(other) >= Math.max(1, toMatch);
   return !trace.workload && others.some((other) => other.workload && fitsAsWell(other));
 }
 

@@ -17,7 +17,8 @@ export function gapsOf(graph: Graph, unread: string): Gap[] {
     ...deadGroups.map(({ apiVersion, reason }) => ({ resource: apiVersion, reason })),
     ...[...graph.failures].map(({ read, failure }) => gap(read, failure?.message ?? unread)),
     ...[...graph.wanted.values()]
-      .filter((read) => !isSecondLook(graph, read))
+      // Few may read the server's metrics, and they could only have added a doubt.
+      .filter((read) => read.op !== 'watchers' && !isSecondLook(graph, read))
       .map((read) => ({ resource: resourceOf(graph, read), reason: unread })),
   ];
   const label = ({ resource, namespace }: Gap): string => `${resource} ${namespace ?? ''}`;
@@ -32,6 +33,7 @@ function isSecondLook(graph: Graph, read: Read): boolean {
 
 function resourceOf(graph: Graph, read: Read): string {
   if (read.op === 'logs') return 'pods/log';
+  if (read.op === 'watchers') return 'metrics';
   if (read.op === 'access') return 'subjectaccessreviews.authorization.k8s.io';
   const resource = graph.kinds.get(read.kind);
   const name = resource ? resourceName(resource) : read.kind;

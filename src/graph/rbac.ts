@@ -1,24 +1,31 @@
 import { builtin } from '../model/builtins.ts';
-import { type Fields, recordsAt, stringAt, stringsAt } from '../model/fields.ts';
+import { uniqueBy } from '../model/collections.ts';
+import { type Fields, isRecord, recordsAt, stringAt, stringsAt, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
+import { describeRef, type Ref } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import { jointTrust } from './confidence.ts';
 import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
+import { accountOf, workloadsOf } from './workloads.ts';
 
-/** A ServiceAccount's right to edit a kind, and so to remove its finalizers. */
-export interface Grant {
-  account: Ref;
+/** A binding that lets its subjects edit a kind, and so remove its finalizers. */
+export interface Right {
   binding: KubeObject;
   role: KubeObject;
   /** The role names the kind or its group. A wildcard says little about what the account is for. */
   explicit: boolean;
 }
 
+export interface Grant extends Right {
+  account: Ref;
+}
+
 export interface Writers {
+  rights: Right[];
+  /** The rights of each ServiceAccount that is named, or that runs a workload in a namespace whose group is. */
   grants: Grant[];
   /** Roles that name the kind and that nothing binds: what a deleted binding leaves behind. */
   unboundRoles: KubeObject[];
@@ -37,14 +44,15 @@ export function writersOf(graph: Graph, resource: Resource, namespace: string | 
       ...entry,
       bindings: bindings.filter((binding) => binds(binding, entry.role)),
     }));
-    const grants = bound.flatMap(({ role, explicit, bindings }) =>
-      bindings.flatMap((binding) => accountsOf(binding).map((account) => ({ account, binding, role, explicit }))),
+    const rights = bound.flatMap(({ bindings, ...right }) => bindings.map((binding) => ({ ...right, binding })));
+    const grants = rights.flatMap((right) =>
+      [...accountsOf(right.binding), ...membersOf(graph, right.binding)].map((account) => ({ ...right, account })),
     );
     // A binding that could not be read may well bind the role.
     const unboundRoles = bound
       .filter(({ explicit, bindings }) => trust && explicit && bindings.length === 0)
       .map(({ role }) => role);
-    return { grants, unboundRoles, trust };
+    return { rights, grants, unboundRoles, trust };
   });
 }
 
@@ -56,6 +64,60 @@ export function accountsOf(binding: KubeObject): Ref[] {
     const namespace = stringAt(subject, 'namespace') ?? binding.metadata.namespace;
     return subject.kind === 'ServiceAccount' ? [refTo(builtin.serviceAccount, name, namespace)] : [];
   });
+}
+
+/** The binding's Users and Groups, but for the Users that are ServiceAccounts. */
+export function usersOf(binding: KubeObject): { kind: string; name: string }[] {
+  return recordsAt(binding, 'subjects')
+    .map((subject) => ({ kind: stringAt(subject, 'kind') ?? '', name: stringAt(subject, 'name') ?? '' }))
+    .filter(({ kind, name }) => kind !== 'ServiceAccount' && !name.startsWith('system:serviceaccount:'));
+}
+
+/** The namespace whose ServiceAccounts make up this group. */
+export function namespaceOfGroup(group: string): string | undefined {
+  return /^system:serviceaccounts:(.+)$/.exec(group)?.[1];
+}
+
+function membersOf(graph: Graph, binding: KubeObject): Ref[] {
+  const namespaces = usersOf(binding).flatMap(({ name }) => namespaceOfGroup(name) ?? []);
+  const accounts = namespaces.flatMap((namespace) =>
+    workloadsOf(graph)
+      .objects.filter(({ metadata }) => metadata.namespace === namespace)
+      .map(accountOf),
+  );
+  return uniqueBy(accounts, describeRef);
+}
+
+/** Whether the user or account is one that Kubernetes' own bindings name. */
+export function isOfKubernetes(graph: Graph, subject: { kind: string; name: string; namespace?: string }): boolean {
+  const keyOf = ({ kind, namespace = '', name }: Fields): string => `${kind} ${namespace} ${name}`;
+  const own = graph.memo(isOfKubernetes, '', () => {
+    const bindings = graph.list(builtin.clusterRoleBinding, { whole: true }).objects.filter(isBootstrapped);
+    return new Set(bindings.flatMap((binding) => recordsAt(binding, 'subjects').map(keyOf)));
+  });
+  return subject.kind !== 'Group' && own.has(keyOf({ ...subject }));
+}
+
+/** People add subjects of their own to the binding `cluster-admin`, which comes with the cluster too. */
+function isBootstrapped({ metadata: { name, labels } }: KubeObject): boolean {
+  return Boolean(labels?.['kubernetes.io/bootstrapping']) && name.startsWith('system:');
+}
+
+/** `admin`, `edit` and their like gather the rules of every operator's kinds, and are for people and pipelines. */
+export function isForUsers(role: KubeObject): boolean {
+  const gathered = valuesAt(role, 'aggregationRule.clusterRoleSelectors.matchLabels').filter(isRecord);
+  return [role.metadata.labels ?? {}, ...gathered]
+    .flatMap((labels) => Object.keys(labels))
+    .some((key) => /aggregate-to-(.*-)?(admin|edit|view)$/.test(key));
+}
+
+/** Whether the role lets its holder write the kind's status or finalizers, as those who only use a kind need not. */
+export function letsReconcile(role: KubeObject, resource: Resource): boolean {
+  return ['status', 'finalizers'].some((part) =>
+    recordsAt(role, 'rules').some(
+      (rule) => names(rule, resource) && allowsEditing(rule, { ...resource, plural: `${resource.plural}/${part}` }),
+    ),
+  );
 }
 
 interface Rbac {
@@ -72,8 +134,6 @@ function rbacOf(graph: Graph, namespace: string | undefined): Rbac {
     const clusterBindings = graph.list(builtin.clusterRoleBinding, { whole: true });
     const roles = namespace ? graph.list(builtin.role, { namespace, whole: true }) : none;
     const bindings = namespace ? graph.list(builtin.roleBinding, { namespace, whole: true }) : none;
-    const isBootstrapped = ({ metadata }: KubeObject): boolean =>
-      Boolean(metadata.labels?.['kubernetes.io/bootstrapping']);
     return {
       clusterRoles: clusterRoles.objects,
       roles: roles.objects,
@@ -95,11 +155,14 @@ function clusterRolesFor(graph: Graph, resource: Resource, clusterRoles: KubeObj
 function editing(roles: KubeObject[], resource: Resource): EditingRole[] {
   return roles.flatMap((role) => {
     const rules = recordsAt(role, 'rules').filter((rule) => allowsEditing(rule, resource));
-    // `admin` and `edit` gather the rules of every operator's kinds, and are for people and pipelines.
     const isGeneral = role.metadata.labels?.['kubernetes.io/bootstrapping'] !== undefined;
-    const explicit = !isGeneral && rules.some((rule) => stringsAt(rule, 'apiGroups').includes(resource.group));
+    const explicit = !isGeneral && rules.some((rule) => names(rule, resource));
     return rules.length > 0 ? [{ role, explicit }] : [];
   });
+}
+
+function names(rule: Fields, { group, plural }: Resource): boolean {
+  return stringsAt(rule, 'apiGroups').includes(group) || stringsAt(rule, 'resources').includes(plural);
 }
 
 function allowsEditing(rule: Fields, { group, plural }: Resource): boolean {

@@ -66,7 +66,7 @@ function programsOf({ workload }: Candidate): { image: string; command: string }
 }
 
 /** The names of the program: its workload or account, and its images and commands. */
-function programNames(candidate: Candidate): string[] {
+export function programNames(candidate: Candidate): string[] {
   const { workload, account } = candidate;
   const paths = programsOf(candidate).flatMap(({ image, command }) => [image, command]);
   const programs = paths.map((path) => path.slice(path.lastIndexOf('/') + 1));

@@ -19,12 +19,17 @@ export function workloadsOf(graph: Graph): Listing {
 }
 
 /** A bare Pod counts as a workload of its own. */
+function templateOf(workload: KubeObject): unknown {
+  if (isKind(workload, builtin.pod)) return workload;
+  return valueAt(workload, isKind(workload, builtin.cronJob) ? 'spec.jobTemplate.spec.template' : 'spec.template');
+}
+
 export function podSpecOf(workload: KubeObject): unknown {
-  return valueAt(workload, isKind(workload, builtin.pod) ? 'spec' : 'spec.template.spec');
+  return valueAt(templateOf(workload), 'spec');
 }
 
 export function podLabelsOf(workload: KubeObject): Record<string, string> {
-  const labels = valueAt(workload, 'spec.template.metadata.labels');
+  const labels = valueAt(templateOf(workload), 'metadata.labels');
   return isRecord(labels) ? (labels as Record<string, string>) : (workload.metadata.labels ?? {});
 }
 

@@ -19,6 +19,7 @@ import { redact, scrub } from '../snapshot/redact.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { batch } from './batch.ts';
 import { mayEdit, tryDryRun } from './dry-runs.ts';
+import { countWatchers } from './watchers.ts';
 
 export interface ReaderOptions {
   signal?: AbortSignal;
@@ -35,6 +36,7 @@ const BUDGET: Record<Read['op'], number> = {
   probe: 600,
   logs: 60,
   access: 200,
+  watchers: 1,
 };
 const LOG_TAIL = { tailLines: 3000, limitBytes: 4 * 1024 * 1024, timestamps: true };
 /** A node that does not answer would otherwise hold up the diagnosis of its own failure. */
@@ -82,6 +84,7 @@ export class ClusterReader {
     const { signal } = this.#options;
     try {
       if (read.op === 'logs') return await this.#logs(read);
+      if (read.op === 'watchers') return { watchers: await countWatchers(this.#client, signal) };
       const resource = this.#snapshot.kinds.get(read.kind);
       if (!resource) return { failure: { status: 503, message: 'its API group does not answer' } };
       if (read.op === 'access') return { allowed: await mayEdit(this.#client, resource, read, signal) };

@@ -22,6 +22,7 @@ const read = z.discriminatedUnion('op', [
   z.object({ op: z.literal('logs'), namespace: text, pod: text, container: text, previous: z.boolean() }),
   z.object({ op: z.literal('probe'), kind: text, namespace, name: text, uid: text, finalizer: text.optional() }),
   z.object({ op: z.literal('access'), account: z.object({ namespace: text, name: text }), kind: text, namespace }),
+  z.object({ op: z.literal('watchers') }),
 ]);
 
 const logRecord = z.object({
@@ -62,6 +63,7 @@ const version1 = z.object({
       detour: failure,
       records: logRecord.array().optional(),
       allowed: z.boolean().optional(),
+      watchers: z.record(text, z.number()).optional(),
     })
     .array(),
   entries: z.object({ object: z.custom<Fields>(isRecord), whole: z.boolean(), seen: z.number() }).array(),

@@ -46,8 +46,14 @@ export interface AccessRead {
   namespace?: string;
 }
 
+/** How many watches does the API server have open on each resource? */
+export interface WatchersRead {
+  op: 'watchers';
+  namespace?: undefined;
+}
+
 /** A question that can be put to a cluster. */
-export type Read = ListRead | GetRead | LogsRead | ProbeRead | AccessRead;
+export type Read = ListRead | GetRead | LogsRead | ProbeRead | AccessRead | WatchersRead;
 
 export interface Failure {
   /** The HTTP status, or 0 when no answer came. */
@@ -68,6 +74,8 @@ export interface Answer {
   records?: LogRecord[];
   /** For a probe or an access review. */
   allowed?: boolean;
+  /** By `plural.group`. */
+  watchers?: Record<string, number>;
 }
 
 export function keyOf(read: Read): string {
@@ -83,6 +91,8 @@ export function keyOf(read: Read): string {
       return `probe ${read.uid} ${read.finalizer ?? ''}`;
     case 'access':
       return `access ${read.account.namespace} ${read.account.name} ${read.kind} ${namespace}`;
+    case 'watchers':
+      return 'watchers';
   }
 }
 

@@ -94,6 +94,38 @@ describe.concurrent('a finalizer whose controller is absent', () => {
     );
   });
 
+  it('is not for --force while a client outside the cluster watches the kind', async () => {
+    const { object, workload, account, why } = await stage('Fife');
+    await plane.delete(workload, account, object);
+    const remedyOf = ({ findings }) => findings[0].remedies.at(-1).command;
+    const stop = new AbortController();
+    const resource = await plane.resourceOf(object);
+    // Two, since the collector may or may not have found so new a kind.
+    const watches = [0, 1].map(async () => {
+      for await (const _ of plane.client.watch(resource, { resourceVersion: '0', signal: stop.signal }));
+    });
+    const watched = await eventually(async () => {
+      const report = await unmoor.report(why);
+      expect(report.findings[0].evidence[0].source).toBe('metrics');
+      return report;
+    });
+    expect([watched.findings[0].confidence, remedyOf(watched)]).toEqual([
+      'possible',
+      expect.stringContaining('--finalizer'),
+    ]);
+    expect(essence(await unmoor.replay(why))).toEqual(essence(watched));
+
+    const proxy = await startProxy(plane, {
+      onRequest: ({ path }) => (path === '/metrics' ? { status: 403 } : 'pass'),
+    });
+    const blind = await unmoor.report(why, proxy.kubeconfig).finally(proxy.stop);
+    expect([remedyOf(blind), blind.gaps]).toEqual([expect.stringContaining('--force'), []]);
+
+    stop.abort();
+    await Promise.allSettled(watches);
+    await eventually(async () => expect(remedyOf(await unmoor.report(why))).toContain('--force'));
+  });
+
   it('is unknown when nothing shows that a controller ever ran here', async () => {
     const { object, why } = await stage('Harp', { operator: false });
     await plane.delete(object);
@@ -136,7 +168,9 @@ describe.concurrent('a finalizer whose controller is absent', () => {
     await unmoor.installOperator('hull-painter', definition);
     await plane.delete(workload, account, object);
     const { findings } = await unmoor.expectCauses(why, ['controller-gone']);
-    expect(findings[0]).toMatchObject({ confidence: 'certain', culprit: { name: 'backup-agent' } });
+    // The other one may edit the kind too, and nothing shows that it has not taken the finalizer over.
+    expect(findings[0]).toMatchObject({ confidence: 'possible', culprit: { name: 'backup-agent' } });
+    expect(findings[0].evidence[0].text).toContain('hull-painter');
   });
 
   it('ignores the stale binding of some other writer of a built-in kind', async () => {
@@ -359,7 +393,7 @@ describe.concurrent('chains', () => {
     await unmoor.run(why, proxy.kubeconfig).finally(() => proxy.stop());
     const wide = proxy.calls.filter(({ verb, namespace }) => verb === 'list' && namespace !== home.metadata.name);
     const aboutControllers =
-      /^(apiservices|clusterrole(binding)?s|deployments|daemonsets|statefulsets|leases|\w+webhookconfigurations)\b/;
+      /^(apiservices|clusterrole(binding)?s|customresourcedefinitions|namespaces|deployments|(daemon|stateful|replica)sets|(cron)?jobs|replicationcontrollers|pods|leases|\w+webhookconfigurations)\b/;
     expect(wide.length).toBeGreaterThan(0);
     expect(wide.map(({ resource }) => resource).filter((resource) => !aboutControllers.test(resource))).toEqual([]);
     expect(proxy.calls.filter(({ writes }) => writes)).toEqual([]);

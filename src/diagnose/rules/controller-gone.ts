@@ -1,6 +1,6 @@
 import { weakest } from '../../graph/confidence.ts';
 import { namespaceState } from '../../graph/contents.ts';
-import { isContested } from '../../graph/controllers.ts';
+import { searchForController } from '../../graph/controller-proof.ts';
 import { phrasesOf, spellsAny } from '../../graph/names.ts';
 import { accountsOf } from '../../graph/rbac.ts';
 import { helmReleaseOf } from '../../graph/signals.ts';
@@ -13,26 +13,40 @@ import type { Verdict } from '../diagnosis.ts';
 import { describeSilence, type Health } from '../health.ts';
 import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
 import { releaseAdvice } from '../leaks.ts';
+import { confidenceDespite, describeSign } from '../signs-of-life.ts';
 import { isComplaint } from '../symptoms.ts';
 import { missingKind } from './dependency-missing.ts';
 
 interface Absence {
   problem: string;
   confidence: Confidence;
-  /** Nothing can be left to remove the finalizer, so that `fix --force` may. */
-  proven: boolean;
+  /** What it left behind shows that it ran here, and can run no more. Only another could take its place. */
+  isDisabled?: boolean;
   culprit?: Ref;
   evidence: Evidence[];
 }
 
+const MOST_SIGNS = 3;
+
 export function controllerGone(inquiry: Inquiry): Verdict | undefined {
   const { graph, object, finalizer, attribution, hasLeader, symptoms } = inquiry;
-  const absence = absenceIn(inquiry);
+  // Someone is leading, so what is absent is a controller that we cannot see.
+  const absence = hasLeader ? undefined : absenceIn(inquiry);
   if (!absence) return undefined;
-  const { problem, confidence, proven, culprit, evidence } = absence;
-  // Someone is leading, or working on the object, so a mere absence is a controller that we cannot see.
-  if (!proven && (hasLeader || symptoms.some(isComplaint))) return undefined;
+  const { problem, culprit, evidence } = absence;
+  // A dump shows a part of the cluster, and nothing of who is connected to it.
+  const isCluster = graph.snapshot.origin.source === 'cluster';
+  const { signs, isComplete } = isCluster
+    ? searchForController(graph, object, finalizer, attribution)
+    : { signs: [], isComplete: false };
+  const isUnopposed = isCluster && absence.isDisabled && !attribution.entry?.controller.hosted && signs.length === 0;
+  // So is one that still complains of the object.
+  if (!isUnopposed && symptoms.some(isComplaint)) return undefined;
 
+  const proven = Boolean(isUnopposed && isComplete);
+  const confidence = weakest(absence.confidence, proven ? 'certain' : 'likely', ...signs.map(confidenceDespite));
+  const vetoes = signs.slice(0, MOST_SIGNS).map(describeSign);
+  const isInDoubt = signs.some((sign) => confidenceDespite(sign) === 'possible');
   const deadLeases = attribution.leases.filter(({ live }) => !live);
   // Some controllers are deployed for an object that they need, and go when it does.
   const unmetNeed = missingKind(inquiry)?.evidence ?? [];
@@ -43,11 +57,18 @@ export function controllerGone(inquiry: Inquiry): Verdict | undefined {
   return {
     cause: 'controller-gone',
     confidence,
-    summarise: (what) => `The controller of finalizer ${finalizer} on ${what} is gone: ${problem}`,
+    summarise: (what) =>
+      `The controller of finalizer ${finalizer} on ${what} ${isInDoubt ? 'may be' : 'is'} gone: ${problem}`,
     objects: [object],
     culprit,
     finalizer,
-    evidence: [...evidence, ...unmetNeed, ...controllerEvidence(inquiry), ...deadLeases.map(describeSilence)],
+    evidence: [
+      ...vetoes,
+      ...evidence,
+      ...unmetNeed,
+      ...controllerEvidence(inquiry),
+      ...deadLeases.map(describeSilence),
+    ],
     advice: [{ summary: reinstall }, releaseAdvice(graph, object, finalizer, release, proven)],
   };
 }
@@ -58,19 +79,14 @@ function absenceIn(inquiry: Inquiry): Absence | undefined {
   return health.state === 'gone' ? leftATrace(inquiry, health) : leftACompanion(inquiry, health);
 }
 
-function leftATrace(inquiry: Inquiry, health: Health & { state: 'gone' }): Absence {
-  const { graph, attribution, hasLeader } = inquiry;
-  const isInFullView = attribution.trust === 'certain' && graph.snapshot.origin.source === 'cluster';
-  const mayRunElsewhere = hasLeader || attribution.entry?.controller.hosted || isContested(attribution);
-  const rival = attribution.rivals.find(({ signals }) => signals.length > 1)?.workload;
+function leftATrace(inquiry: Inquiry, { problem, confidence, isDisabled }: Health & { state: 'gone' }): Absence {
+  const { attribution } = inquiry;
   return {
-    problem: health.problem,
-    confidence: weakest(health.confidence, attribution.confidence, attribution.trust ?? 'possible'),
-    proven: health.proven && isInFullView && !mayRunElsewhere,
+    problem,
+    confidence: weakest(confidence, attribution.confidence, attribution.trust ?? 'possible'),
+    isDisabled,
     culprit: controllerRef(inquiry),
-    evidence: rival
-      ? [{ source: 'rbac', text: `${describeObject(rival)} may edit this kind too, but fits the finalizer less well` }]
-      : [],
+    evidence: [],
   };
 }
 
@@ -81,7 +97,6 @@ function leftACompanion(inquiry: Inquiry, { controller: { workload, isCompanion 
   return {
     problem: `only ${describeObject(workload)} is left, which by its name does another job`,
     confidence: 'possible',
-    proven: false,
     evidence: [],
   };
 }
@@ -99,7 +114,6 @@ function nothingFits(inquiry: Inquiry): Absence | undefined {
   return {
     problem: 'no workload in the cluster fits it',
     confidence: weakest(hints > 1 || workloads ? 'likely' : 'possible', workloadsOf(graph).trust ?? 'possible'),
-    proven: false,
     evidence: [{ source: 'workload', text }, ...leftovers],
   };
 }

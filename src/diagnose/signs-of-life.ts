@@ -1,0 +1,38 @@
+import type { SignOfLife } from '../graph/controller-proof.ts';
+import type { Right } from '../graph/rbac.ts';
+import { describeObject, describeRef, refOf } from '../model/ref.ts';
+import type { Confidence, Evidence } from '../model/report.ts';
+import { counted } from '../model/wording.ts';
+
+/** How sure we can still be that the controller is gone. What every uninstall in part leaves behind takes the least away. */
+export function confidenceDespite({ type }: SignOfLife): Confidence {
+  return type === 'account' || type === 'sibling' ? 'likely' : 'possible';
+}
+
+export function describeSign(sign: SignOfLife): Evidence {
+  const mayEdit = ({ binding }: Right): string => `may edit this kind through ${describeObject(binding)}`;
+  switch (sign.type) {
+    case 'workload':
+    case 'sibling': {
+      const { workload, right } = sign;
+      const text = `${describeObject(workload)} could still serve the finalizer: it ${right ? mayEdit(right) : 'is named like the controller'}`;
+      return { source: 'workload', text, object: refOf(workload) };
+    }
+    case 'account': {
+      const text = `${describeRef(sign.account)} ${mayEdit(sign.right)}, and may be in use outside the cluster`;
+      return { source: 'rbac', text, object: sign.account };
+    }
+    case 'user': {
+      const text = `${sign.kind} ${sign.name} could still serve the finalizer: it ${mayEdit(sign.right)}`;
+      return { source: 'rbac', text, object: refOf(sign.right.binding) };
+    }
+    case 'lease': {
+      const { lease, holder } = sign.leadership;
+      return { source: 'lease', text: `${describeObject(lease)} is being renewed, by ${holder}`, object: refOf(lease) };
+    }
+    case 'watchers': {
+      const text = `this kind has ${counted(sign.surplus, 'more watcher')} than others, so a controller may run outside the cluster`;
+      return { source: 'metrics', text };
+    }
+  }
+}

@@ -1,0 +1,216 @@
+// The proof that nothing is left to remove a finalizer. It weighs nothing: any one sign of life defeats it.
+import { builtin } from '../model/builtins.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Ref } from '../model/ref.ts';
+import type { Resource } from '../model/resource.ts';
+import { isBuiltInGroup } from '../snapshot/kinds.ts';
+import type { Candidate } from './candidates.ts';
+import { jointTrust } from './confidence.ts';
+import { namespaceState, refTo } from './contents.ts';
+import type { Attribution } from './controllers.ts';
+import type { Graph } from './graph.ts';
+import { isHeldBy, type Leadership, leaderships } from './leases.ts';
+import { isSameName, isTellingManager, likeness, phrasesOf, spellsAny } from './names.ts';
+import { cameWithOtherKinds, projectsOf } from './products.ts';
+import {
+  accountsOf,
+  isForUsers,
+  isOfKubernetes,
+  letsReconcile,
+  namespaceOfGroup,
+  type Right,
+  usersOf,
+  writersOf,
+} from './rbac.ts';
+import { nameKey } from './references.ts';
+import { runnablesIn } from './runnable.ts';
+import { fitsEntry, helmReleaseOf, programNames } from './signals.ts';
+import { surplusWatchers } from './watchers.ts';
+import { accountOf, podLabelsOf } from './workloads.ts';
+
+export type SignOfLife =
+  /** Without a right, its name alone marks it. A sibling is in the catalogue as another controller of the project. */
+  | { type: 'workload' | 'sibling'; workload: KubeObject; right?: Right }
+  /** Nothing in the cluster runs as it, but its token may be in use elsewhere. */
+  | { type: 'account'; account: Ref; right: Right }
+  | { type: 'user'; kind: string; name: string; right: Right }
+  | { type: 'lease'; leadership: Leadership }
+  | { type: 'watchers'; surplus: number };
+
+export interface Search {
+  signs: SignOfLife[];
+  /** False when workloads, rights or Leases could not all be read, so that finding no sign proves nothing. */
+  isComplete: boolean;
+}
+
+/** What the controller is known by. */
+interface Sought extends Pick<Attribution, 'entry' | 'release'> {
+  graph: Graph;
+  resource: Resource;
+  isCustom: boolean;
+  finalizer: string;
+  /** Its field manager, and the accounts and workloads that it left behind. */
+  names: string[];
+}
+
+const OF_EVERY_ACCOUNT = ['system:serviceaccounts', 'system:authenticated'];
+
+export function searchForController(
+  graph: Graph,
+  object: KubeObject,
+  finalizer: string,
+  attribution: Attribution,
+): Search {
+  const resource = graph.resourceOf(object);
+  if (!resource) return { signs: [], isComplete: false };
+  const { entry, release, manager, controllers, leases } = attribution;
+  const writers = writersOf(graph, resource, object.metadata.namespace);
+  const runnables = runnablesIn(graph);
+
+  // Most namespaces add no right of their own, and so share one answer.
+  const key = writers.rights.map(({ binding: { metadata } }) => `${metadata.namespace}/${metadata.name}`);
+  const signs = graph.memo(attribution, `signs ${key}`, () => {
+    const traces = controllers.flatMap(({ account, workload }) => [account.name, workload?.metadata.name ?? []].flat());
+    const names = [...(isTellingManager(manager) ? [manager] : []), ...traces];
+    const sought = { graph, resource, isCustom: isCustomKind(graph, resource), finalizer, entry, release, names };
+    const surplus = sought.isCustom ? surplusWatchers(graph, resource) : 0;
+    return [
+      ...amongWorkloads(sought, runnables.objects, writers.rights),
+      ...amongLeases(sought, runnables.objects, leases),
+      ...(surplus > 0 ? [{ type: 'watchers' as const, surplus }] : []),
+      ...amongUsers(sought, writers.rights),
+      ...amongAccounts(sought, runnables.objects, writers.rights),
+    ];
+  });
+  const trust = jointTrust([writers, runnables, graph.list(builtin.lease, { whole: true })]);
+  return { signs, isComplete: trust === 'certain' };
+}
+
+/** Some groups under k8s.io are served from CRDs. */
+function isCustomKind(graph: Graph, { group, plural }: Resource): boolean {
+  if (!isBuiltInGroup(group)) return true;
+  return group.includes('.') && graph.find(refTo(builtin.crd, `${plural}.${group}`)).state !== 'absent';
+}
+
+function amongWorkloads(sought: Sought, workloads: readonly KubeObject[], rights: readonly Right[]): SignOfLife[] {
+  const bySubject = groupBy(
+    rights.flatMap((right) => [
+      ...accountsOf(right.binding).map((account) => ({ right, subject: nameKey(account) })),
+      ...usersOf(right.binding).map(({ name }) => ({ right, subject: name })),
+    ]),
+    ({ subject }) => subject,
+  );
+  return workloads.flatMap((workload): SignOfLife[] => {
+    const account = accountOf(workload);
+    const subjects = [nameKey(account), `system:serviceaccounts:${account.namespace}`, ...OF_EVERY_ACCOUNT];
+    const own = subjects.flatMap((subject) => bySubject.get(subject) ?? []).map(({ right }) => right);
+    const candidate = { account, workload, grants: own.map((right) => ({ ...right, account })) };
+    if (isMarked(sought, candidate)) return [{ type: 'workload', workload, right: own[0] }];
+
+    const right = tellingRight(sought, candidate);
+    if ((!right && !isNamedAsController(sought, candidate)) || isAnotherProduct(sought, candidate)) return [];
+    const isSibling = projectsOf(sought.graph, candidate).includes(sought.entry?.project);
+    return [{ type: isSibling ? 'sibling' : 'workload', workload, right }];
+  });
+}
+
+function amongAccounts(sought: Sought, workloads: readonly KubeObject[], rights: readonly Right[]): SignOfLife[] {
+  const { graph } = sought;
+  const inUse = new Set(workloads.map((workload) => nameKey(accountOf(workload))));
+  const grants = rights.flatMap((right) => accountsOf(right.binding).map((account) => ({ ...right, account })));
+  return [...groupBy(grants, ({ account }) => nameKey(account))].flatMap(([key, own]): SignOfLife[] => {
+    const [{ account }] = own;
+    const candidate = { account, grants: own };
+    const right = !inUse.has(key) && (isMarked(sought, candidate) ? own[0] : tellingRight(sought, candidate));
+    if (!right || isOfKubernetes(graph, account) || isAnotherProduct(sought, candidate)) return [];
+    const isGone = graph.find(account).state === 'absent' || isGoneOrGoing(graph, account.namespace);
+    return isGone ? [] : [{ type: 'account', account, right }];
+  });
+}
+
+/** Nothing shows whether a User, or a member of a Group, is at work. So each may be. */
+function amongUsers(sought: Sought, rights: readonly Right[]): SignOfLife[] {
+  const { graph } = sought;
+  const signs = rights.flatMap((right) =>
+    usersOf(right.binding)
+      .filter(({ kind }) => kind === 'User' || !isForUsers(right.role))
+      .filter((user) => isForTheKind(sought, right) || sharesWord(sought, [user.name, nameOf(right)]))
+      .filter((user) => !isOfKubernetes(graph, user) && !isGoneOrGoing(graph, namespaceOfGroup(user.name)))
+      .map((user) => ({ type: 'user' as const, ...user, right })),
+  );
+  return uniqueBy(signs, ({ kind, name }) => `${kind} ${name}`);
+}
+
+function amongLeases(sought: Sought, workloads: readonly KubeObject[], tied: readonly Leadership[]): SignOfLife[] {
+  const domains = [sought.finalizer.replace(/\/.*/, ''), sought.resource.group];
+  const isTied = (leadership: Leadership): boolean => {
+    const [name = '', ...rest] = leadership.lease.metadata.name.split('.');
+    if (tied.includes(leadership) || sought.names.some((known) => isSameName(known, name))) return true;
+    // Kubebuilder names a Lease `<hash>.<domain>`, which fits all of a vendor's controllers. Those in view are judged as workloads.
+    const isOfVendor = rest.length > 1 && domains.some((domain) => `.${domain}`.endsWith(`.${rest.join('.')}`));
+    return isOfVendor && !workloads.some(({ metadata }) => isHeldBy(leadership, metadata));
+  };
+  return leaderships(sought.graph)
+    .filter((leadership) => leadership.live && isTied(leadership))
+    .map((leadership) => ({ type: 'lease', leadership }));
+}
+
+/** It is the controller by name. It may have lost its rights, or have credentials that we cannot see. */
+function isMarked({ entry, names }: Sought, candidate: Candidate): boolean {
+  if (entry && fitsEntry(candidate, entry)) return true;
+  return programNames(candidate).some((name) => names.some((known) => isSameName(known, name)));
+}
+
+/** What an operator deploys is named after it too, but is not called a controller. */
+function isNamedAsController({ finalizer }: Sought, candidate: Candidate): boolean {
+  const names = programNames(candidate).filter((name) => /controller|operator|manager/.test(name));
+  return spellsAny(phrasesOf(finalizer), names);
+}
+
+/** A right that was made for the kind or, of a candidate that resembles the controller, any right to edit it. */
+function tellingRight(sought: Sought, candidate: Candidate): Right | undefined {
+  const [first] = candidate.grants;
+  const made = candidate.grants.find((right) => isForTheKind(sought, right));
+  return made ?? (first && resembles(sought, candidate) ? first : undefined);
+}
+
+/** Many programs edit Secrets or Pods. Few edit one custom kind. */
+function isForTheKind({ isCustom }: Sought, { explicit, role }: Right): boolean {
+  return isCustom && explicit && !isForUsers(role);
+}
+
+function resembles(sought: Sought, candidate: Candidate): boolean {
+  const { workload, account, grants } = candidate;
+  if (workload && sought.release && helmReleaseOf(workload) === sought.release) return true;
+  const labels = Object.entries(workload ? podLabelsOf(workload) : {}).flat();
+  return sharesWord(sought, [...programNames(candidate), ...labels, account.namespace ?? '', ...grants.map(nameOf)]);
+}
+
+function sharesWord({ finalizer, resource, isCustom, names }: Sought, others: readonly string[]): boolean {
+  const phrases = [finalizer, isCustom ? resource.group : ''].flatMap(phrasesOf);
+  return phrases.some((phrase) => likeness(phrase, others) > 0) || spellsAny(names.flatMap(phrasesOf), others);
+}
+
+/** One product may serve another's kind, so it is not enough to know what the candidate is. */
+function isAnotherProduct(sought: Sought, candidate: Candidate): boolean {
+  const { graph, entry, resource } = sought;
+  const { workload, grants } = candidate;
+  const projects = projectsOf(graph, candidate);
+  if (projects.includes(entry?.project) || isMarked(sought, candidate)) return false;
+  if (projects.length > 0 && (entry?.controller.workloads || entry?.controller.labels)) return true;
+  const onlyUsesTheKind = !resembles(sought, candidate) && !grants.some(({ role }) => letsReconcile(role, resource));
+  return (
+    onlyUsesTheKind &&
+    (projects.length > 0 || (workload !== undefined && cameWithOtherKinds(graph, workload, resource)))
+  );
+}
+
+/** A binding is often named for its subject. `cluster` in it is only its scope. */
+function nameOf({ binding }: Right): string {
+  return binding.metadata.name.replaceAll('cluster', '');
+}
+
+function isGoneOrGoing(graph: Graph, namespace: string | undefined): boolean {
+  return namespace !== undefined && ['absent', 'terminating'].includes(namespaceState(graph, namespace));
+}
