@@ -56,6 +56,15 @@ export function spellsAny(phrases: readonly string[], names: readonly string[]):
   return phrases.some((phrase) => likeness(phrase, names) === 2);
 }
 
+/** Whether any telling word is in both lists, on its own or run together with others: `calico` is in `projectcalico`. */
+export function shareWord(names: readonly string[], others: readonly string[]): boolean {
+  const telling = (texts: readonly string[]): string[] =>
+    texts.flatMap(wordsOf).filter((word) => word.length > 2 && !isGeneric(word) && !/^v?\d/.test(word));
+  const holds = (word: string, part: string): boolean => word === part || (part.length > 4 && word.includes(part));
+  const words = telling(others);
+  return telling(names).some((one) => words.some((other) => holds(one, other) || holds(other, one)));
+}
+
 const COMPANION = /-(webhooks?(-server)?|admission(-controller)?|cainjector|dashboard|ui|exporter)$/;
 
 /** Whether a workload is named as something that ships beside a controller, and the finalizer is not named for that. */

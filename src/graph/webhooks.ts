@@ -1,13 +1,13 @@
 import { builtin } from '../model/builtins.ts';
 import { type Fields, isRecord, recordsAt, stringAt, stringsAt, valueAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
+import { describeRef, type Ref } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
+import { possibleBackends } from './backend-proof.ts';
 import { jointTrust } from './confidence.ts';
 import { namespaceState, refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
-import { isSameName } from './names.ts';
 import { hasLabels, matchesSelector } from './selectors.ts';
 import { podLabelsOf, workloadsOf } from './workloads.ts';
 
@@ -69,26 +69,43 @@ function covers(rule: Fields, operation: string, { group, plural, namespaced }: 
 
 export type Backend =
   /** It will not come back by itself: its Service and program are gone, or are going with their namespace. */
-  { state: 'uninstalled'; trust: Confidence } | { state: 'installed'; workloads: KubeObject[] } | { state: 'unknown' };
+  | { state: 'uninstalled' }
+  /** Only its Service is known to be gone. `workloads` could be its program; with none, they could not all be read. */
+  | { state: 'no-service'; workloads: KubeObject[] }
+  | { state: 'installed'; workloads: KubeObject[] }
+  | { state: 'unknown' };
 
 /** What stands behind the Service of a webhook or an APIService. */
 export function backendOf(graph: Graph, service: Ref): Backend {
-  const found = graph.find(service, { whole: true });
-  if (found.state === 'unknown') return found;
-  if (namespaceState(graph, service.namespace ?? '') === 'terminating')
-    return { state: 'uninstalled', trust: 'certain' };
-  const neighbours = workloadsOf(graph).objects.filter(({ metadata }) => metadata.namespace === service.namespace);
-  if (found.state === 'present' && !isTerminating(found.object)) {
-    const selector = valueAt(found.object, 'spec.selector');
-    return {
-      state: 'installed',
-      workloads: neighbours.filter((workload) => isRecord(selector) && hasLabels(podLabelsOf(workload), selector)),
-    };
-  }
-  // Where the program is still there, someone deleted only its Service.
-  const workloads = neighbours.filter(
-    (workload) => !isTerminating(workload) && isSameName(workload.metadata.name, service.name),
-  );
-  if (workloads.length > 0) return { state: 'installed', workloads };
-  return { state: 'uninstalled', trust: found.state === 'absent' ? found.trust : 'certain' };
+  return graph.memo(backendOf, describeRef(service), (): Backend => {
+    const found = graph.find(service, { whole: true });
+    if (found.state === 'unknown') return found;
+    const home = namespaceState(graph, service.namespace ?? '');
+    if (home === 'terminating' || (home === 'absent' && found.state === 'absent')) return { state: 'uninstalled' };
+    if (found.state === 'present' && !isTerminating(found.object))
+      return { state: 'installed', workloads: selectedBy(graph, found.object) };
+
+    const related = (): KubeObject[] => [
+      ...callersOf(graph, service),
+      ...(found.state === 'present' ? [found.object] : []),
+    ];
+    const { objects: workloads, trust } = possibleBackends(graph, service, related);
+    return trust && workloads.length === 0 ? { state: 'uninstalled' } : { state: 'no-service', workloads };
+  });
+}
+
+function selectedBy(graph: Graph, service: KubeObject): KubeObject[] {
+  const selector = valueAt(service, 'spec.selector');
+  return workloadsOf(graph)
+    .objects.filter(({ metadata }) => metadata.namespace === service.metadata.namespace)
+    .filter((workload) => isRecord(selector) && hasLabels(podLabelsOf(workload), selector));
+}
+
+function callersOf(graph: Graph, { namespace, name }: Ref): KubeObject[] {
+  const isIt = (called: Ref | undefined): boolean => called?.namespace === namespace && called?.name === name;
+  const apiServices = graph.list(builtin.apiService, { whole: true }).objects;
+  return [
+    ...webhooksOf(graph).webhooks.flatMap(({ configuration, service }) => (isIt(service) ? configuration : [])),
+    ...apiServices.filter((apiService) => isIt(serviceAt(apiService, 'spec.service'))),
+  ];
 }

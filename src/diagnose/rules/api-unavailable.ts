@@ -3,9 +3,11 @@ import { backendOf, serviceAt } from '../../graph/webhooks.ts';
 import { builtin } from '../../model/builtins.ts';
 import { conditionOf } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeRef, refOf } from '../../model/ref.ts';
+import { describeRef, type Ref, refOf } from '../../model/ref.ts';
+import type { Evidence } from '../../model/report.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
+import { describeMissingService } from '../missing-service.ts';
 
 /** Each APIService that is down. Any one of them holds every terminating namespace, such as `victim`. */
 export function apisUnavailable(graph: Graph, victim?: KubeObject): Verdict[] {
@@ -14,19 +16,7 @@ export function apisUnavailable(graph: Graph, victim?: KubeObject): Verdict[] {
     const service = serviceAt(apiService, 'spec.service');
     if (available?.status !== 'False' || !service) return [];
     const culprit = refOf(apiService);
-    const backend = backendOf(graph, service);
-    const isUninstalled = backend.state === 'uninstalled';
-    const [workload] = backend.state === 'installed' ? backend.workloads : [];
-    const state = isUninstalled ? 'whose backend was uninstalled' : 'which is down';
-    const advice: Advice = isUninstalled
-      ? {
-          summary: 'Remove the APIService, which has outlived its backend.',
-          repair: { type: 'remove-api-service', apiService: culprit },
-        }
-      : {
-          summary: 'Repair the backend. Removing the APIService would hide its objects from the cleanup.',
-          argv: kubectl(graph, 'describe', workload ? refOf(workload) : service),
-        };
+    const { state, evidence, advice } = describeBackend(graph, culprit, service);
     return [
       {
         cause: 'api-unavailable',
@@ -43,18 +33,46 @@ export function apisUnavailable(graph: Graph, victim?: KubeObject): Verdict[] {
             text: `Available=False (${available.reason}): ${quote(available.message ?? '')}`,
             object: culprit,
           },
-          ...(backend.state === 'unknown'
-            ? []
-            : [
-                {
-                  source: 'object',
-                  text: `the backend behind ${describeRef(service)} ${isUninstalled ? 'is gone or going' : 'is still installed'}`,
-                  object: service,
-                },
-              ]),
+          ...evidence,
         ],
         advice: [advice],
       },
     ];
   });
+}
+
+function describeBackend(
+  graph: Graph,
+  apiService: Ref,
+  service: Ref,
+): { state: string; evidence: Evidence[]; advice: Advice } {
+  const backend = backendOf(graph, service);
+  const backendIs = (state: string): Evidence[] => [
+    { source: 'object', text: `the backend behind ${describeRef(service)} is ${state}`, object: service },
+  ];
+  if (backend.state === 'uninstalled') {
+    const summary = 'Remove the APIService, which has outlived its backend.';
+    const advice: Advice = { summary, repair: { type: 'remove-api-service', apiService } };
+    return { state: 'whose backend was uninstalled', evidence: backendIs('gone or going'), advice };
+  }
+  if (backend.state === 'no-service') {
+    const summary =
+      'Bring the Service back. Or, if you know that its backend was uninstalled, remove the APIService yourself.';
+    const evidence = [describeMissingService(service, backend.workloads)];
+    return {
+      state: 'whose Service is gone',
+      evidence,
+      advice: { summary, argv: kubectl(graph, 'get', apiService, '-o', 'yaml') },
+    };
+  }
+  const [workload] = backend.state === 'installed' ? backend.workloads : [];
+  const advice = {
+    summary: 'Repair the backend. Removing the APIService would hide its objects from the cleanup.',
+    argv: kubectl(graph, 'describe', workload ? refOf(workload) : service),
+  };
+  return {
+    state: 'which is down',
+    evidence: backend.state === 'installed' ? backendIs('still installed') : [],
+    advice,
+  };
 }

@@ -10,6 +10,7 @@ import { resourceName } from '../../model/resource.ts';
 import { isConversionFailure } from '../../snapshot/reads.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
+import { describeMissingService } from '../missing-service.ts';
 import { conversionFailing } from './conversion-failing.ts';
 
 /** A write that has to get through admission: the removal of a finalizer or, without one, the DELETE. */
@@ -38,7 +39,9 @@ export function admissionBlocking(attempt: Attempt): Verdict | undefined {
   // We may not try, or there is no cluster to ask. The configuration still shows a webhook that cannot be reached.
   const candidates = intercepting(attempt).filter(({ definition }) => definition.failurePolicy !== 'Ignore');
   if (answer && (candidates.length > 0 || !webhooksOf(graph).trust)) graph.failures.add(answer);
-  const dead = candidates.find(({ service }) => service && backendOf(graph, service).state === 'uninstalled');
+  const dead = candidates.find(
+    ({ service }) => service && ['uninstalled', 'no-service'].includes(backendOf(graph, service).state),
+  );
   return dead && unreachable(attempt, dead.name, dead, [], 'likely');
 }
 
@@ -108,6 +111,14 @@ function unreachable(
       confidence,
       advice,
     );
+  }
+  if (culprit && service && backend?.state === 'no-service') {
+    const advice = {
+      summary: 'Bring the Service back. Or, if you know that its backend was uninstalled, remove the webhook yourself.',
+      argv: kubectl(graph, 'edit', culprit),
+    };
+    const all = [...evidence, describeMissingService(service, backend.workloads)];
+    return blocked(attempt, `Webhook ${name}, whose Service is gone, blocks`, culprit, all, confidence, advice);
   }
   const [workload] = backend?.state === 'installed' ? backend.workloads : [];
   const lookAt = workload ? refOf(workload) : (service ?? culprit);
