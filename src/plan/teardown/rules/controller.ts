@@ -1,9 +1,13 @@
 // An object with a finalizer goes while its controller still runs, with the rights and the files that it runs with.
-import { attribute, type Controller } from '../../../graph/controllers.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { matchesName } from '../../../catalogue/lookup.ts';
+import { type Attribution, attribute, type Controller } from '../../../graph/controllers.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { referencesOf } from '../../../graph/references.ts';
+import { programNames } from '../../../graph/signals.ts';
 import { cleanupsOf } from '../../../graph/traits.ts';
 import { getOrCreate, uniqueBy } from '../../../model/collections.ts';
+import { numberAt } from '../../../model/fields.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
 import { membersNamed, type Scope } from '../scope.ts';
@@ -15,16 +19,37 @@ export function onControllers({ graph, scope, finalized }: Subject): Reliance[] 
 
   return finalized.flatMap((user) =>
     cleanupsOf(graph, user).flatMap((finalizer) => {
-      const { controllers, confidence } = attribute(graph, user, finalizer);
+      const attribution = attribute(graph, user, finalizer);
       // The trace of a removed controller has nothing left to lose.
-      const present = controllers.filter(({ workload, account }) => workload || graph.find(account).state !== 'absent');
-      const isInside = scope.members.has(user.metadata.uid);
-      // While one of several equally likely controllers is left whole, nobody outside is known to be stranded.
-      if (!isInside && present.some((controller) => partsOf(controller).length === 0)) return [];
-      const evidence = (present[0]?.signals ?? []).map(({ weight: _, ...signal }) => signal);
-      return relianceOn(scope, present.flatMap(partsOf), { type: 'controller', user, finalizer, confidence, evidence });
+      const present = attribution.controllers.filter(
+        ({ workload, account }) => workload || graph.find(account).state !== 'absent',
+      );
+      const remaining = present.filter((controller) => partsOf(controller).length === 0);
+      const atStake = scope.members.has(user.metadata.uid)
+        ? present
+        : mayBeTheOne(present, attribution).filter((one) => !remaining.some((other) => standsInFor(other, one)));
+      const evidence = (atStake[0]?.signals ?? []).map(({ weight: _, ...signal }) => signal);
+      const { confidence } = attribution;
+      return relianceOn(scope, atStake.flatMap(partsOf), { type: 'controller', user, finalizer, confidence, evidence });
     }),
   );
+}
+
+/** A controller's siblings share its account or its image, and so tie with it. Only a plain fact rules one out. */
+function mayBeTheOne(tied: readonly Controller[], { entry }: Attribution): readonly Controller[] {
+  const facts = [
+    ({ grants }: Controller): boolean => grants.length > 0,
+    ({ workload }: Controller): boolean => workload !== undefined,
+    ({ workload }: Controller): boolean =>
+      (entry?.controller.workloads ?? []).some((pattern) => matchesName(pattern, workload?.metadata.name ?? '')),
+  ];
+  return facts.reduce((left, holds) => (left.some(holds) ? left.filter(holds) : left), tied);
+}
+
+/** It is the same controller, or a second install of it that is able to take over. */
+function standsInFor(other: Controller, controller: Controller): boolean {
+  const isAble = other.grants.length > 0 && numberAt(other.workload, 'spec.replicas') !== 0;
+  return other === controller || (isAble && isDeepStrictEqual(programNames(other), programNames(controller)));
 }
 
 /** The members without which the controller cannot work. */
