@@ -5,12 +5,11 @@ import type { Execution } from '../execute/executor.ts';
 import { diagnoseStalls } from '../execute/stall.ts';
 import { type Aftermath, lateUseFindings, recheckOwners, type SweepRun } from '../execute/sweep/aftermath.ts';
 import { watchOwners } from '../execute/sweep/comebacks.ts';
-import { COPIES_COMMAND, digestSecrets, earlierCopies, stillProducing } from '../execute/sweep/copies.ts';
+import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from '../execute/sweep/copies.ts';
 import { Lookout } from '../execute/sweep/lookout.ts';
 import { everything, namespaceState } from '../graph/contents.ts';
 import { parseSelector } from '../graph/selector-text.ts';
 import { loadCatalogue } from '../input/rules.ts';
-import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Finding } from '../model/report.ts';
@@ -74,9 +73,9 @@ function surveyCluster({ change, flags, terminal, inspect }: Sweep): Promise<Sur
       options.earlierCopies = await earlierCopies(change.journal, cluster, options.duplicates);
     }
     let outcome = await inspector.ask((graph) => planSweep(graph, options));
-    const copies = options.duplicates ? outcome.result.swept.flatMap(({ objects }) => objects) : [];
-    if (copies.some((copy) => isKind(copy, builtin.secret))) {
-      options.secretDigests = await digestSecrets(change.client, copies);
+    const { copies } = outcome.result;
+    if (options.duplicates && copies.length > 0) {
+      options.digests = await digestCopies(change.client, options.duplicates, copies);
       outcome = await inspector.ask((graph) => planSweep(graph, options));
     }
     if (namespace !== undefined && everything(outcome.graph, namespace).objects.length === 0) {

@@ -17,9 +17,8 @@ export interface Family {
 const SUFFIX = /[-.]([a-f0-9]{8}(?:-[a-f0-9]{4}){3}-[a-f0-9]{12}|[a-z0-9]+)$/;
 /** Alike by their nature. */
 const NEVER_COPIES = new Set(['Namespace', 'Node']);
-/** What the server or scheduler fills in differently for each copy. */
-export const ASSIGNED =
-  /^(clusterIPs?|nodePort|healthCheckNodePort|nodeName|volumeName|controller-uid|batch\.kubernetes\.io\/controller-uid)$/;
+/** The server labels each Job with its own UID. */
+const OWN_UID = /(^|\/)controller-uid$/;
 
 export function familiesAmong(graph: Graph, objects: readonly KubeObject[], fewest: number): Family[] {
   const split = (groups: (readonly KubeObject[])[], keyOf: (object: KubeObject) => unknown): Family['members'][] =>
@@ -56,7 +55,7 @@ function mayBeCopy(graph: Graph, object: KubeObject): boolean {
 }
 
 function likenessOf(object: KubeObject): string {
-  const labels = Object.entries(object.metadata.labels ?? {}).filter(([key]) => !ASSIGNED.test(key));
+  const labels = Object.entries(object.metadata.labels ?? {}).filter(([key]) => !OWN_UID.test(key));
   return `${object.apiVersion} ${stemOf(object)} ${ownersOf(object).map(({ uid }) => uid)} ${withoutOwnName(labels.sort().join(), object)}`;
 }
 
@@ -72,7 +71,7 @@ function suffixOf({ metadata: { name, generateName } }: KubeObject): string {
     : (SUFFIX.exec(name)?.[1] ?? '');
 }
 
-function stemOf(object: KubeObject): string {
+export function stemOf(object: KubeObject): string {
   return object.metadata.name.slice(0, -suffixOf(object).length);
 }
 

@@ -1,29 +1,34 @@
+import { contentOf, type IsIgnored, isPerTry } from '../graph/copy-proof.ts';
 import type { Graph } from '../graph/graph.ts';
-import { LargeInteger } from '../model/exact-json.ts';
+import { groupBy } from '../model/collections.ts';
 import { conditionsOf, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { ASSIGNED, type Family, withoutOwnName } from './families.ts';
+import { type Family, withoutOwnName } from './families.ts';
 
-export type Resemblance = 'same' | 'same-but-for-random-values' | 'different' | 'unknown';
+/** The closest first. From `but-for-random-values` on, what differs may be the identity of something real. */
+export type Resemblance = 'same' | 'but-for-retries' | 'but-for-random-values' | 'but-for-hidden-values' | 'different';
 
 const SAMPLES = 6;
-/** Fields that tell one try from the next, and nothing else. */
-const PER_TRY =
-  /^(nonce|salt|seed|timestamp|(created|requested|generated)At|(request|attempt|trace|correlation)I[dD])$/;
-/** A name says whom or what the object is for, however random it looks. */
-const NAMING = /(^n|N)ames?$/;
-/** A UUID, a hash or a token: one run of letters and digits, with both. */
-const RANDOM = /^(?=.*\d)(?=.*[a-z])([a-z\d]{8,}|[a-f\d-]{36})$/i;
+/** These say whom or what the object is for, however random they look. */
+const NAMING = /(^n|N)ames?$|^(image|version|tag)$/;
+/** A UUID, a hash or a token: one run of letters and digits, with both. Or a key, in base64. */
+const RANDOM = /^(?=.*\d)(?=.*[a-z])([a-z\d]{8,}|[a-f\d-]{36}|[a-z\d+/]{40,}=*)$/i;
 
-/** Compares a few members from across the family's life. Secrets, whose values are never read, go by annotations. */
+/**
+ * How alike most of a few members from across the family's life are, as far as a snapshot shows. It informs a finding,
+ * and deletes nothing. Secrets, whose values are never read, go by their metadata.
+ */
 export function resemblanceOf(graph: Graph, family: Family): Resemblance {
   const samples = samplesOf(graph, family);
-  if (samples.length < SAMPLES / 2) return 'unknown';
-  const agreeWithout = (isNoise: (key: string, value: unknown) => boolean): boolean =>
-    new Set(samples.map((sample) => contentOf(sample, isNoise))).size === 1;
-  if (agreeWithout(isIncidental)) return 'same';
-  return agreeWithout((key, value) => isIncidental(key) || isRandom(key, value))
-    ? 'same-but-for-random-values'
+  const agreeOn = (content: (sample: KubeObject) => string): boolean =>
+    [...groupBy(samples, content).values()].some(({ length }) => length > SAMPLES / 2);
+  const agreeWithout = (isIgnored: IsIgnored): boolean =>
+    agreeOn((sample) => withoutOwnName(contentOf(sample, isIgnored), sample));
+  if (agreeOn((sample) => contentOf(sample))) return 'same';
+  if (agreeOn((sample) => contentOf(sample, isPerTry))) return 'but-for-retries';
+  if (agreeWithout(isRandom)) return 'but-for-random-values';
+  return agreeWithout((key, value) => isRandom(key, value) || isHidden(key, value))
+    ? 'but-for-hidden-values'
     : 'different';
 }
 
@@ -48,19 +53,12 @@ function hasFinished(object: KubeObject): boolean {
   return conditionsOf(object).some(({ type, status }) => status === 'True' && endings.includes(type));
 }
 
-function contentOf(object: KubeObject, isNoise: (key: string, value: unknown) => boolean): string {
-  const { metadata, status: _, ...body } = object;
-  const content = object.kind === 'Secret' ? metadata.annotations : body;
-  const text = JSON.stringify(content ?? {}, (key, value) =>
-    isNoise(key, value) ? undefined : value instanceof LargeInteger ? value.digits : value,
-  );
-  return withoutOwnName(text, object).replace(/kube-api-access-\w+/g, '');
-}
-
-function isIncidental(key: string): boolean {
-  return ASSIGNED.test(key) || PER_TRY.test(key);
-}
-
 function isRandom(key: string, value: unknown): boolean {
-  return typeof value === 'string' && !NAMING.test(key) && RANDOM.test(value);
+  return (
+    isPerTry(key) || /revision$/i.test(key) || (!NAMING.test(key) && typeof value === 'string' && RANDOM.test(value))
+  );
+}
+
+function isHidden(key: string, value: unknown): boolean {
+  return !NAMING.test(key) && typeof value === 'string' && value.startsWith('redacted:');
 }

@@ -70,10 +70,16 @@ export function attemptsOf(producer: KubeObject, made: number): Figure | undefin
 export function failingConditionOf(producer: KubeObject): Condition | undefined {
   const isBad = ({ type, status }: Condition): boolean =>
     BAD_WHEN_TRUE.test(type) ? status === 'True' : status === 'False' && !FINE_WHEN_FALSE.test(type);
-  const telling = ({ type, reason = '', message = '' }: Condition): number =>
-    2 * Number(/error|fail|denied|invalid/i.test(reason + message)) + Number(type !== 'Ready' && message !== '');
+  const speaksOfError = ({ reason = '', message = '' }: Condition): boolean =>
+    /error|fail|denied|invalid/i.test(reason + message);
+  const telling = (condition: Condition): number =>
+    2 * Number(speaksOfError(condition)) + Number(condition.type !== 'Ready' && Boolean(condition.message));
+  // On an object that is ready, `Hibernated=False` and its like are states, not failures.
+  const isReady = conditionsOf(producer).some(
+    ({ type, status }) => /^(Ready|Available)$/.test(type) && status === 'True',
+  );
   return conditionsOf(producer)
-    .filter(isBad)
+    .filter((condition) => isBad(condition) && (!isReady || condition.status === 'True' || speaksOfError(condition)))
     .sort((a, b) => telling(b) - telling(a))[0];
 }
 

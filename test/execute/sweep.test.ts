@@ -341,12 +341,14 @@ describe.concurrent('--duplicates', () => {
   test('removes the copies that nothing uses, and no orphan', async () => {
     const { meta, copies, update, sites, sweep, names, orphans } = await runaway(40);
     const [referenced, mentioned, held, parent] = copies;
-    // The diagnosis compares six copies, evenly spread by age. This one is not among them.
+    // The diagnosis compares six copies, evenly spread by age. These are not among them.
     const age = ({ metadata }) => metadata.creationTimestamp + metadata.name;
-    const edited = copies
+    const [edited, annotated] = copies
       .toSorted((a, b) => age(a).localeCompare(age(b)))
       .slice(1, 7)
-      .find((copy) => copies.indexOf(copy) > 3);
+      .filter((copy) => copies.indexOf(copy) > 3);
+    const note = { metadata: { annotations: { note: 'keep' } } };
+    await plane.client.patch(sites, annotated.metadata, { type: 'merge', body: note });
     await plane.client.patch(sites, edited.metadata, { type: 'merge', body: { spec: { tuned: 'by hand' } } });
     await update({ spec: { siteRef: { name: referenced.metadata.name }, current: mentioned.metadata.name } });
     await plane.client.patch(sites, held.metadata, {
@@ -360,7 +362,7 @@ describe.concurrent('--duplicates', () => {
     await orphans(1);
 
     const result = await sweep(['--duplicates', 'sites']);
-    const kept = [referenced, mentioned, held, parent, edited].map(({ metadata }) => metadata.name);
+    const kept = [referenced, mentioned, held, parent, edited, annotated].map(({ metadata }) => metadata.name);
     expect([result.code, await names(sites), await names()]).toEqual([0, ['by-hand', ...kept].sort(), ['orphan-0']]);
     expect(result.json().warnings).toBeUndefined();
   });

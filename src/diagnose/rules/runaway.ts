@@ -1,3 +1,4 @@
+import { hasOrigin } from '../../graph/copy-proof.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { isSameName, isTellingManager } from '../../graph/names.ts';
 import { asksFor, attemptsOf, failingConditionOf, lineageOf, namesakesOf } from '../../graph/producers.ts';
@@ -17,10 +18,12 @@ const FEWEST = 100;
 const FEWEST_WHEN_FAILING = 25;
 
 const REMOVE: Advice = {
-  summary: 'Remove the copies. Any that is referenced, or has finalizers, dependents or data, is spared.',
+  summary: 'Remove the copies. Any that differs, is referenced, or has finalizers or dependents is spared.',
   repair: { type: 'remove-copies' },
 };
-const COMPARE: Advice = { summary: 'They differ in values that look random. Compare a few before you delete any.' };
+const COMPARE: Advice = {
+  summary: 'Nothing proves that one is as good as another. Compare a few before you delete any.',
+};
 
 /** What the objects above a family show of a loop. */
 interface Signs {
@@ -30,13 +33,8 @@ interface Signs {
   retrying?: KubeObject;
 }
 
-/** The runaways whose copies are interchangeable, and so may be removed. */
+/** Families that look like a producer's mistake. Which of their members may be deleted takes a proof of its own. */
 export function runaways(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
-  return suspectedRunaways(graph, objects).filter(({ advice }) => advice.includes(REMOVE));
-}
-
-/** Also those whose members differ in a random value, which may be the identity of something real. */
-export function suspectedRunaways(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
   return familiesAmong(graph, objects, FEWEST_WHEN_FAILING).flatMap((family) => judge(graph, family, objects) ?? []);
 }
 
@@ -62,20 +60,23 @@ function judge(graph: Graph, family: Family, neighbours: readonly KubeObject[]):
 function confidenceIn(graph: Graph, family: Family, { failing, retrying }: Signs): Confidence | undefined {
   const { members, numbered } = family;
   const atBest = failing && !numbered && members.length >= FEWEST ? 'certain' : 'likely';
-  if (retrying) return atBest;
+  // A count of failures that has climbed with the family needs no likeness. Revisions climb when all is well, too.
+  if (retrying && !/revision/i.test(attemptsOf(retrying, members.length)?.key ?? '')) return atBest;
   // Secrets cannot be compared, so an owner in good health gets the benefit of the doubt.
   const areSecrets = members[0].kind === 'Secret';
-  if (!failing && (numbered || (areSecrets && isOwned(family)))) return undefined;
+  if (!failing && !retrying && (numbered || (areSecrets && isOwned(family)))) return undefined;
 
   switch (resemblanceOf(graph, family)) {
     case 'same':
-      if (numbered) return 'possible';
+    case 'but-for-retries':
+      if (numbered || !(failing || hasOrigin(members[0]))) return 'possible';
       if (areSecrets) return failing ? 'likely' : 'possible';
       return atBest;
-    case 'same-but-for-random-values':
-      return failing && !numbered ? 'possible' : undefined;
+    case 'but-for-random-values':
+      return retrying || (failing && !numbered) ? 'possible' : undefined;
+    case 'but-for-hidden-values':
+      return retrying && 'possible';
     case 'different':
-    case 'unknown':
       return undefined;
   }
 }
@@ -146,7 +147,7 @@ function describeAttempts(producer: KubeObject | undefined, made: number): Evide
   return { source: 'object', text };
 }
 
-function adviceOn(graph: Graph, family: Family, producer: KubeObject | undefined, { retrying }: Signs): Advice[] {
+function adviceOn(graph: Graph, family: Family, producer: KubeObject | undefined, { failing }: Signs): Advice[] {
   const [copy] = family.members;
   const cap: Advice = {
     summary: 'Stop the growth with a quota on the kind.',
@@ -157,8 +158,11 @@ function adviceOn(graph: Graph, family: Family, producer: KubeObject | undefined
     summary: 'Mend the producer, or the copies will come back.',
     argv: producer && kubectl(graph, 'describe', refOf(producer)),
   };
-  const differ = !retrying && resemblanceOf(graph, family) === 'same-but-for-random-values';
-  const remove = differ ? COMPARE : REMOVE;
+  const resemblance = resemblanceOf(graph, family);
+  const isRemovable = failing
+    ? ['same', 'but-for-retries'].includes(resemblance)
+    : resemblance === 'same' && hasOrigin(copy);
+  const remove = isRemovable ? REMOVE : COMPARE;
   // Only a namespace can have a quota.
   return copy.metadata.namespace ? [cap, mend, remove] : [mend, remove];
 }

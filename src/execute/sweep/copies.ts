@@ -1,10 +1,9 @@
-import { hash } from 'node:crypto';
 import type { Verdict } from '../../diagnose/diagnosis.ts';
+import { type Digests, digestsOf } from '../../graph/copy-proof.ts';
 import { type ClusterIdentity, isSameCluster } from '../../journal/format.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { pause } from '../../kube/pause.ts';
-import { builtin } from '../../model/builtins.ts';
 import { formatDuration, SECOND } from '../../model/duration.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef } from '../../model/ref.ts';
@@ -47,14 +46,18 @@ export async function earlierCopies(
   return states;
 }
 
-/** Tells which Secrets hold the same values, and keeps none. One that cannot be read gets no digest. */
-export async function digestSecrets(client: KubeClient, secrets: readonly KubeObject[]): Promise<Map<string, string>> {
-  const digests = new Map<string, string>();
-  const wanted = secrets.map((object) => ({ ...nameOf({ object }), resource: builtin.secret }));
+/** Tells which copies are equal, and keeps none of their values. One that cannot be read gets no digests. */
+export async function digestCopies(
+  client: KubeClient,
+  resource: Resource,
+  copies: readonly KubeObject[],
+): Promise<Map<string, Digests>> {
+  const digests = new Map<string, Digests>();
+  const wanted = copies.map((object) => ({ ...nameOf({ object }), resource }));
   await readEach({ client, kinds: new Kinds(client) }, wanted, {
     metadataOnly: false,
     found: (_, live) => {
-      if (live) digests.set(stateOf(live), hash('sha256', JSON.stringify([live.type, live.data])));
+      if (live) digests.set(stateOf(live), digestsOf(live));
     },
   });
   return digests;

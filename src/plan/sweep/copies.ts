@@ -1,9 +1,11 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
+import { stemOf } from '../../diagnose/families.ts';
+import { type Digests, provenCopies } from '../../graph/copy-proof.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
+import { failingConditionOf } from '../../graph/producers.ts';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
 import { isRecord } from '../../model/fields.ts';
-import { finalizersOf, type KubeObject } from '../../model/object.ts';
+import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
@@ -13,8 +15,8 @@ import type { Users } from './users.ts';
 export interface CopyOptions {
   /** By `stateOf`: copies that an earlier sweep planned for. Too few may be left to look like a runaway. */
   earlierCopies?: ReadonlySet<string>;
-  /** By `stateOf`: a digest of each Secret's values, which no graph holds. A Secret without one is spared. */
-  secretDigests?: ReadonlyMap<string, string>;
+  /** By `stateOf`: of each copy as the server holds it, which no graph does. A copy without them is spared. */
+  digests?: ReadonlyMap<string, Digests>;
 }
 
 /** Names one state of one object. */
@@ -28,53 +30,40 @@ export function copyReprieves(
   users: Users,
   verdicts: readonly Verdict[],
   copies: ReadonlySet<KubeObject>,
-  { secretDigests, earlierCopies }: CopyOptions,
+  options: CopyOptions,
 ): (copy: KubeObject) => Reprieve | undefined {
-  const unlike = new Set(verdicts.flatMap((verdict) => withOwnData(graph, verdict, secretDigests)));
+  const proven = new Set(provenAmong(graph, verdicts, copies, options));
   const mentions = new Map<string | undefined, Map<string, KubeObject>>();
   return (copy) => {
     const { namespace, name } = copy.metadata;
     if (finalizersOf(copy).length > 0) return because(`has the finalizer ${listed(finalizersOf(copy))}`);
     if (users.dependentsOf(copy).length > 0) return because('has dependents');
-    if (unlike.has(copy) && !earlierCopies?.has(stateOf(copy))) {
-      return because('may store data that most copies do not; remove it with `unmoor delete`');
-    }
+    if (!proven.has(copy)) return because('not proven to be a copy of the others; remove it with `unmoor delete`');
     const mentioner = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies)).get(name);
     return mentioner && usedBy(mentioner);
   };
 }
 
-/** All but those that store just what most of the others do. */
-function withOwnData(graph: Graph, { objects }: Verdict, secretDigests: CopyOptions['secretDigests']): KubeObject[] {
-  const isSecret = isKind(objects[0], builtin.secret);
-  if (!isSecret && !isKind(objects[0], builtin.configMap)) return edited(graph, objects);
-  // In a snapshot, `data` is a fingerprint of all that a ConfigMap holds.
-  const digestOf = (copy: KubeObject): unknown =>
-    isSecret ? secretDigests?.get(stateOf(copy)) : graph.whole(copy)?.data;
-  return [...groupBy(objects, digestOf)].flatMap(([digest, alike]) =>
-    digest !== undefined && alike.length > objects.length / 2 ? [] : alike,
+function provenAmong(
+  graph: Graph,
+  verdicts: readonly Verdict[],
+  copies: ReadonlySet<KubeObject>,
+  { digests, earlierCopies }: CopyOptions,
+): KubeObject[] {
+  const digestsOf = (copy: KubeObject): Digests | undefined => digests?.get(stateOf(copy));
+  const isFailing = ({ culprit }: Verdict): boolean => {
+    const found = culprit && graph.find(culprit, { whole: true });
+    return found?.state === 'present' && failingConditionOf(found.object) !== undefined;
+  };
+  // What an interrupted sweep left is unchanged since its producer was judged, and is compared once more.
+  const leftovers = groupBy(
+    [...copies].filter((copy) => earlierCopies?.has(stateOf(copy))),
+    (copy) => `${copy.metadata.namespace} ${ownersOf(copy)[0]?.uid} ${stemOf(copy)}`,
   );
-}
-
-/** Those that depart from a value, or an absence, on which most copies agree. Fields that differ in every copy say nothing. */
-function edited(graph: Graph, copies: readonly KubeObject[]): KubeObject[] {
-  const fields = copies.map((copy) => {
-    const whole = graph.whole(copy);
-    return whole && new Map(leavesOf({ ...whole, metadata: null, status: null }, ''));
-  });
-  const agreed = [...new Set(fields.flatMap((own) => [...(own?.keys() ?? [])]))].flatMap((path) =>
-    [...groupBy(fields, (own) => own?.get(path))]
-      .filter(([, alike]) => alike.length > copies.length / 2)
-      .map(([value]) => ({ path, value })),
-  );
-  return copies.filter(
-    (_, index) => !fields[index] || agreed.some(({ path, value }) => fields[index]?.get(path) !== value),
-  );
-}
-
-function leavesOf(value: unknown, path: string): [string, unknown][] {
-  if (!isRecord(value) && !Array.isArray(value)) return [[path, value]];
-  return Object.entries(value).flatMap(([key, item]) => leavesOf(item, `${path}.${key}`));
+  return [
+    ...verdicts.flatMap((verdict) => provenCopies(verdict.objects, digestsOf, isFailing(verdict))),
+    ...[...leftovers.values()].flatMap((family) => provenCopies(family, digestsOf, true)),
+  ];
 }
 
 /** A random name in any field of a custom object is a reference, even where the field follows no convention. */

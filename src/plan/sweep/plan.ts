@@ -31,6 +31,8 @@ export interface SweepPlan {
   plan: Plan;
   /** What the plan answers: the orphans or the copies. */
   swept: Verdict[];
+  /** The objects that the proof of a copy has to compare. */
+  copies: KubeObject[];
   staleOwners: Verdict[];
   warnings: string[];
 }
@@ -69,6 +71,7 @@ export function planSweep(graph: Graph, options: SweepOptions): SweepPlan {
       ? { ...removal, waves: [stale.flatMap((object) => adoption(graph, object)), ...removal.waves] }
       : { ...removal, spared: [...kept, ...(removal.spared ?? [])] },
     swept,
+    copies: duplicates ? [...new Set([...swept.flatMap((verdict) => verdict.objects), ...candidates])] : [],
     staleOwners,
     warnings: !duplicates && removal.spared?.length ? [STILL_CONDEMNED] : [],
   };
