@@ -1,22 +1,23 @@
 // What each folder of src/ may import. A folder that is not listed here may import nothing.
-const core = ['model', 'catalogue', 'snapshot', 'graph', 'diagnose'];
+const core = ['model', 'catalogue', 'snapshot', 'secrets', 'graph', 'diagnose'];
 const engine = [...core, 'input', 'kube', 'read', 'plan', 'journal', 'execute'];
 const layers = {
   model: [],
   catalogue: ['model'],
   snapshot: ['model'],
-  graph: ['model', 'catalogue', 'snapshot'],
-  diagnose: ['model', 'catalogue', 'snapshot', 'graph'],
+  secrets: ['model', 'catalogue', 'snapshot'],
+  graph: ['model', 'catalogue', 'snapshot', 'secrets'],
+  diagnose: ['model', 'catalogue', 'snapshot', 'secrets', 'graph'],
   plan: core,
   report: [...core, 'plan'],
   input: ['model', 'catalogue'],
-  kube: ['model', 'input'],
+  kube: ['model', 'secrets', 'input'],
   read: [...core, 'input', 'kube'],
   journal: ['model'],
   execute: engine,
   apply: engine,
   library: engine,
-  controller: ['model', 'kube'],
+  controller: ['model', 'secrets', 'kube'],
   guard: [...engine, 'controller', 'report', 'pki'],
   pki: [],
   testing: ['model', 'input', 'kube', 'controller', 'pki'],

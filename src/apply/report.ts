@@ -3,13 +3,13 @@ import type { KubeObject } from '../model/object.ts';
 import { describeObject, describeRef, refOf } from '../model/ref.ts';
 import type { Finding, Report, StepReport } from '../model/report.ts';
 import { counted, listed } from '../model/wording.ts';
+import { hideSecretValues } from '../secrets/values.ts';
 import type { Context } from './context.ts';
 import type { Change, Decision, OwnerRepair } from './decision.ts';
 import type { Entry } from './entry.ts';
 import { diffObjects } from './fields/diff.ts';
 import { inWaves, rankOf } from './order.ts';
 import { describeField, describeFields, sourceRemedies } from './preflight/refusals.ts';
-import { hideSecretValues } from './secrets.ts';
 import { describeStrays, strayWarnings } from './strays.ts';
 
 export type ApplyReport = Report & { steps: StepReport[] };

@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { crd } from '../../test/support/manifests.ts';
 import { manifestsIn } from '../input/manifests.ts';
 import { builtin } from '../model/builtins.ts';
+import { hideSecretValues } from '../secrets/values.ts';
 import { inWaves, rankOf } from './order.ts';
-import { hideSecretValues } from './secrets.ts';
 import { resolveTargets } from './targets.ts';
 
 const resources = Object.values(builtin).map((resource) => ({

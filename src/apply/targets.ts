@@ -5,8 +5,9 @@ import { isRecord, recordsAt, stringAt } from '../model/fields.ts';
 import type { Manifest } from '../model/object.ts';
 import { describeObject, groupKindOf, groupOf, type Ref, refOf, versionOf } from '../model/ref.ts';
 import type { Discovery, Resource } from '../model/resource.ts';
+import { isSecret } from '../secrets/values.ts';
 import { contentOf } from './fields/content.ts';
-import { foldStringData, isSecret } from './secrets.ts';
+import { foldStringData } from './string-data.ts';
 
 /** One object of the set, ready to send. */
 export interface Target {

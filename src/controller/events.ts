@@ -4,6 +4,7 @@ import { builtin } from '../model/builtins.ts';
 import { messageOf } from '../model/errors.ts';
 import type { KubeObject } from '../model/object.ts';
 import { refOf } from '../model/ref.ts';
+import { scrub } from '../secrets/text.ts';
 import type { Logger } from './logger.ts';
 import { digest } from './marks.ts';
 
@@ -43,6 +44,7 @@ export class EventRecorder {
         metadata: { namespace, name: `${name.slice(0, 200)}.${id}` },
         involvedObject: refOf(object),
         ...notice,
+        message: scrub(notice.message),
         source: { component: this.#component },
         firstTimestamp: now,
         lastTimestamp: now,

@@ -1,4 +1,8 @@
 import { type Logger, pino } from 'pino';
+import { parseExactly, stringifyExactly } from '../model/exact-json.ts';
+import type { Fields } from '../model/fields.ts';
+import { maskFields } from '../secrets/fields.ts';
+import { scrub } from '../secrets/text.ts';
 
 export type { Logger };
 
@@ -23,7 +27,20 @@ export function createLogger(name: string, { log, logLevel = 'info' }: LogOption
       base: { logger: name },
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
+      hooks: { streamWrite: scrubLine },
     },
     log ? { write: (line) => log(line.trimEnd()) } : process.stdout,
   );
+}
+
+/** Names, and the guard's findings, which are made of what has been scrubbed already. */
+const SAFE_FIELDS = ['time', 'name', 'namespace', 'user', 'object', 'finding'];
+
+/** Works on the finished line, which alone has it all: the message, the fields, a child's bindings and an error's own. */
+function scrubLine(line: string): string {
+  const fields = Object.entries(parseExactly(line) as Fields).map(([key, value]) => [
+    key,
+    maskFields(value, key, SAFE_FIELDS.includes(key) ? (text) => text : scrub),
+  ]);
+  return `${stringifyExactly(Object.fromEntries(fields))}\n`;
 }

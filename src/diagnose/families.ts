@@ -1,3 +1,4 @@
+import { fingerprint } from '../secrets/fingerprint.ts';
 import type { Graph } from '../graph/graph.ts';
 import { hasLabels } from '../graph/selectors.ts';
 import { compareText, groupBy } from '../model/collections.ts';
@@ -61,7 +62,7 @@ function likenessOf(object: KubeObject): string {
 
 export function withoutOwnName(text: string, object: KubeObject): string {
   const suffix = suffixOf(object);
-  const nameless = text.replaceAll(object.metadata.name, '');
+  const nameless = text.replaceAll(fingerprint(object.metadata.name), '').replaceAll(object.metadata.name, '');
   return suffix.length < 5 ? nameless : nameless.replaceAll(suffix, '');
 }
 

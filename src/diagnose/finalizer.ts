@@ -8,7 +8,11 @@ import { controllerDown } from './rules/controller-down.ts';
 import { controllerForbidden } from './rules/controller-forbidden.ts';
 import { controllerGone } from './rules/controller-gone.ts';
 import { definitionCleanup } from './rules/definition.ts';
-import { dependencyFoundMissing, dependencyReportedMissing } from './rules/dependency-missing.ts';
+import {
+  dependencyFoundMissing,
+  dependencyReportedMissing,
+  secretPossiblyMissing,
+} from './rules/dependency-missing.ts';
 import { foregroundDeletion, orphaning } from './rules/foreground.ts';
 import { hold } from './rules/hold.ts';
 import { awaitedReferrers, declaredWait } from './rules/in-use.ts';
@@ -38,6 +42,7 @@ const PROGRESS: Rule[] = [
   awaitedChildren,
   dependencyFoundMissing,
   visiblyWorking,
+  secretPossiblyMissing,
 ];
 
 export function isProtocol(finalizer: string): boolean {

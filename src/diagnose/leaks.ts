@@ -5,6 +5,8 @@ import { isHold } from '../model/conventions.ts';
 import { isRecord, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
+import { isFingerprint, shownPartOf } from '../secrets/fingerprint.ts';
+import { identifierIn } from '../secrets/identifiers.ts';
 import { quote } from './advice.ts';
 import type { Advice } from './diagnosis.ts';
 
@@ -14,10 +16,6 @@ const CONSEQUENCE: Record<Loss, string | undefined> = {
   external: 'resources outside the cluster may be left behind',
   data: 'DATA MAY BE LOST',
 };
-/** ARNs, Azure and Google resource paths, and `prefix-0123abcd` cloud IDs. */
-const IDENTIFIER_VALUE = /^(arn:|\/subscriptions\/|projects\/[^/]+\/|[a-z]{1,12}(-[a-z]+)?-[0-9a-f]{8}([0-9a-f]{9})?$)/;
-const IDENTIFIER_KEY =
-  /((^|[-_/])(id|arn|url)|[a-z](ID|Id|ARN|Arn|URL|Url)|[eE]xternal-?[nN]ame|[hH]andle|selfLink|dnsName|hostname)s?$/;
 const MOST_IDENTIFIERS = 8;
 
 /** What releasing a finalizer costs. Of one that the catalogue lacks, an external leak is assumed. */
@@ -65,13 +63,13 @@ function identifiersOf(object: KubeObject, entry: FinalizerEntry | undefined): s
     ...leaves(object.spec, 'spec'),
     ...leaves(object.status, 'status'),
   ];
-  const recognised = fields.filter(
-    ([path, value]) =>
-      IDENTIFIER_VALUE.test(String(value)) || IDENTIFIER_KEY.test(path.slice(path.lastIndexOf('.') + 1)),
+  const shown = (found: [string, unknown][]): [string, string][] =>
+    found.flatMap(([path, value]) =>
+      typeof value === 'string' && value !== '' && !isFingerprint(value) ? [[path, shownPartOf(value)]] : [],
+    );
+  const lines = [...shown(declared), ...shown(fields).filter(([path, value]) => identifierIn(path, value))].map(
+    ([path, value]) => `${object.metadata.name}: ${path} = ${quote(value)}`,
   );
-  const lines = [...declared, ...recognised]
-    .filter(([, value]) => typeof value === 'string' && value !== '' && !value.startsWith('redacted:'))
-    .map(([path, value]) => `${object.metadata.name}: ${path} = ${quote(String(value))}`);
   return [...new Set(lines)].slice(0, MOST_IDENTIFIERS);
 }
 

@@ -3,16 +3,15 @@ import type { Graph } from '../graph/graph.ts';
 import { groupBy } from '../model/collections.ts';
 import { conditionsOf, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
+import { shapeOf } from '../secrets/fingerprint.ts';
 import { type Family, withoutOwnName } from './families.ts';
 
 /** The closest first. From `but-for-random-values` on, what differs may be the identity of something real. */
-export type Resemblance = 'same' | 'but-for-retries' | 'but-for-random-values' | 'but-for-hidden-values' | 'different';
+export type Resemblance = 'same' | 'but-for-retries' | 'but-for-random-values' | 'different';
 
 const SAMPLES = 6;
 /** These say whom or what the object is for, however random they look. */
 const NAMING = /(^n|N)ames?$|^(image|version|tag)$/;
-/** A UUID, a hash or a token: one run of letters and digits, with both. Or a key, in base64. */
-const RANDOM = /^(?=.*\d)(?=.*[a-z])([a-z\d]{8,}|[a-f\d-]{36}|[a-z\d+/]{40,}=*)$/i;
 
 /**
  * How alike most of a few members from across the family's life are, as far as a snapshot shows. It informs a finding,
@@ -26,10 +25,7 @@ export function resemblanceOf(graph: Graph, family: Family): Resemblance {
     agreeOn((sample) => withoutOwnName(contentOf(sample, isIgnored), sample));
   if (agreeOn((sample) => contentOf(sample))) return 'same';
   if (agreeOn((sample) => contentOf(sample, isPerTry))) return 'but-for-retries';
-  if (agreeWithout(isRandom)) return 'but-for-random-values';
-  return agreeWithout((key, value) => isRandom(key, value) || isHidden(key, value))
-    ? 'but-for-hidden-values'
-    : 'different';
+  return agreeWithout(isRandom) ? 'but-for-random-values' : 'different';
 }
 
 /** Jobs, backups and pipeline runs that have finished are a record of work that was done. */
@@ -55,10 +51,6 @@ function hasFinished(object: KubeObject): boolean {
 
 function isRandom(key: string, value: unknown): boolean {
   return (
-    isPerTry(key) || /revision$/i.test(key) || (!NAMING.test(key) && typeof value === 'string' && RANDOM.test(value))
+    isPerTry(key) || /revision$/i.test(key) || (!NAMING.test(key) && typeof value === 'string' && shapeOf(value) === 'random')
   );
-}
-
-function isHidden(key: string, value: unknown): boolean {
-  return !NAMING.test(key) && typeof value === 'string' && value.startsWith('redacted:');
 }

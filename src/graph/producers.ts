@@ -1,6 +1,7 @@
 import { groupBy } from '../model/collections.ts';
 import { conditionsOf, isRecord } from '../model/fields.ts';
 import { type Condition, type KubeObject, ownersOf } from '../model/object.ts';
+import { isAmong } from '../secrets/fingerprint.ts';
 import type { Graph } from './graph.ts';
 import { ownerState } from './owners.ts';
 
@@ -40,7 +41,7 @@ export function namesakesOf(
   const names = new Set([stem.replace(/[-.]$/, ''), ...Object.values(labels), ...Object.values(annotations)]);
   const byNamespace = graph.memo(neighbours, '', () => groupBy(neighbours, ({ metadata }) => metadata.namespace));
   return (byNamespace.get(namespace) ?? [])
-    .filter(({ kind, metadata }) => kind !== object.kind && names.has(metadata.name))
+    .filter(({ kind, metadata }) => kind !== object.kind && isAmong(names, metadata.name))
     .slice(0, MOST_NAMESAKES)
     .flatMap((namesake) => graph.whole(namesake) ?? []);
 }
@@ -52,8 +53,8 @@ export function asksFor(producer: KubeObject, objects: readonly KubeObject[]): b
   const isQuantity = (key: string): boolean => QUANTITY.test(spaced(key)) && !OTHER_MEASURE.test(spaced(key));
   if ([...numbersIn(producer.spec), ...desired].some(({ key, value }) => value >= enough && isQuantity(key)))
     return true;
-  const words = new Set(JSON.stringify([producer.spec, producer.status]).split(/[^\w.-]+/));
-  return objects.filter(({ metadata }) => words.has(metadata.name)).length >= enough;
+  const words = new Set(JSON.stringify([producer.spec, producer.status]).split(/[^\w.:-]+/));
+  return objects.filter(({ metadata }) => isAmong(words, metadata.name)).length >= enough;
 }
 
 export interface Figure {

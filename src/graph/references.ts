@@ -3,7 +3,9 @@ import { uniqueBy } from '../model/collections.ts';
 import { type Fields, isRecord, stringAt, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf, groupOf, type Ref } from '../model/ref.ts';
+import { isAmbiguousSecretKey, kindNamedBy, referenceStemOf } from '../model/reference-fields.ts';
 import type { Resource } from '../model/resource.ts';
+import { fingerprint, isFingerprint, shapeOf } from '../secrets/fingerprint.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
@@ -16,28 +18,17 @@ export interface Reference {
   optional: boolean;
 }
 
-/** Fields that hold a name or `{name}`, by the end of their key. Pod templates in custom kinds use them too. */
-const KNOWN_FIELDS: [key: RegExp, kind: string][] = [
-  [/(^s|S)ecret(Name|s)?$/, 'Secret'],
-  [/(^c|C)onfigMap(Name|s)?$/, 'ConfigMap'],
-  [/(^s|S)erviceAccount(Name)?$/, 'ServiceAccount'],
-  [/^(claimName|persistentVolumeClaimName)$/, 'PersistentVolumeClaim'],
-  [/^(volumeName|persistentVolumeName)$/, 'PersistentVolume'],
-  [/^service$/, 'Service'],
-  [/^storageClassName$/, 'StorageClass.storage.k8s.io'],
-  [/^ingressClassName$/, 'IngressClass.networking.k8s.io'],
-  [/^priorityClassName$/, 'PriorityClass.scheduling.k8s.io'],
-  [/^runtimeClassName$/, 'RuntimeClass.node.k8s.io'],
-  [/^volumeAttributesClassName$/, 'VolumeAttributesClass.storage.k8s.io'],
-  [/^gatewayClassName$/, 'GatewayClass.gateway.networking.k8s.io'],
-];
-const REFERENCE_KEY = /^(.+?)(Key)?(Ref|Reference)s?$/;
 const OBJECT_NAME = /^[a-z0-9]([\w.:-]*[a-z0-9])?$/i;
 
 /** What a whole object refers to: by the fields of built-in kinds, by convention, and by the catalogue. */
 export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
-  const { apiVersion: _apiVersion, kind: _kind, metadata: _metadata, ...body } = object;
-  const found = [...declared(graph, object), ...walk({ graph, object }, body, '')];
+  const found = [
+    ...declared(graph, object),
+    ...walk({ graph, object }, bodyOf(object), ''),
+    ...possibleSecretsOf(object).flatMap(({ path, hidden }) =>
+      reference({ graph, object }, builtin.secret, secretBehind(graph, object, hidden), path),
+    ),
+  ];
   const isItself = ({ to }: Reference): boolean =>
     groupKindOf(to) === groupKindOf(object) &&
     to.name === object.metadata.name &&
@@ -46,6 +37,41 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
     found.filter((reference) => !isItself(reference)),
     ({ to }) => nameKey(to),
   );
+}
+
+/** A field whose value is hidden, because it may be a secret as well as the name of one. */
+export interface PossibleSecret {
+  path: string;
+  /** The fingerprint of the value. */
+  hidden: string;
+}
+
+/** Such a field counts as a reference only while a Secret of that name exists. */
+export function possibleSecretsOf(object: KubeObject): PossibleSecret[] {
+  const search = (value: unknown, key: string, path: string): PossibleSecret[] => {
+    if (Array.isArray(value)) return value.flatMap((item) => search(item, key, path));
+    if (isRecord(value))
+      return Object.entries(value).flatMap(([inner, item]) => search(item, inner, path ? `${path}.${inner}` : inner));
+    return isAmbiguousSecretKey(key) && isFingerprint(value) && shapeOf(value) ? [{ path, hidden: value }] : [];
+  };
+  return object.metadata.namespace ? search(bodyOf(object), '', '') : [];
+}
+
+/** The name is looked for in a list. To ask for it would write what may be a secret into the server's audit log. */
+export function secretBehind(
+  graph: Graph,
+  { metadata: { namespace } }: KubeObject,
+  hidden: string,
+): string | undefined {
+  const names = graph.memo(secretBehind, namespace ?? '', () => {
+    const { objects } = graph.list(builtin.secret, { namespace });
+    return new Map(objects.map(({ metadata }) => [fingerprint(metadata.name), metadata.name]));
+  });
+  return names.get(hidden);
+}
+
+function bodyOf({ apiVersion: _apiVersion, kind: _kind, metadata: _metadata, ...body }: KubeObject): Fields {
+  return body;
 }
 
 /** Equal for all that name the same object, whatever its version or UID. */
@@ -81,7 +107,7 @@ function walk(referrer: Referrer, fields: Fields, prefix: string): Reference[] {
 
 function reference({ object }: Referrer, resource: Resource | undefined, value: unknown, path: string): Reference[] {
   const name = isRecord(value) ? value.name : value;
-  if (!resource || typeof name !== 'string' || !OBJECT_NAME.test(name) || name.startsWith('redacted:')) return [];
+  if (!resource || typeof name !== 'string' || !OBJECT_NAME.test(name) || isFingerprint(name)) return [];
   const namespace = stringAt(value, 'namespace') ?? object.metadata.namespace;
   if (resource.namespaced && !namespace) return [];
   return [{ to: refTo(resource, name, namespace), path, optional: isRecord(value) && value.optional === true }];
@@ -93,9 +119,9 @@ function kindOf(referrer: Referrer, key: string, value: string | Fields): Resour
   if (kind) return statedKind(referrer, kind, value);
   // A Pod's volume mounts and a StatefulSet's claim templates use these words for names local to the Pod.
   if (key === 'volumeName' && !isKind(object, builtin.claim)) return undefined;
-  const known = KNOWN_FIELDS.find(([pattern]) => pattern.test(key));
-  if (known) return graph.kinds.get(known[1]);
-  const stem = REFERENCE_KEY.exec(key)?.[1];
+  const known = kindNamedBy(key);
+  if (known) return graph.kinds.get(known);
+  const stem = referenceStemOf(key);
   if (!stem) return undefined;
   // `credentialsSecretRef`: the kind is the longest ending of the key that names one.
   const words = stem.split(/(?=[A-Z])/);

@@ -68,7 +68,7 @@ async function serve(
   const { catalogue, stuckAfter, host, lease, webhook, signal } = options;
   const log = createLogger(GUARD_COMPONENT, options);
   const certificate = webhook && (await certificateSource(webhook, urgent, signal));
-  const mirror = new Mirror(reads, await reads.discover({ signal }), log, signal);
+  const mirror = new Mirror(reads, await reads.discover({ signal }), catalogue, log, signal);
 
   let isLeader = lease === undefined;
   let latest: Assessment | undefined;

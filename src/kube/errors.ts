@@ -1,4 +1,5 @@
 import { UnmoorError } from '../model/errors.ts';
+import { scrub } from '../secrets/text.ts';
 
 export interface StatusDetails {
   name?: string;
@@ -7,19 +8,33 @@ export interface StatusDetails {
   causes?: { reason?: string; message?: string; field?: string }[];
 }
 
-/** The server answered, and refused. */
+/** The server answered, and refused. Its message and details are safe to print. */
 export class ApiError extends UnmoorError {
   readonly status: number;
   /** `NotFound`, `Conflict`, `Invalid`… Empty when the server gave none. */
   readonly reason: string;
   readonly details: StatusDetails;
 
-  constructor(status: number, reason: string, message: string, details: StatusDetails = {}) {
-    super('api', message);
+  readonly #verbatim: string;
+
+  constructor(status: number, reason: string, message: string, details: StatusDetails = {}, verbatim = message) {
+    super('api', scrub(message));
     this.status = status;
     this.reason = reason;
-    this.details = details;
+    this.details = withCauses(details, scrub);
+    this.#verbatim = verbatim;
   }
+
+  /** The server's own words, to analyse and compare. They may quote a credential, or a Secret as it is stored. */
+  get verbatim(): string {
+    return this.#verbatim;
+  }
+}
+
+export function withCauses(details: StatusDetails, change: (message: string) => string): StatusDetails {
+  if (!Array.isArray(details.causes)) return details;
+  const causes = details.causes.map((cause) => ({ ...cause, message: cause.message && change(cause.message) }));
+  return { ...details, causes };
 }
 
 /** No answer came. A write may or may not have happened. */

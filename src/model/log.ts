@@ -7,6 +7,6 @@ export interface LogRecord {
   error?: string;
   /** The entry's other keys, such as `name`, `namespace` and `controller`. */
   fields: Record<string, unknown>;
-  /** The line as the controller wrote it, without colours or kubectl's prefixes. */
+  /** The line as the controller wrote it, without colours or kubectl's prefixes. It may hold secrets: never print it. */
   line: string;
 }

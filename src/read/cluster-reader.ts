@@ -1,10 +1,12 @@
-import { randomUUID } from 'node:crypto';
+import type { Catalogue } from '../catalogue/catalogue.ts';
 import { parseLog } from '../input/logs.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, ConnectionError, hasStatus } from '../kube/errors.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Resource, ServedResource } from '../model/resource.ts';
+import { scrubRecord } from '../secrets/recording.ts';
+import { redactor } from '../secrets/redact.ts';
 import {
   type Answer,
   type Failure,
@@ -15,7 +17,6 @@ import {
   type LogsRead,
   type Read,
 } from '../snapshot/reads.ts';
-import { redact, scrub } from '../snapshot/redact.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { batch } from './batch.ts';
 import { mayEdit, tryDryRun } from './dry-runs.ts';
@@ -44,20 +45,19 @@ const LOG_PATIENCE = 8000;
 
 /** Makes reads and records them in a snapshot. A read that fails is recorded as failed, never as empty. */
 export class ClusterReader {
+  /** What the snapshot keeps of an object. */
+  readonly keep: (object: KubeObject) => KubeObject;
   readonly #client: KubeClient;
   readonly #snapshot: Snapshot;
   readonly #options: ReaderOptions;
-  readonly #salt = randomUUID();
   #objectsRead = 0;
 
-  constructor(client: KubeClient, snapshot: Snapshot, options: ReaderOptions = {}) {
+  constructor(client: KubeClient, snapshot: Snapshot, catalogue: Catalogue, options: ReaderOptions = {}) {
+    this.keep = redactor(catalogue);
     this.#client = client;
     this.#snapshot = snapshot;
     this.#options = options;
   }
-
-  /** What the snapshot keeps of an object. */
-  readonly keep = (object: KubeObject): KubeObject => redact(object, this.#salt);
 
   /** Makes one round of reads. */
   async read(wanted: readonly Read[]): Promise<void> {
@@ -139,11 +139,8 @@ export class ClusterReader {
     const deadline = AbortSignal.timeout(LOG_PATIENCE);
     const signal = AbortSignal.any([deadline, this.#options.signal ?? deadline]);
     try {
-      return {
-        records: parseLog(
-          scrub(await this.#client.logs({ namespace, name: pod }, { container, previous, ...LOG_TAIL, signal })),
-        ),
-      };
+      const text = await this.#client.logs({ namespace, name: pod }, { container, previous, ...LOG_TAIL, signal });
+      return { records: parseLog(text).map(scrubRecord) };
     } catch (error) {
       throw deadline.aborted ? new ConnectionError("the Pod's node did not answer in time", { cause: error }) : error;
     }
@@ -151,7 +148,7 @@ export class ClusterReader {
 }
 
 function failureOf(error: unknown): Failure {
-  if (error instanceof ApiError) return { status: error.status, message: scrub(error.message) };
+  if (error instanceof ApiError) return { status: error.status, message: error.message };
   if (error instanceof ConnectionError) return { status: 0, message: error.message };
   throw error;
 }

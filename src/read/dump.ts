@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { bundledCatalogue } from '../catalogue/bundled.ts';
 import type { SourceDocument } from '../input/documents.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
@@ -7,7 +7,7 @@ import { isRecord, stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
-import { redact } from '../snapshot/redact.ts';
+import { redactor } from '../secrets/redact.ts';
 import { Snapshot } from '../snapshot/snapshot.ts';
 import { inferKinds } from './inferred-kinds.ts';
 import { toStoredObject } from './stored-object.ts';
@@ -20,7 +20,11 @@ interface Batch {
 }
 
 /** Turns kubectl's output into a snapshot. It proves absence only of kinds that it holds, and never for certain. */
-export function snapshotOfDump(documents: readonly SourceDocument[], now: number): Snapshot {
+export function snapshotOfDump(
+  documents: readonly SourceDocument[],
+  now: number,
+  catalogue = bundledCatalogue,
+): Snapshot {
   const batches = batchesIn(documents);
   const objects = batches.flatMap((batch) => batch.objects);
   const [first] = documents;
@@ -31,10 +35,10 @@ export function snapshotOfDump(documents: readonly SourceDocument[], now: number
     resources: inferKinds(objects),
     unavailable: [],
   });
-  const salt = randomUUID();
+  const redact = redactor(catalogue);
   for (const object of objects) {
     const whole = Object.keys(object).length > 3 || object.kind === 'ServiceAccount';
-    snapshot.put(redact(object, salt), whole);
+    snapshot.put(redact(object), whole);
   }
   // The more trusted answer is recorded last, and so is the one that stays.
   for (const batch of batches.toSorted((a, b) => Number(a.trust === 'likely') - Number(b.trust === 'likely')))

@@ -38,7 +38,7 @@ export class Inspector {
     const { server, context } = client.destination;
     const discovery = await client.discover({ signal: options.signal });
     const snapshot = new Snapshot({ source: 'cluster', server, context }, Date.now(), discovery);
-    const reader = new ClusterReader(client, snapshot, options);
+    const reader = new ClusterReader(client, snapshot, options.catalogue ?? bundledCatalogue, options);
     return new Inspector(snapshot, options.catalogue, {
       async read(wanted): Promise<void> {
         await reader.read(wanted);

@@ -5,7 +5,7 @@ import { parseLog, readLogFile } from '../input/logs.ts';
 import { InputError } from '../model/errors.ts';
 import { isRecord } from '../model/fields.ts';
 import type { LogRecord } from '../model/log.ts';
-import { scrub } from '../snapshot/redact.ts';
+import { scrubRecord } from '../secrets/recording.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { snapshotOfDump } from './dump.ts';
 import { Inspector } from './inspector.ts';
@@ -27,7 +27,7 @@ export async function inspectFiles(
     ({ value }) => isRecord(value) && value.apiVersion === 'unmoor/v1' && value.kind === 'Snapshot',
   );
   if (!recorded || !isRecord(recorded.value)) {
-    const snapshot = snapshotOfDump(target ? withKindOf(target, documents) : documents, Date.now());
+    const snapshot = snapshotOfDump(target ? withKindOf(target, documents) : documents, Date.now(), catalogue);
     for (const log of logs) recordLog(snapshot, log);
     return new Inspector(snapshot, catalogue);
   }
@@ -38,12 +38,12 @@ export async function inspectFiles(
     );
   }
   const { parseSnapshot } = await import('./snapshot-format.ts');
-  return new Inspector(parseSnapshot(recorded.value, recorded.position), catalogue);
+  return new Inspector(parseSnapshot(recorded.value, recorded.position, catalogue), catalogue);
 }
 
 export async function supplyLogs(snapshot: Snapshot, paths: readonly string[], stdin: Readable): Promise<void> {
   for (const path of paths)
-    snapshot.suppliedLogs = snapshot.suppliedLogs.concat(parseLog(scrub(await readLogFile(path, { stdin }))));
+    snapshot.suppliedLogs = snapshot.suppliedLogs.concat(parseLog(await readLogFile(path, { stdin })).map(scrubRecord));
 }
 
 /** A dump holds every container's log, so one is parsed only when a rule asks for it. */
@@ -53,7 +53,7 @@ function recordLog(snapshot: Snapshot, { text, ...source }: DumpedLog): void {
     read: { op: 'logs', ...source, previous: false },
     round: 1,
     get records(): LogRecord[] {
-      parsed ??= parseLog(scrub(text));
+      parsed ??= parseLog(text).map(scrubRecord);
       return parsed;
     },
   });

@@ -1,13 +1,18 @@
 import * as z from 'zod';
+import { bundledCatalogue } from '../catalogue/bundled.ts';
 import { InputError, type Position } from '../model/errors.ts';
 import { type Fields, isRecord } from '../model/fields.ts';
+import { scrubRecord } from '../secrets/recording.ts';
+import { redactor } from '../secrets/redact.ts';
+import { scrub } from '../secrets/text.ts';
 import { Snapshot } from '../snapshot/snapshot.ts';
 import { SNAPSHOT_VERSION } from './snapshot-writer.ts';
 import { toStoredObject } from './stored-object.ts';
 
 const text = z.string();
 const namespace = text.optional();
-const failure = z.object({ status: z.number(), message: text }).optional();
+const message = text.transform(scrub);
+const failure = z.object({ status: z.number(), message }).optional();
 
 const read = z.discriminatedUnion('op', [
   z.object({
@@ -53,7 +58,7 @@ const version1 = z.object({
   takenAt: z.iso.datetime(),
   discovery: z.object({
     resources: resource.array(),
-    unavailable: z.object({ apiVersion: text, reason: text }).array(),
+    unavailable: z.object({ apiVersion: text, reason: message }).array(),
   }),
   answers: z
     .object({
@@ -61,7 +66,7 @@ const version1 = z.object({
       round: z.number(),
       failure,
       detour: failure,
-      records: logRecord.array().optional(),
+      records: logRecord.transform(scrubRecord).array().optional(),
       allowed: z.boolean().optional(),
       watchers: z.record(text, z.number()).optional(),
     })
@@ -69,7 +74,7 @@ const version1 = z.object({
   entries: z.object({ object: z.custom<Fields>(isRecord), whole: z.boolean(), seen: z.number() }).array(),
 });
 
-export function parseSnapshot(document: Fields, position: Position): Snapshot {
+export function parseSnapshot(document: Fields, position: Position, catalogue = bundledCatalogue): Snapshot {
   if (document.version !== SNAPSHOT_VERSION) {
     throw new InputError(
       position,
@@ -83,7 +88,9 @@ export function parseSnapshot(document: Fields, position: Position): Snapshot {
   }
   const { server, context, takenAt, discovery, answers, entries } = parsed.data;
   const snapshot = new Snapshot({ source: 'cluster', server, context }, Date.parse(takenAt), discovery);
-  for (const { object, whole, seen } of entries) snapshot.put(toStoredObject(object, position), whole, seen);
+  // The file may have been written by a release that hid less.
+  const redact = redactor(catalogue);
+  for (const { object, whole, seen } of entries) snapshot.put(redact(toStoredObject(object, position)), whole, seen);
   for (const answer of answers) snapshot.record(answer);
   return snapshot;
 }

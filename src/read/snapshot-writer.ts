@@ -8,6 +8,7 @@ import { messageOf, UnmoorError } from '../model/errors.ts';
 import { stringifyExactly } from '../model/exact-json.ts';
 import type { LogRecord } from '../model/log.ts';
 import { isTerminating } from '../model/object.ts';
+import { nameRevealer } from '../secrets/recording.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 
 export const SNAPSHOT_VERSION = 1;
@@ -48,27 +49,26 @@ export function* snapshotText(snapshot: Snapshot): Generator<string> {
     .map((answer) => (answer.records ? { ...answer, records: relevant(answer.records, stuck) } : answer));
   yield stringifyExactly(head).slice(0, -1);
   yield* list('answers', answers);
-  yield* list('entries', entries);
+  const reveal = nameRevealer(entries.map(({ object }) => object));
+  yield* list('entries', entries, (entry) => ({ ...entry, object: reveal(entry.object) }));
   yield '}\n';
 }
 
-function* list(key: string, items: readonly unknown[]): Generator<string> {
+function* list<T>(key: string, items: readonly T[], written: (item: T) => unknown = (item) => item): Generator<string> {
   yield `,\n"${key}":[`;
-  for (const [index, item] of items.entries()) yield `${index ? ',' : ''}\n${stringifyExactly(item)}`;
+  for (const [index, item] of items.entries()) yield `${index ? ',' : ''}\n${stringifyExactly(written(item))}`;
   yield '\n]';
 }
 
-/** The lines that a rule could quote. The rest of a controller's log is nobody else's business. */
+/** The entries that a rule could quote, with nothing of each line but the names that it is searched for. */
 function relevant(records: readonly LogRecord[], names: ReadonlySet<string>): LogRecord[] {
   const lastFailure = records.findLast(isFailure);
-  const mentions = (line: string): boolean =>
-    line
+  return records.flatMap((record) => {
+    const mentioned = record.line
       .split(/[^\w.:-]+/)
-      .some(
-        (word) =>
-          names.has(word) ||
-          word.split(/[.:_]/).some((part) => names.has(part)) ||
-          names.has(word.replace(/[.:]+$/, '')),
-      );
-  return records.filter((record) => record === lastFailure || isDenial(textOf(record)) || mentions(record.line));
+      .flatMap((word) => [word, word.replace(/[.:]+$/, ''), ...word.split(/[.:_]/)])
+      .filter((word) => names.has(word));
+    const isNeeded = mentioned.length > 0 || record === lastFailure || isDenial(textOf(record));
+    return isNeeded ? { ...record, line: [...new Set(mentioned)].join(' ') } : [];
+  });
 }

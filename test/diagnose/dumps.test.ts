@@ -7,7 +7,6 @@ import { parseSelector } from '../../src/graph/selector-text.ts';
 import { scanFleet } from '../../src/read/fleet.ts';
 import { inspectFiles } from '../../src/read/offline.ts';
 import { resolveKind } from '../../src/read/targets.ts';
-import { scrub } from '../../src/snapshot/redact.ts';
 import { unmoor } from '../support/cli.ts';
 
 const LONG_AGO = '2024-05-01T12:00:00Z';
@@ -197,12 +196,6 @@ it('selectors are read as kubectl reads them', () => {
   ]);
   expect(['app=web', 'env notin (dev)', '!app', 'tier'].map(matches)).toEqual([false, false, false, false]);
   expect(() => matches('app=(shop')).toThrow('not a label selector');
-});
-
-it('credentials are masked in free text, and names of Secrets are not', () => {
-  expect(scrub('GET https://u:pw@db/x?token=abc&b=1 Bearer eyJ {"password":"p"} secret "keys" not found')).toBe(
-    'GET https://u:[redacted]@db/x?token=[redacted]&b=1 Bearer [redacted] {"password":"[redacted]"} secret "keys" not found',
-  );
 });
 
 it('says which deletions a scan left out for their age', async () => {

@@ -199,7 +199,7 @@ describe('what people have at hand', () => {
 
   it('a password in a URL stays out of the identifiers that may leak', async () => {
     const text = JSON.stringify(await why(stuck([FINALIZER], { databaseUrl: 'postgres://app:hunter2@db/shop' })));
-    expect(text).toContain('@db/shop');
+    expect(text).toContain('spec.databaseUrl = postgres://db"');
     expect(text).not.toContain('hunter2');
   });
 });

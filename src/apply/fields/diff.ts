@@ -2,10 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { FieldChange } from '../../model/report.ts';
-import { HIDDEN, isSecret } from '../secrets.ts';
+import { maskFields } from '../../secrets/fields.ts';
+import { maskCredentials } from '../../secrets/text.ts';
+import { HIDDEN, isSecret } from '../../secrets/values.ts';
 import { entries, type Pair, partsOf, rootPair } from './align.ts';
 import { contentOf } from './content.ts';
-import { describePath, type FieldPath, fieldPath, startsWith } from './field-set.ts';
+import { describePath, type FieldPath, fieldPath, keyOf, startsWith } from './field-set.ts';
 import { shapeOf } from './ownership.ts';
 
 /** All that a Secret may show. Annotations are not here, because tools keep copies of the whole object in them. */
@@ -17,11 +19,13 @@ const OPEN_IN_SECRETS = [
   fieldPath('metadata', 'ownerReferences'),
 ];
 
-/** The fields that differ, with the values of a Secret masked. */
+/** The fields that differ, with credentials and the values of a Secret masked. */
 export function diffObjects(before: Manifest, after: Manifest, options = { status: false }): FieldChange[] {
   const shape = shapeOf(before, after);
   const shown = (path: FieldPath, value: unknown): unknown =>
-    isSecret(before) && !OPEN_IN_SECRETS.some((open) => startsWith(path, open)) ? HIDDEN : value;
+    isSecret(before) && !OPEN_IN_SECRETS.some((open) => startsWith(path, open))
+      ? HIDDEN
+      : maskFields(value, keyAt(path), maskCredentials);
   return differences(rootPair(contentOf(before, options), contentOf(after, options), shape)).map(
     ({ path, live, wanted }) => ({
       op: live === undefined ? 'add' : wanted === undefined ? 'remove' : 'change',
@@ -30,6 +34,12 @@ export function diffObjects(before: Manifest, after: Manifest, options = { statu
       ...(wanted === undefined ? {} : { after: shown(path, wanted) }),
     }),
   );
+}
+
+/** An environment variable's value goes by the variable's name. */
+function keyAt(path: FieldPath): string {
+  const [item = '', last = ''] = ['', ...path].slice(-2);
+  return last === 'f:value' ? String(keyOf(item).name ?? item.slice(2)) : last.slice(2);
 }
 
 function differences(pair: Pair): Pair[] {

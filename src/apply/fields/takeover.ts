@@ -2,7 +2,7 @@
 import { parseExactly } from '../../model/exact-json.ts';
 import { isRecord, stringAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED, type ManagedFieldsEntry, type Manifest } from '../../model/object.ts';
-import { foldStringData } from '../secrets.ts';
+import { foldStringData } from '../string-data.ts';
 import { type Pair, partsOf, rootPair } from './align.ts';
 import { type FieldPath, type FieldSet, fieldPath, holds, isMapKey, touches, unionOf } from './field-set.ts';
 import { type Leftover, leftoversOf } from './leftovers.ts';

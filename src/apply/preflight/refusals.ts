@@ -5,9 +5,10 @@ import { describeObject, groupOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Evidence, Finding, OwnedField, Remedy } from '../../model/report.ts';
 import { apiVersionOf, type Resource, resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
+import { maskData } from '../../secrets/text.ts';
+import { hideSecretValues } from '../../secrets/values.ts';
 import type { Context } from '../context.ts';
 import type { Refuse } from '../decision.ts';
-import { hideSecretValues } from '../secrets.ts';
 import { describePosition, type Target } from '../targets.ts';
 import type { Conflict, Rejection } from './rejection.ts';
 import type { Subject } from './subject.ts';
@@ -31,7 +32,7 @@ function finding({ target, live }: About, { evidence = [], ...verdict }: Verdict
 }
 
 export function quote({ target, live }: About, message: string): string {
-  const text = hideSecretValues(message, [target.manifest, live]).replace(DUMPED_STRUCT, '{…}');
+  const text = maskData(hideSecretValues(message, [target.manifest, live]).replace(DUMPED_STRUCT, '{…}'));
   // The reason comes at the end.
   return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE / 2)} … ${text.slice(-LONGEST_QUOTE / 2)}` : text;
 }

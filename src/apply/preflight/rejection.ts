@@ -44,7 +44,7 @@ const WORDINGS = [
   ['capacity', /exceeded quota|status unknown for quota|is already allocated/],
 ] as const;
 
-export function rejectionOf({ status, reason, message, details }: ApiError): Rejection {
+export function rejectionOf({ status, reason, verbatim: message, details }: ApiError): Rejection {
   for (const [origin, pattern] of ADMITTERS) {
     const name = pattern.exec(message)?.[1];
     if (name !== undefined) return { origin, name, message };

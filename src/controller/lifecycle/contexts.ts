@@ -2,6 +2,7 @@ import type { Name } from '../../kube/api.ts';
 import { toJson } from '../../model/exact-json.ts';
 import type { Fields } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { isSecret } from '../../secrets/values.ts';
 import type { BaseContext, CleanupContext, Context, Filter } from '../context.ts';
 import { isSameKind, type Kind, type Stored } from '../kind.ts';
 import type { Logger } from '../logger.ts';
@@ -16,15 +17,16 @@ import { share } from './shares.ts';
 export function reconcileContext(pass: Pass): Context<KubeObject, unknown> {
   const writes: Omit<Context<KubeObject, unknown>, keyof BaseContext<unknown>> = {
     child: (kind, desired, options) =>
-      pass.track(async () => copyOf(kind, await ensureChild(pass, kind, desired, options))),
-    hold: (kind, name) => pass.track(() => hold(pass, kind, name).then((held) => held && copyOf(kind, held))),
+      pass.track(async () => copyOf(pass, kind, await ensureChild(pass, kind, desired, options))),
+    hold: (kind, name) => pass.track(() => hold(pass, kind, name).then((held) => held && copyOf(pass, kind, held))),
     share: (kind, desired) => pass.track(() => share(pass, kind, desired)),
     remember: (facts) => pass.track(() => save(pass, { facts })),
     update: (changes) => pass.track(() => pass.subject.patch(changes)),
     setStatus(changes: Fields): void {
       pass.status = combine(pass.status, toJson(changes));
     },
-    setCondition: (condition) => void pass.conditions.set(condition.type, condition),
+    setCondition: (condition) =>
+      void pass.conditions.set(condition.type, { ...condition, message: pass.scrub(condition.message ?? '') }),
   };
   return Object.assign(baseContext(pass), writes);
 }
@@ -53,10 +55,10 @@ function baseContext(pass: Pass): BaseContext<unknown> {
     get log(): Logger {
       return pass.log;
     },
-    get: (kind, name) => get(pass, kind, name).then((found) => found && copyOf(kind, found)),
-    list: (kind, filter = {}) => list(pass, kind, filter).map((found) => copyOf(kind, found)),
+    get: (kind, name) => get(pass, kind, name).then((found) => found && copyOf(pass, kind, found)),
+    list: (kind, filter = {}) => list(pass, kind, filter).map((found) => copyOf(pass, kind, found)),
     event: (type, reason, message) =>
-      void pass.track(() => runtime.events.record(pass.object, { type, reason, message })),
+      void pass.track(() => runtime.events.record(pass.object, { type, reason, message: pass.scrub(message) })),
   };
 }
 
@@ -78,6 +80,7 @@ function list(pass: Pass, kind: Kind, { namespace, labels = {} }: Filter): KubeO
 }
 
 /** The caller may change what it gets without harm to the cache. */
-function copyOf<K extends object>(_kind: Kind<K>, object: KubeObject): Stored<K> {
+function copyOf<K extends object>(pass: Pass, _kind: Kind<K>, object: KubeObject): Stored<K> {
+  if (isSecret(object)) pass.secrets.add(object);
   return copy(object) as unknown as Stored<K>;
 }

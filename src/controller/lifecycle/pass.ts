@@ -3,6 +3,8 @@ import { Slots } from '../../kube/http/slots.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Fields } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { scrub } from '../../secrets/text.ts';
+import { hideSecretValues } from '../../secrets/values.ts';
 import type { Cache } from '../cache.ts';
 import type { ConditionChange } from '../context.ts';
 import type { Controller } from '../controller.ts';
@@ -49,6 +51,8 @@ export class Pass {
   /** Children and holds by address, shares by label. */
   readonly wanted = { children: new Set<string>(), holds: new Set<string>(), shares: new Set<string>() };
   readonly conditions = new Map<string, ConditionChange>();
+  /** Those that the controller has been given. Whatever it says may quote them. */
+  readonly secrets = new Set<KubeObject>();
   status: Fields = {};
   /** As they were when the pass began. */
   readonly deleting: boolean;
@@ -82,6 +86,11 @@ export class Pass {
     const { namespace, name } = this.object.metadata;
     this.#log ??= this.runtime.log.child({ kind: this.controller.kind.kind, namespace, name });
     return this.#log;
+  }
+
+  /** The controller's words, made safe to show. */
+  scrub(text: string): string {
+    return scrub(hideSecretValues(text, this.secrets));
   }
 
   abort(reason: unknown): void {

@@ -22,8 +22,8 @@ export async function report(pass: Pass, outcome: Reportable): Promise<Outcome> 
   const deleting = pass.deleting && finalizer;
   if (deleting && outcome.state === 'done') return { state: 'done' };
   const reason = (outcome.state === 'failing' && outcome.reason) || REASONS[outcome.state];
-  const message = outcome.state === 'done' ? '' : outcome.message.slice(0, LONGEST_MESSAGE);
-  log(pass, outcome);
+  const message = outcome.state === 'done' ? '' : pass.scrub(outcome.message).slice(0, LONGEST_MESSAGE);
+  log(pass, outcome, message);
   if (outcome.state === 'failing' || outcome.state === 'refused') {
     await pass.runtime.events.record(pass.object, { type: 'Warning', reason, message });
   }
@@ -69,9 +69,10 @@ function writeStatus(pass: Pass, summary: Omit<ConditionChange, 'type'>): Promis
   return pass.subject.patch({ status }, { subresource: 'status' });
 }
 
-function log(pass: Pass, outcome: Reportable): void {
+function log(pass: Pass, outcome: Reportable, message: string): void {
   const phase = pass.deleting ? 'cleanup' : 'reconcile';
-  if (outcome.state === 'failing') pass.log.error({ err: outcome.message, stack: outcome.stack }, `${phase} failed`);
-  else if (outcome.state === 'refused') pass.log.warn({ err: outcome.message }, `${phase} refused`);
-  else if (outcome.state === 'waiting') pass.log.debug({ reason: outcome.message }, `${phase} is waiting`);
+  if (outcome.state === 'failing')
+    pass.log.error({ err: message, stack: outcome.stack && pass.scrub(outcome.stack) }, `${phase} failed`);
+  else if (outcome.state === 'refused') pass.log.warn({ err: message }, `${phase} refused`);
+  else if (outcome.state === 'waiting') pass.log.debug({ reason: message }, `${phase} is waiting`);
 }

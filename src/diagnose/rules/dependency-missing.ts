@@ -2,10 +2,12 @@ import { weakest } from '../../graph/confidence.ts';
 import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
+import { possibleSecretsOf, secretBehind } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { describeRef, groupKindOf, groupOf, type Ref } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import type { Resource } from '../../model/resource.ts';
+import { shapeOf } from '../../secrets/fingerprint.ts';
 import { isBuiltInGroup, splitKind } from '../../snapshot/kinds.ts';
 import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
@@ -49,6 +51,21 @@ export function dependencyFoundMissing(inquiry: Inquiry): Verdict | undefined {
     missing &&
     verdict(inquiry, { ...missing, confidence: weakest(missing.confidence, isServed ? 'likely' : 'possible') })
   );
+}
+
+/** A field such as `webhookSecret` reads like a name, and no Secret has it. It may be a literal, so it is not shown. */
+export function secretPossiblyMissing(inquiry: Inquiry): Verdict | undefined {
+  const { graph, object } = inquiry;
+  if (isBuiltInGroup(groupOf(object.apiVersion))) return undefined;
+  const { namespace } = object.metadata;
+  const field = possibleSecretsOf(graph.whole(object) ?? object).find(
+    ({ path, hidden }) =>
+      path.startsWith('spec.') && shapeOf(hidden) === 'name' && !secretBehind(graph, object, hidden),
+  );
+  if (!field || !graph.list(builtin.secret, { namespace }).trust) return undefined;
+  const text = `no Secret has the name in ${field.path}; the value is not shown, because it may be a secret itself`;
+  const ref = refTo(builtin.secret, '*', namespace);
+  return verdict(inquiry, { ref, confidence: 'possible', evidence: [{ source: 'reference', text }] });
 }
 
 export function missingReferences({ graph, object }: Inquiry): Missing[] {

@@ -74,8 +74,6 @@ function confidenceIn(graph: Graph, family: Family, { failing, retrying }: Signs
       return atBest;
     case 'but-for-random-values':
       return retrying || (failing && !numbered) ? 'possible' : undefined;
-    case 'but-for-hidden-values':
-      return retrying && 'possible';
     case 'different':
       return undefined;
   }

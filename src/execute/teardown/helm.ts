@@ -4,7 +4,7 @@ import type { ConnectOptions, Destination } from '../../kube/api.ts';
 import { SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import { shellCommand } from '../../model/shell.ts';
-import { scrub } from '../../snapshot/redact.ts';
+import { scrub } from '../../secrets/text.ts';
 import type { Release } from './release.ts';
 
 export interface Uninstall {

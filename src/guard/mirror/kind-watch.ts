@@ -8,7 +8,6 @@ import { finalizersOf, type KubeObject } from '../../model/object.ts';
 import type { Resource } from '../../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../../snapshot/kinds.ts';
 import type { Failure } from '../../snapshot/reads.ts';
-import { scrub } from '../../snapshot/redact.ts';
 import type { WatchedSnapshot } from './watched-snapshot.ts';
 
 export interface WatchContext {
@@ -126,5 +125,5 @@ export class KindWatch {
 }
 
 function failureOf(error: unknown): Failure {
-  return { status: error instanceof ApiError ? error.status : 0, message: scrub(messageOf(error)) };
+  return { status: error instanceof ApiError ? error.status : 0, message: messageOf(error) };
 }

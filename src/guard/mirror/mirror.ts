@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
+import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { pause } from '../../controller/backoff.ts';
 import type { InformerEvent } from '../../controller/informer.ts';
 import type { Logger } from '../../controller/logger.ts';
@@ -44,12 +45,12 @@ export class Mirror extends EventEmitter<MirrorEvents> {
   /** Those that the watches were chosen from. A kind that has since proved to mirror another needs no watch. */
   #watchedKinds: KindIndex | undefined;
 
-  constructor(client: KubeClient, discovery: Discovery, log: Logger, signal: AbortSignal) {
+  constructor(client: KubeClient, discovery: Discovery, catalogue: Catalogue, log: Logger, signal: AbortSignal) {
     super();
     const { server, context } = client.destination;
     this.#client = watcherOf(client);
     this.snapshot = new WatchedSnapshot({ source: 'cluster', server, context }, Date.now(), discovery);
-    this.reader = new ClusterReader(this.#client, this.snapshot, { signal });
+    this.reader = new ClusterReader(this.#client, this.snapshot, catalogue, { signal });
     this.#log = log;
     this.#signal = signal;
   }

@@ -2,12 +2,13 @@ import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { Graph } from '../../graph/graph.ts';
 import { keysOf, parentsOf } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
-import { nameKey, referencesOf } from '../../graph/references.ts';
+import { nameKey, possibleSecretsOf, referencesOf } from '../../graph/references.ts';
 import { hasCleanup, isCustom, isExtension } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
+import { fingerprint } from '../../secrets/fingerprint.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
 
 const FINALIZED = 'finalized';
@@ -55,7 +56,8 @@ export class Ties {
   }
 
   referrersOf(ref: Ref): KubeObject[] {
-    return this.#find(`refers ${nameKey(ref)}`);
+    const hidden = isKind(ref, builtin.secret) ? this.#find(`hides ${ref.namespace} ${fingerprint(ref.name)}`) : [];
+    return [...this.#find(`refers ${nameKey(ref)}`), ...hidden];
   }
 
   /** The objects with a finalizer that waits for a controller other than Kubernetes' own. */
@@ -93,5 +95,6 @@ function keysFor(graph: Graph, object: KubeObject): string[] {
     ...(isFinalized ? [FINALIZED] : []),
     ...parentsOf(graph, object).map(([key]) => `child ${key}`),
     ...referents.map((ref) => `refers ${nameKey(ref)}`),
+    ...(mayNeed ? possibleSecretsOf(object) : []).map(({ hidden }) => `hides ${object.metadata.namespace} ${hidden}`),
   ];
 }

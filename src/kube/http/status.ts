@@ -1,11 +1,26 @@
 import { parseExactly } from '../../model/exact-json.ts';
 import { isRecord, numberAt, stringAt } from '../../model/fields.ts';
-import { ApiError } from '../errors.ts';
+import { withoutSecretData, writesSecret } from '../../secrets/replies.ts';
+import { WITHHELD, withholdDenial } from '../../secrets/text.ts';
+import type { RawRequest } from '../api.ts';
+import { ApiError, withCauses } from '../errors.ts';
 
 const LONGEST_TEXT = 500;
 
 /** The refusal in an answer, which may be a Status, plain text or a proxy's HTML page. */
-export function refusalOf(status: number, body: string, subject: string): ApiError {
+export function refusalOf(status: number, body: string, request: RawRequest): ApiError {
+  const refusal = parseRefusal(status, body, `${request.method} ${request.path}`);
+  if (!writesSecret(request)) return refusal;
+  const words = withoutSecretData(refusal.verbatim, request);
+  // A create has sent all the values that there are. Any other write is also judged by those that are stored.
+  const message = request.method === 'POST' ? words : withholdDenial(words);
+  const details = withCauses(refusal.details, (text) =>
+    message === words ? withoutSecretData(text, request) : WITHHELD,
+  );
+  return new ApiError(status, refusal.reason, message, details, words);
+}
+
+function parseRefusal(status: number, body: string, subject: string): ApiError {
   const parsed = parseJson(body);
   if (stringAt(parsed, 'kind') === 'Status') return statusError(parsed, status);
   const text = body

@@ -4,6 +4,7 @@ import { UsageError } from '../../model/errors.ts';
 import { stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { safeWarning } from '../../secrets/replies.ts';
 import type { ConnectOptions, RawRequest } from '../api.ts';
 import { type Credential, Credentials } from '../auth/credentials.ts';
 import type { Settings } from '../config/settings.ts';
@@ -13,7 +14,6 @@ import { Connections } from './connections.ts';
 import { exchange, readBody } from './exchange.ts';
 import { connectionError, setbackOf } from './failure.ts';
 import { mayHaveHappened, parseRetryAfter, retryDelay, type Setback } from './retry.ts';
-import { withoutSecretData } from './secrets.ts';
 import { Slots } from './slots.ts';
 import { parseJson, refusalOf, warningsIn } from './status.ts';
 
@@ -144,12 +144,12 @@ export class Transport {
     const { statusCode: status = 0, headers } = reply.response;
     this.#hasAnswered = true;
     this.#options.onResponse?.({ method, path, status, latency });
-    for (const warning of warningsIn(headers.warning)) this.#options.onWarning?.(warning);
+    for (const warning of warningsIn(headers.warning)) this.#options.onWarning?.(safeWarning(warning, request));
     if (status >= 200 && status < 300) return { reply };
     const refusal =
       status === 401
         ? new ApiError(status, 'Unauthorized', this.#settings.unauthorized)
-        : withoutSecretData(refusalOf(status, reply.text, `${method} ${path}`), request);
+        : refusalOf(status, reply.text, request);
     const retryAfter = parseRetryAfter(headers['retry-after']);
     return {
       reply: { ...reply, refusal },

@@ -4,10 +4,8 @@ import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, type Ref } from '../../model/ref.ts';
+import { EARLIER_COUNT } from '../../secrets/keep-list.ts';
 import type { Contribution, Records } from './situation.ts';
-
-/** Tools that scale workloads down for the night note the old count under a key of this shape. */
-const EARLIER_COUNT = /(original|previous|prior)[-_.]?(replicas?([-_.]?count)?|size|scale)$/i;
 
 /** Brings a workload back at its earlier size if that is on record, and otherwise with one replica. */
 export function scaleUp(graph: Graph, workload: Ref, { appliedReplicas }: Records): Contribution {

@@ -9,6 +9,7 @@ import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
+import { fingerprint } from '../../secrets/fingerprint.ts';
 import { because, type Reprieve, usedBy } from './spare.ts';
 import type { Users } from './users.ts';
 
@@ -39,7 +40,7 @@ export function copyReprieves(
     if (finalizersOf(copy).length > 0) return because(`has the finalizer ${listed(finalizersOf(copy))}`);
     if (users.dependentsOf(copy).length > 0) return because('has dependents');
     if (!proven.has(copy)) return because('not proven to be a copy of the others; remove it with `unmoor delete`');
-    const mentioner = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies)).get(name);
+    const mentioner = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies)).get(fingerprint(name));
     return mentioner && usedBy(mentioner);
   };
 }
@@ -82,7 +83,7 @@ function mentionsIn(
   const objects = custom.flatMap((resource) => graph.list(resource, { namespace, whole: true }).objects);
   const mentions = new Map<string, KubeObject>();
   for (const object of objects.filter(({ metadata }) => !uids.has(metadata.uid))) {
-    for (const text of mentionsOf(object)) mentions.set(text, object);
+    for (const text of mentionsOf(object)) mentions.set(fingerprint(text), object);
   }
   return mentions;
 }

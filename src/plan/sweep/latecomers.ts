@@ -3,8 +3,9 @@ import type { Graph } from '../../graph/graph.ts';
 import { nameKey, referencesOf } from '../../graph/references.ts';
 import { builtin } from '../../model/builtins.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
-import { refOf } from '../../model/ref.ts';
+import { type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
+import { fingerprint } from '../../secrets/fingerprint.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import { mentionsOf } from './copies.ts';
 import { reachesFar } from './users.ts';
@@ -31,7 +32,9 @@ export class Doomed {
   constructor(planned: Graph, objects: readonly KubeObject[], areCopies: boolean) {
     this.#planned = planned;
     this.#byUid = new Map(objects.map((object) => [object.metadata.uid, object]));
-    this.#byName = new Map(objects.map((object) => [nameKey(refOf(object)), object]));
+    // A copy may be mentioned in a field whose value a snapshot hides.
+    const refsTo = (ref: Ref): Ref[] => (areCopies ? [ref, { ...ref, name: fingerprint(ref.name) }] : [ref]);
+    this.#byName = new Map(objects.flatMap((object) => refsTo(refOf(object)).map((ref) => [nameKey(ref), object])));
     this.#areCopies = areCopies;
   }
 

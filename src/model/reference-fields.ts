@@ -1,0 +1,40 @@
+// The conventions by which a field names another object.
+
+/** Fields that hold a name or `{name}`, by the end of their key. Pod templates in custom kinds use them too. */
+const KNOWN_FIELDS: [key: RegExp, kind: string][] = [
+  [/(^s|S)ecret(Name|s)?$/, 'Secret'],
+  [/(^c|C)onfigMap(Name|s)?$/, 'ConfigMap'],
+  [/(^s|S)erviceAccount(Name)?$/, 'ServiceAccount'],
+  [/^(claimName|persistentVolumeClaimName)$/, 'PersistentVolumeClaim'],
+  [/^(volumeName|persistentVolumeName)$/, 'PersistentVolume'],
+  [/^service$/, 'Service'],
+  [/^storageClassName$/, 'StorageClass.storage.k8s.io'],
+  [/^ingressClassName$/, 'IngressClass.networking.k8s.io'],
+  [/^priorityClassName$/, 'PriorityClass.scheduling.k8s.io'],
+  [/^runtimeClassName$/, 'RuntimeClass.node.k8s.io'],
+  [/^volumeAttributesClassName$/, 'VolumeAttributesClass.storage.k8s.io'],
+  [/^gatewayClassName$/, 'GatewayClass.gateway.networking.k8s.io'],
+];
+const REFERENCE_KEY = /^(.+?)(Key)?(Ref|Reference)s?$/;
+/** These say what the Secret holds, or that it is an object, and so cannot mean a literal. */
+const SECRET_OBJECT = /^existing|(pull|tls|cert|certificate|credentials?|config|password)Secrets?$/i;
+
+/** As `Kind.group`. */
+export function kindNamedBy(key: string): string | undefined {
+  return KNOWN_FIELDS.find(([pattern]) => pattern.test(key))?.[1];
+}
+
+/** `credentialsSecret`, of `credentialsSecretRef`. */
+export function referenceStemOf(key: string): string | undefined {
+  return REFERENCE_KEY.exec(key)?.[1];
+}
+
+/** Text under such a key, like `webhookSecret`, is the name of a Secret for one operator and the secret itself for another. */
+export function isAmbiguousSecretKey(key: string): boolean {
+  return /(^s|S)ecrets?$/.test(key) && !SECRET_OBJECT.test(key);
+}
+
+/** Most kinds, and Secrets among them, take only such names. */
+export function isDnsName(text: string): boolean {
+  return text.length <= 253 && /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/.test(text);
+}

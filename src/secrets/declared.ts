@@ -1,0 +1,41 @@
+// What the catalogue, bundled or a user's, has rules read of an object.
+import type { AnyOf, Catalogue, FieldTest, FinalizerEntry } from '../catalogue/catalogue.ts';
+import { finalizerEntry } from '../catalogue/lookup.ts';
+import { REFERENCE_PARTS } from './keep-list.ts';
+
+export interface Declared {
+  paths: string[];
+  annotations: string[];
+}
+
+/** `kind` is `Kind.group`. */
+export function declaredFor(catalogue: Catalogue, kind: string, finalizers: readonly string[]): Declared {
+  const entries = finalizers.flatMap((finalizer) => finalizerEntry(catalogue, finalizer, kind) ?? []);
+  const tests = [
+    ...entries.flatMap(({ unless, prunes }) => [...valueTests(unless), ...valueTests(prunes?.remote)]),
+    // A GitOps object may deploy any kind.
+    ...catalogue.finalizers.flatMap(({ prunes }) => valueTests(prunes?.except)),
+  ];
+  const references = catalogue.references.flatMap(({ from, path }) => (from === kind && path) || []);
+  return {
+    paths: [...references.flatMap(withParts), ...entries.flatMap(pathsOf), ...tests.flatMap(({ path }) => path ?? [])],
+    annotations: [
+      ...entries.flatMap(({ identifierAnnotations = [] }) => identifierAnnotations),
+      ...tests.flatMap(({ annotation }) => annotation ?? []),
+    ],
+  };
+}
+
+function pathsOf({ identifiers = [], prunes }: FinalizerEntry): string[] {
+  return [...identifiers, ...(prunes?.inventory ? withParts(prunes.inventory) : [])];
+}
+
+/** The path holds names, or records that refer to objects. */
+function withParts(path: string): string[] {
+  return [path, ...REFERENCE_PARTS.map((part) => `${path}.${part}`)];
+}
+
+/** A fingerprint shows that a field is there, which is all that the other tests ask. */
+function valueTests(anyOf: AnyOf = []): FieldTest[] {
+  return anyOf.flat().filter((test) => test.in ?? test.notIn ?? test.contains);
+}

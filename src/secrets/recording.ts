@@ -1,0 +1,40 @@
+// What differs between a snapshot in memory and the file that someone may share.
+import { groupBy } from '../model/collections.ts';
+import { isRecord } from '../model/fields.ts';
+import type { LogRecord } from '../model/log.ts';
+import type { KubeObject } from '../model/object.ts';
+import { isAmbiguousSecretKey } from '../model/reference-fields.ts';
+import { fingerprint } from './fingerprint.ts';
+import { isCredentialKey } from './pairs.ts';
+import { scrub } from './text.ts';
+import { isSecret } from './values.ts';
+
+/** The fields of a log entry that say which object it is about. */
+const SUBJECT_FIELDS = ['name', 'namespace', 'controllerKind', 'reconciler kind'];
+
+/** Its `line` is still as it was written: rules search that for names, and never quote it. */
+export function scrubRecord({ message, error, fields, ...rest }: LogRecord): LogRecord {
+  const subject = SUBJECT_FIELDS.flatMap((key) => (typeof fields[key] === 'string' ? [[key, fields[key]]] : []));
+  return { ...rest, message: scrub(message), error: error && scrub(error), fields: Object.fromEntries(subject) };
+}
+
+/**
+ * A rule finds a hidden mention of an object by the fingerprint of its name, which a replay cannot compute. So where a
+ * value is the name of an object in the same namespace, the file has the name.
+ */
+export function nameRevealer(objects: readonly KubeObject[]): (object: KubeObject) => unknown {
+  const byName = groupBy(objects, ({ metadata }) => `${metadata.namespace} ${fingerprint(metadata.name)}`);
+  return (object) => {
+    const reveal = (value: unknown, key: string): unknown => {
+      if (Array.isArray(value)) return value.map((item) => reveal(item, key));
+      if (isRecord(value))
+        return Object.fromEntries(Object.entries(value).map(([inner, item]) => [inner, reveal(item, inner)]));
+      if (typeof value !== 'string' || !value.startsWith('redacted:')) return value;
+      const named = byName.get(`${object.metadata.namespace} ${value}`) ?? [];
+      // A weak password may happen to be a name too.
+      const isMention = isAmbiguousSecretKey(key) ? named.some(isSecret) : key !== 'value' && !isCredentialKey(key);
+      return (isMention && named[0]?.metadata.name) || value;
+    };
+    return reveal(object, '');
+  };
+}

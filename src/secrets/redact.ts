@@ -1,0 +1,191 @@
+import type { Catalogue } from '../catalogue/catalogue.ts';
+import { matchesName } from '../catalogue/lookup.ts';
+import { builtin, isKind } from '../model/builtins.ts';
+import { getOrCreate } from '../model/collections.ts';
+import { isHold } from '../model/conventions.ts';
+import { type Fields, isRecord, recordsAt } from '../model/fields.ts';
+import { finalizersOf, type KubeObject, type ManagedFieldsEntry, type ObjectMeta } from '../model/object.ts';
+import { groupKindOf, groupOf } from '../model/ref.ts';
+import { isAmbiguousSecretKey, isDnsName, kindNamedBy, referenceStemOf } from '../model/reference-fields.ts';
+import { isBuiltInGroup } from '../snapshot/kinds.ts';
+import { declaredFor } from './declared.ts';
+import { abridged, fingerprint, isFingerprint, shownPartOf } from './fingerprint.ts';
+import { declaredValue, identifierIn } from './identifiers.ts';
+import * as keep from './keep-list.ts';
+import { follow, type PathTree, pathTree } from './paths.ts';
+import { maskCredentials, scrub, withholdDenial } from './text.ts';
+
+/** Gives what may stay of a value, if anything. */
+type Use = (value: string) => string | undefined;
+type Trees = readonly PathTree<Use>[];
+
+/** What is kept of the objects of one kind that have the same finalizers. */
+interface Rules {
+  trees: Trees;
+  annotations: ReadonlySet<string>;
+  isBuiltIn: boolean;
+}
+
+interface Place {
+  path: string;
+  key: string;
+  trees: Trees;
+  isReferencePart: boolean;
+}
+
+/** Annotations in which tools keep a copy of the whole object. They would make copies of one object differ. */
+const EMBEDDED_COPY = /last-applied|\/(original|applied)$/;
+/** Words with a number or two in them. Any other key may be data, as in a map from tokens to users. */
+const FIELD_NAME = /^(?!.*[A-Z][a-z]?[A-Z][a-z][A-Z][a-z][A-Z])[a-zA-Z_./-]{1,63}(\d{1,3}[a-zA-Z_./-]{0,40}){0,2}$/;
+const MOST_RULES = 2000;
+
+const COMMON = [
+  pathTree<Use>(keep.ON_EVERY_KIND, checked(maskCredentials)),
+  // The program's name helps to find a controller. Its arguments are hidden in `redactValue`.
+  pathTree<Use>(['{spec,spec.template.spec,spec.jobTemplate.spec.template.spec}.containers.command'], (word) =>
+    /^[\w./-]+$/.test(word) ? word : undefined,
+  ),
+];
+const MESSAGES = pathTree<Use>(keep.MESSAGES, scrub);
+/** A Namespace's conditions quote the refusals of its content, and do not say which were about a Secret. */
+const MESSAGES_OF_NAMESPACE = pathTree<Use>(keep.MESSAGES, (text) => scrub(withholdDenial(text)));
+
+/** Reduces objects to what rules need of them, as keep-list.ts and the catalogue say. Doing it twice changes nothing. */
+export function redactor(catalogue: Catalogue): (object: KubeObject) => KubeObject {
+  const known = new Map<string, Rules>();
+  return (object) => {
+    const finalizers = finalizersOf(object).filter((finalizer) => !isHold(finalizer));
+    // The guard keeps one redactor for months, and some finalizers hold a UID.
+    if (known.size > MOST_RULES) known.clear();
+    const key = `${object.apiVersion} ${object.kind} ${finalizers}`;
+    return redact(
+      object,
+      getOrCreate(known, key, () => rulesFor(catalogue, object, finalizers)),
+    );
+  };
+}
+
+function rulesFor(catalogue: Catalogue, object: KubeObject, finalizers: readonly string[]): Rules {
+  const kind = groupKindOf(object);
+  const { paths, annotations } = declaredFor(catalogue, kind, finalizers);
+  return {
+    trees: [
+      pathTree<Use>(keep.BY_KIND[kind] ?? [], (value) => value),
+      pathTree<Use>(paths, checked(declaredValue)),
+      isKind(object, builtin.namespace) ? MESSAGES_OF_NAMESPACE : MESSAGES,
+      ...COMMON,
+    ],
+    annotations: new Set(annotations),
+    isBuiltIn: isBuiltInGroup(groupOf(object.apiVersion)),
+  };
+}
+
+function redact(object: KubeObject, rules: Rules): KubeObject {
+  const { apiVersion, kind, metadata: _, ...body } = object;
+  const head = { apiVersion, kind, metadata: redactMetadata(object, rules) };
+  if (isKind(object, builtin.secret) || Object.keys(body).length === 0) return head;
+  if (isKind(object, builtin.configMap))
+    return { ...head, data: fingerprint(isFingerprint(body.data) ? body.data : [body.data, body.binaryData]) };
+  if (isKind(object, builtin.crd) && isRecord(body.spec)) {
+    const versions = recordsAt(body, 'spec.versions').map(({ name, served, storage }) => ({ name, served, storage }));
+    body.spec = { ...body.spec, versions };
+  }
+  return { ...head, ...redactFields(body, { path: '', key: '', trees: rules.trees, isReferencePart: false }, rules) };
+}
+
+function redactFields(fields: Fields, parent: Place, rules: Rules): Fields {
+  const isReference = typeof fields.name === 'string' && ('kind' in fields || isReferenceKey(parent.key));
+  return Object.fromEntries(
+    Object.entries(fields).map(([key, value]) => {
+      const place = {
+        path: `${parent.path}.${key}`,
+        key,
+        trees: follow(parent.trees, key),
+        isReferencePart: isReference && keep.REFERENCE_PARTS.includes(key),
+      };
+      const isKeyKept = place.trees.length > 0 || FIELD_NAME.test(key) || isReferenceKey(key);
+      return [isKeyKept ? key : fingerprint(key), redactValue(value, place, rules)];
+    }),
+  );
+}
+
+function redactValue(value: unknown, place: Place, rules: Rules): unknown {
+  if (Array.isArray(value)) {
+    const [program, ...args] = value;
+    const isCommandLine = place.key === 'command' && args.length > 0 && !(args.length === 1 && isFingerprint(args[0]));
+    return (isCommandLine ? [program, fingerprint(args)] : value).map((item) => redactValue(item, place, rules));
+  }
+  if (isRecord(value)) return redactFields(value, place, rules);
+  const use = place.trees.find((tree) => tree.use)?.use;
+  if (typeof value === 'number')
+    return use || rules.isBuiltIn || keep.COUNTS.test(place.key) ? value : fingerprint(value);
+  if (typeof value !== 'string' || value === '' || isFingerprint(value)) return value;
+  return (use ? use(value) : byConvention(value, place, rules)) ?? fingerprint(value);
+}
+
+function byConvention(value: string, { path, key, isReferencePart }: Place, { isBuiltIn }: Rules): string | undefined {
+  if (isReferencePart || (isBuiltIn && keep.BUILT_IN_KEYS.test(key)))
+    return /^[\w.:/-]+$/.test(value) ? value : undefined;
+  if (isReferenceKey(key) && !isAmbiguousSecretKey(key) && isDnsName(value)) return value;
+  return identifier(path, value);
+}
+
+function isReferenceKey(key: string): boolean {
+  return (kindNamedBy(key) ?? referenceStemOf(key)) !== undefined;
+}
+
+function identifier(path: string, value: string): string | undefined {
+  return checked((text) => identifierIn(path, text))(value);
+}
+
+/** A use whose result, where it is only a part of the value, still tells that value from others. */
+function checked(part: Use): Use {
+  return (value) => {
+    const earlier = shownPartOf(value);
+    const shown = part(earlier);
+    return shown === earlier ? value : shown && abridged(shown, value);
+  };
+}
+
+function redactMetadata(object: KubeObject, rules: Rules): ObjectMeta {
+  const { managedFields, annotations } = object.metadata;
+  const kept = { ...object.metadata };
+  if (managedFields) kept.managedFields = managedFields.map(finalizerFieldsOnly);
+  if (annotations) {
+    kept.annotations = Object.fromEntries(
+      Object.entries(annotations)
+        .filter(([key]) => !EMBEDDED_COPY.test(key))
+        .map(([key, value]) => [key, value && (annotation(object, key, value, rules) ?? fingerprint(value))]),
+    );
+  }
+  return kept;
+}
+
+function annotation(object: KubeObject, key: string, value: string, { annotations }: Rules): string | undefined {
+  if (key.startsWith('unmoor.dev/') && value.startsWith('{')) return ownMark(value);
+  if (annotations.has(key)) return checked(declaredValue)(value);
+  if (keep.ANNOTATIONS.some((pattern) => matchesName(pattern, key))) return value;
+  if (keep.EARLIER_COUNT.test(key) && /^\d+$/.test(value)) return value;
+  // An annotation of a Secret may hold its value, whatever that looks like.
+  return isKind(object, builtin.secret) ? undefined : identifier(key, value);
+}
+
+/** Two parts of the runtime's marks are an operator's own: what it remembers, and what its cleanup says. */
+function ownMark(json: string): string | undefined {
+  const reduce = (key: string, value: unknown): unknown => {
+    if (key === 'facts') return fingerprint(value);
+    return key === 'message' && typeof value === 'string' ? scrub(value) : value;
+  };
+  try {
+    return JSON.stringify(JSON.parse(json), reduce);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Field sets are most of an object's metadata, and only the finalizers in them matter here. */
+function finalizerFieldsOnly({ manager, time, fieldsV1 }: ManagedFieldsEntry): ManagedFieldsEntry {
+  const metadata = fieldsV1?.['f:metadata'];
+  const finalizers = isRecord(metadata) && metadata['f:finalizers'];
+  return finalizers ? { manager, time, fieldsV1: { 'f:metadata': { 'f:finalizers': finalizers } } } : { manager, time };
+}
