@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { holderOf, holdKey } from '../../src/model/conventions.ts';
 import { refOf } from '../../src/model/ref.ts';
 import { eventually } from '../../src/testing/eventually.ts';
+import { MARK } from '../support/planted.ts';
 import { gate, shows } from './support.ts';
 import { ConfigMap, interceptConfigMaps, useControlPlane, Widget, withController } from './widgets.ts';
 
@@ -30,6 +31,34 @@ describe.concurrent('watches', () => {
     await space.patch(ConfigMap, 'picked', { metadata: { labels: null } });
     await statusIs({ listed: [] });
   });
+});
+
+test("keeps credentials, and the values of the Secrets that it read, out of an operator's log, status and Events", async (context) => {
+  const Secret = { ...ConfigMap, kind: 'Secret', plural: 'secrets' };
+  const { space, running } = await withController(context, {
+    watches: [Secret],
+    async reconcile(_widget, { get, log, event, setCondition }) {
+      const login = await get(Secret, { name: 'login' });
+      if (!login) return wait('missing');
+      const message = `rejected ${atob(login.data.word)} at https://zq7x@db.test/zq7x`;
+      log.info({ password: 'zq7x', err: new Error('token=zq7x') }, 'dialling redis://:zq7x@cache');
+      event('Warning', 'Rejected', message);
+      setCondition({ type: 'LoggedIn', status: 'False', reason: 'Rejected', message });
+      throw new Error(message);
+    },
+  });
+  await space.create(Secret, 'login', { stringData: { word: 'a zq7x-word' } });
+  await space.create(Widget, 'w');
+  const widget = await space.until(Widget, 'w', ({ status }) =>
+    expect(status.conditions.map(({ message }) => message)).toEqual(
+      Array(2).fill('rejected (hidden) at https://db.test'),
+    ),
+  );
+  const Event = { ...ConfigMap, kind: 'Event', plural: 'events' };
+  const events = await Promise.all((await space.names(Event)).map((name) => space.get(Event, name)));
+  expect(events).toHaveLength(2);
+  expect(running.logs.map(({ msg }) => msg)).toContain('dialling redis://cache');
+  expect(JSON.stringify([widget, events, running.logs])).not.toMatch(MARK);
 });
 
 describe.concurrent('holds', () => {

@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { CLEANUP_ANNOTATION, encodeCleanupStatuses, encodeHolder, holdKey } from '../../src/model/conventions.ts';
 import { refOf } from '../../src/model/ref.ts';
@@ -6,6 +8,7 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { configMap, crd, deployment, namespace, ownerReference, serviceAccount } from '../support/manifests.ts';
+import { IN_ANNOTATIONS, IN_CONTAINER, IN_FIELDS, IN_TEXT, MARK } from '../support/planted.ts';
 import { binding, clinic, essence, instanceOf, role, targetOf } from './support.ts';
 
 let plane;
@@ -274,6 +277,37 @@ describe.concurrent('a finalizer whose controller runs', () => {
     expect(report.findings[0].summary).toContain('ResourceGroup "one" not found');
     expect(JSON.stringify(report)).not.toContain('hunter2');
     expect(essence(await unmoor.replay(why))).toEqual(essence(report));
+  });
+
+  it('lets no planted secret into a report, a plan, a snapshot or a request', async () => {
+    const { object, pod, why } = await stage('Safe', {
+      operator: { env: IN_CONTAINER.env },
+      spec: IN_FIELDS,
+      metadata: { annotations: IN_ANNOTATIONS },
+    });
+    await plane.delete(object);
+    const conditions = IN_TEXT.map((message, index) => ({ type: `Deleting${index}`, status: 'False', message }));
+    await unmoor.setStatus(object, { ...IN_FIELDS, conditions });
+    await Promise.all(IN_TEXT.map((text) => plane.create(warning(object, text))));
+    for (const error of IN_TEXT)
+      await node.log(pod.metadata, logLine('error', { msg: 'failed', namespace: 'safe', error, config: IN_FIELDS }));
+    await unmoor.expectCauses(why, ['cleanup-failing']);
+
+    const proxy = await startProxy(plane);
+    const file = join(plane.directory, 'planted.json');
+    const commands = [
+      ...['text', 'json', 'html', 'mermaid'].map((format) => [...why, '-o', format]),
+      ['fix', ...targetOf(object), '--finalizer', 'safe.test/tidy', '--dry-run'],
+      ['snapshot', file, '-n', 'safe'],
+    ];
+    const results = await Promise.all(commands.map((args) => unmoor.run(args, proxy.kubeconfig)));
+    await proxy.stop();
+    const snapshot = readFileSync(file, 'utf8');
+    expect(results.map(({ stdout, stderr }) => /Safe|Recorded/.test(stdout + stderr))).not.toContain(false);
+    expect(JSON.parse(snapshot).answers.flatMap(({ records = [] }) => records).length).toBeGreaterThanOrEqual(
+      IN_TEXT.length,
+    );
+    expect(JSON.stringify([results, proxy.calls, snapshot])).not.toMatch(MARK);
   });
 
   it('does not blame errors from before the deletion, conflicts, or those of a namesake', async () => {

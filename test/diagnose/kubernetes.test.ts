@@ -5,6 +5,7 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
+import { unmoor as runUnmoor } from '../support/cli.ts';
 import {
   configMap,
   crd,
@@ -226,6 +227,62 @@ describe.concurrent('admission', () => {
     expect(
       (await unmoor.expectCauses(['why', ...targetOf(object)], ['webhook-blocking'])).findings[0].culprit,
     ).toMatchObject({ kind: 'ValidatingAdmissionPolicy', name: 'freeze' });
+  });
+
+  it.for(['policy', 'webhook'])('names a %s that quotes a Secret, and withholds its words', async (by) => {
+    const home = `quoted-by-${by}`;
+    const secret = (name, finalizers?) => ({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { namespace: home, name, finalizers },
+      stringData: { word: 'swordfish' },
+    });
+    const [space, , stuck] = await plane.create(namespace(home), secret('living'), secret('stuck', ['a.test/b']));
+    await plane.delete(stuck);
+    const name = `${by}.quoting.test`;
+    const rules = [{ apiGroups: [''], apiVersions: ['v1'], resources: ['secrets'], operations: ['UPDATE', 'DELETE'] }];
+    const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': home } };
+    if (by === 'policy') {
+      const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name } };
+      const validations = [{ expression: 'false', messageExpression: "'it is ' + oldObject.data.word" }];
+      await plane.create(
+        {
+          ...common,
+          kind: 'ValidatingAdmissionPolicy',
+          spec: { matchConstraints: { resourceRules: rules, namespaceSelector }, validations },
+        },
+        {
+          ...common,
+          kind: 'ValidatingAdmissionPolicyBinding',
+          spec: { policyName: name, validationActions: ['Deny'] },
+        },
+      );
+    } else {
+      const webhook = await startWebhook(({ oldObject }) => {
+        const message = `it is ${atob(oldObject.data.word)}`;
+        return { allowed: false, message, warnings: [message] };
+      });
+      running.push(webhook);
+      await plane.create(webhookConfiguration(name, { clientConfig: webhook.clientConfig, rules, namespaceSelector }));
+    }
+    const value = /swordfish|c3dvcmRmaXNo/;
+    await eventually(async () =>
+      expect((await plane.kubectl(['delete', 'secret/living', '-n', home, '--dry-run=server'])).stderr).toMatch(value),
+    );
+    const env = { KUBECONFIG: plane.kubeconfig, XDG_STATE_HOME: plane.directory };
+    const expectWithheld = async (...args) => {
+      const { stdout, stderr } = await runUnmoor([...args, '-n', home], { env });
+      expect(stdout + stderr).toContain(name);
+      expect(stdout + stderr).not.toMatch(value);
+    };
+    await Promise.all([
+      expectWithheld('why', 'secret/stuck', '-o', 'json'),
+      expectWithheld('fix', 'secret/stuck', '--finalizer', 'a.test/b', '--yes'),
+      expectWithheld('delete', 'secret/living', '--yes'),
+    ]);
+    await plane.delete(space);
+    await until(space, ({ status }) => value.test(JSON.stringify(status)));
+    await expectWithheld('snapshot', '-');
   });
 
   it('sees a dead webhook from its configuration when the user may not probe', async () => {

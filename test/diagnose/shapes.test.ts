@@ -1,11 +1,15 @@
 // The heuristics on plain values, in the shapes that real clusters hold.
 import { createHash } from 'node:crypto';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { referencesOf } from '../../src/graph/references.ts';
+import { inspectFiles } from '../../src/read/offline.ts';
 import { foldGaps } from '../../src/report/phrases.ts';
 import { unmoor } from '../support/cli.ts';
+import { IN_ANNOTATIONS, IN_FIELDS, IN_TEXT, MARK } from '../support/planted.ts';
 import { binding, role } from './support.ts';
 
 const LONG_AGO = '2024-05-01T12:00:00Z';
@@ -201,6 +205,55 @@ describe('what people have at hand', () => {
     const text = JSON.stringify(await why(stuck([FINALIZER], { databaseUrl: 'postgres://app:hunter2@db/shop' })));
     expect(text).toContain('spec.databaseUrl = postgres://db"');
     expect(text).not.toContain('hunter2');
+  });
+});
+
+describe('secrets', () => {
+  const failing = IN_TEXT.map((message, index) =>
+    tree(
+      `t${index}`,
+      { finalizers: [`orchard.example.com/f${index}`], deletionTimestamp: LONG_AGO, annotations: IN_ANNOTATIONS },
+      { spec: IN_FIELDS, status: { conditions: [{ type: 'DeleteFailed', status: 'True', message }] } },
+    ),
+  );
+
+  it.each(['text', 'json', 'html', 'mermaid'])('stay out of %s that quotes every planted message', async (format) => {
+    const { stdout } = await unmoor(['scan', '--from', '-', '-o', format], { stdin: listOf(failing) });
+    expect(stdout).toContain(`${IN_TEXT.length} problems`);
+    expect(stdout).not.toMatch(MARK);
+  });
+
+  it('stay out of the replay of a snapshot that was written with them', async () => {
+    const sample = JSON.parse(readFileSync(new URL('../samples/snapshot-v1.json', import.meta.url), 'utf8'));
+    const [{ object: old }] = sample.entries.filter(({ object }) => object.metadata.deletionTimestamp);
+    Object.assign(old.metadata, { annotations: IN_ANNOTATIONS });
+    const findings = await findingsOf(['scan', '--stuck-after', '0s'], JSON.stringify(sample));
+    expect(JSON.stringify(findings)).toContain('notify-url = https://hooks.test');
+    expect(JSON.stringify(findings)).not.toMatch(MARK);
+  });
+
+  const secret = (name) => object('v1', 'Secret', name);
+  it.each([
+    ['secretName', 'gone', { confidence: 'possible', culprit: { kind: 'Secret', name: 'gone' } }],
+    ['existingSecret', 'gone', { confidence: 'possible', culprit: { kind: 'Secret', name: 'gone' } }],
+    ['webhookSecret', 'zq7x-gone', { confidence: 'possible', culprit: { kind: 'Secret', name: '*' } }],
+    ['webhookSecret', 'Zq7x!', { cause: 'unknown' }],
+    ['webhookSecret', 'zq7x0b1c2d3e', { cause: 'unknown' }],
+    ['webhookSecret', 'present', { cause: 'unknown' }],
+  ])('%s: %s is shown as a missing Secret only where it must be a name', async (key, value, expected) => {
+    const findings = await findingsOf(
+      ['why', 'tree/oak'],
+      listOf([stuck([FINALIZER], { [key]: value }), secret('present')]),
+    );
+    expect(findings).toMatchObject([{ cause: 'dependency-missing', ...expected }]);
+    expect(JSON.stringify(findings)).not.toMatch(MARK);
+  });
+
+  it('a field that may be a literal refers to the Secret that has its value as a name', async () => {
+    const items = [stuck([FINALIZER], { webhookSecret: 'hook', apiSecret: 'zq7x' }), secret('hook')];
+    const inspector = await inspectFiles(['-'], Readable.from([Buffer.from(listOf(items))]));
+    const { result } = await inspector.ask((graph) => referencesOf(graph, graph.whole(items[0])));
+    expect(result).toMatchObject([{ to: { kind: 'Secret', name: 'hook' }, path: 'spec.webhookSecret' }]);
   });
 });
 
