@@ -1,9 +1,9 @@
-import { fingerprint } from '../secrets/fingerprint.ts';
 import type { Graph } from '../graph/graph.ts';
 import { hasLabels } from '../graph/selectors.ts';
 import { compareText, groupBy } from '../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
+import { fingerprint } from '../secrets/fingerprint.ts';
 
 /** Objects of one kind and namespace that share a name stem, their owners and their labels. */
 export interface Family {

@@ -51,6 +51,8 @@ function hasFinished(object: KubeObject): boolean {
 
 function isRandom(key: string, value: unknown): boolean {
   return (
-    isPerTry(key) || /revision$/i.test(key) || (!NAMING.test(key) && typeof value === 'string' && shapeOf(value) === 'random')
+    isPerTry(key) ||
+    /revision$/i.test(key) ||
+    (!NAMING.test(key) && typeof value === 'string' && shapeOf(value) === 'random')
   );
 }

@@ -8,8 +8,8 @@ import { isRecord } from '../../model/fields.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
-import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
+import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { because, type Reprieve, usedBy } from './spare.ts';
 import type { Users } from './users.ts';
 
@@ -40,7 +40,9 @@ export function copyReprieves(
     if (finalizersOf(copy).length > 0) return because(`has the finalizer ${listed(finalizersOf(copy))}`);
     if (users.dependentsOf(copy).length > 0) return because('has dependents');
     if (!proven.has(copy)) return because('not proven to be a copy of the others; remove it with `unmoor delete`');
-    const mentioner = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies)).get(fingerprint(name));
+    const mentioner = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies)).get(
+      fingerprint(name),
+    );
     return mentioner && usedBy(mentioner);
   };
 }
