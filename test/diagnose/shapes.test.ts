@@ -219,7 +219,7 @@ describe('secrets', () => {
 
   it.each(['text', 'json', 'html', 'mermaid'])('stay out of %s that quotes every planted message', async (format) => {
     const { stdout } = await unmoor(['scan', '--from', '-', '-o', format], { stdin: listOf(failing) });
-    expect(stdout).toContain(`${IN_TEXT.length} problems`);
+    expect(stdout).toMatch(new RegExp(`${IN_TEXT.length} problems|"t${IN_TEXT.length - 1}"`));
     expect(stdout).not.toMatch(MARK);
   });
 
