@@ -8,6 +8,7 @@ import { Informer, type InformerEvent, type InformerHealth, keyOf, nameOf } from
 import type { Kind } from './kind.ts';
 import { relationsOf } from './marks.ts';
 import { Interruption } from './result.ts';
+import { withoutManagedFields } from './witness.ts';
 
 export interface CacheOptions {
   namespace?: string;
@@ -186,7 +187,8 @@ export class Cache {
   }
 
   /** managedFields are often most of an object, and are read live when they matter. */
-  #trim({ metadata: { managedFields: _, ...metadata }, ...rest }: KubeObject): KubeObject {
+  #trim({ metadata: whole, ...rest }: KubeObject): KubeObject {
+    const metadata = withoutManagedFields(whole);
     const { apiVersion, kind, metadataOnly } = this.kind;
     return metadataOnly ? { apiVersion, kind, metadata } : { ...rest, apiVersion, kind, metadata };
   }

@@ -8,7 +8,8 @@ import { type Backoff, DEFAULT_BACKOFF, delayAfter, pause } from './backoff.ts';
 /** An `update` keeps its UID. A name that passed to another UID is a `delete` and then an `add`. */
 export type InformerEvent =
   | { type: 'add'; object: KubeObject }
-  | { type: 'update'; object: KubeObject; previous: KubeObject }
+  /** `isListed`: a list brought it, so there may have been versions in between. */
+  | { type: 'update'; object: KubeObject; previous: KubeObject; isListed?: boolean }
   | { type: 'delete'; object: KubeObject };
 
 /** While `failing`, the informer keeps what it last saw, which may be nothing. */
@@ -102,7 +103,7 @@ export class Informer {
     const { items, resourceVersion } = await this.#client.list(this.resource, options);
     const listed = new Set(items.map(({ metadata }) => keyOf(metadata)));
     for (const [key, object] of this.#objects) if (!listed.has(key)) this.#remove(object);
-    for (const object of items) this.#store(object);
+    for (const object of items) this.#store(object, true);
     this.#resourceVersion = resourceVersion;
     this.#report({ state: 'synced' });
   }
@@ -131,13 +132,13 @@ export class Informer {
     }
   }
 
-  #store(object: KubeObject): void {
+  #store(object: KubeObject, isListed = false): void {
     const previous = this.get(object.metadata);
     const same = previous?.metadata.uid === object.metadata.uid;
     if (same && previous.metadata.resourceVersion === object.metadata.resourceVersion) return;
     if (previous && !same) this.#remove(previous);
     this.#objects.set(keyOf(object.metadata), object);
-    this.#options.onEvent?.(same ? { type: 'update', object, previous } : { type: 'add', object });
+    this.#options.onEvent?.(same ? { type: 'update', object, previous, isListed } : { type: 'add', object });
   }
 
   #remove(object: KubeObject): void {

@@ -74,12 +74,21 @@ export class Loop {
     return this.queue.stop();
   }
 
-  #onOwnEvent({ type, object }: InformerEvent): void {
+  #onOwnEvent(event: InformerEvent): void {
+    const { type, object } = event;
     const key = keyOf(object.metadata);
-    // The collector takes this finalizer off within moments, often before a pass could see it.
-    if (isTerminating(object) && finalizersOf(object).includes('orphan')) this.#memoryOf(object).orphaning = true;
+    if (isTerminating(object)) this.#noteDeletion(event);
     if (type === 'delete') this.queue.add(key);
     else if (!this.queue.isRunning(key)) this.#wakeIfChanged(key);
+  }
+
+  /** The collector takes the finalizer `orphan` off within moments, often before a pass could see it. */
+  #noteDeletion(event: InformerEvent): void {
+    const { object } = event;
+    // A list skips what happened since the last event, so only a watch can show that the finalizer was never there.
+    const sawItBegin = event.type === 'update' && !event.isListed && !isTerminating(event.previous);
+    if (finalizersOf(object).includes('orphan')) this.#memoryOf(object).watched = 'orphaning';
+    else if (sawItBegin) this.#memoryOf(object).watched = 'ordinary';
   }
 
   /** Our own writes are no news. If they were, a failing pass that reports its error would skip its own back-off. */

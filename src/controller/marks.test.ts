@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { PARENT_ANNOTATION } from '../model/conventions.ts';
 import { refOf } from '../model/ref.ts';
 import { holdsOn, parentOf, relation, relationsOf, savedOf, sharedOf, usesLabel, usesOf } from './marks.ts';
+import { withoutManagedFields, witnessOf } from './witness.ts';
 
 const sample = new URL('../../test/samples/controller-marks-v1.json', import.meta.url);
 const { parent, child, held, shared } = JSON.parse(readFileSync(sample, 'utf8'));
@@ -37,4 +38,14 @@ test.for([
   expect(
     parentOf({ ...child, metadata: { ...child.metadata, annotations: { [PARENT_ANNOTATION]: text } } }),
   ).toBeUndefined();
+});
+
+test('the orphan witness of version 1 still opens, and a parent from before it has none', () => {
+  const witness = JSON.parse(readFileSync(new URL('orphan-witness-v1.json', sample), 'utf8'));
+  const metadata = { ...parent.metadata, managedFields: [witness] };
+  expect([metadata, withoutManagedFields(metadata), parent.metadata].map((it) => witnessOf({ metadata: it }))).toEqual([
+    'intact',
+    'intact',
+    'missing',
+  ]);
 });

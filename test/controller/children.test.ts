@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { defineKind, done, refuse, wait } from 'unmoor/controller';
 import { describe, expect, test } from 'vitest';
+import { witnessOf } from '../../src/controller/witness.ts';
 import { cleanupStatusesOf } from '../../src/model/conventions.ts';
 import { integerOf } from '../../src/model/exact-json.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { ownerReference } from '../support/manifests.ts';
+import { startWebhook } from '../../src/testing/webhook.ts';
+import { ownerReference, webhookConfiguration } from '../support/manifests.ts';
 import { gate, shows, workspace } from './support.ts';
 import {
   ConfigMap,
@@ -387,7 +389,6 @@ describe('across namespaces', () => {
     const from = ({ metadata }) => metadata.deletionTimestamp;
     const { kubeconfig, thaw } = await withFrozenWatch(context, 'widgets.test.example', { from });
     const { space, far, parent, running } = await spanning(context, {}, { kubeconfig });
-    // With no near child to lose its owner reference, only the watch can tell of the orphaning.
     await space.patch(Widget, 'w', { spec: { children: [{ ...parent.spec.children[1], data: { a: '1' } }] } });
     await space.until(Widget, 'w', shows('Reconciled'));
     await space.delete(Widget, 'w', { propagation: 'Orphan' });
@@ -400,15 +401,72 @@ describe('across namespaces', () => {
     expect(await far.get(ConfigMap, 'far')).toBeDefined();
   });
 
-  test('an orphaning delete spares every child although the operator was down', async (context) => {
+  const forgetWitness = (space) => space.patch(Widget, 'w', { metadata: { managedFields: [{}] } });
+  const dropNear = (space) => space.get(ConfigMap, 'near').then((near) => plane.delete(near));
+  const addOwner = async (space) => {
+    const [other, near] = [await space.create(ConfigMap, 'other'), await space.get(ConfigMap, 'near')];
+    const ownerReferences = [...near.metadata.ownerReferences, ownerReference(other)];
+    await space.patch(ConfigMap, 'near', { metadata: { ownerReferences } });
+  };
+  const editMuch = async (space) => {
+    const { metadata } = await space.get(Widget, 'w');
+    const target = { ...metadata, resourceVersion: undefined };
+    for (let n = 0; n < 12; n++) {
+      const body = { metadata: { labels: { [`editor-${n}`]: 'was-here' } } };
+      await plane.client.patch(Widget, target, { type: 'merge', body }, { fieldManager: `editor-${n}` });
+    }
+  };
+
+  test.for([
+    ['Orphan', 'with a near child', [], 'kept'],
+    ['Orphan', 'with no near child', [dropNear], 'kept'],
+    ['Orphan', 'whose near child has a second owner', [addOwner], 'kept'],
+    ['Orphan', 'that many have edited', [dropNear, editMuch], 'kept'],
+    ['Orphan', 'with no witness', [forgetWitness, addOwner], 'kept, with a warning'],
+    ['Background', 'with no near child', [dropNear], 'deleted'],
+    ['Foreground', 'with no near child', [dropNear], 'deleted'],
+    ['Background', 'that many have edited', [dropNear, editMuch], 'deleted'],
+    ['Background', 'with no witness but a near child', [forgetWitness], 'deleted'],
+    ['Background', 'with neither', [forgetWitness, dropNear], 'kept, with a warning'],
+  ])('the operator misses a delete (%s) of a parent %s', async ([propagation, , changes, fate], context) => {
     await plane.startControllerManager();
     const { space, far, running, start } = await spanning(context);
     await running.stop();
-    await space.delete(Widget, 'w', { propagation: 'Orphan' });
-    await space.until(Widget, 'w', ({ metadata }) => !metadata.finalizers.includes('orphan'));
-    start();
+    for (const change of changes) await change(space);
+    await space.delete(Widget, 'w', { propagation });
+    await space.until(Widget, 'w', ({ metadata }) => metadata.finalizers.length === 1);
+    const { logs } = start();
     await space.gone(Widget, 'w');
-    expect([await space.get(ConfigMap, 'near'), await far.get(ConfigMap, 'far')]).not.toContain(undefined);
+    const warning = logs.some(({ msg }) => msg.includes('cannot tell')) ? ', with a warning' : '';
+    expect(((await far.get(ConfigMap, 'far')) ? 'kept' : 'deleted') + warning).toBe(fate);
+    const hasNear = propagation === 'Orphan' && !changes.includes(dropNear);
+    expect(Boolean(await space.get(ConfigMap, 'near'))).toBe(hasNear);
+  });
+
+  test('a witness that is lost is put back, by one write', async (context) => {
+    const { space, running } = await spanning(context);
+    const writes = await running.writes();
+    await forgetWitness(space);
+    await space.until(Widget, 'w', (widget) => witnessOf(widget) === 'intact');
+    await eventually(async () => expect(await running.writes()).toBe(writes + 1));
+  });
+
+  test('where the server keeps no witness, a delete that the watch saw takes the far child', async (context) => {
+    const patch = [{ op: 'add', path: '/metadata/managedFields', value: [] }];
+    const webhook = await startWebhook(() => ({ allowed: true, patch }));
+    const [configuration] = await plane.create(
+      webhookConfiguration('no-managed-fields.test.example', {
+        mutating: true,
+        clientConfig: webhook.clientConfig,
+        rules: [{ apiGroups: ['test.example'], apiVersions: ['v1'], resources: ['widgets'], operations: ['UPDATE'] }],
+      }),
+    );
+    context.onTestFinished(() => plane.delete(configuration).then(webhook.stop));
+    const { space, far } = await spanning(context);
+    await space.patch(Widget, 'w', { spec: { children: [{ metadata: { namespace: far.namespace, name: 'far' } }] } });
+    expect(witnessOf(await space.until(Widget, 'w', shows('Reconciled')))).toBe('missing');
+    await space.delete(Widget, 'w');
+    await far.gone(ConfigMap, 'far');
   });
 
   test('a child that was set free earlier does not spare the others', async (context) => {

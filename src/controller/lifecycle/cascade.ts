@@ -1,16 +1,15 @@
 import { cleanupStatusesOf, isProtected, PARENT_LABEL, PROTECT_LABEL } from '../../model/conventions.ts';
-import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import type { Cache } from '../cache.ts';
 import { addressOf, parentOf, relation } from '../marks.ts';
 import { Interruption, wait } from '../result.ts';
+import { witnessOf } from '../witness.ts';
+import { type Child, deletionOf, isOrphaning, placeWitness } from './orphaning.ts';
 import { canOwn, hasOwnerLink, isChildOf } from './ownership.ts';
 import type { Pass } from './pass.ts';
 
-interface Child {
-  cache: Cache;
-  object: KubeObject;
-}
+const KEPT =
+  'cannot tell whether it was deleted with --cascade=orphan, so it keeps its children outside its namespace, such as';
 
 /** Deletes the children that this pass did not ask for, without waiting for them to go. */
 export async function pruneChildren(pass: Pass): Promise<void> {
@@ -18,11 +17,16 @@ export async function pruneChildren(pass: Pass): Promise<void> {
   const unwanted = (await markedBy(pass)).filter(({ object }) => !wanted.has(addressOf(refOf(object))));
   const isLinked = ({ object }: Child): boolean => hasOwnerLink(pass.object, object);
   await deleteAll(pass, unwanted.filter(isLinked));
-  // One that someone has set free must not later pass for the sign of an orphaning delete.
   await disown(
     pass,
     unwanted.filter((child) => !isLinked(child)),
   );
+}
+
+/** For far children that an earlier pass made, which this one may fail before it asks for. */
+export async function keepWitness(pass: Pass): Promise<void> {
+  if (witnessOf(pass.object) === 'intact') return;
+  if ((await markedBy(pass)).some(({ object }) => !canOwn(pass.object, object))) await placeWitness(pass);
 }
 
 /** Deletes every child, in any namespace, and ends the pass as waiting while one is left. */
@@ -31,13 +35,6 @@ export async function deleteChildren(pass: Pass): Promise<void> {
   if (await spareOrphans(pass)) return;
   const children = await childrenOf(pass);
   if (children.length === 0) return;
-  const far = children.filter((child) => !canOwn(object, child.object));
-  // Nothing on a far child shows that it is to be orphaned. Only the watch sees the brief `orphan` finalizer,
-  // so a deletion that we learnt of from a read has to wait for it.
-  const watched = pass.runtime.caches.of(controller.kind).informer.get(object.metadata);
-  const isUnwatched = watched?.metadata.uid !== object.metadata.uid || !isTerminating(watched);
-  if (isUnwatched && far.length > 0) throw new Interruption({ state: 'stale' });
-  pass.memory.cascading = true;
   await deleteAll(pass, children);
   const left = (await childrenOf(pass)).map((child) => child.object);
   const kept = left.find((child) => isProtected(child) && !isTerminating(child));
@@ -49,21 +46,24 @@ export async function deleteChildren(pass: Pass): Promise<void> {
   if (on) throw new Interruption(wait('waiting for its children to be deleted', { on }));
 }
 
-/**
- * Whether the parent was deleted with `--cascade=orphan`, and if so lets its far children go.
- * The collector detaches the near ones, which also shows an orphaning that we did not witness.
- */
+/** Lets the far children go, unless the deletion is known to be an ordinary one. True if it did, or all are orphaned. */
 export async function spareOrphans(pass: Pass): Promise<boolean> {
-  const { object: parent, memory } = pass;
+  const { object: parent, runtime } = pass;
   const marked = await markedBy(pass);
   const near = marked.filter(({ object }) => canOwn(parent, object));
-  const areDetached =
-    near.some(({ object }) => ownersOf(object).length === 0) &&
-    !near.some(({ object }) => hasOwnerLink(parent, object));
-  // Once our cascade has run, a child that someone set free is the only near one left, and proves nothing.
-  memory.orphaning ||= finalizersOf(parent).includes('orphan') || (areDetached && !memory.cascading);
-  if (!memory.orphaning) return false;
   const far = marked.filter(({ object }) => !canOwn(parent, object));
+  if (!far[0]) return isOrphaning(pass);
+  const deletion = await deletionOf(pass, near);
+  if (deletion === 'ordinary') {
+    // What showed it may not outlast this process, or the cascade.
+    await placeWitness(pass);
+    return false;
+  }
+  if (deletion === 'unknown') {
+    const message = `${KEPT} ${describeObject(far[0].object)}`;
+    pass.log.warn({ children: far.length }, message);
+    await runtime.events.record(parent, { type: 'Warning', reason: 'ChildrenKept', message });
+  }
   await disown(pass, far);
   return true;
 }

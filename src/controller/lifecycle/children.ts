@@ -11,6 +11,7 @@ import { Interruption, wait } from '../result.ts';
 import { BUDGET_EXCEEDED } from './budget.ts';
 import { outlineOf, satisfies } from './compare.ts';
 import { manifestOf, type NamedManifest } from './manifest.ts';
+import { placeWitness } from './orphaning.ts';
 import { adopt, canOwn, hasOwnerLink, isChildOf, ownerReferenceTo, parentRef } from './ownership.ts';
 import type { Pass } from './pass.ts';
 import { expectedShares, sharesOf } from './shares.ts';
@@ -32,6 +33,7 @@ export async function ensureChild(
   const cached = cache.get(manifest.metadata);
   if (cached && isChildOf(pass, cached) && isCurrent(pass, cached, manifest)) return living(cached);
   requireLiveParent(pass);
+  if (!canOwn(pass.object, manifest)) await placeWitness(pass);
   const created = cached ? undefined : await create(pass, cache, manifest, expectedShares(pass, manifest, willShare));
   if (created) return created;
 

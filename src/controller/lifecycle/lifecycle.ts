@@ -5,7 +5,7 @@ import { finalizersOf } from '../../model/object.ts';
 import { savedOf } from '../marks.ts';
 import { Interruption, type Outcome, type Result } from '../result.ts';
 import { BUDGET_EXCEEDED, Ledger } from './budget.ts';
-import { deleteChildren, pruneChildren, spareOrphans } from './cascade.ts';
+import { deleteChildren, keepWitness, pruneChildren, spareOrphans } from './cascade.ts';
 import { copy } from './compare.ts';
 import { cleanupContext, reconcileContext, save } from './contexts.ts';
 import { heldBy, releaseHolds, releaseHoldsOnFamily } from './holds.ts';
@@ -46,6 +46,7 @@ async function reconcile(pass: Pass): Promise<Outcome> {
   memory.ledger?.begin(pass.generation, Date.now());
   const outcome = await inTurn(pass, [
     () => addFinalizer(pass),
+    () => keepWitness(pass),
     () => controller.reconcile(copy(pass.object), reconcileContext(pass)),
     // Only a pass that is done has said all that it wants.
     () => pruneChildren(pass),
@@ -66,7 +67,7 @@ function ledgerFor({ controller: { condition, creationBudget }, object, generati
 
 function finalize(pass: Pass, finalizer: string): Promise<Outcome> {
   return inTurn(pass, [
-    // Before a cleanup that may outlast this process, which alone knows of the orphaning.
+    // Before a cleanup that may outlast this process, which alone may know how the object was deleted.
     async () => void (await spareOrphans(pass)),
     () => (isCleaned(pass) ? undefined : pass.controller.cleanup?.(copy(pass.object), cleanupContext(pass))),
     () => {

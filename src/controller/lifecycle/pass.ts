@@ -24,10 +24,10 @@ export interface Memory {
   ledger?: Ledger;
   /** What was applied to children that still differ, as when the server rewrites `1000m` as `1`. That is no drift. */
   applied?: Map<string, string>;
-  /** It was deleted with `--cascade=orphan`. */
-  orphaning?: boolean;
-  /** This process has begun to delete its children. */
-  cascading?: boolean;
+  /** How it was deleted, if the watch saw that happen. */
+  watched?: 'ordinary' | 'orphaning';
+  /** The server keeps no managedFields for it, so another try at a witness would be a wasted write. */
+  dropsWitness?: boolean;
   cleaned?: boolean;
   released?: boolean;
 }

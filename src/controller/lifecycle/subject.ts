@@ -24,10 +24,15 @@ export class Subject {
     this.handled = object.metadata.resourceVersion;
   }
 
-  /** Sends a merge patch, unless it would change nothing. Calls take turns, or they would conflict with each other. */
-  patch(body: Fields, options: PatchOptions = {}): Promise<void> {
-    const send = (): Promise<void> => this.#send(toJson(body), options);
-    const written = this.#turn.then(send, send);
+  /** Sends a merge patch, unless it would change nothing. */
+  patch(body: Fields, options?: PatchOptions): Promise<void> {
+    return this.inTurn((send) => send(body, options));
+  }
+
+  /** Writes take turns, or they would conflict with each other. */
+  inTurn(work: (send: Subject['patch']) => Promise<void>): Promise<void> {
+    const run = (): Promise<void> => work((body, options = {}) => this.#send(toJson(body), options));
+    const written = this.#turn.then(run, run);
     this.#turn = written;
     return written;
   }
