@@ -15,8 +15,11 @@ interface Link {
   subject: Case;
   verdicts: Verdict[];
   next: Link[];
-  waiters: number;
+  waiters: Link[];
 }
+
+/** A chain keeps this many objects at each end. Whole, the chains of many causes in one line would take quadratic memory. */
+const CHAIN_END = 25;
 
 /** Follows each terminating object through what it waits for, down to the root causes. Each object is judged once. */
 export function followChains(graph: Graph, roots: readonly KubeObject[], stuckAfter: number): Diagnosis[] {
@@ -28,7 +31,7 @@ export function followChains(graph: Graph, roots: readonly KubeObject[], stuckAf
       subject: { graph, object, since, stuckAfter },
       verdicts: [],
       next: [],
-      waiters: 0,
+      waiters: [],
     };
     links.set(key, link);
     return link;
@@ -41,39 +44,63 @@ export function followChains(graph: Graph, roots: readonly KubeObject[], stuckAf
     link.next = blockers
       .flatMap((blocker) => (isVerdict(blocker) ? [] : blocker.waitsFor))
       .map((object) => linkTo(object, link.subject.since));
-    for (const next of link.next) next.waiters++;
+    for (const next of link.next) next.waiters.push(link);
   }
-  const explained = explainedLinks([...links.values()]);
-  const visited = new Set<Link>();
-  return outermostFirst(starts).flatMap((start) => collect(start, [], visited, explained));
+  return collect(starts, explainedLinks([...links.values()]));
 }
 
 /** An object that others wait for is reached through them, which gives the longest chain. */
 function outermostFirst(links: readonly Link[]): Link[] {
-  return links.toSorted((a, b) => a.waiters - b.waiters);
+  return links.toSorted((a, b) => a.waiters.length - b.waiters.length);
 }
 
 /** The links from which a verdict can be reached. */
 function explainedLinks(links: readonly Link[]): Set<Link> {
   const explained = new Set(links.filter(({ verdicts }) => verdicts.length > 0));
-  for (let size = 0; size < explained.size; ) {
-    size = explained.size;
-    for (const link of links.toReversed()) if (link.next.some((next) => explained.has(next))) explained.add(link);
-  }
+  for (const link of explained) for (const waiter of link.waiters) explained.add(waiter);
   return explained;
 }
 
-function collect(link: Link, chain: KubeObject[], visited: Set<Link>, explained: Set<Link>): Diagnosis[] {
-  if (visited.has(link)) return [];
-  visited.add(link);
-  const { object } = link.subject;
-  const own = link.verdicts.map((verdict) => ({ ...verdict, chain }));
-  const below = outermostFirst(link.next).flatMap((next) => collect(next, [...chain, object], visited, explained));
-  // Objects that nobody has deleted yet, and that nothing protects, have no story of their own.
-  const needsVerdict = !explained.has(link) && isTerminating(object) && below.length === 0;
-  return needsVerdict
-    ? [{ ...unattended(link), chain }]
-    : [...own, ...below.filter((diagnosis) => !own.some((verdict) => restates(diagnosis, verdict)))];
+/** `outer` are the verdicts above that could be restated. `found` is how many diagnoses there were on the way down. */
+type Visit = { link: Link; outer: Verdict[] } | { link: Link; found: number };
+
+/** Depth first, on a stack of its own, because a chain can be longer than the call stack. */
+function collect(starts: readonly Link[], explained: ReadonlySet<Link>): Diagnosis[] {
+  const diagnoses: Diagnosis[] = [];
+  const seen = new Set<Link | Verdict>();
+  const path: KubeObject[] = [];
+  const stack: Visit[] = [];
+  const descendTo = (links: readonly Link[], outer: Verdict[]): void => {
+    for (const link of outermostFirst(links).reverse()) stack.push({ link, outer });
+  };
+  descendTo(starts, []);
+  for (let visit = stack.pop(); visit; visit = stack.pop()) {
+    const { link } = visit;
+    const { object } = link.subject;
+    if ('found' in visit) {
+      path.pop();
+      // Objects that nobody has deleted yet, and that nothing protects, have no story of their own.
+      const needsVerdict = !explained.has(link) && isTerminating(object) && diagnoses.length === visit.found;
+      if (needsVerdict) diagnoses.push(reachedBy(path, unattended(link)));
+    } else if (!seen.has(link)) {
+      const { outer } = visit;
+      const news = link.verdicts.filter((verdict) => !seen.has(verdict) && !outer.some((it) => restates(verdict, it)));
+      for (const each of [link, ...news]) seen.add(each);
+      for (const verdict of news) diagnoses.push(reachedBy(path, verdict));
+      path.push(object);
+      stack.push({ link, found: diagnoses.length });
+      descendTo(link.next, [...outer, ...news.filter(({ cause }) => cause === 'conversion-failing')]);
+    }
+  }
+  return diagnoses;
+}
+
+function reachedBy(path: readonly KubeObject[], verdict: Verdict): Diagnosis {
+  const omitted = path.length - 2 * CHAIN_END;
+  if (omitted <= 0) return { ...verdict, chain: [...path] };
+  const note = { source: 'owner', text: `the chain leaves out ${counted(omitted, 'object')} in its middle` };
+  const chain = [...path.slice(0, CHAIN_END), ...path.slice(-CHAIN_END)];
+  return { ...verdict, chain, evidence: [...verdict.evidence, note] };
 }
 
 /** A kind that cannot be converted fails for each of its objects too, which is no news. */

@@ -12,6 +12,7 @@ import { awaitingKubernetes, unexplained } from '../progress.ts';
 import { COLLECTOR_RATE } from './ownership.ts';
 
 const FOREGROUND = 'foregroundDeletion';
+const MOST_NAMED = 10;
 
 export function foregroundDeletion(subject: Case): Blocker[] {
   const { graph, object } = subject;
@@ -23,7 +24,7 @@ export function foregroundDeletion(subject: Case): Blocker[] {
   }
   const cycle = cycleThrough(graph, object);
   const recreated = blocking.filter(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') > subject.since);
-  const verdicts = [cycle && ownerCycle(cycle), recreated.length > 0 && dependentsRecreated(subject, recreated)];
+  const verdicts = [cycle, recreated.length > 0 && dependentsRecreated(subject, recreated)];
   return [
     ...verdicts.filter((verdict) => typeof verdict === 'object'),
     { waitsFor: blocking.filter((dependent) => isTerminating(dependent) || !recreated.includes(dependent)) },
@@ -48,26 +49,53 @@ function blockingDependentsOf(graph: Graph, owner: KubeObject): KubeObject[] {
   );
 }
 
-/** Objects that each wait in the foreground for the next, the last for the first. The same ring always starts alike. */
-function cycleThrough(graph: Graph, start: KubeObject): [KubeObject, ...KubeObject[]] | undefined {
-  const visited = new Set<string>();
-  const search = (path: KubeObject[], from: KubeObject): KubeObject[] | undefined => {
-    for (const next of blockingDependentsOf(graph, from)) {
-      if (next.metadata.uid === start.metadata.uid) return path;
-      if (visited.has(next.metadata.uid) || !isTerminating(next) || !finalizersOf(next).includes(FOREGROUND)) continue;
-      visited.add(next.metadata.uid);
-      const ring = search([...path, next], next);
-      if (ring) return ring;
-    }
-    return undefined;
+/**
+ * The ring of objects that each wait in the foreground for the next. All questions to a graph share one depth-first
+ * search, so a long chain is walked once. Of rings that overlap, the next shows when the first is broken.
+ */
+function cycleThrough(graph: Graph, start: KubeObject): Verdict | undefined {
+  const cycles = graph.memo(cycleThrough, '', () => new Map<string, Verdict | undefined>());
+  const path: { object: KubeObject; ahead: KubeObject[]; lastInRing: number }[] = [];
+  const depths = new Map<string, number>();
+  const enter = (object: KubeObject): void => {
+    cycles.set(object.metadata.uid, undefined);
+    depths.set(object.metadata.uid, path.length);
+    const ahead = blockingDependentsOf(graph, object).filter(waitsInForeground).reverse();
+    path.push({ object, ahead, lastInRing: path.at(-1)?.lastInRing ?? -1 });
   };
-  const ring = search([start], start) ?? [];
-  const [first] = ring.toSorted((a, b) => compareText(describeObject(a), describeObject(b)));
-  return first && [first, ...ring.slice(ring.indexOf(first) + 1), ...ring.slice(0, ring.indexOf(first))];
+  if (!cycles.has(start.metadata.uid)) enter(start);
+  for (let step = path.at(-1); step; step = path.at(-1)) {
+    const next = step.ahead.pop();
+    const depth = depths.get(next?.metadata.uid ?? '') ?? -1;
+    if (!next) {
+      depths.delete(step.object.metadata.uid);
+      path.pop();
+    } else if (!cycles.has(next.metadata.uid)) {
+      enter(next);
+    } else if (depth > step.lastInRing) {
+      const ring = path.slice(depth);
+      const verdict = ownerCycle([next, ...ring.slice(1).map(({ object }) => object)]);
+      for (const [index, member] of ring.entries()) {
+        cycles.set(member.object.metadata.uid, verdict);
+        member.lastInRing = depth + index;
+      }
+    }
+  }
+  return cycles.get(start.metadata.uid);
 }
 
-function ownerCycle(ring: [KubeObject, ...KubeObject[]]): Verdict {
-  const [owner, dependent = owner] = ring;
+function waitsInForeground(object: KubeObject): boolean {
+  return isTerminating(object) && finalizersOf(object).includes(FOREGROUND);
+}
+
+/** The same ring always starts alike. */
+function ownerCycle(members: [KubeObject, ...KubeObject[]]): Verdict {
+  const owner = members.reduce((a, b) => (compareText(describeObject(a), describeObject(b)) <= 0 ? a : b));
+  const at = members.indexOf(owner);
+  const ring: Verdict['objects'] = [owner, ...members.slice(at + 1), ...members.slice(0, at)];
+  const dependent = ring[1] ?? owner;
+  const rest = ring.length > MOST_NAMED ? [`${counted(ring.length - MOST_NAMED, 'other')} in turn, and the last`] : [];
+  const names = [...ring.slice(0, MOST_NAMED).map(describeObject), ...rest, describeObject(owner)];
   return {
     cause: 'owner-cycle',
     confidence: 'certain',
@@ -76,7 +104,7 @@ function ownerCycle(ring: [KubeObject, ...KubeObject[]]): Verdict {
     objects: ring,
     culprit: refOf(dependent),
     finalizer: FOREGROUND,
-    evidence: [{ source: 'owner', text: [...ring, owner].map(describeObject).join(' waits for ') }],
+    evidence: [{ source: 'owner', text: names.join(' waits for ') }],
     advice: [
       {
         summary: `Let ${describeObject(dependent)} stop blocking its owner. Every other finalizer still runs.`,
