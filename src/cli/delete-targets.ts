@@ -5,6 +5,7 @@ import type { Graph } from '../graph/graph.ts';
 import { parseSelector } from '../graph/selector-text.ts';
 import type { SourceManifest } from '../input/manifests.ts';
 import { InputError } from '../model/errors.ts';
+import { checkNamespace } from '../model/namespace.ts';
 import type { KubeObject } from '../model/object.ts';
 import { resolveKind, resolveTargets } from '../read/targets.ts';
 import type { DeleteFlags } from './commands/delete.ts';
@@ -31,6 +32,7 @@ function selectionOf({ kinds }: Graph, { words, flags, namespace, manifests }: A
       .filter(({ manifest }) => matches(manifest))
       .map(({ manifest, position }) => {
         const ref = refIn(kinds, manifest, namespace);
+        if (ref.namespace) checkNamespace(ref.namespace);
         if (!flags.namespace || !ref.namespace || ref.namespace === namespace) return ref;
         throw new InputError(position, `this object is in namespace ${ref.namespace}, and -n says ${namespace}`);
       });

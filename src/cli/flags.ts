@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
+import { checkNamespace } from '../model/namespace.ts';
 
 export interface ConnectionFlags {
   kubeconfig?: string;
@@ -46,7 +47,7 @@ export function addConnectionFlags(
 ): Command {
   return command
     .optionsGroup('Connection (as in kubectl):')
-    .option('-n, --namespace <name>', 'namespace')
+    .option('-n, --namespace <name>', 'namespace', (name) => name && checkNamespace(name))
     .option('--kubeconfig <file>', 'kubeconfig file')
     .addOption(context)
     .option('--cluster <name>', 'kubeconfig cluster')

@@ -13,7 +13,7 @@ import { registerSnapshot } from './commands/snapshot.ts';
 import { registerSweep } from './commands/sweep.ts';
 import { registerWhy } from './commands/why.ts';
 import { Exit, type ExitCode } from './exit.ts';
-import { inOurSpelling, misplacedFlag } from './habits.ts';
+import { inOurSpelling, misplacedFlag } from './kubectl-flags.ts';
 import type { Terminal } from './terminal.ts';
 
 const COMMANDS = [
@@ -47,7 +47,7 @@ export async function runProgram(args: string[], terminal: Terminal): Promise<Ex
   try {
     const flag = misplacedFlag(args);
     if (flag) throw new UsageError(`a command comes before ${flag}, as in: unmoor scan -n shop. See unmoor --help`);
-    await program.parseAsync(inOurSpelling(args), { from: 'user' });
+    await program.parseAsync(inOurSpelling(program, args), { from: 'user' });
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? Exit.ok : Exit.usage;

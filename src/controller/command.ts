@@ -50,7 +50,7 @@ function parse(name: string, args: string[]): RunOptions {
   const flags = new Command(name)
     .option('--kubeconfig <file>', 'kubeconfig file')
     .option('--context <name>', 'kubeconfig context')
-    .option('-n, --namespace <name>', 'work in this namespace only')
+    .option('-n, --namespace <name>', 'work in this namespace only', (name) => name.replace(/^=(?=.)/, ''))
     .option('--no-lease', 'run without leader election')
     .option('--lease-namespace <name>', "where the Lease lives (default: the operator's own namespace)")
     .option('--lease-duration <duration>', 'how long a silent leader keeps the Lease (default: 15s)', duration)

@@ -1,5 +1,6 @@
 import { refTo } from '../graph/contents.ts';
 import { UsageError } from '../model/errors.ts';
+import { checkNamespace } from '../model/namespace.ts';
 import { describeRef, type Ref } from '../model/ref.ts';
 import type { ServedResource } from '../model/resource.ts';
 import { listed } from '../model/wording.ts';
@@ -15,6 +16,8 @@ export interface Target {
 export function resolveTargets(kinds: KindIndex, words: readonly string[], namespace: string | undefined): Target[] {
   return pairsIn(words).map(([type, name]) => {
     const resource = resolveKind(kinds, type);
+    if (kindKey(resource) === 'Namespace') checkNamespace(name);
+    if (namespace && resource.namespaced) checkNamespace(namespace);
     return { resource, ref: refTo(resource, name, namespace) };
   });
 }

@@ -368,6 +368,7 @@ describe.concurrent('a teardown', () => {
     [['cm/a', '-A'], '-A goes with'],
     [['cm/a', '-n', ''], 'needs a name'],
     [['cm/misspelt'], 'does not exist'],
+    [['ns/Shop', '--ignore-not-found'], 'cannot be a namespace'],
     [['--helm-release', 'a,owner!=x'], 'not the name of a Helm release'],
     [['-f', '-', '-n', 'default'], 'in namespace other, and -n says default'],
   ])('rejects %j', async ([args, message], context) => {

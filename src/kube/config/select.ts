@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../../model/errors.ts';
 import type { Fields } from '../../model/fields.ts';
+import { checkNamespace } from '../../model/namespace.ts';
 import { listed } from '../../model/wording.ts';
 import type { ConnectOptions } from '../api.ts';
 import { type Entry, problemIn, textOf } from './entry.ts';
@@ -33,7 +34,9 @@ export function choose(config: Kubeconfig, options: ConnectOptions, accountFolde
   if (!base) throw noServer(config, context);
   return {
     context: name,
-    namespace: options.namespace || (context && textOf(context, 'namespace')) || pod?.namespace || 'default',
+    namespace: checkNamespace(
+      options.namespace || (context && textOf(context, 'namespace')) || pod?.namespace || 'default',
+    ),
     cluster: { ...base.cluster, fields: { ...base.cluster.fields, ...clusterFlags(options) } },
     user: { ...base.user, fields: { ...base.user.fields, ...userFlags(options) } },
   };
