@@ -16,6 +16,8 @@ export interface SavedObject {
   resource: Resource;
   object: KubeObject;
   location: Location;
+  /** As it was before the run first edited it, if it did. */
+  unedited?: KubeObject;
 }
 
 export interface RunContents {
@@ -63,7 +65,9 @@ export async function readRun(file: string, run: string, options: ReadRunOptions
     // An owner that the run deleted with the Orphan policy took its references off its dependents.
     const wasDetached = intent === 'delete' && owners.get(uid)?.some(isLost) === true;
     if (!wasDetached && ownerUids.length > 0) owners.set(uid, ownerUids);
-    byUid.set(uid, better(byUid.get(uid), saved, wasDetached));
+    const earlier = byUid.get(uid);
+    const unedited = earlier?.unedited ?? (intent === 'change' ? saved.object : undefined);
+    byUid.set(uid, { ...better(earlier, saved, wasDetached), ...(unedited && { unedited }) });
   }
   return { objects: [...byUid.values()], damagedLines };
 }

@@ -2,6 +2,7 @@
 // twice does no harm, and a step is done only when that state has been read back from the server.
 import type { Fields } from './fields.ts';
 import type { KubeObject, Manifest, OwnerReference } from './object.ts';
+import type { Ref } from './ref.ts';
 import type { Resource } from './resource.ts';
 
 export interface Plan {
@@ -18,7 +19,18 @@ export interface Spared {
   reason: string;
 }
 
-export type Step = DeleteStep | SaveStep | ReleaseStep | EditStep | AdoptStep | CreateStep | RecreateStep | WaitStep;
+export type Step =
+  | DeleteStep
+  | SaveStep
+  | ReleaseStep
+  | EditStep
+  | AdoptStep
+  | CreateStep
+  | RecreateStep
+  | AttachStep
+  | BindStep
+  | ReclaimPolicyStep
+  | WaitStep;
 
 interface Common<Subject = KubeObject> {
   resource: Resource;
@@ -87,6 +99,37 @@ export interface RecreateStep extends Common {
   action: 'recreate';
   /** Where the journal has the whole object. Without this, `object` must be whole. */
   location?: { run: string; offset: number; length: number };
+  /** Set by `restore`, for which a name that is taken by a different object is a failure. */
+  restore?: {
+    /** The parent that its label names. */
+    markedParent?: Ref;
+    /** The old UIDs of parents that come back after it. It is created with no link to them. */
+    laterParents: string[];
+    /** Of a StatefulSet: the claims that must be there first, or its controller would make blank ones. */
+    claims: string[];
+    /** Of a CronJob: its running Jobs. */
+    jobs: string[];
+  };
+}
+
+/** Links a saved object, or its restored copy, to whatever now bears each parent's name, as it was linked before. */
+export interface AttachStep extends Common, Pick<RecreateStep, 'location'> {
+  action: 'attach';
+  /** With their old UIDs. */
+  parents: Ref[];
+}
+
+/** Gives a saved claim's volume to the claim of that name, unless another has taken it, and waits until it is bound. */
+export interface BindStep extends Common {
+  action: 'bind';
+}
+
+/** Sets the policy of a retained volume, but only while it is bound to a restored claim that nothing is deleting. */
+export interface ReclaimPolicyStep extends Common {
+  action: 'reclaim-policy';
+  /** As it was saved. */
+  claim: KubeObject;
+  policy: string;
 }
 
 /** Writes nothing. Without a UID in `object`, it looks at whatever bears the name. */

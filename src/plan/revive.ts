@@ -1,12 +1,13 @@
 // Turns an object as the server stored it into one that the server will accept as new, and its controllers will keep.
 
 import { builtin, isKind } from '../model/builtins.ts';
+import { CLEANUP_ANNOTATION } from '../model/conventions.ts';
 import { toJson } from '../model/exact-json.ts';
 import { conditionOf, type Fields, isRecord, recordsAt, valueAt } from '../model/fields.ts';
-import { finalizersOf, type KubeObject, type Manifest, type OwnerReference } from '../model/object.ts';
+import { finalizersOf, isTerminating, type KubeObject, type Manifest, type OwnerReference } from '../model/object.ts';
 import { groupOf } from '../model/ref.ts';
 
-/** Added by a DELETE. On a live object they would decide how its next deletion goes. */
+/** A DELETE adds these, and they would decide how the next deletion goes. Before a deletion they are the object's own. */
 const DELETION_FINALIZERS = ['foregroundDeletion', 'orphan', 'customresourcecleanup.apiextensions.k8s.io'];
 const JOB_UID_LABELS = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
 
@@ -20,7 +21,7 @@ export function isHalfRevived(live: KubeObject): boolean {
 /** The manifest that brings an object back, with these owners in place of the ones that it had. */
 export function revive(saved: KubeObject, ownerReferences: OwnerReference[]): Manifest {
   const { name, namespace, generateName, labels, annotations } = saved.metadata;
-  const finalizers = finalizersOf(saved).filter((finalizer) => !DELETION_FINALIZERS.includes(finalizer));
+  const finalizers = finalizersOf(saved).filter((it) => !(isTerminating(saved) && DELETION_FINALIZERS.includes(it)));
   const manifest: Manifest = toJson({
     ...saved,
     metadata: { name, namespace, generateName, labels, annotations, finalizers, ownerReferences },
@@ -28,6 +29,8 @@ export function revive(saved: KubeObject, ownerReferences: OwnerReference[]): Ma
     status: statusToRestore(saved),
   });
 
+  // It tells of the cleanup of the old object.
+  drop(manifest.metadata.annotations, CLEANUP_ANNOTATION);
   if (isKind(saved, builtin.job)) reviveJob(manifest, saved);
   if (isKind(saved, builtin.pod)) revivePod(manifest, saved);
   if (isKind(saved, builtin.volume)) {
@@ -38,7 +41,7 @@ export function revive(saved: KubeObject, ownerReferences: OwnerReference[]): Ma
     // With these, a claim whose volume does not point back is marked Lost instead of waiting to be bound.
     drop(manifest.metadata.annotations, 'pv.kubernetes.io/bind-completed', 'pv.kubernetes.io/bound-by-controller');
   }
-  if (isKind(saved, builtin.secret) && saved.type === 'kubernetes.io/service-account-token') {
+  if (isTokenSecret(saved)) {
     // The token controller deletes a Secret that names an old UID, and the old token died with the old Secret's account.
     drop(manifest.metadata.annotations, 'kubernetes.io/service-account.uid');
     drop(manifest.data, 'token');
@@ -76,6 +79,10 @@ export function statusToRestore(saved: KubeObject): Fields | undefined {
 export function isFinishedJob(object: KubeObject): boolean {
   const has = (type: string): boolean => conditionOf(object, type)?.status === 'True';
   return isKind(object, builtin.job) && (has('Complete') || has('Failed'));
+}
+
+export function isTokenSecret(object: KubeObject): boolean {
+  return isKind(object, builtin.secret) && object.type === 'kubernetes.io/service-account-token';
 }
 
 function reviveJob(manifest: Manifest, saved: KubeObject): void {

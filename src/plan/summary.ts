@@ -76,6 +76,12 @@ function sentenceOf(step: Step, subject: string): string {
       return `Create ${subject}`;
     case 'recreate':
       return `Re-create ${subject}`;
+    case 'attach':
+      return `Attach ${subject} to the restored ${listed([...new Set(step.parents.map(({ kind }) => kind))])}`;
+    case 'bind':
+      return `Bind ${subject} to the same volume as before`;
+    case 'reclaim-policy':
+      return `Set the reclaim policy of ${subject} back to ${step.policy}`;
     case 'wait':
       return waitSentence(step, subject);
   }

@@ -1,16 +1,19 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, describe, expect, test } from 'vitest';
 import { builtin } from '../../src/model/builtins.ts';
+import { integerOf, stringifyExactly } from '../../src/model/exact-json.ts';
 import { revive } from '../../src/plan/revive.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { configMap, crd, namespace, ownerReference, pod, serviceAccount } from '../support/manifests.ts';
+import { spawnUnmoor } from '../support/cli.ts';
+import { configMap, crd, deployment, namespace, ownerReference, pod, serviceAccount } from '../support/manifests.ts';
 import { deadOwner, scene, secret } from './support.ts';
 
 // The real collector runs, so an object restored with a wrong owner is taken again.
 const plane = await startControlPlane({ flags: { controllerManager: ['--pvclaimbinder-sync-period=1s'] } });
 afterAll(plane.stop);
 
+const here = { uid: (await plane.get(namespace('kube-system'))).metadata.uid };
 const RESTORE = ['restore', '--yes', '-o', 'json'];
 const statuses = (result) => result.json().steps.map(({ status, object }) => `${status} ${object.name}`);
 
@@ -69,10 +72,12 @@ describe.concurrent('restore', () => {
 
     const result = await run(RESTORE);
     expect(statuses(result).sort()).toEqual(
-      [definition, leaf, middle, { metadata: { name: ns } }, top].map(({ metadata }) => `done ${metadata.name}`).sort(),
+      [definition, leaf, middle, middle, { metadata: { name: ns } }, top]
+        .map(({ metadata }) => `done ${metadata.name}`)
+        .sort(),
     );
     expect(result.code).toBe(0);
-    expect(result.json().warnings.join(' ')).toMatch(/provision anew.*UIDs, volumes' data, or cloud resources/);
+    expect(result.json().warnings).toEqual([expect.stringContaining('This is the latest run')]);
     expect(result.stdout + result.stderr).not.toContain(btoa('hunter2'));
 
     await collectorHasPassed(meta);
@@ -103,7 +108,8 @@ describe.concurrent('restore', () => {
     expect((await plane.get(secret(meta('orphan')))).metadata.ownerReferences).toBeUndefined();
     expect((await plane.get(secret(meta('shared')))).metadata.ownerReferences).toEqual([ownerReference(living)]);
     expect(await plane.get(taken)).toEqual(taken);
-    expect(statuses(result)).toContain('skipped taken');
+    expect([result.code, statuses(result)]).toEqual([1, expect.arrayContaining(['skipped taken'])]);
+    expect(result.json().warnings.join(' ')).toMatch(/Not as it was: Secret \S+taken: .* differs in data.value/);
   });
 
   test('an object whose finalizer was released comes back alive; one still terminating is refused', async () => {
@@ -161,7 +167,7 @@ describe.concurrent('restore', () => {
     expect((await plane.get(contested)).spec.clusterIP).not.toBe(contested.spec.clusterIP);
     const newJob = await plane.get(job);
     expect(Object.values(newJob.spec.selector.matchLabels)).toEqual([newJob.metadata.uid]);
-    await eventually(isBound);
+    expect(await isBound()).toBe(true);
   });
 
   test('gives the fields back to their managers, whose next apply meets no conflict', async () => {
@@ -181,6 +187,92 @@ describe.concurrent('restore', () => {
     await plane.client.create(await plane.resourceOf(gadget), revive(saved, []), { fieldManager: 'unmoor-restore' });
     expect(statuses(await run(RESTORE))).toEqual(['done g']);
     expect((await plane.get(gadget)).status).toEqual({ id: 'vol-2' });
+  });
+
+  test('keeps a null and a 64-bit integer in a status, and a deletion finalizer that was its own', async () => {
+    const { meta, run, pretend } = await stage();
+    await plane.create(crd('exact.example.com', 'Meter'));
+    const status = { id: integerOf(9007199254740993n), nested: { last: null } };
+    const meter = {
+      apiVersion: 'exact.example.com/v1',
+      kind: 'Meter',
+      metadata: meta('m', { finalizers: ['orphan'] }),
+    };
+    await pretend({}, [{ ...meter, status }]);
+    expect((await run(RESTORE)).code).toBe(0);
+    const live = await plane.get(meter);
+    expect(stringifyExactly(live.status)).toBe('{"id":9007199254740993,"nested":{"last":null}}');
+    expect(live.metadata.finalizers).toEqual(['orphan']);
+  });
+
+  test('gives the default account its settings back, whoever makes the account first', async () => {
+    const { ns, meta, run, pretend, proxied } = await stage();
+    const settings = { imagePullSecrets: [{ name: 'registry' }], automountServiceAccountToken: false };
+    const annotations = { 'example.com/role': 'shop' };
+    const accountIn = (namespace) => ({ ...serviceAccount({ namespace, name: 'default', annotations }), ...settings });
+    const [early, late] = [accountIn(ns), accountIn(`${ns}-late`)];
+    await eventually(() => plane.get(serviceAccount(meta('default'))));
+    await pretend(here, [early, namespace(`${ns}-late`), late]);
+    const onRequest = async ({ method, resource }) => {
+      if (method === 'POST' && resource === 'serviceaccounts') await eventually(() => plane.get(late));
+    };
+    const result = await proxied({ onRequest }, (env) => run(RESTORE, { env }));
+    expect([result.code, statuses(result)]).toEqual([0, [`done ${ns}-late`, 'done default']]);
+    for (const account of [early, late]) expect(await plane.get(account)).toMatchObject(account);
+  });
+
+  test('a CronJob knows of its running Job before it may start another', async () => {
+    const { meta, run, pretend } = await stage();
+    const spec = { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'idle' }] } } };
+    const cronJob = {
+      apiVersion: 'batch/v1',
+      kind: 'CronJob',
+      metadata: meta('backup', { uid: crypto.randomUUID() }),
+      spec: { schedule: '* * * * *', concurrencyPolicy: 'Forbid', suspend: false, jobTemplate: { spec } },
+    };
+    const ownerReferences = [ownerReference(cronJob, { controller: true })];
+    const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: meta('backup-1', { ownerReferences }), spec };
+    await pretend({}, [cronJob, job]);
+    expect((await run(RESTORE)).code).toBe(0);
+    const [newCronJob, newJob] = await Promise.all([cronJob, job].map(plane.get));
+    expect(newCronJob).toMatchObject({ spec: { suspend: false }, status: { active: [{ uid: newJob.metadata.uid }] } });
+    expect(newJob.metadata.ownerReferences).toEqual([ownerReference(newCronJob, { controller: true })]);
+  });
+
+  test('points marks at the new parent, and names what an operator made differently or twice', async () => {
+    const { ns, meta, run, pretend, proxied } = await stage();
+    await plane.create(crd('busy.example.com', 'Shop'));
+    const parent = {
+      apiVersion: 'busy.example.com/v1',
+      kind: 'Shop',
+      metadata: meta('s', { uid: crypto.randomUUID() }),
+    };
+    const marks = ({ metadata: { uid } }) => ({
+      labels: { 'unmoor.dev/parent-uid': uid },
+      annotations: { of: `Shop ${uid}` },
+    });
+    const far = configMap({ namespace: 'default', name: ns, ...marks(parent) });
+    const role = (name, owner, verbs = ['get']) => ({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'Role',
+      metadata: meta(name, { ownerReferences: [ownerReference(owner, { controller: true })], ...marks(owner) }),
+      rules: [{ apiGroups: [''], resources: ['pods'], verbs }],
+    });
+    await pretend(here, [parent, far, role('s-x7k2p', parent), role('contested', parent)]);
+    let operator;
+    const onRequest = async ({ method, resource }) => {
+      if (method !== 'POST' || !resource.startsWith('roles.')) return;
+      operator ??= plane
+        .get(parent)
+        .then((live) => plane.create(role('s-m4q9z', live), role('contested', live, ['list'])));
+      await operator;
+    };
+    const result = await proxied({ onRequest }, (env) => run(RESTORE, { env }));
+    expect([result.code, statuses(result)]).toEqual([1, expect.arrayContaining(['failed contested'])]);
+    expect(result.json().warnings.join(' ')).toContain(`Not as it was: Role ${ns}/s-m4q9z`);
+    const expected = marks(await plane.get(parent));
+    for (const child of [far, role('s-x7k2p', parent)])
+      expect((await plane.get(child)).metadata).toMatchObject(expected);
   });
 
   test('restores the rest when one object is refused and one line is damaged', async () => {
@@ -246,5 +338,110 @@ describe.concurrent('restore', () => {
     expect(await listed()).toEqual([recent, old]);
     expect((await offline('--prune', '30d', '--yes')).code).toBe(0);
     expect(await listed()).toEqual([recent]);
+  });
+});
+
+describe.concurrent('restore of a StatefulSet whose claims go with it', () => {
+  /** Its volume was retained by the run, which then deleted the set and the claim. */
+  async function retained() {
+    const staged = await stage();
+    const { ns, meta, step, execute } = staged;
+    const storage = { accessModes: ['ReadWriteOnce'], storageClassName: ns };
+    const claimSpec = { ...storage, resources: { requests: { storage: '1Gi' } } };
+    const { spec } = deployment(meta('db'));
+    const [volume, set] = await plane.create(
+      {
+        apiVersion: 'v1',
+        kind: 'PersistentVolume',
+        metadata: { name: `disk-${ns}` },
+        spec: {
+          ...storage,
+          capacity: { storage: '1Gi' },
+          persistentVolumeReclaimPolicy: 'Delete',
+          csi: { driver: 'example.com', volumeHandle: ns },
+        },
+      },
+      {
+        apiVersion: 'apps/v1',
+        kind: 'StatefulSet',
+        metadata: meta('db'),
+        spec: {
+          ...spec,
+          persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete' },
+          volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec }],
+        },
+      },
+    );
+    const claim = await eventually(async () => {
+      const live = await plane.get({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: meta('data-db-0') });
+      return live?.status.phase === 'Bound' && live.metadata.ownerReferences && live;
+    });
+    const patch = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
+    const waves = [
+      [await step('patch', volume, { patch })],
+      [await step('delete', set)],
+      [await step('delete', claim)],
+    ];
+    expect((await execute(waves)).finished).toBe(true);
+    await eventually(async () => (await plane.get(volume)).status.phase === 'Released');
+    return { ...staged, volume, set, claim };
+  }
+
+  test('binds the old volume and puts its policy back, and no kill leaves the disk to be reclaimed', async () => {
+    const { ns, run, proxied, volume, set, claim } = await retained();
+    const { resourceVersion } = (await plane.get(volume)).metadata;
+    // Each try is killed once its first write has been stored, until one has nothing left to write.
+    for (let isKilled = true; isKilled; ) {
+      isKilled = false;
+      let running;
+      const onReply = async ({ writes }, reply) => {
+        if (!writes || reply.kind === 'Status') return;
+        isKilled = true;
+        running.child.kill('SIGKILL');
+        await running.finished;
+      };
+      await proxied({ onReply }, (env) => {
+        running = spawnUnmoor([...RESTORE, '-n', ns], { env });
+        return running.finished;
+      });
+    }
+    expect((await run(RESTORE)).code).toBe(0);
+
+    const [newSet, newClaim] = await Promise.all([set, claim].map(plane.get));
+    expect(newClaim).toMatchObject({
+      metadata: { ownerReferences: [{ kind: 'StatefulSet', uid: newSet.metadata.uid }] },
+      spec: { volumeName: volume.metadata.name },
+      status: { phase: 'Bound' },
+    });
+    const fieldSelector = `metadata.name=${volume.metadata.name}`;
+    for await (const { object } of plane.client.watch(builtin.volume, { resourceVersion, fieldSelector })) {
+      if (object?.spec.persistentVolumeReclaimPolicy !== 'Delete') continue;
+      expect(object).toMatchObject({ spec: { claimRef: { uid: newClaim.metadata.uid } }, status: { phase: 'Bound' } });
+      break;
+    }
+  });
+
+  test('leaves the volume, as Retain, to someone who claims it at the last moment', async () => {
+    const { run, proxied, volume, claim } = await retained();
+    const claimRef = { namespace: 'other', name: 'theirs', uid: null };
+    const onRequest = async ({ method, resource }) => {
+      if (method !== 'PATCH' || resource !== 'persistentvolumes') return;
+      const target = { ...volume.metadata, resourceVersion: undefined };
+      await plane.client.patch(builtin.volume, target, { type: 'merge', body: { spec: { claimRef } } });
+    };
+    const result = await proxied({ onRequest }, (env) => run(RESTORE, { env }));
+    expect([result.code, statuses(result)]).toEqual([1, expect.arrayContaining([`failed ${claim.metadata.name}`])]);
+    expect((await plane.get(volume)).spec).toMatchObject({
+      persistentVolumeReclaimPolicy: 'Retain',
+      claimRef: { name: 'theirs' },
+    });
+  });
+
+  test('does not start the set while its claim is refused', async () => {
+    const { run, proxied, set } = await retained();
+    const onRequest = ({ method, resource }) =>
+      method === 'POST' && resource === 'persistentvolumeclaims' ? { status: 403 } : undefined;
+    expect((await proxied({ onRequest }, (env) => run(RESTORE, { env }))).code).toBe(1);
+    expect(await plane.get(set)).toBeUndefined();
   });
 });

@@ -44,6 +44,7 @@ export function registerRestore(cli: Cli): void {
 
 async function restore(cli: Cli, run: string | undefined, flags: RestoreFlags): Promise<void> {
   const { proposeRestore } = await import('../../execute/restore/propose.ts');
+  const { findDoubles } = await import('../../execute/restore/doubles.ts');
   await runChange(cli, 'restore', flags, async (change) => {
     const { plan, warnings, blocked } = await withProgress(cli.terminal, 'Reading the journal', () =>
       proposeRestore(change.client, change.journal, run, flags.namespace),
@@ -51,6 +52,7 @@ async function restore(cli: Cli, run: string | undefined, flags: RestoreFlags): 
     if (!(await change.propose({ plan, warnings }))) return undefined;
     // One object that is refused must not keep the rest from coming back.
     const { finished } = await change.run(plan, { keepGoing: true });
-    return { warnings, finished: finished && !blocked };
+    const doubles = change.stopped ? [] : await findDoubles(change.client, plan);
+    return { warnings: [...doubles, ...warnings], finished: finished && !blocked && doubles.length === 0 };
   });
 }

@@ -10,7 +10,8 @@ export interface Choice {
 /** The latest run is the latest on any cluster: after a change of context, an older one here is not what was meant. */
 export async function chooseRun(journal: Journal, name: string | undefined): Promise<Choice> {
   const list = await journal.list();
-  const header = name === undefined ? list.runs[0] : list.runs.find(({ run }) => run === name);
+  // A restore journals its own edits and removes nothing. Running it again must finish it, on the same run.
+  const header = list.runs.find(({ run, command }) => (name === undefined ? command !== 'restore' : run === name));
   // Names start with the time, so they tell whether a file that cannot be read is the latest.
   const unreadable = list.unreadable.find(({ run }) =>
     name === undefined ? /^\d/.test(run) && run > (header?.run ?? '') : run === name,

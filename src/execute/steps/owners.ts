@@ -1,6 +1,6 @@
 import { hasStatus } from '../../kube/errors.ts';
-import { isTerminating, type KubeObject, type OwnerReference } from '../../model/object.ts';
-import { versionOf } from '../../model/ref.ts';
+import { isTerminating, type Manifest, type OwnerReference } from '../../model/object.ts';
+import { type Ref, versionOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import type { StepContext } from '../context.ts';
 
@@ -14,7 +14,7 @@ export interface Owners {
 /** Looks each owner up as the collector would: by kind and name, in the dependent's namespace. */
 export async function findOwners(
   references: readonly OwnerReference[],
-  dependent: KubeObject,
+  dependent: Pick<Manifest, 'metadata'>,
   { client, kinds }: StepContext,
 ): Promise<Owners> {
   const { namespace } = dependent.metadata;
@@ -39,4 +39,14 @@ export async function findOwners(
     else owners.absent.push(reference);
   }
   return owners;
+}
+
+/** From the old UID of each parent to that of the living object which now bears its name. */
+export async function successorsOf(parents: readonly Ref[], context: StepContext): Promise<Map<string, string>> {
+  const successors = new Map<string, string>();
+  for (const { apiVersion = '', kind, namespace, name, uid = '' } of parents) {
+    const { living } = await findOwners([{ apiVersion, kind, name, uid }], { metadata: { namespace } }, context);
+    if (living[0]) successors.set(uid, living[0].uid);
+  }
+  return successors;
 }

@@ -1,5 +1,7 @@
 import type { Step } from '../../model/step.ts';
 import type { Performed, StepContext } from '../context.ts';
+import { performAttach } from './attach.ts';
+import { performBind, performReclaimPolicy } from './bind.ts';
 import { performCreate } from './create.ts';
 import { performDelete, performSave } from './delete.ts';
 import { performAdopt, performEdit } from './edit.ts';
@@ -29,6 +31,12 @@ export async function perform(step: Step, context: StepContext): Promise<Perform
       return performCreate(step, context);
     case 'recreate':
       return performRecreate(step, context);
+    case 'attach':
+      return performAttach(step, context);
+    case 'bind':
+      return performBind(step, context);
+    case 'reclaim-policy':
+      return performReclaimPolicy(step, context);
     case 'wait':
       return performWait(step);
   }

@@ -1,37 +1,76 @@
 import { type ApiError, hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
-import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
-import type { RecreateStep } from '../../model/step.ts';
+import { type Fields, valueAt } from '../../model/fields.ts';
+import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
+import type { Outcome, RecreateStep } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
-import { isHalfRevived, REVIVING_MANAGER, revive, statusToRestore, withoutAllocations } from '../../plan/revive.ts';
-import { isStill, nameOf, type Performed, refused, type StepContext } from '../context.ts';
+import { canBeCompleted, completionOf, describeDifferences } from '../../plan/restore/compare.ts';
+import { isHalfRevived, REVIVING_MANAGER, statusToRestore, withoutAllocations } from '../../plan/revive.ts';
+import { DONE, isStill, nameOf, type Performed, refused, type StepContext } from '../context.ts';
 import { isRefusal } from '../failures.ts';
+import { type Amendment, amend } from './amend.ts';
 import { arrival, STILL_TERMINATING } from './create.ts';
-import { findOwners } from './owners.ts';
+import { manifestOf, missingClaimsOf, runningJobsOf } from './relatives.ts';
 
 const AS_REVIVER = { fieldManager: REVIVING_MANAGER };
 const ATTEMPTS = 5;
+const NAME_TAKEN: Outcome = {
+  status: 'skipped',
+  why: 'name-taken',
+  note: 'an object of this name exists, and was left alone',
+};
 
 /** Three writes: the object, its status, and its field managers. A later run takes up where this one stopped. */
 export async function performRecreate(step: RecreateStep, context: StepContext): Promise<Performed> {
   const saved = step.location ? await context.journal.load(step.location) : step.object;
-  const { living, absent } = await findOwners(ownersOf(saved), saved, context);
-  const notes = absent.length > 0 ? [`no longer owned by the absent ${listed(absent.map(({ kind }) => kind))}`] : [];
+  const missing = await missingClaimsOf(step, context);
+  if (missing.length > 0)
+    return refused(`it would start with blank claims, because ${listed(missing)} did not come back`);
+  const notes: string[] = [];
+  const jobs = await runningJobsOf(step, saved, context);
+  const manifest = await manifestOf(step, saved, context, notes);
+  // Until its status lists the running Jobs, a CronJob would start another beside them.
+  if (jobs.length > 0) manifest.spec = { ...(manifest.spec as Fields), suspend: true };
 
-  const created = await create(step, revive(saved, living), context, notes);
-  const live = created ?? (await context.client.get(step.resource, nameOf(step)));
+  const created = await create(step, manifest, context, notes);
+  let live = created ?? (await context.client.get(step.resource, nameOf(step)));
   if (!live) return refused('the name was taken, and then given up; run this again');
   if (isTerminating(live)) return STILL_TERMINATING;
   if (live.metadata.uid === saved.metadata.uid) return { status: 'unchanged', note: 'never removed' };
+  let differences: string | undefined;
   if (!created && !isHalfRevived(live)) {
-    return { status: 'skipped', why: 'name-taken', note: 'an object of this name exists, and was left alone' };
+    if (!step.restore) return NAME_TAKEN;
+    const completed = canBeCompleted(saved) ? await complete(step, saved, context) : undefined;
+    live = completed ?? live;
+    differences = describeDifferences(saved, live);
+    if (!completed) return differences ? refused(differences) : { status: 'unchanged', note: 'already there' };
+    notes.push('it had been made anew, and has its settings back');
   }
 
-  const statusRefusal = await restoreStatus(step, saved, live, context);
+  const status = jobs.length > 0 ? { active: jobs } : statusToRestore(saved);
+  const statusRefusal = status && (await restoreStatus(step, status, live, context));
   if (statusRefusal) return refused(`created, but its status was refused: ${statusRefusal.message}`);
+  if (isKind(saved, builtin.cronJob)) await resume(step, saved, live, context);
   if (!(await restoreManagers(step, saved, live, context))) notes.push(`its fields now belong to ${REVIVING_MANAGER}`);
-  return arrival(live, { status: 'done', note: notes.join('; ') || undefined });
+  return differences ? refused(differences) : arrival(live, { status: 'done', note: notes.join('; ') || undefined });
+}
+
+/** Adds the saved settings to the bare object that took the name. Undefined when it lacks none. */
+async function complete(step: RecreateStep, saved: KubeObject, context: StepContext): Promise<KubeObject | undefined> {
+  const decide = (live: KubeObject): Amendment => {
+    const patch = completionOf(saved, live);
+    return patch ? { patch } : { outcome: DONE };
+  };
+  const result = await amend(context, { resource: step.resource, ...nameOf(step) }, decide, AS_REVIVER);
+  return 'patched' in result ? result.patched : undefined;
+}
+
+async function resume(step: RecreateStep, saved: KubeObject, live: KubeObject, { client }: StepContext): Promise<void> {
+  const suspend = valueAt(saved, 'spec.suspend') === true;
+  if (valueAt(live, 'spec.suspend') === suspend) return;
+  const target = { ...nameOf(step), uid: live.metadata.uid };
+  await client.patch(step.resource, target, { type: 'merge', body: { spec: { suspend } } }, AS_REVIVER);
 }
 
 /** Undefined when the name is taken. */
@@ -58,19 +97,19 @@ async function create(
 
 async function restoreStatus(
   step: RecreateStep,
-  saved: KubeObject,
+  status: Fields,
   live: KubeObject,
   { client }: StepContext,
 ): Promise<ApiError | undefined> {
-  const status = statusToRestore(saved);
   // What a controller has reported since an interrupted run is newer than what the journal has.
-  if (!status || live.metadata.managedFields?.some(({ subresource }) => subresource === 'status')) return undefined;
+  if (live.metadata.managedFields?.some(({ subresource }) => subresource === 'status')) return undefined;
   try {
     const target = { ...nameOf(step), uid: live.metadata.uid };
+    // A merge patch would take each null in the status for an order to leave that field out.
     await client.patch(
       step.resource,
       target,
-      { type: 'merge', body: { status } },
+      { type: 'json', body: [{ op: 'add', path: '/status', value: status }] },
       { ...AS_REVIVER, subresource: 'status' },
     );
     return undefined;

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { builtin } from '../model/builtins.ts';
 import { apiVersionOf } from '../model/resource.ts';
-import { planRestore } from './restore.ts';
 import { revive, statusToRestore } from './revive.ts';
 
 const widget = { group: 'example.com', version: 'v1', kind: 'Widget', plural: 'widgets', namespaced: true };
@@ -10,28 +9,6 @@ const saved = (resource, name, { metadata, ...fields } = {}) => ({
   kind: resource.kind,
   metadata: { name, uid: `uid-${name}`, ...(resource.namespaced && { namespace: 'shop' }), ...metadata },
   ...fields,
-});
-
-test('containers come first, owners before dependents, controllers after their objects, and webhooks last', () => {
-  const owner = { apiVersion: 'example.com/v1', kind: 'Widget', name: 'owner', uid: 'uid-owner' };
-  const removed = [
-    [builtin.validatingWebhook, 'webhook'],
-    [builtin.deployment, 'controller'],
-    [builtin.secret, 'dependent', { metadata: { ownerReferences: [owner] } }],
-    [widget, 'owner', { uses: ['dependent', 'credentials'] }],
-    [builtin.secret, 'credentials'],
-    [builtin.namespace, 'shop'],
-  ].map(([resource, name, fields]) => ({ resource, object: saved(resource, name, fields) }));
-  const refersTo = ({ uses = [] }) => uses.map((name) => ({ kind: 'Secret', namespace: 'shop', name }));
-  const { waves } = planRestore(removed, refersTo).plan;
-  expect(waves.map((steps) => steps.map(({ object }) => object.metadata.name).join())).toEqual([
-    'shop',
-    'credentials',
-    'owner',
-    'dependent',
-    'controller',
-    'webhook',
-  ]);
 });
 
 test('nothing of the old identity or of its deletion comes back', () => {
@@ -74,21 +51,7 @@ test('a status never claims to have seen a generation that is yet to come', () =
   expect(statusToRestore(saved(builtin.deployment, 'd', { status }))).toBeUndefined();
 });
 
-test('leaves a Pod to its ReplicaSet, but only when that is in the run', () => {
-  const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'web', uid: 'set', controller: true }];
-  const [set, replica] = [
-    {
-      resource: builtin.replicaSet,
-      object: { apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata: { name: 'web', uid: 'set' } },
-    },
-    {
-      resource: builtin.pod,
-      object: { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'web-1', uid: 'pod', ownerReferences } },
-    },
-  ];
-  const restored = (...run) =>
-    planRestore(run, () => [])
-      .plan.waves.flat()
-      .map(({ object }) => object.kind);
-  expect([restored(set, replica), restored(replica)]).toEqual([['ReplicaSet'], ['Pod']]);
+test('a deletion finalizer that a living object had is its own', () => {
+  const finalizers = ['orphan', 'example.com/cleanup'];
+  expect(revive(saved(widget, 'w', { metadata: { finalizers } }), []).metadata.finalizers).toEqual(finalizers);
 });

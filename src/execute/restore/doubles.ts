@@ -1,0 +1,51 @@
+import { nameKey } from '../../graph/references.ts';
+import type { KubeClient } from '../../kube/api.ts';
+import { groupBy } from '../../model/collections.ts';
+import { type Manifest, ownersOf } from '../../model/object.ts';
+import { groupKindOf, groupOf, refOf } from '../../model/ref.ts';
+import { type Plan, stepsOf } from '../../model/step.ts';
+import { describeLosses, type Remark } from '../../plan/restore/warnings.ts';
+import { isBuiltInGroup } from '../../snapshot/kinds.ts';
+import { isRefusal } from '../failures.ts';
+
+const GENERATED = /^(.+-)([a-z\d]{5,})$/;
+
+/**
+ * Names the restored children that their operator has made a second time, under another suffix. A plan cannot foresee
+ * that where the suffix is random, or comes from the parent's UID in a way that we do not know.
+ */
+export async function findDoubles(client: KubeClient, plan: Plan): Promise<string[]> {
+  const known = new Set([...stepsOf(plan), ...(plan.spared ?? [])].map(({ object }) => nameKey(refOf(object))));
+  const recreated = stepsOf(plan).filter((step) => step.action === 'recreate');
+  const uids = new Set(recreated.map(({ object }) => object.metadata.uid));
+  const children = recreated.filter(
+    ({ object }) => patternOf(object) && ownersOf(object).some(({ uid }) => uids.has(uid)),
+  );
+
+  const remarks: Remark[] = [];
+  for (const group of groupBy(
+    children,
+    ({ object }) => `${groupKindOf(object)} ${object.metadata.namespace}`,
+  ).values()) {
+    const [{ resource, object }] = group;
+    const listing = await client
+      .list(resource, { namespace: object.metadata.namespace, metadataOnly: true })
+      .catch((error: unknown) => {
+        // To restore takes no right to list.
+        if (!isRefusal(error)) throw error;
+      });
+    const patterns = new Set(group.map((step) => patternOf(step.object)));
+    const doubles = listing?.items.filter((it) => !known.has(nameKey(refOf(it))) && patterns.has(patternOf(it))) ?? [];
+    const text =
+      'its controller has made it beside a restored object of nearly the same name; check which of them is used';
+    for (const double of doubles) remarks.push({ object: double, text });
+  }
+  return describeLosses(remarks);
+}
+
+/** Equal for the children of one operator's object whose names differ only in a suffix. */
+function patternOf(child: Manifest): string | undefined {
+  const controller = ownersOf(child).find((owner) => owner.controller && !isBuiltInGroup(groupOf(owner.apiVersion)));
+  const [, stem, suffix] = GENERATED.exec(child.metadata.name ?? '') ?? [];
+  return controller && suffix ? [groupKindOf(controller), controller.name, stem, suffix.length].join(' ') : undefined;
+}

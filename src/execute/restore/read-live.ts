@@ -1,0 +1,49 @@
+import { nameKey } from '../../graph/references.ts';
+import type { Journal } from '../../journal/journal.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { type Ref, refOf } from '../../model/ref.ts';
+import type { Resource } from '../../model/resource.ts';
+import { cronJobOf } from '../../plan/restore/jobs.ts';
+import { Run, type Saved } from '../../plan/restore/run.ts';
+import { contentOf } from '../../plan/restore/snapshots.ts';
+import { claimOf, volumeOf } from '../../plan/restore/volumes.ts';
+import { readEach, type Source } from '../read-each.ts';
+
+type Wanted = Ref & { resource: Resource };
+
+/** Reads what now bears each name of a run, and what its objects need. What cannot be read is planned all the same. */
+export async function readLive(source: Source, journal: Journal, saved: readonly Saved[]): Promise<Run> {
+  const live = new Map<string, KubeObject | undefined>();
+  const read = (wanted: Wanted[], metadataOnly: boolean): Promise<void> =>
+    readEach(source, uniqueBy(wanted, nameKey), {
+      metadataOnly,
+      found: (ref, object) => void live.set(nameKey(ref), object),
+      unread: (ref) => void live.delete(nameKey(ref)),
+    });
+  const wantedOf = ({ resource, object }: Saved): Wanted => ({ ...refOf(object), resource });
+  const namespaces = new Set(saved.flatMap(({ object }) => object.metadata.namespace ?? []));
+  const homes = [...namespaces].map((name) => ({ kind: builtin.namespace.kind, name, resource: builtin.namespace }));
+  await read([...saved.map(wantedOf), ...homes], true);
+
+  const isTaken = ({ object }: Saved): boolean =>
+    (live.get(nameKey(refOf(object))) ?? object).metadata.uid !== object.metadata.uid;
+  const whole: Saved[] = [];
+  for (const entry of saved) {
+    whole.push(isTaken(entry) && entry.location ? { ...entry, object: await journal.load(entry.location) } : entry);
+  }
+  const compared = saved.filter((entry) => isTaken(entry) || isKind(entry.object, builtin.claim));
+  await read([...compared.map(wantedOf), ...saved.flatMap(({ object }) => needsOf(object))], false);
+  return new Run(whole, live);
+}
+
+function needsOf(object: KubeObject): Wanted[] {
+  const as = (resource: Resource, ref: Ref | undefined): Wanted[] => (ref ? [{ ...ref, resource }] : []);
+  return [
+    ...as(builtin.volume, volumeOf(object)),
+    ...as(builtin.claim, claimOf(object)),
+    ...as(builtin.cronJob, cronJobOf(object)),
+    ...[contentOf(object) ?? []].flat(),
+  ];
+}

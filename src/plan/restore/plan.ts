@@ -1,0 +1,66 @@
+import type { Catalogue } from '../../catalogue/catalogue.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { type Ref, refOf } from '../../model/ref.ts';
+import type { Plan, Spared, Step } from '../../model/step.ts';
+import { type Fate, fatesOf } from './fate.ts';
+import { type Order, orderOf } from './order.ts';
+import type { Run, Saved } from './run.ts';
+import { isSnapshot, planSnapshot } from './snapshots.ts';
+import { attachSteps, recreateStep } from './steps.ts';
+import { planBindings, volumeOf } from './volumes.ts';
+import { caveatOf, describeCaveats, describeLosses, destroyedDataOf } from './warnings.ts';
+
+export interface RestorePlan {
+  plan: Plan;
+  warnings: string[];
+  /** Even if every step succeeds, something will not be as it was. The warnings name it. */
+  blocked: boolean;
+}
+
+export function planRestore(run: Run, catalogue: Catalogue, refersTo: (object: KubeObject) => Ref[]): RestorePlan {
+  const fates = fatesOf(run);
+  const having = (...types: Fate['type'][]): Saved[] =>
+    [...fates].flatMap(([saved, { type }]) => (types.includes(type) ? saved : []));
+  const [recreated, there] = [having('recreate'), having('recreate', 'present')];
+  const returning = new Set(there.filter((saved) => run.wasRemoved(saved)));
+  const order = orderOf(run, recreated, refersTo);
+  const bindings = planBindings(run, there, fates);
+
+  const waves: Step[][] = order.layers.map((layer) => layer.map((saved) => recreateStep(run, saved, fates, order)));
+  const last: Step[] = [];
+  for (const step of [
+    ...there.flatMap((saved) => attachSteps(run, saved, returning, order)),
+    ...bindings.flatMap(({ steps = [] }) => steps),
+    ...[...returning].filter(({ object }) => isSnapshot(object)).flatMap((saved) => planSnapshot(run, saved)),
+  ]) {
+    const depth = earliestWaveOf(step, run, order);
+    waves[depth] ??= [];
+    (step.action === 'wait' || step.action === 'reclaim-policy' ? last : waves[depth]).push(step);
+  }
+
+  const spared = [...fates].flatMap(([{ object }, fate]): Spared[] =>
+    fate.type === 'recreate' ? [] : [{ action: 'recreate', object, reason: fate.reason }],
+  );
+  const losses = describeLosses([
+    ...[...fates].map(([{ object }, fate]) => ({ object, text: fate.type === 'lost' ? fate.reason : undefined })),
+    ...bindings.map(({ claim, loss }) => ({ object: claim, text: loss })),
+    ...[...returning].map((saved) => ({ object: saved.object, text: destroyedDataOf(saved, catalogue) })),
+  ]);
+  const caveats = describeCaveats([
+    ...bindings.map(({ claim, caveat }) => ({ object: claim, text: caveat })),
+    ...recreated.map((saved) => ({ object: saved.object, text: caveatOf(saved, catalogue) })),
+  ]);
+  return {
+    plan: { waves: [...waves, last].filter((steps) => steps.length > 0), spared },
+    warnings: [...losses, ...caveats],
+    blocked: losses.length > 0,
+  };
+}
+
+/** The first in which all that the step joins together is there. */
+function earliestWaveOf(step: Step, run: Run, { depths }: Order): number {
+  const parents = step.action === 'attach' ? step.parents : [];
+  const volume = (step.action === 'bind' && volumeOf(step.object)) || [];
+  const needed = [refOf(step.object), ...parents].concat(volume).flatMap((ref) => run.named(ref) ?? []);
+  return Math.max(-1, ...needed.map((saved) => depths.get(saved) ?? -1)) + 1;
+}

@@ -1,0 +1,67 @@
+import { nameKey } from '../../graph/references.ts';
+import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { PARENT_LABEL } from '../../model/conventions.ts';
+import { type KubeObject, ownersOf } from '../../model/object.ts';
+import { type Ref, refOf } from '../../model/ref.ts';
+import type { RecreateStep } from '../../model/step.ts';
+
+/** One object of a run. Where its name has been taken since, `object` is whole. */
+export interface Saved extends Pick<RecreateStep, 'resource' | 'object' | 'location'> {
+  intent: 'delete' | 'release' | 'change';
+  /** As it was before the run first edited it, if it did. */
+  unedited?: KubeObject;
+}
+
+/** What bears each name now, by `nameKey`. A name that could not be read has no entry. */
+export type LiveObjects = ReadonlyMap<string, KubeObject | undefined>;
+
+/** What a run saved, beside what the cluster has now. */
+export class Run {
+  readonly saved: Saved[];
+  readonly #live: LiveObjects;
+  readonly #byName: Map<string, Saved>;
+  readonly #byUid: Map<string, Saved>;
+  readonly #dependents: Map<Saved, { dependent: Saved }[]>;
+
+  constructor(saved: readonly Saved[], live: LiveObjects) {
+    // Of several objects that bore one name during the run, the first is the user's; the rest are a controller's retries.
+    const removedFirst = [...saved].sort((a, b) => Number(a.intent === 'change') - Number(b.intent === 'change'));
+    this.saved = uniqueBy(removedFirst, ({ object }) => nameKey(refOf(object)));
+    this.#live = live;
+    this.#byName = new Map(this.saved.map((entry) => [nameKey(refOf(entry.object)), entry]));
+    this.#byUid = new Map(this.saved.map((entry) => [entry.object.metadata.uid, entry]));
+    const links = this.saved.flatMap((dependent) => this.parentsOf(dependent).map((parent) => ({ parent, dependent })));
+    this.#dependents = groupBy(links, ({ parent }) => parent);
+  }
+
+  named(ref: Ref): Saved | undefined {
+    return this.#byName.get(nameKey(ref));
+  }
+
+  withUid(uid: string | undefined): Saved | undefined {
+    return this.#byUid.get(uid ?? '');
+  }
+
+  /** Those in the run, by owner reference or by the runtime's label. */
+  parentsOf({ object, unedited = object }: Saved): Saved[] {
+    const uids = [...ownersOf(unedited).map(({ uid }) => uid), unedited.metadata.labels?.[PARENT_LABEL]];
+    return [...new Set(uids)].flatMap((uid) => this.withUid(uid) ?? []);
+  }
+
+  dependentsOf(parent: Saved): Saved[] {
+    return this.#dependents.get(parent)?.map(({ dependent }) => dependent) ?? [];
+  }
+
+  live(ref: Ref): KubeObject | undefined {
+    return this.#live.get(nameKey(ref));
+  }
+
+  /** The server has said so. */
+  isAbsent(ref: Ref): boolean {
+    return this.#live.has(nameKey(ref)) && !this.live(ref);
+  }
+
+  wasRemoved({ object, intent }: Saved): boolean {
+    return intent !== 'change' && this.live(refOf(object))?.metadata.uid !== object.metadata.uid;
+  }
+}
