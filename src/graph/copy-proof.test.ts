@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { ago, graphOf, object } from '../../test/support/world.ts';
 import { runaways } from '../diagnose/rules/runaway.ts';
+import { integerOf } from '../model/exact-json.ts';
 import { refOf } from '../model/ref.ts';
 import { stateOf } from '../plan/sweep/copies.ts';
 import { planSweep } from '../plan/sweep/plan.ts';
@@ -99,4 +100,10 @@ test('every copy is compared, on what a snapshot does not show', () => {
     metadata: { annotations: index === 50 ? { note: 'keep' } : {} },
   });
   expect(sweep(FAILING, make, { seen }).deleted).toBe(SIZE - 2);
+});
+
+test('objects that differ in the last digits of a 64-bit integer are no copies', () => {
+  expect(sweep(READY, (_, index) => ({ spec: { id: integerOf(9223372036854775001n + BigInt(index)) } })).deleted).toBe(
+    0,
+  );
 });

@@ -1,6 +1,7 @@
 // The proof that an object is a copy, and holds nothing that the others do not.
 import { hash } from 'node:crypto';
 import { groupBy } from '../model/collections.ts';
+import { stringifyExactly } from '../model/exact-json.ts';
 import { type Fields, isRecord } from '../model/fields.ts';
 import { type KubeObject, LAST_APPLIED, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
@@ -69,9 +70,11 @@ export function contentOf(object: KubeObject, isIgnored: IsIgnored = () => false
     assigned !== undefined && (assigned.test(key) || (key === 'name' && TOKEN_VOLUME.test(String(value))));
   const content = [body, labels, annotations, isCustom(object) ? resultsIn(status) : undefined];
   return [
-    JSON.stringify(content, (key, value) => (isAssigned(key, value) || isIgnored(key, value) ? undefined : value)),
+    stringifyExactly(content, {
+      replace: (key, value) => (isAssigned(key, value) || isIgnored(key, value) ? undefined : value),
+    }),
     // No key of stored data is ever ignored, whatever it is called.
-    JSON.stringify([generateName, ownerReferences, finalizers, data, binaryData]),
+    stringifyExactly([generateName, ownerReferences, finalizers, data, binaryData]),
   ].join();
 }
 

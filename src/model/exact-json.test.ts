@@ -11,7 +11,7 @@ test('any 64-bit integer survives being parsed, copied and written, and nothing 
     const json = `{"a":${JSON.stringify(words)},"n":${n},"list":[${n},${JSON.stringify(real)}]}`;
     const parsed = parseExactly(json);
     expect([parsed.a, stringifyExactly(toJson(parsed)), stringifyExactly(parsed.n)]).toEqual([words, json, `${n}`]);
-    expect(stringifyExactly(parsed, 2)).toContain(`"n": ${n},`);
+    expect(stringifyExactly(parsed, { indent: 2 })).toContain(`"n": ${n},`);
   });
   fc.assert(holds, { seed: 1 });
 });

@@ -20,6 +20,11 @@ export class LargeInteger extends Number {
   }
 }
 
+interface StringifyOptions {
+  indent?: number;
+  replace?: (key: string, value: unknown) => unknown;
+}
+
 /** Stands for a large integer inside one call. It is random, so no string from a cluster can bear it. */
 const MARK = `integer-${randomUUID()}:`;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
@@ -44,10 +49,13 @@ export function parseExactly(json: string): unknown {
 }
 
 /** `JSON.stringify`, with no integer rounded. */
-export function stringifyExactly(root: unknown, indent?: number): string {
-  const json = JSON.stringify(root, null, indent);
+export function stringifyExactly(root: unknown, { indent, replace }: StringifyOptions = {}): string {
+  const json = JSON.stringify(root, replace, indent);
   if (!LONG_NUMBER.test(json)) return json;
-  const mark = (_: string, value: unknown): unknown => (value instanceof LargeInteger ? MARK + value.digits : value);
+  const mark = (key: string, original: unknown): unknown => {
+    const value = replace ? replace(key, original) : original;
+    return value instanceof LargeInteger ? MARK + value.digits : value;
+  };
   return JSON.stringify(root, mark, indent).replace(MARKED, '$1');
 }
 

@@ -7,5 +7,5 @@ const INVISIBLE = /[\u007f-\u009f\p{Cf}\p{Zl}\p{Zp}]/gu;
 export function renderJson(report: Report): string {
   const escaped = (character: string): string =>
     character.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  return `${stringifyExactly(report, 2).replace(INVISIBLE, escaped)}\n`;
+  return `${stringifyExactly(report, { indent: 2 }).replace(INVISIBLE, escaped)}\n`;
 }

@@ -1,4 +1,4 @@
-import { isRecord } from '../model/fields.ts';
+import { isNumber, isRecord } from '../model/fields.ts';
 import { isCredentialKey, REDACTED } from './pairs.ts';
 
 /**
@@ -17,7 +17,7 @@ export function maskFields(value: unknown, key: string, mask: (text: string) => 
       Object.entries(value).map(([inner, item]) => [inner, maskFields(item, keyOf(inner), mask)]),
     );
   }
-  if (holdsCredential(key) && (typeof value === 'string' || typeof value === 'number')) return REDACTED;
+  if (holdsCredential(key) && (typeof value === 'string' || isNumber(value))) return REDACTED;
   return typeof value === 'string' ? mask(value) : value;
 }
 

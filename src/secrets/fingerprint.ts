@@ -1,4 +1,5 @@
 import { hash, randomUUID } from 'node:crypto';
+import { stringifyExactly } from '../model/exact-json.ts';
 import { isDnsName } from '../model/reference-fields.ts';
 
 /** It never leaves this process, so a fingerprint cannot be checked against guesses. */
@@ -13,7 +14,7 @@ export type Shape = 'random' | 'name';
 /** Stands for a value that no rule needs. Within one process, two are equal only if their values are. */
 export function fingerprint(value: unknown): string {
   if (isFingerprint(value)) return value;
-  const digest = hash('sha256', SALT + JSON.stringify(value)).slice(0, 16);
+  const digest = hash('sha256', SALT + stringifyExactly(value)).slice(0, 16);
   const shape = typeof value === 'string' ? shapeOf(value) : undefined;
   return shape ? `redacted:${digest}:${shape}` : `redacted:${digest}`;
 }

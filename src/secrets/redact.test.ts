@@ -3,6 +3,8 @@ import { expect, it } from 'vitest';
 import { IN_ANNOTATIONS, IN_CONTAINER, IN_FIELDS, MARK } from '../../test/support/planted.ts';
 import { bundledCatalogue } from '../catalogue/bundled.ts';
 import { holdsFor } from '../catalogue/field-tests.ts';
+import { integerOf } from '../model/exact-json.ts';
+import { maskFields } from './fields.ts';
 import { fingerprint } from './fingerprint.ts';
 import { nameRevealer } from './recording.ts';
 import { redactor } from './redact.ts';
@@ -140,4 +142,11 @@ it("records a neighbour's name where a field mentions it, but not where a passwo
     object('v1', 'Service', {}, { namespace: 'ops', name: 'other' }),
   ].map(redact);
   expect(nameRevealer(objects)(objects[0]).spec).toEqual({ ...objects[0].spec, parent: 'db', apiSecret: 'keys' });
+});
+
+it('hides a 64-bit integer as it does any number, and tells two apart', () => {
+  const [a, b] = [9223372036854775001n, 9223372036854775002n].map(integerOf);
+  const { spec } = redact(widget({ spec: { a, b } }));
+  expect([spec.a, spec.a === spec.b]).toEqual([expect.stringMatching(/^redacted:/), false]);
+  expect(maskFields(a, 'password', String)).toBe(maskFields(1234, 'password', String));
 });

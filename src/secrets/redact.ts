@@ -3,7 +3,7 @@ import { matchesName } from '../catalogue/lookup.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { isHold } from '../model/conventions.ts';
-import { type Fields, isRecord, recordsAt } from '../model/fields.ts';
+import { type Fields, isNumber, isRecord, recordsAt } from '../model/fields.ts';
 import { finalizersOf, type KubeObject, type ManagedFieldsEntry, type ObjectMeta } from '../model/object.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
 import { isAmbiguousSecretKey, isDnsName, kindNamedBy, referenceStemOf } from '../model/reference-fields.ts';
@@ -117,8 +117,7 @@ function redactValue(value: unknown, place: Place, rules: Rules): unknown {
   }
   if (isRecord(value)) return redactFields(value, place, rules);
   const use = place.trees.find((tree) => tree.use)?.use;
-  if (typeof value === 'number')
-    return use || rules.isBuiltIn || keep.COUNTS.test(place.key) ? value : fingerprint(value);
+  if (isNumber(value)) return use || rules.isBuiltIn || keep.COUNTS.test(place.key) ? value : fingerprint(value);
   if (typeof value !== 'string' || value === '' || isFingerprint(value)) return value;
   return (use ? use(value) : byConvention(value, place, rules)) ?? fingerprint(value);
 }
