@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { operator } from '../../examples/self-managed/operator.ts';
+import { startWebhook } from '../../examples/self-managed/webhook.ts';
 import { issueServerCertificate } from '../../src/pki/certificates.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { startWebhook } from '../../src/testing/webhook.ts';
 import { exampleManifests, runOperator } from '../controller/support.ts';
 import { unmoor } from '../support/cli.ts';
 import { configMap, ownerReference } from '../support/manifests.ts';

@@ -10,11 +10,11 @@ import { operator as fleet } from '../../examples/fleet/operator.ts';
 import { startCloud } from '../../examples/network-topology/cloud.ts';
 import { createOperator as networkTopology } from '../../examples/network-topology/operator.ts';
 import { operator as selfManaged } from '../../examples/self-managed/operator.ts';
+import { startWebhook } from '../../examples/self-managed/webhook.ts';
 import { cleanupStatusesOf } from '../../src/model/conventions.ts';
 import { issueServerCertificate } from '../../src/pki/certificates.ts';
 import { type ControlPlane, startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { startWebhook } from '../../src/testing/webhook.ts';
 import { EXAMPLES, exampleManifests, runOperator, shows, workspace } from './support.ts';
 
 const kind = (apiVersion, name, options) => defineKind({ apiVersion, kind: name, ...options });
