@@ -55,6 +55,7 @@ function describeBackend(
     const advice: Advice = { summary, repair: { type: 'remove-api-service', apiService } };
     return { state: 'whose backend was uninstalled', evidence: backendIs('gone or going'), advice };
   }
+  const [workload] = 'workloads' in backend ? backend.workloads : [];
   if (backend.state === 'no-service') {
     const summary =
       'Bring the Service back. Or, if you know that its backend was uninstalled, remove the APIService yourself.';
@@ -62,10 +63,9 @@ function describeBackend(
     return {
       state: 'whose Service is gone',
       evidence,
-      advice: { summary, argv: kubectl(graph, 'get', apiService, '-o', 'yaml') },
+      advice: { summary, argv: kubectl(graph, 'describe', workload ? refOf(workload) : apiService) },
     };
   }
-  const [workload] = backend.state === 'installed' ? backend.workloads : [];
   const advice = {
     summary: 'Repair the backend. Removing the APIService would hide its objects from the cleanup.',
     argv: kubectl(graph, 'describe', workload ? refOf(workload) : service),

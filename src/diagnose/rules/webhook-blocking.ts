@@ -112,21 +112,23 @@ function unreachable(
       advice,
     );
   }
-  if (culprit && service && backend?.state === 'no-service') {
-    const advice = {
-      summary: 'Bring the Service back. Or, if you know that its backend was uninstalled, remove the webhook yourself.',
-      argv: kubectl(graph, 'edit', culprit),
-    };
+  const [workload] = backend && 'workloads' in backend ? backend.workloads : [];
+  const lookAt = workload ? refOf(workload) : backend?.state === 'no-service' ? culprit : (service ?? culprit);
+  const argv = lookAt && kubectl(graph, 'describe', lookAt);
+  if (service && backend?.state === 'no-service') {
+    const summary =
+      'Bring the Service back. Or, if you know that its backend was uninstalled, remove the webhook yourself.';
     const all = [...evidence, describeMissingService(service, backend.workloads)];
-    return blocked(attempt, `Webhook ${name}, whose Service is gone, blocks`, culprit, all, confidence, advice);
+    return blocked(attempt, `Webhook ${name}, whose Service is gone, blocks`, culprit, all, confidence, {
+      summary,
+      argv,
+    });
   }
-  const [workload] = backend?.state === 'installed' ? backend.workloads : [];
-  const lookAt = workload ? refOf(workload) : (service ?? culprit);
-  const advice = {
-    summary: "Repair the webhook's backend, which is still installed or is outside the cluster.",
-    argv: lookAt && kubectl(graph, 'describe', lookAt),
-  };
-  return blocked(attempt, `Webhook ${name}, which does not answer, blocks`, culprit, evidence, confidence, advice);
+  const summary = "Repair the webhook's backend, which is still installed or is outside the cluster.";
+  return blocked(attempt, `Webhook ${name}, which does not answer, blocks`, culprit, evidence, confidence, {
+    summary,
+    argv,
+  });
 }
 
 function mutator(attempt: Attempt): Webhook | undefined {
