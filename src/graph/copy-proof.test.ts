@@ -6,6 +6,7 @@ import { integerOf } from '../model/exact-json.ts';
 import { refOf } from '../model/ref.ts';
 import { stateOf } from '../plan/sweep/copies.ts';
 import { planSweep } from '../plan/sweep/plan.ts';
+import { everything } from './contents.ts';
 import { digestsOf } from './copy-proof.ts';
 
 const SIZE = 120;
@@ -30,7 +31,7 @@ function sweep(status, make, { kind = 'Fruit', seen = (member) => member } = {})
   const graph = graphOf([owner, ...members.map(seen)]);
   const digests = new Map(members.map((member) => [stateOf(member), digestsOf(member)]));
   const { plan } = planSweep(graph, { namespace: 'shop', duplicates: graph.resourceOf(members[0]), digests });
-  return { deleted: plan.waves.flat().length, found: runaways(graph, [owner, ...members.map(seen)]) };
+  return { deleted: plan.waves.flat().length, found: runaways(graph, everything(graph).objects) };
 }
 
 const same = () => ({ spec: { colour: 'red' } });

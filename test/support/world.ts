@@ -1,12 +1,15 @@
-// Plain objects as a cluster that has been read whole, for the case tables of pure rules.
+// Plain objects as a snapshot of a whole cluster holds them, for the case tables of pure rules.
 import { bundledCatalogue } from '../../src/catalogue/bundled.ts';
 import { Graph } from '../../src/graph/graph.ts';
 import { inferKinds } from '../../src/read/inferred-kinds.ts';
+import { redactor } from '../../src/secrets/redact.ts';
 import { kindKey } from '../../src/snapshot/kinds.ts';
 import { Snapshot } from '../../src/snapshot/snapshot.ts';
 
 export const NOW = Date.parse('2026-01-01T12:00:00Z');
 export const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
+
+const redact = redactor(bundledCatalogue);
 
 const API_VERSIONS = {
   'apps/v1': /^(Deployment|StatefulSet|DaemonSet|ReplicaSet)$/,
@@ -48,7 +51,7 @@ export function graphOf(given, { unreadable = [], watchers } = {}) {
   const resources = inferKinds(objects);
   const snapshot = new Snapshot({ source: 'cluster', server: 'nowhere' }, NOW, { resources, unavailable: [] });
   const failure = { status: 403, message: 'forbidden' };
-  for (const each of objects) if (!unreadable.includes(each.kind)) snapshot.put(each, true);
+  for (const each of objects) if (!unreadable.includes(each.kind)) snapshot.put(redact(each), true);
   for (const resource of resources) {
     const read = { op: 'list', kind: kindKey(resource), whole: true };
     snapshot.record({ read, round: 1, ...(unreadable.includes(resource.kind) && { failure }) });

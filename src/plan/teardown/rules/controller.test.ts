@@ -13,8 +13,8 @@ function refused(finalizer, workloads, others) {
   });
   const graph = graphOf([user, ...workloads, ...others]);
   const strands = (target) =>
-    planTeardown(graph, { targets: [target] }).refusals.some(
-      ({ cause, objects }) => cause === 'would-strand' && objects.includes(user),
+    planTeardown(graph, { targets: [graph.whole(target)] }).refusals.some(
+      ({ cause, objects }) => cause === 'would-strand' && objects[0].kind === 'Tree',
     );
   return workloads.filter(strands).map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
 }
