@@ -1,4 +1,5 @@
 import { InputError } from '../model/errors.ts';
+import { stringifyExactly } from '../model/exact-json.ts';
 import { type Fields, isRecord, stringAt } from '../model/fields.ts';
 import type { LogRecord } from '../model/log.ts';
 import { withoutColour } from './decode.ts';
@@ -100,7 +101,7 @@ function toText(value: unknown): string | undefined {
   if (typeof value === 'string') return value;
   if (isRecord(value) && Object.keys(value).length === 0) return undefined;
   const stated = ['message', 'msg', 'error', 'ErrStatus.message'].map((path) => stringAt(value, path)).find(Boolean);
-  return stated ?? JSON.stringify(value);
+  return stated ?? stringifyExactly(value);
 }
 
 function toLevel(value: unknown): LogRecord['level'] {

@@ -177,7 +177,7 @@ describe.concurrent('restore', () => {
         (await proxied({ onReply }, (env) => run(['restore', '--yes'], { env, signal: interrupt.signal }))).code,
       );
     }
-    expect(codes).toEqual([1, 1, 1, 1, 1, 0]);
+    expect(codes).toEqual([1, 1, 1, 1, 1, 1, 0]);
     const restored = await plane.get(widget);
     expect(restored).toMatchObject({ status: owner.status, metadata: { managedFields: owner.metadata.managedFields } });
     expect((await plane.get(child)).metadata.ownerReferences).toEqual([ownerReference(restored)]);
