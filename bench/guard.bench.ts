@@ -141,7 +141,14 @@ async function startGuard(plane: ControlPlane): Promise<Guard> {
   const webhook = { mode: 'deny', url: `https://127.0.0.1:${webhookPort}/validate`, namespaceSelector };
   const chart = join(import.meta.dirname, '../deploy/chart');
   await timeCommand(
-    [await findProgram('helm'), 'install', 'guard', chart, '--set-json', `webhook=${JSON.stringify(webhook)}`],
+    [
+      await findProgram('helm'),
+      'install',
+      'guard',
+      chart,
+      '--set-json',
+      `webhook=${JSON.stringify(webhook)},rbac.secrets=true`,
+    ],
     {
       env: { KUBECONFIG: plane.kubeconfig, HELM_CACHE_HOME: plane.directory, HELM_CONFIG_HOME: plane.directory },
     },

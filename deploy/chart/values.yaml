@@ -14,6 +14,8 @@ replicas: 2
 stuckAfter: 5m
 # Put an Event with the diagnosis on each stuck object.
 events: true
+# Let that Event quote the controller's log, to whoever can read the Events of the object's namespace.
+eventsQuoteLogs: false
 logLevel: info
 # The content of a rules file, which extends the catalogue of finalizers and references.
 rules: {}
@@ -21,10 +23,15 @@ rules: {}
 exemptUsers: []
 
 rbac:
-  # The API groups that the guard may list and watch. "*" takes in new CRDs as they come, and Secrets too: the guard
-  # asks for their metadata alone, but RBAC cannot hold it to that. With a list of groups instead, it gets those and
-  # the built-in kinds that a diagnosis rests on, without Secrets. All else is a gap.
-  apiGroups: ["*"]
+  # Let the guard list and watch Secrets. It asks for their metadata alone, but RBAC cannot hold it to that.
+  secrets: false
+  # The guard may list and watch the API groups that Helm finds at an install or upgrade, and raises an alert when
+  # another appears. These are granted too: groups that are yet to come, or that `helm template` cannot see.
+  extraApiGroups: []
+  # These are not granted, and raise no alert.
+  ignoredApiGroups: []
+  # A fixed list in place of what Helm finds; no other group raises an alert. "*" is every group, and Secrets too.
+  apiGroups: []
   # Read the logs of a controller whose finalizer is stuck.
   logs: true
 
@@ -39,6 +46,9 @@ webhook:
   timeoutSeconds: 3
   # Where the API server finds the webhook, if not through the chart's Service. It must end in /validate.
   url: ""
+  # The webhook answers only a caller with this in its path: 32 or more small letters and digits. Default: a random
+  # one, which an upgrade keeps. `helm template` makes a new one each time, which works too.
+  token: ""
   namespaceSelector: {}
   certManager:
     # Otherwise the guard issues and rotates its own certificate.

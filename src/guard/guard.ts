@@ -1,4 +1,5 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
+import { matchesName } from '../catalogue/lookup.ts';
 import { untilAborted } from '../controller/backoff.ts';
 import { EventRecorder } from '../controller/events.ts';
 import { startHealthServer } from '../controller/health-server.ts';
@@ -17,6 +18,7 @@ import type { CertificateSource } from './tls/source.ts';
 import { Gatekeeper } from './webhook/gatekeeper.ts';
 import { UNCHECKED } from './webhook/review.ts';
 import { WebhookServer } from './webhook/server.ts';
+import { WebhookToken } from './webhook/token.ts';
 
 export interface GuardOptions extends LogOptions {
   /** Its namespace is the guard's own, for the Lease and the Secret. The whole cluster is watched. */
@@ -27,6 +29,10 @@ export interface GuardOptions extends LogOptions {
   host?: string;
   metricsPort: number;
   events: boolean;
+  /** Whether an Event may quote a controller's log. */
+  eventsQuoteLogs: boolean;
+  /** Patterns of the API groups that it is not meant to see. */
+  ignoredGroups: readonly string[];
   /** Left out: this replica takes itself for the only one. */
   lease?: string;
   webhook?: WebhookSettings;
@@ -37,7 +43,9 @@ export interface WebhookSettings {
   port: number;
   mode: 'warn' | 'deny';
   exemptUsers: readonly string[];
-  certificate: { directory: string } | { secret: string; configuration: string; lifetime: number };
+  /** The name of its ValidatingWebhookConfiguration. */
+  configuration: string;
+  certificate: { directory: string } | { secret: string; lifetime: number };
 }
 
 type Undo = () => Promise<void>;
@@ -72,7 +80,9 @@ async function serve(
 
   let isLeader = lease === undefined;
   let latest: Assessment | undefined;
-  const announcer = new Announcer(log, new EventRecorder(reads, GUARD_COMPONENT, log));
+  const announcer = new Announcer(log, new EventRecorder(reads, GUARD_COMPONENT, log), options.eventsQuoteLogs);
+  const unseenGroups = (): string[] =>
+    mirror.forbiddenGroups.filter((group) => !options.ignoredGroups.some((pattern) => matchesName(pattern, group)));
   const recordEvents = (): void => {
     if (options.events && isLeader && latest?.diagnoses) announcer.recordEvents(latest.graph, latest.diagnoses);
   };
@@ -82,6 +92,7 @@ async function serve(
     gatekeeper?.prepare();
     metrics.assessed(assessment);
     announcer.logGaps(assessment.gaps);
+    announcer.logUnseenGroups(unseenGroups());
     if (assessment.diagnoses) announcer.logFindings(assessment.graph, assessment.diagnoses);
     recordEvents();
   };
@@ -91,21 +102,26 @@ async function serve(
   };
 
   const gatekeeper = webhook && new Gatekeeper(mirror, urgent, { ...webhook, catalogue, log });
+  const token = webhook && new WebhookToken(urgent, webhook.configuration, log);
   const server =
     gatekeeper &&
+    token &&
     new WebhookServer({
       log,
+      admits: (path) => token.admits(path),
       rule: (deletion, patience) => (latest ? gatekeeper.rule(deletion, patience) : UNCHECKED),
       onDecision: (decision, duration) => metrics.admitted(decision, duration),
     });
   const metrics: GuardMetrics = new GuardMetrics({
     watched: () => mirror.size,
+    unseenGroups,
     isLeader: () => isLeader,
     certificateExpiry: () => server?.expiry,
   });
   const problems = (): string[] => [
     ...(latest ? [] : ['the first scan has not finished']),
     ...(server && server.expiry === undefined ? ['the webhook has no certificate'] : []),
+    ...(token && !token.isKnown ? ['the webhook has no token'] : []),
   ];
   const health = await startHealthServer({ port: options.metricsPort, host, registry: metrics.registry, problems });
   undo.push(health.close);
@@ -117,18 +133,19 @@ async function serve(
     mirror.run(),
     new Monitor(mirror, { catalogue, stuckAfter, log, onAssessment }).run(signal),
     certificate && server?.keepCertificate(certificate, signal),
+    token?.run(signal),
     lease !== undefined && campaign(urgent, lease, onLeadership, log, signal),
   ]);
 }
 
 async function certificateSource(
-  { certificate }: WebhookSettings,
+  { certificate, configuration }: WebhookSettings,
   client: KubeClient,
   signal: AbortSignal,
 ): Promise<CertificateSource> {
   if ('secret' in certificate) {
     const secret = { namespace: client.destination.namespace, name: certificate.secret };
-    return new SelfIssuedCertificate(client, { ...certificate, secret });
+    return new SelfIssuedCertificate(client, { ...certificate, configuration, secret });
   }
   const source = mountedCertificate(certificate.directory);
   // A mistyped folder will not mend itself.

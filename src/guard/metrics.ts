@@ -7,7 +7,7 @@ import { isTerminating } from '../model/object.ts';
 import { CAUSES, type Gap, isProblem } from '../model/report.ts';
 import type { Assessment } from './monitor/monitor.ts';
 
-const DECISIONS = ['allowed', 'warned', 'denied', 'overridden', 'unchecked', 'malformed'] as const;
+const DECISIONS = ['allowed', 'warned', 'denied', 'overridden', 'unchecked', 'malformed', 'unauthenticated'] as const;
 
 export type Decision = (typeof DECISIONS)[number];
 
@@ -18,6 +18,7 @@ const CONFIDENCES = ['certain', 'likely', 'possible'];
 /** Each is asked at every scrape. */
 export interface Readings {
   watched(): { kinds: number; objects: number };
+  unseenGroups(): string[];
   isLeader(): boolean;
   certificateExpiry(): number | undefined;
 }
@@ -105,7 +106,7 @@ export class GuardMetrics {
     );
   }
 
-  #defineState({ watched, isLeader, certificateExpiry }: Readings): void {
+  #defineState({ watched, unseenGroups, isLeader, certificateExpiry }: Readings): void {
     this.#gauge('unmoor_gaps', 'Resources that the guard cannot read.', ['reason'], () => {
       if (!this.#gaps) return [];
       const forbidden = this.#gaps.filter(({ reason }) => /forbidden/i.test(reason)).length;
@@ -114,6 +115,9 @@ export class GuardMetrics {
         [{ reason: 'failing' }, this.#gaps.length - forbidden],
       ];
     });
+    this.#gauge('unmoor_unseen_api_groups', 'API groups that the guard should watch, and has no right to.', [], () =>
+      this.#gaps ? [[{}, unseenGroups().length]] : [],
+    );
     this.#gauge('unmoor_watched_kinds', 'Kinds whose watch is current.', [], () => [[{}, watched().kinds]]);
     this.#gauge('unmoor_watched_objects', 'Objects of those kinds.', [], () => [[{}, watched().objects]]);
     this.#gauge('unmoor_leader', '1 on the replica that writes Events.', [], () => [[{}, Number(isLeader())]]);

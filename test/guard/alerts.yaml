@@ -9,6 +9,7 @@ tests:
       - { series: 'unmoor_findings{cause="controller-gone",confidence="certain"}', values: 0x120 }
       - { series: unmoor_collector_backlog_objects, values: 900x3 0x116 }
       - { series: 'unmoor_gaps{reason="forbidden"}', values: 30x120 }
+      - { series: unmoor_unseen_api_groups, values: 1x5 0x114 }
       - { series: unmoor_watched_kinds, values: 60x120 }
       - { series: unmoor_webhook_certificate_expiry_timestamp_seconds, values: 31536000x120 }
     promql_expr_test:
@@ -29,6 +30,7 @@ tests:
       - { series: 'unmoor_finding_objects{pod="a",cause="stranded"}', values: 2x120 }
       - { series: 'unmoor_collector_backlog_objects{pod="a"}', values: 25000x120 }
       - { series: 'unmoor_gaps{pod="a",reason="failing"}', values: 1x120 }
+      - { series: 'unmoor_unseen_api_groups{pod="a"}', values: 2x120 }
       - { series: 'unmoor_watched_kinds{pod="a"}', values: 0x120 }
       - { series: 'unmoor_webhook_certificate_expiry_timestamp_seconds{pod="a"}', values: 86400x120 }
     promql_expr_test:
@@ -42,6 +44,7 @@ tests:
           - { labels: '{alertname="UnmoorObjectsAstray"}', value: 1 }
           - { labels: '{alertname="UnmoorCollectorBacklog"}', value: 1 }
           - { labels: '{alertname="UnmoorGuardGaps"}', value: 1 }
+          - { labels: '{alertname="UnmoorApiGroupUnseen"}', value: 1 }
           - { labels: '{alertname="UnmoorGuardBlind"}', value: 1 }
           - { labels: '{alertname="UnmoorWebhookCertificateExpiring"}', value: 1 }
 

@@ -1,5 +1,7 @@
 // Helm installs the chart. No container runs, so its two replicas are processes with the chart's arguments and account.
+import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
+import { request } from 'node:https';
 import { join } from 'node:path';
 import { load, loadAll } from 'js-yaml';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -10,8 +12,8 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startDaemon } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
 import { spawnUnmoor, unmoor } from '../support/cli.ts';
-import { configMap, namespace, ownerReference } from '../support/manifests.ts';
-import { CHART, connectTo, guardArgs, helm } from './support.ts';
+import { configMap, crd, namespace, ownerReference } from '../support/manifests.ts';
+import { CHART, connectTo, custom, guardArgs, helm } from './support.ts';
 
 const HOME = { namespace: 'guard', name: 'unmoor-guard' };
 const PROTECTED = { 'unmoor.dev/protect': 'true' };
@@ -23,6 +25,7 @@ let settings;
 const succeeds = ({ code, stderr }) => expect({ code, stderr }).toMatchObject({ code: 0 });
 const kubectl = (line, options) => plane.kubectl(line.split(' '), options);
 const configuration = () => plane.client.get(builtin.validatingWebhook, { name: HOME.name });
+const clientConfig = async () => (await configuration()).webhooks[0].clientConfig;
 
 async function startReplica(port) {
   const { spec } = await plane.client.get(builtin.deployment, HOME);
@@ -42,7 +45,7 @@ beforeAll(async () => {
   plane = await startControlPlane();
   const port = await pickPort();
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
-  await plane.create({ ...namespace('guard'), metadata: { name: 'guard', labels } });
+  await plane.create({ ...namespace('guard'), metadata: { name: 'guard', labels } }, crd('safes.test', 'Safe'));
   settings = [
     CHART,
     '-n',
@@ -71,7 +74,7 @@ test('two replicas rotate one authority, and the API server trusts both all the 
       .map(({ expires }) => expires);
   const before = replicas.map((replica) => issued(replica).length);
   const second = (await configuration()).webhooks[0];
-  const url = `https://127.0.0.1:${replicas[1].webhookPort}/validate`;
+  const url = `https://127.0.0.1:${replicas[1].webhookPort}${new URL(second.clientConfig.url).pathname}`;
   // A Service would pick one replica. A second entry has the API server call both, and each must count every call.
   const body = [
     {
@@ -116,16 +119,93 @@ test('its Pods pass the restricted profile, and its account may read but not wri
   await eventually(async () => expect((await plane.client.list(builtin.pod, HOME)).items).toHaveLength(2));
   const may = async (what) => (await kubectl(`auth can-i ${what}`, { kubeconfig: account })).code === 0;
   const asked = [
+    'watch configmaps -A',
+    'watch ingresses -A',
     'watch secrets -A',
+    'list secrets -n guard',
+    'get secrets -n guard',
     'delete configmaps',
     'patch pods',
     'create secrets',
     'get pods --subresource=exec',
     'get nodes --subresource=proxy',
   ];
-  expect(await Promise.all(asked.map(may))).toEqual([true, false, false, false, false, false]);
+  expect(await Promise.all(asked.map(may))).toEqual([true, true, ...Array(8).fill(false)]);
   expect([await may('create leases -n guard'), await may('create leases -n kube-system')]).toEqual([true, false]);
-  expect(await replicas[0].metric('unmoor_gaps')).toBe(0);
+  expect([await replicas[0].metric('unmoor_gaps'), await replicas[0].metric('unmoor_unseen_api_groups')]).toEqual([
+    1, 0,
+  ]);
+  expect(replicas[0].logs().filter(({ resources }) => resources)).toMatchObject([
+    { level: 'info', resources: ['secrets'] },
+  ]);
+});
+
+test('without the right to read Secrets, it objects to deleting one that a cleanup needs', async () => {
+  const secret = (name) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { namespace: 'vault', name },
+    stringData: { word: 'swordfish' },
+  });
+  const spec = { secretRef: { name: 'login' }, webhookSecret: 'hook' };
+  await plane.create(
+    custom('safes.test', 'Safe', { namespace: 'vault', name: 'a', finalizers: ['safes.test/empty'] }, { spec }),
+    ...['login', 'hook', 'unused'].map(secret),
+  );
+  const tryDelete = (name) => kubectl(`delete secret/${name} -n vault --dry-run=server`);
+  for (const name of ['login', 'hook'])
+    await eventually(async () =>
+      expect(await tryDelete(name)).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining(`Without Secret vault/${name}`),
+      }),
+    );
+  expect(await tryDelete('unused')).toMatchObject({ code: 0, stderr: '' });
+  expect(replicas[0].written.stdout).not.toMatch(/swordfish|c3dvcmRmaXNo/);
+});
+
+test('it says when a new API group is out of its sight, until an upgrade grants it; the upgrade keeps the token', async () => {
+  const { url } = await clientConfig();
+  const unseen = (count) =>
+    eventually(async () => expect(await replicas[0].metric('unmoor_unseen_api_groups')).toBe(count));
+  await plane.create(crd('late.test', 'Comer'));
+  await unseen(1);
+  await eventually(() =>
+    expect(replicas[0].logs().find(({ groups }) => groups)).toMatchObject({ level: 'warn', groups: ['late.test'] }),
+  );
+  succeeds(await helm(plane, 'upgrade', 'guard', ...settings));
+  expect((await clientConfig()).url).toBe(url);
+  await unseen(0);
+});
+
+test('only a caller with the token is answered, and every replica follows a new one', async () => {
+  const { url } = await clientConfig();
+  const body = JSON.stringify({ request: { uid: 'r', operation: 'UPDATE' } });
+  const statusesAt = (path) =>
+    Promise.all(
+      replicas.map(async ({ webhookPort: port }) => {
+        const ca = atob((await clientConfig()).caBundle);
+        const [response] = await once(
+          request({ host: '127.0.0.1', port, path, method: 'POST', ca, agent: false }).end(body),
+          'response',
+        );
+        return response.resume().statusCode;
+      }),
+    );
+  const { pathname: first, origin } = new URL(url);
+  expect(first).toMatch(/^\/validate\/[a-z0-9]{40}$/);
+  expect(await statusesAt(first)).toEqual([200, 200]);
+  for (const path of ['/validate', `${first}0`, first.slice(0, -1)]) expect(await statusesAt(path)).toEqual([404, 404]);
+  expect(await replicas[0].decisions('unauthenticated')).toBe(3);
+
+  // As a configuration is that was written by hand.
+  const patch = [{ op: 'replace', path: '/webhooks/0/clientConfig/url', value: `${origin}/validate` }];
+  succeeds(await kubectl(`patch validatingwebhookconfiguration/${HOME.name} --type=json -p ${JSON.stringify(patch)}`));
+  const second = await eventually(async () => /\/validate\/\w+$/.exec((await clientConfig()).url)?.[0] ?? false);
+  await eventually(async () => expect(await statusesAt(second)).toEqual([200, 200]));
+  expect(await statusesAt(first)).toEqual([404, 404]);
+  for (const path of [first, second])
+    expect(JSON.stringify(replicas.map(({ written }) => written))).not.toContain(path.slice(-40));
 });
 
 test('the chart holds the policies that `guard policies` prints', async () => {
@@ -239,6 +319,22 @@ test('every option renders, and a mistyped value is refused', async () => {
   expect(volumes).toContainEqual({ name: 'tls', secret: { secretName: find('Certificate').spec.secretName } });
   expect(find('PrometheusRule').spec).toEqual(load(await readFile(join(CHART, 'files/alerts.yaml'), 'utf8')));
   expect(JSON.stringify([find('ClusterRole'), find('Role')])).not.toMatch(/secrets|validatingwebhookconfigurations/);
+  expect(containers[0].args).toContain(`--webhook-configuration=${HOME.name}`);
+  const viaService = { ...find('ValidatingWebhookConfiguration'), metadata: { name: 'rendered' } };
+  expect(viaService.webhooks[0].clientConfig.service.path).toMatch(/^\/validate\/[a-z0-9]{40}$/);
+  await plane.client.create(builtin.validatingWebhook, viaService, { dryRun: true });
+
+  const token = 'a'.repeat(32);
+  const choices = `webhook.token=${token},eventsQuoteLogs=true,rbac.secrets=true,rbac.extraApiGroups={soon.test},rbac.ignoredApiGroups={policy}`;
+  const { stdout } = await helm(plane, 'template', CHART, '--set', choices);
+  for (const text of [`/validate/${token}`, '--events-quote-logs', '--ignore-api-group=policy'])
+    expect(stdout).toContain(text);
+  const [found, core] = loadAll(stdout).find((document) => document?.kind === 'ClusterRole').rules;
+  expect(['soon.test', 'apps', 'policy', 'v1', ''].filter((group) => found.apiGroups.includes(group))).toEqual([
+    'soon.test',
+    'apps',
+  ]);
+  expect(core.resources).toContain('secrets');
   expect((await helm(plane, 'template', CHART, '--set', 'webhook.mode=block')).stderr).toContain('mode');
 });
 
@@ -254,6 +350,7 @@ test('given a list of API groups, it reads no Secrets and counts the rest as gap
   expect(resources).toContain('secrets');
   expect(resources.filter((name) => !name.includes('.') || /\.(apps|policy)$/.test(name))).toEqual(['secrets']);
   expect(await replicas[2].metric('unmoor_gaps{reason="forbidden"}')).toBe(resources.length);
+  expect(await replicas[2].metric('unmoor_unseen_api_groups')).toBe(0);
   expect([await replicas[2].findings('unknown'), await replicas[2].metric('unmoor_gaps{reason="failing"}')]).toEqual([
     1, 0,
   ]);

@@ -268,7 +268,12 @@ test('only warns a controller whose bindings it cannot read, and still refuses a
 });
 
 describe.concurrent('with only kubectl acting, under a guard that warns', () => {
-  beforeAll(() => restartGuard('warn'));
+  beforeAll(async () => {
+    // The orphans of one incident are Secrets.
+    const upgrade = await helm(plane, 'upgrade', 'guard', CHART, '--reuse-values', '--set', 'rbac.secrets=true');
+    expect(upgrade).toMatchObject({ code: 0 });
+    await restartGuard('warn');
+  });
   const warningOf = async (target) => {
     const { code, stderr } = await tryDelete(target);
     expect(code).toBe(0);

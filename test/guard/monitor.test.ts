@@ -19,7 +19,7 @@ let hooks = {};
 beforeAll(async () => {
   plane = await startControlPlane({ controllerManager: false });
   await plane.create(crd('looms.test', 'Loom'));
-  await helm(plane, 'install', 'guard', CHART, '--set', 'webhook.enabled=false');
+  await helm(plane, 'install', 'guard', CHART, '--set', 'webhook.enabled=false,rbac.secrets=true');
   proxy = await startProxy(plane, {
     as: { namespace: 'default', name: 'unmoor-guard' },
     onRequest: (call) => hooks.onRequest?.(call),

@@ -34,7 +34,12 @@ beforeAll(async () => {
     if (object.metadata.name === 'fault') throw new Error('a fault in a rule');
     return { decision: object.metadata.name, messages: ['one\nline'] };
   };
-  server = new WebhookServer({ log: createLogger('test', { log: (line) => logs.push(line) }), rule, onDecision() {} });
+  server = new WebhookServer({
+    log: createLogger('test', { log: (line) => logs.push(line) }),
+    admits: (path) => path === '/validate/token',
+    rule,
+    onDecision() {},
+  });
   port = await server.listen(0, '127.0.0.1');
   void server.keepCertificate({ ...mountedCertificate(directory), period: 20 }, stopping.signal);
   await eventually(() => server.expiry !== undefined);
@@ -51,7 +56,7 @@ async function post(body, { unfinished = false, ...options } = {}) {
   const call = request({
     host: '127.0.0.1',
     port,
-    path: '/validate?timeout=3s',
+    path: '/validate/token?timeout=3s',
     method: 'POST',
     ca: authority.cert,
     agent: false,
@@ -94,6 +99,7 @@ test.each([
   ['no review', '[null]', {}, 400],
   ['no object', review('denied', { oldObject: null }), {}, 400],
   ['another path', '{}', { path: '/' }, 404],
+  ['no token', review('denied'), { path: '/validate', unfinished: true }, 404],
   ['another method', '{}', { method: 'PUT' }, 405],
   ['a body announced as too large', '{', { unfinished: true, headers: { 'content-length': 1e9 } }, 413],
   ['a body that grows too large', 'x'.repeat(6 * 1024 * 1024 + 1), { unfinished: true }, 413],

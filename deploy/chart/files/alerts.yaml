@@ -67,6 +67,15 @@ groups:
           summary: "The guard cannot read {{ $value }} resources"
           description: Its findings leave them out. Its log names them.
 
+      - alert: UnmoorApiGroupUnseen
+        expr: max without (instance, pod) (unmoor_unseen_api_groups) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} API groups are out of the guard's sight"
+          description: Its log names them. `helm upgrade` grants the groups that exist now, and rbac.ignoredApiGroups leaves one out.
+
       - alert: UnmoorGuardBlind
         expr: max without (instance, pod) (unmoor_watched_kinds) == 0
         for: 5m

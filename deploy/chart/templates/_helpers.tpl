@@ -37,3 +37,28 @@ labels:
 {{- define "guard.issuesCertificate" -}}
 {{ if and .Values.webhook.enabled (not .Values.webhook.certManager.enabled) }}true{{ end }}
 {{- end }}
+
+{{/* A JSON list. The core group is never found, because a wildcard on it would take in Secrets. */}}
+{{- define "guard.apiGroups" -}}
+{{- $rbac := .Values.rbac }}
+{{- $groups := concat ($rbac.apiGroups | default list) ($rbac.extraApiGroups | default list) }}
+{{- if not $rbac.apiGroups }}
+{{- range .Capabilities.APIVersions }}
+{{- $group := splitList "/" . | first }}
+{{- if not (or (eq $group "v1") (not $group) (has $group ($rbac.ignoredApiGroups | default list))) }}
+{{- $groups = append $groups $group }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- $groups | uniq | sortAlpha | toJson }}
+{{- end }}
+
+{{/* An upgrade keeps the token that is installed, where Helm can see the cluster. */}}
+{{- define "guard.webhookToken" -}}
+{{- $installed := "" }}
+{{- range (lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" .Values.name).webhooks }}
+{{- $address := .clientConfig.url | default (dig "service" "path" "" .clientConfig) }}
+{{- $installed = $installed | default (regexFind "/validate/[a-z0-9]{32,}$" $address | trimPrefix "/validate/") }}
+{{- end }}
+{{- .Values.webhook.token | default $installed | default (randAlphaNum 40 | lower) }}
+{{- end }}

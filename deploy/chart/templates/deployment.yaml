@@ -38,19 +38,25 @@ spec:
             {{- if not .Values.events }}
             - --no-events
             {{- end }}
+            {{- if .Values.eventsQuoteLogs }}
+            - --events-quote-logs
+            {{- end }}
+            {{- range ternary (list "*") .Values.rbac.ignoredApiGroups (not (empty .Values.rbac.apiGroups)) }}
+            - {{ printf "--ignore-api-group=%s" . | quote }}
+            {{- end }}
             {{- if .Values.rules }}
             - --rules=/etc/unmoor/rules/rules.yaml
             {{- end }}
             {{- if $webhook.enabled }}
             - --webhook-port={{ $webhook.port }}
             - --webhook-mode={{ $webhook.mode }}
+            - --webhook-configuration={{ .Values.name }}
             {{- range .Values.exemptUsers }}
             - {{ printf "--exempt-user=%s" . | quote }}
             {{- end }}
             {{- if $mountsCertificate }}
             - --tls-dir=/etc/unmoor/tls
             {{- else }}
-            - --webhook-configuration={{ .Values.name }}
             - --tls-secret={{ .Values.name }}-tls
             {{- end }}
             {{- end }}

@@ -11,12 +11,13 @@ metadata:
     {{- include "guard.labels" . | nindent 4 }}
 rules:
   # No `get`: on a wildcard it would open subresources such as nodes/proxy and pods/exec.
-  {{- with .Values.rbac.apiGroups }}
+  {{- $groups := include "guard.apiGroups" . | fromJsonArray }}
+  {{- with $groups }}
   - apiGroups: {{ toJson . }}
     resources: ["*"]
     verbs: [list, watch]
   {{- end }}
-  {{- if not (has "*" .Values.rbac.apiGroups) }}
+  {{- if not (has "*" $groups) }}
   - apiGroups: [""]
     resources:
       - configmaps
@@ -31,6 +32,9 @@ rules:
       - podtemplates
       - replicationcontrollers
       - resourcequotas
+      {{- if .Values.rbac.secrets }}
+      - secrets
+      {{- end }}
       - serviceaccounts
       - services
     verbs: [list, watch]

@@ -18,12 +18,12 @@ webhooks:
     timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     clientConfig:
       {{- if .Values.webhook.url }}
-      url: {{ .Values.webhook.url | quote }}
+      url: {{ printf "%s/%s" .Values.webhook.url (include "guard.webhookToken" .) | quote }}
       {{- else }}
       service:
         name: {{ .Values.name }}
         namespace: {{ .Release.Namespace | quote }}
-        path: /validate
+        path: /validate/{{ include "guard.webhookToken" . }}
       {{- end }}
     rules:
       - apiGroups: ["*"]

@@ -14,6 +14,8 @@ interface RunFlags extends ConnectionFlags {
   metricsPort: number;
   bindAddress?: string;
   events: boolean;
+  eventsQuoteLogs?: boolean;
+  ignoreApiGroup?: string[];
   lease?: string;
   logLevel: 'debug' | 'info' | 'warn' | 'error';
   webhookPort?: number;
@@ -71,6 +73,8 @@ function registerRun(guard: Command, terminal: Terminal): void {
     .option('--bind-address <address>', 'address to listen on (default: all)')
     .option('--lease <name>', 'elect a leader through this Lease, so that only one replica writes Events')
     .option('--no-events', 'put no Events on stuck objects')
+    .option('--events-quote-logs', "let an Event quote a controller's log, to all who can read its namespace")
+    .option('--ignore-api-group <pattern>', 'raise no alarm when this group is out of sight; repeatable', repeatable)
     .addOption(
       new Option('--log-level <level>', 'least level to log')
         .choices(['debug', 'info', 'warn', 'error'])
@@ -85,15 +89,19 @@ function registerRun(guard: Command, terminal: Terminal): void {
     );
   addRulesFlag(command)
     .optionsGroup(WEBHOOK_GROUP)
-    .option('--webhook-port <port>', 'serve the webhook at /validate (default: off)', port)
+    .option('--webhook-port <port>', 'serve the webhook at /validate/TOKEN (default: off)', port)
     .addOption(new Option('--webhook-mode <mode>', 'what an objection does').choices(['warn', 'deny']).default('warn'))
     .addOption(exemptOption())
-    .option('--webhook-configuration <name>', 'ValidatingWebhookConfiguration to keep the caBundle of', 'unmoor-guard')
+    .option(
+      '--webhook-configuration <name>',
+      'ValidatingWebhookConfiguration with the token and the caBundle',
+      'unmoor-guard',
+    )
     .option('--tls-secret <name>', 'Secret in which replicas share their authority', 'unmoor-guard-tls')
     .addOption(durationOption('--tls-lifetime <duration>', 'lifetime of that authority', '365d'))
     .addOption(
       new Option('--tls-dir <folder>', "use its tls.crt and tls.key, such as cert-manager's, and issue none").conflicts(
-        ['webhookConfiguration', 'tlsSecret', 'tlsLifetime'],
+        ['tlsSecret', 'tlsLifetime'],
       ),
     );
   addConnectionFlags(command).action(async (flags: RunFlags) => {
@@ -110,6 +118,8 @@ function registerRun(guard: Command, terminal: Terminal): void {
       stuckAfter,
       metricsPort,
       events,
+      eventsQuoteLogs: flags.eventsQuoteLogs ?? false,
+      ignoredGroups: flags.ignoreApiGroup ?? [],
       lease,
       webhook,
       logLevel,
@@ -135,10 +145,8 @@ function webhookSettings(flags: RunFlags, command: Command): WebhookSettings | u
     port: webhookPort,
     mode: flags.webhookMode,
     exemptUsers: flags.exemptUser ?? [],
-    certificate:
-      tlsDir === undefined
-        ? { secret: flags.tlsSecret, configuration: flags.webhookConfiguration, lifetime: tlsLifetime }
-        : { directory: tlsDir },
+    configuration: flags.webhookConfiguration,
+    certificate: tlsDir === undefined ? { secret: flags.tlsSecret, lifetime: tlsLifetime } : { directory: tlsDir },
   };
 }
 

@@ -8,6 +8,7 @@ import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import type { Discovery } from '../../model/resource.ts';
 import { ClusterReader } from '../../read/cluster-reader.ts';
@@ -58,6 +59,23 @@ export class Mirror extends EventEmitter<MirrorEvents> {
   get size(): { kinds: number; objects: number } {
     const current = [...this.#watches.values()].filter(({ failure }) => !failure);
     return { kinds: current.length, objects: current.reduce((sum, { size }) => sum + size, 0) };
+  }
+
+  /** The core group is not among them: it is refused its Secrets on purpose. */
+  get forbiddenGroups(): string[] {
+    const refused = [...this.#watches.values()].filter(({ failure }) => failure?.status === 403);
+    return [...new Set(refused.flatMap(({ resource }) => resource.group || []))].sort();
+  }
+
+  /** Lets a question see an object of a kind that is not watched, such as the Secret in a request to the webhook. */
+  showing<T>(object: KubeObject, question: () => T): T {
+    if (this.snapshot.isCurrent(groupKindOf(object))) return question();
+    this.snapshot.saw(this.reader.keep(object), true);
+    try {
+      return question();
+    } finally {
+      this.snapshot.sawRemoved(object);
+    }
   }
 
   /** Of the watches that it has the rights to, most are broken; or it has no rights at all. */

@@ -7,7 +7,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { nameKey } from '../../graph/references.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { printable } from '../../model/printable.ts';
-import { groupKindOf } from '../../model/ref.ts';
+import { describeRef, groupKindOf } from '../../model/ref.ts';
 import { type Finding, type Gap, isProblem } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 
@@ -19,14 +19,17 @@ const LONGEST_MESSAGE = 1000;
 export class Announcer {
   readonly #log: Logger;
   readonly #recorder: EventRecorder;
+  readonly #quotesLogs: boolean;
   #logged = new Map<string, Finding>();
   #gaps = '';
+  #unseenGroups = '';
   #recorded = new Set<string>();
   #writing = Promise.resolve();
 
-  constructor(log: Logger, recorder: EventRecorder) {
+  constructor(log: Logger, recorder: EventRecorder, quotesLogs: boolean) {
     this.#log = log;
     this.#recorder = recorder;
+    this.#quotesLogs = quotesLogs;
   }
 
   logFindings(graph: Graph, diagnoses: readonly Diagnosis[]): void {
@@ -44,8 +47,25 @@ export class Announcer {
     const resources = [...new Set(gaps.map(({ resource }) => resource))];
     if (resources.join() === this.#gaps) return;
     this.#gaps = resources.join();
+    // To be refused Secrets is the default, and no cause for alarm.
+    const trouble = gaps.find(({ resource }) => resource !== 'secrets');
     if (gaps.length === 0) this.#log.info('everything can be read again');
-    else this.#log.warn({ resources, reason: gaps[0]?.reason }, `cannot read ${listed(resources)}`);
+    else
+      this.#log[trouble ? 'warn' : 'info'](
+        { resources, reason: (trouble ?? gaps[0])?.reason },
+        `cannot read ${listed(resources)}`,
+      );
+  }
+
+  logUnseenGroups(groups: readonly string[]): void {
+    if (groups.join() === this.#unseenGroups) return;
+    this.#unseenGroups = groups.join();
+    if (groups.length === 0) this.#log.info('every API group is in sight again');
+    else
+      this.#log.warn(
+        { groups },
+        `out of sight: ${listed(groups)}; \`helm upgrade\` grants the API groups that exist now`,
+      );
   }
 
   /** Writes in the background, one at a time. An object gets another Event only when its diagnosis changes. */
@@ -57,7 +77,8 @@ export class Announcer {
     const fresh = notices.filter(({ key }) => !this.#recorded.has(key)).slice(0, MOST_EVENTS.atOnce);
     this.#recorded = new Set([...notices.filter(({ key }) => this.#recorded.has(key)), ...fresh].map(({ key }) => key));
     for (const { diagnosis, object } of fresh) {
-      const notice = { type: 'Warning', reason: reasonOf(diagnosis), message: messageOf(diagnosis, object) } as const;
+      const message = messageOf(diagnosis, object, this.#quotesLogs);
+      const notice = { type: 'Warning', reason: reasonOf(diagnosis), message } as const;
       this.#writing = this.#writing.then(() => this.#recorder.record(object, notice));
     }
   }
@@ -78,9 +99,15 @@ function reasonOf({ cause }: Diagnosis): string {
   return cause.replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase());
 }
 
-function messageOf({ summarise, objects, advice }: Diagnosis, addressee: KubeObject): string {
+/** A controller's log is for whoever runs it, and an Event is for anyone in the object's namespace. */
+function messageOf(diagnosis: Diagnosis, addressee: KubeObject, quotesLogs: boolean): string {
+  const { summarise, objects, advice, evidence, finalizer, culprit } = diagnosis;
   const subject = describeObjects(objects.includes(addressee) ? [addressee] : objects);
-  return printable(`${summarise(subject)}. ${advice[0]?.summary ?? ''}`.trim()).slice(0, LONGEST_MESSAGE);
+  const mayQuoteLog = !quotesLogs && evidence.some(({ source }) => source === 'log');
+  const text = mayQuoteLog
+    ? `The deletion of ${subject} is stuck${finalizer ? ` on finalizer ${finalizer}` : ''}${culprit ? `; look at ${describeRef(culprit)}` : ''}. The controller's log says why, and \`unmoor why\` quotes it.`
+    : `${summarise(subject)}. ${advice[0]?.summary ?? ''}`;
+  return printable(text.trim()).slice(0, LONGEST_MESSAGE);
 }
 
 function causeKey({ cause, culprit, finalizer }: Pick<Finding, 'cause' | 'culprit' | 'finalizer'>): string {

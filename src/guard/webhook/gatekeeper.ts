@@ -11,6 +11,7 @@ import { describeObject, groupKindOf, refOf } from '../../model/ref.ts';
 import { shellCommand } from '../../model/shell.ts';
 import { counted } from '../../model/wording.ts';
 import { objectionsTo } from '../../plan/teardown/objections.ts';
+import { isSecret } from '../../secrets/values.ts';
 import { significanceOf } from '../mirror/changes.ts';
 import type { Mirror } from '../mirror/mirror.ts';
 import { watcherOf } from '../mirror/watcher.ts';
@@ -72,8 +73,9 @@ export class Gatekeeper {
   async rule(deletion: Deletion, patience: number): Promise<Ruling> {
     const { object, user } = deletion;
     if (this.#exempt.has(user) || isTerminating(object)) return ALLOWED;
-    if (!this.#mirror.snapshot.isCurrent(groupKindOf(object))) return UNCHECKED;
-    const objections = this.#objectionsTo(deletion);
+    // Secrets are not watched by default, and the request itself brings this one.
+    if (!this.#mirror.snapshot.isCurrent(groupKindOf(object)) && !isSecret(object)) return UNCHECKED;
+    const objections = this.#mirror.showing(deletion.object, () => this.#objectionsTo(deletion));
     if (objections.length === 0) return ALLOWED;
     if (object.metadata.annotations?.[OVERRIDE_ANNOTATION] === 'true')
       return this.#decide(deletion, 'overridden', objections);
@@ -94,9 +96,10 @@ export class Gatekeeper {
     // Asking the server again is pointless until a watch has brought the change.
     const isAsBefore = (witness: KubeObject): boolean =>
       this.#mirror.snapshot.entryWithUid(witness.metadata.uid)?.object === witness;
-    while (witnessesOf(objections).every(isAsBefore) && !deadline.aborted) await pause(CATCH_UP, deadline);
+    while (witnessesOf(objections, this.#mirror).every(isAsBefore) && !deadline.aborted)
+      await pause(CATCH_UP, deadline);
     if (deadline.aborted) return UNCHECKED;
-    const remaining = this.#objectionsTo(deletion);
+    const remaining = this.#mirror.showing(deletion.object, () => this.#objectionsTo(deletion));
     return remaining.length === 0 ? ALLOWED : this.#confirm(deletion, remaining, deadline);
   }
 
@@ -126,7 +129,7 @@ export class Gatekeeper {
         significanceOf({ type: 'update', previous, object: reader.keep(live) }) !== 'structure'
       );
     };
-    return (await Promise.all(witnessesOf(objections).map(isUnchanged))).every(Boolean);
+    return (await Promise.all(witnessesOf(objections, this.#mirror).map(isUnchanged))).every(Boolean);
   }
 
   #decide({ object, user, dryRun }: Deletion, decision: Ruling['decision'], objections: readonly Diagnosis[]): Ruling {
@@ -146,8 +149,10 @@ export class Gatekeeper {
   }
 }
 
-function witnessesOf(objections: readonly Diagnosis[]): KubeObject[] {
-  return objections.slice(0, MOST_SHOWN).map(({ objects }) => objects[0]);
+/** A Secret that came with the request needs no second look. */
+function witnessesOf(objections: readonly Diagnosis[], { snapshot }: Mirror): KubeObject[] {
+  const witnesses = objections.slice(0, MOST_SHOWN).map(({ objects }) => objects[0]);
+  return witnesses.filter((object) => !isSecret(object) || snapshot.isCurrent(groupKindOf(object)));
 }
 
 function waysOut(object: KubeObject, objections: readonly Diagnosis[]): string[] {

@@ -15,6 +15,8 @@ import { ALLOWED, type Deletion, parseReview, type Ruling, responseTo, UNCHECKED
 
 export interface WebhookOptions {
   log: Logger;
+  /** Whether the path holds the token that only the API server should know. */
+  admits(path: string): boolean;
   rule(deletion: Deletion, patience: number): Ruling | Promise<Ruling>;
   onDecision(decision: Decision, duration: number): void;
 }
@@ -25,7 +27,6 @@ interface Answer {
   body: unknown;
 }
 
-const PATH = '/validate';
 /** Twice the largest object that an API server accepts. */
 const LARGEST_BODY = 6 * 1024 * 1024;
 const RETRY_CERTIFICATE = 2 * SECOND;
@@ -106,7 +107,8 @@ export class WebhookServer {
 
   async #answer(request: IncomingMessage): Promise<Answer> {
     const refusal = (status: number, message: string): Answer => ({ decision: 'malformed', status, body: { message } });
-    if (request.url?.split('?')[0] !== PATH) return refusal(404, `the webhook is at ${PATH}`);
+    if (!this.#options.admits(request.url?.split('?')[0] ?? ''))
+      return { ...refusal(404, "expected the path in the webhook's configuration"), decision: 'unauthenticated' };
     if (request.method !== 'POST') return refusal(405, 'expected a POST');
     const text = await bodyOf(request);
     if (text === undefined) return refusal(413, `the body is larger than ${LARGEST_BODY} bytes`);

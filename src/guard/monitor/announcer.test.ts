@@ -1,0 +1,32 @@
+import { expect, it } from 'vitest';
+import { createLogger } from '../../controller/logger.ts';
+import { Announcer } from './announcer.ts';
+
+const object = {
+  apiVersion: 'shop.test/v1',
+  kind: 'Widget',
+  metadata: { name: 'a', uid: 'u', deletionTimestamp: '2024-05-01T12:00:00Z' },
+};
+
+it.each([
+  ['log', false, 'The deletion of Widget a is stuck on finalizer shop.test/tidy; look at Deployment ops/shop.'],
+  ['log', true, 'Widget a fails: "the shelf is full"'],
+  ['condition', false, 'Widget a fails: "the shelf is full"'],
+])('an Event on words from a %s, with quoting of logs %s', async (source, quotesLogs, start) => {
+  const diagnosis = {
+    cause: 'cleanup-failing',
+    summarise: (what) => `${what} fails: "the shelf is full"`,
+    objects: [object],
+    chain: [],
+    finalizer: 'shop.test/tidy',
+    culprit: { kind: 'Deployment', namespace: 'ops', name: 'shop' },
+    evidence: [{ source, text: 'the shelf is full' }],
+    advice: [],
+  };
+  const message = await new Promise((resolve) => {
+    const recorder = { record: (_, notice) => resolve(notice.message) };
+    new Announcer(createLogger('test', { logLevel: 'silent' }), recorder, quotesLogs).recordEvents({}, [diagnosis]);
+  });
+  expect(message.slice(0, start.length)).toBe(start);
+  expect(message.includes('shelf')).toBe(start.includes('shelf'));
+});
