@@ -75,7 +75,7 @@ beforeAll(async () => {
       'guard',
       CHART,
       '--set',
-      `replicas=0,webhook.timeoutSeconds=10,webhook.url=https://127.0.0.1:${port}/validate`,
+      `replicas=0,rbac.extraApiGroups={ovens.test},webhook.timeoutSeconds=10,webhook.url=https://127.0.0.1:${port}/validate`,
     );
     expect({ code, stderr }).toMatchObject({ code: 0 });
     proxy = await startProxy(plane, {
