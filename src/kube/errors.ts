@@ -33,7 +33,9 @@ export class ApiError extends UnmoorError {
 
 export function withCauses(details: StatusDetails, change: (message: string) => string): StatusDetails {
   if (!Array.isArray(details.causes)) return details;
-  const causes = details.causes.map((cause) => ({ ...cause, message: cause.message && change(cause.message) }));
+  const causes = details.causes.map((cause) =>
+    typeof cause?.message === 'string' ? { ...cause, message: change(cause.message) } : cause,
+  );
   return { ...details, causes };
 }
 

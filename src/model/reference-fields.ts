@@ -19,6 +19,12 @@ const REFERENCE_KEY = /^(.+?)(Key)?(Ref|Reference)s?$/;
 /** These say what the Secret holds, or that it is an object, and so cannot mean a literal. */
 const SECRET_OBJECT = /^existing|(pull|tls|cert|certificate|credentials?|config|password)Secrets?$/i;
 
+const ANY_REFERENCE = new RegExp([...KNOWN_FIELDS.map(([{ source }]) => source), '.(Ref|Reference)s?$'].join('|'));
+
+export function isReferenceKey(key: string): boolean {
+  return ANY_REFERENCE.test(key);
+}
+
 /** As `Kind.group`. */
 export function kindNamedBy(key: string): string | undefined {
   return KNOWN_FIELDS.find(([pattern]) => pattern.test(key))?.[1];

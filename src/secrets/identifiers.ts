@@ -18,7 +18,7 @@ export function identifierIn(path: string, value: string): string | undefined {
   return /^[\w.#/-]{1,256}$/.test(value) ? value : originOf(value);
 }
 
-/** The same for a field that the catalogue declares. A provider's ID, such as `gce://project/zone/name`, is no URL. */
-export function declaredValue(value: string): string {
-  return /^(?!http)([a-z\d]+:\/\/)?[\w.#/-]*$/.test(value) ? value : maskCredentials(value);
+/** The same for a field that a rule needs. An image, a label's value or `gce://project/zone/name` stays whole. */
+export function neededValue(value: string): string {
+  return /^(?!https?:)[\w.:#/-]*(@sha\d+:\w+)?$/.test(value) ? value : maskCredentials(value);
 }

@@ -67,10 +67,13 @@ it.each([
       ordinals: { start: 3 },
       persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Delete', whenScaled: 'Retain' },
       volumeClaimTemplates: [{ metadata: { name: 'data' } }],
-      selector: { matchExpressions: [{ key: 'app', operator: 'In', values: ['db'] }] },
+      selector: { matchExpressions: [{ key: 'app', operator: 'In', values: ['0b1c2d3e4f5a6b7c8d9e0f1a2b3c'] }] },
       template: {
         metadata: { labels: { 'a1.test/b2-c3': 'db' } },
-        spec: { nodeName: 'n', containers: [{ image: 'a.test/db:1@sha256:0b1c', command: ['/db'] }] },
+        spec: {
+          nodeName: 'n',
+          containers: [{ image: 'a.test/db:0b1c2d3e4f5a6b7c8d9e0f1a2b3c@sha256:0b1c', command: ['/db'] }],
+        },
       },
     },
   }),

@@ -6,14 +6,14 @@ import { isHold } from '../model/conventions.ts';
 import { type Fields, isNumber, isRecord, recordsAt } from '../model/fields.ts';
 import { finalizersOf, type KubeObject, type ManagedFieldsEntry, type ObjectMeta } from '../model/object.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
-import { isAmbiguousSecretKey, isDnsName, kindNamedBy, referenceStemOf } from '../model/reference-fields.ts';
+import { isAmbiguousSecretKey, isDnsName, isReferenceKey } from '../model/reference-fields.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { declaredFor } from './declared.ts';
 import { abridged, fingerprint, isFingerprint, shownPartOf } from './fingerprint.ts';
-import { declaredValue, identifierIn } from './identifiers.ts';
+import { identifierIn, neededValue } from './identifiers.ts';
 import * as keep from './keep-list.ts';
 import { follow, type PathTree, pathTree } from './paths.ts';
-import { maskCredentials, scrub, withholdDenial } from './text.ts';
+import { scrub, withholdDenial } from './text.ts';
 
 /** Gives what may stay of a value, if anything. */
 type Use = (value: string) => string | undefined;
@@ -40,7 +40,7 @@ const FIELD_NAME = /^(?!.*[A-Z][a-z]?[A-Z][a-z][A-Z][a-z][A-Z])[a-zA-Z_./-]{1,63
 const MOST_RULES = 2000;
 
 const COMMON = [
-  pathTree<Use>(keep.ON_EVERY_KIND, checked(maskCredentials)),
+  pathTree<Use>(keep.ON_EVERY_KIND, checked(neededValue)),
   // The program's name helps to find a controller. Its arguments are hidden in `redactValue`.
   pathTree<Use>(['{spec,spec.template.spec,spec.jobTemplate.spec.template.spec}.containers.command'], (word) =>
     /^[\w./-]+$/.test(word) ? word : undefined,
@@ -71,7 +71,7 @@ function rulesFor(catalogue: Catalogue, object: KubeObject, finalizers: readonly
   return {
     trees: [
       pathTree<Use>(keep.BY_KIND[kind] ?? [], (value) => value),
-      pathTree<Use>(paths, checked(declaredValue)),
+      pathTree<Use>(paths, checked(neededValue)),
       isKind(object, builtin.namespace) ? MESSAGES_OF_NAMESPACE : MESSAGES,
       ...COMMON,
     ],
@@ -129,10 +129,6 @@ function byConvention(value: string, { path, key, isReferencePart }: Place, { is
   return identifier(path, value);
 }
 
-function isReferenceKey(key: string): boolean {
-  return (kindNamedBy(key) ?? referenceStemOf(key)) !== undefined;
-}
-
 function identifier(path: string, value: string): string | undefined {
   return checked((text) => identifierIn(path, text))(value);
 }
@@ -162,7 +158,7 @@ function redactMetadata(object: KubeObject, rules: Rules): ObjectMeta {
 
 function annotation(object: KubeObject, key: string, value: string, { annotations }: Rules): string | undefined {
   if (key.startsWith('unmoor.dev/') && value.startsWith('{')) return ownMark(value);
-  if (annotations.has(key)) return checked(declaredValue)(value);
+  if (annotations.has(key)) return checked(neededValue)(value);
   if (keep.ANNOTATIONS.some((pattern) => matchesName(pattern, key))) return value;
   if (keep.EARLIER_COUNT.test(key) && /^\d+$/.test(value)) return value;
   // An annotation of a Secret may hold its value, whatever that looks like.
