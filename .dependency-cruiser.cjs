@@ -1,5 +1,5 @@
 // What each folder of src/ may import. A folder that is not listed here may import nothing.
-const core = ['model', 'catalogue', 'snapshot', 'secrets', 'graph', 'diagnose'];
+const core = ['model', 'catalogue', 'snapshot', 'secrets', 'graph', 'impact', 'diagnose'];
 const engine = [...core, 'input', 'kube', 'read', 'plan', 'journal', 'execute'];
 const layers = {
   model: [],
@@ -7,7 +7,8 @@ const layers = {
   snapshot: ['model'],
   secrets: ['model', 'catalogue', 'snapshot'],
   graph: ['model', 'catalogue', 'snapshot', 'secrets'],
-  diagnose: ['model', 'catalogue', 'snapshot', 'secrets', 'graph'],
+  impact: ['model', 'catalogue', 'snapshot', 'graph'],
+  diagnose: ['model', 'catalogue', 'snapshot', 'secrets', 'graph', 'impact'],
   plan: core,
   report: [...core, 'plan'],
   input: ['model', 'catalogue'],
@@ -16,7 +17,8 @@ const layers = {
   journal: ['model'],
   execute: engine,
   apply: engine,
-  library: engine,
+  commands: engine,
+  library: [...engine, 'commands'],
   controller: ['model', 'secrets', 'kube'],
   guard: [...engine, 'controller', 'report', 'pki'],
   pki: [],

@@ -1,11 +1,12 @@
 // `unmoor`: the engine behind the command line. Every export here is a promise, so there are few.
+
+export type { CommandEvent } from './commands/host.ts';
 export type { ConnectOptions, KubeClient } from './kube/api.ts';
 export { connect } from './kube/connect.ts';
 export { ApiError, ConnectionError } from './kube/errors.ts';
-export { type DeleteOptions, planDelete } from './library/delete.ts';
+export * from './library/changes.ts';
 export { type Cluster, type ReadOptions, readCluster, readFiles, scan, why } from './library/diagnose.ts';
-export { type FixOptions, planFix } from './library/fix.ts';
 export type { ExecuteOptions, Plan, Result } from './library/plan.ts';
 export { InputError, UnmoorError, UsageError } from './model/errors.ts';
 export type { Ref } from './model/ref.ts';
-export type { Cause, Confidence, Evidence, Finding, Gap, Remedy, Report, StepReport } from './model/report.ts';
+export type { Cause, Confidence, Evidence, Finding, Gap, Impact, Remedy, Report, StepReport } from './model/report.ts';

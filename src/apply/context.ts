@@ -22,8 +22,8 @@ export interface ApplyOptions {
 
 export interface Progress {
   label: string;
-  done: number;
-  total: number;
+  done?: number;
+  total?: number;
 }
 
 /** What every part of one run works with. */

@@ -32,7 +32,7 @@ export async function explainDeletion(object: KubeObject, context: Context): Pro
   const { diagnoseTarget, reportOn } = await import('../read/investigate.ts');
   const outcome = await (await inspect(context)).ask((graph) => diagnoseTarget(graph, refOf(object)) ?? []);
   context.lookups.gaps.push(...outcome.gaps);
-  return reportOn(outcome, context.options).findings;
+  return (await reportOn(outcome, context.options)).findings;
 }
 
 async function inspect({ client, catalogue }: Context): Promise<Inspector> {

@@ -35,8 +35,12 @@ export type AnyOf = (FieldTest | FieldTest[])[];
 export interface Prune {
   /** The dotted path of a list of `{kind, name, namespace, group or apiVersion}`, or of `namespace_name_group_kind`. */
   inventory?: string;
-  /** The labels in which each deployed object names it. */
+  /** The labels in which each deployed object names it. Without `namespace`, they are in its own. */
   labels?: { name: string; namespace?: string };
+  /** A Namespace of this cluster that goes too: the path of its name, and when. */
+  namespace?: { path: string; when: AnyOf };
+  /** Another controller prunes once the object is gone, so to release the finalizer does not prevent it. */
+  evenIfReleased?: boolean;
   /** Of the GitOps object: it deploys to another cluster. */
   remote?: AnyOf;
   /** Of a deployed object: the prune leaves it. */

@@ -8,9 +8,9 @@ import { shellCommand } from '../model/shell.ts';
 import {
   announceDestination,
   askConsent,
-  type Consent,
   type ConsentFlags,
   explainWithheld,
+  type Withheld,
   willAsk,
 } from './confirm.ts';
 import { connectFor } from './connection.ts';
@@ -45,7 +45,7 @@ export async function runApply(flags: ApplyFlags, terminal: Terminal): Promise<E
   const stop = new AbortController();
   let interrupt: AbortSignal | undefined;
   let progress = startProgress(terminal, 'Checking');
-  let consent: Consent = flags.dryRun ? 'dry-run' : 'given';
+  let consent: 'given' | Withheld = flags.dryRun ? 'dry-run' : 'given';
   const mayWrite = async (plan: () => ApplyReport, removes: boolean): Promise<boolean> => {
     if (removes) {
       progress.stop();
@@ -81,7 +81,7 @@ export async function runApply(flags: ApplyFlags, terminal: Terminal): Promise<E
 
 async function conclude(
   { report, outcome }: ApplyResult,
-  consent: Consent,
+  consent: 'given' | Withheld,
   { output }: ApplyFlags,
   terminal: Terminal,
 ): Promise<ExitCode> {

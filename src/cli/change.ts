@@ -1,14 +1,21 @@
-import type { Command } from 'commander';
-import type { Change, Conclusion } from './change-flow.ts';
+import { type Command, Option } from 'commander';
+import type { ChangeRequest, ChangeResult } from '../commands/change.ts';
+import type { Host } from '../commands/host.ts';
 import type { Cli } from './command.ts';
 import type { ConsentFlags } from './confirm.ts';
+import { explainWithheld } from './confirm.ts';
+import { clusterRequest } from './connection.ts';
+import { Exit } from './exit.ts';
 import { addConnectionFlags, type ConnectionFlags, durationOption, positiveInteger } from './flags.ts';
-import { type OutputFormat, outputOption } from './output.ts';
+import { type OutputFormat, outputOption, printReport } from './output.ts';
 
 export interface ChangeFlags extends ConnectionFlags, ConsentFlags {
   timeout: number;
   concurrency: number;
   qps?: number;
+  rules?: string[];
+  allowDataLoss?: boolean;
+  retainVolumes?: boolean;
   output: OutputFormat;
 }
 
@@ -17,6 +24,7 @@ export function addChangeFlags(command: Command): Command {
   command
     .option('--dry-run', 'show the plan and change nothing')
     .option('-y, --yes', 'carry out the plan without asking')
+    .option('--allow-data-loss', 'go on although data that you did not name would be lost')
     .addOption(durationOption('--timeout <duration>', 'longest wait for one wave, or for a lost server', '5m'))
     .option('--concurrency <n>', 'most requests in flight; fewer when the server slows down', positiveInteger, 32)
     .option('--qps <n>', 'most requests a second while changing (default: no limit)', positiveInteger)
@@ -24,16 +32,38 @@ export function addChangeFlags(command: Command): Command {
   return addConnectionFlags(command);
 }
 
-/**
- * Runs a command that writes: connects, lets `work` propose and run plans, prints one report and sets the exit code.
- * When a proposal is not agreed to, `work` returns at once, with nothing.
- */
+/** Runs a command that writes on this terminal, prints its one report and sets the exit code. */
 export async function runChange(
-  cli: Cli,
-  command: string,
+  { terminal, exitWith }: Cli,
   flags: ChangeFlags,
-  work: (change: Change) => Promise<Conclusion | undefined>,
+  command: (request: ChangeRequest, host: Host) => Promise<ChangeResult>,
 ): Promise<void> {
-  const { Change } = await import('./change-flow.ts');
-  cli.exitWith(await Change.conduct(cli.terminal, command, flags, work));
+  const { TerminalHost } = await import('./terminal-host.ts');
+  const { timeout, concurrency, qps, allowDataLoss, retainVolumes, output } = flags;
+  const request = {
+    ...clusterRequest(flags, terminal),
+    env: terminal.env,
+    timeout,
+    concurrency,
+    qps,
+    allowDataLoss,
+    retainVolumes,
+  };
+  const host = new TerminalHost(terminal, flags);
+  const { report, outcome } = await command(request, host).finally(() => host.stop());
+  const hasWritten = report.steps?.some(
+    ({ status }) => status === 'done' || status === 'failed' || status === 'unchanged',
+  );
+  const wasJustShown = host.withheld === 'declined' && output === 'text' && !hasWritten;
+  if (!wasJustShown) await printReport(report, output, terminal);
+  if (host.withheld) exitWith(explainWithheld(host.withheld, terminal));
+  else if (outcome !== 'done') exitWith(Exit.problem);
+  else exitWith(!hasWritten && report.gaps.length > 0 ? Exit.incomplete : Exit.ok);
+}
+
+export function retainVolumesOption(): Option {
+  return new Option(
+    '--retain-volumes',
+    'first set the volumes at stake to Retain, so that restore brings their data back',
+  );
 }

@@ -9,8 +9,7 @@ export interface ConsentFlags {
   yes?: boolean;
 }
 
-/** Anything but `given` means that nothing may be changed. */
-export type Consent = 'given' | 'dry-run' | 'declined' | 'no-terminal';
+export type Withheld = 'dry-run' | 'declined' | 'no-terminal';
 
 export function announceDestination({ context, server }: Destination, terminal: Terminal): void {
   terminal.stderr.write(`${printable(context ? `Context ${context}, server ${server}` : `Server ${server}`)}\n`);
@@ -27,7 +26,7 @@ export async function askConsent(
   terminal: Terminal,
   question = 'Go ahead?',
   signal?: AbortSignal,
-): Promise<Consent> {
+): Promise<'given' | Withheld> {
   if (flags.dryRun) return 'dry-run';
   if (flags.yes) return 'given';
   if (!willAsk(flags, terminal)) return 'no-terminal';
@@ -44,7 +43,7 @@ export async function askConsent(
 }
 
 /** Says why the plan is not carried out, and gives the exit code for that. */
-export function explainWithheld(consent: Exclude<Consent, 'given'>, terminal: Terminal): ExitCode {
+export function explainWithheld(consent: Withheld, terminal: Terminal): ExitCode {
   const [message, code] = WITHHELD[consent];
   terminal.stderr.write(`${message}\n`);
   return code;

@@ -1,5 +1,7 @@
+import type { ClusterRequest } from '../commands/cluster.ts';
 import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 import type { ConnectionFlags } from './flags.ts';
+import { connectionArgs } from './flags.ts';
 import type { Terminal } from './terminal.ts';
 
 export async function connectFor(
@@ -30,5 +32,15 @@ export function connectOptions(flags: ConnectionFlags, terminal: Terminal): Conn
     env: terminal.env,
     stderr: terminal.stderr,
     interactive: terminal.stdin.isTTY === true,
+  };
+}
+
+export function clusterRequest(flags: ConnectionFlags & { rules?: string[] }, terminal: Terminal): ClusterRequest {
+  const { rules } = flags;
+  return {
+    cluster: connectOptions(flags, terminal),
+    rules,
+    stdin: terminal.stdin,
+    connectionArgs: connectionArgs(flags),
   };
 }

@@ -1,7 +1,7 @@
 import type { Loss } from '../catalogue/catalogue.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
-import type { Cause, Confidence, Evidence } from '../model/report.ts';
+import type { Cause, Confidence, Evidence, Impact } from '../model/report.ts';
 
 /** A change that unmoor can make, to the objects of the diagnosis unless it names another. */
 export type Repair =
@@ -26,6 +26,7 @@ export interface Advice {
   /** A command other than unmoor's own repair. */
   argv?: string[];
   leaks?: string[];
+  impact?: Impact[];
 }
 
 /** Why one object, or a set that was judged together, is in trouble. */

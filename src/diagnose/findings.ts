@@ -78,7 +78,7 @@ function fold(finding: Finding, group: readonly Diagnosis[]): Finding {
 function toRemedy(
   graph: Graph,
   diagnosis: Diagnosis,
-  { summary, repair, argv, leaks }: Advice,
+  { summary, repair, argv, leaks, impact }: Advice,
   connectionArgs: readonly string[],
 ): Remedy {
   const words = argv ?? (repair && commandFor(graph, diagnosis, repair));
@@ -90,6 +90,7 @@ function toRemedy(
     summary,
     ...(words && { command: shellCommand([...words, ...flags]) }),
     ...(leaks?.length ? { leaks } : {}),
+    ...(impact?.length ? { impact } : {}),
   };
 }
 

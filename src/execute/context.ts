@@ -2,7 +2,7 @@ import type { Journal } from '../journal/journal.ts';
 import type { RunWriter } from '../journal/writer.ts';
 import type { KubeClient } from '../kube/api.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
-import type { Outcome, Step } from '../model/step.ts';
+import type { Outcome, Propagation, Step } from '../model/step.ts';
 import type { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
 
@@ -23,6 +23,8 @@ export interface StepContext {
 export interface SavedState {
   resourceVersion: string | undefined;
   terminating: boolean;
+  /** For a delete: the policy that this state calls for. */
+  propagation?: Propagation;
 }
 
 /** A step has made its write, and now depends on what the server shows. */

@@ -2,7 +2,7 @@
 export type ExecutionEvent =
   | { type: 'saving'; done: number; total: number }
   | { type: 'writing'; subject: string; done: number; total: number }
-  | { type: 'waiting'; subject: string; done: number; total: number }
+  | { type: 'waiting'; subject: string; done?: number; total?: number }
   | { type: 'retrying'; error: Error }
   /** The server has slowed down, so fewer requests are now in flight. */
   | { type: 'backing-off'; concurrency: number; latency: number };

@@ -1,11 +1,9 @@
-import type { Selection } from '../kube/api.ts';
-import { ApiError, ConnectionError } from '../kube/errors.ts';
 import { formatDuration } from '../model/duration.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { listed } from '../model/wording.ts';
 import { type Expectation, nameOf } from './context.ts';
-import { inParallel, pause } from './pacer.ts';
+import { pause } from './pacer.ts';
 import { type Reading, readEach, type Source, type Wanted } from './read-each.ts';
 
 export interface SettleOptions {
@@ -63,28 +61,10 @@ export async function settle(source: Source, expected: Map<Step, Expectation>, o
 type Visitor = Required<Omit<Reading<Awaited>, 'metadataOnly'>>;
 
 async function look(source: Source, items: Awaited[], visitor: Visitor): Promise<void> {
-  const named = items.filter((item) => !selectionOf(item));
   for (const whole of [false, true]) {
-    const some = named.filter(({ expectation }) => Boolean(expectation.whole) === whole);
+    const some = items.filter(({ expectation }) => Boolean(expectation.whole) === whole);
     await readEach(source, some, { ...visitor, metadataOnly: !whole });
   }
-  await inParallel(items.filter(selectionOf), 4, (item) => lookAtSelection(source, item, visitor));
-}
-
-async function lookAtSelection({ client, kinds }: Source, item: Awaited, visitor: Visitor): Promise<void> {
-  try {
-    const { items } = await client.list(item.resource, { ...selectionOf(item), metadataOnly: true });
-    visitor.found(item, items[0]);
-  } catch (error) {
-    if (!(error instanceof ApiError || error instanceof ConnectionError)) throw error;
-    if (await kinds.isUninstalled(item.resource, error)) visitor.found(item, undefined);
-    else visitor.unread(item, error);
-  }
-}
-
-function selectionOf({ step }: Awaited): Selection | undefined {
-  if (step.action !== 'wait' || step.until.type !== 'none-left') return undefined;
-  return { namespace: step.until.namespace, labelSelector: step.until.labelSelector };
 }
 
 function stateOf(live: KubeObject | undefined): string {

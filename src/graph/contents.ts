@@ -65,3 +65,17 @@ export function instancesOf(graph: Graph, crd: KubeObject): Listing {
   const resource = kindDefinedBy(graph, crd);
   return resource ? graph.list(resource) : { objects: [] };
 }
+
+/** Its namespace or its CRD is being deleted, and will take it along. */
+export function isInCondemnedContainer(graph: Graph, object: KubeObject): boolean {
+  const { namespace } = object.metadata;
+  if (namespace && namespaceState(graph, namespace) === 'terminating') return true;
+  const resource = graph.resourceOf(object);
+  const definition = resource && definitionOf(graph, resource);
+  return definition !== undefined && isTerminating(definition);
+}
+
+/** Its deletion has been asked for, directly or through a container. */
+export function isCondemned(graph: Graph, object: KubeObject): boolean {
+  return isTerminating(object) || isInCondemnedContainer(graph, object);
+}

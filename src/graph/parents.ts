@@ -7,8 +7,8 @@ import { markedParentOf } from './children.ts';
 import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
 
-/** Who takes a child away once its parent is gone: the collector, the parent's controller, or a storage driver. */
-export type Tie = 'owner' | 'label' | 'volume';
+/** Who takes a child away once its parent is gone: the garbage collector, the parent's cleanup, one of Kubernetes' controllers, or a storage driver. */
+export type Tie = 'owner' | 'label' | 'implied' | 'volume';
 
 export interface Child {
   object: KubeObject;
@@ -30,12 +30,32 @@ export class Children {
   }
 
   of(parent: KubeObject): Child[] {
-    return keysOf(this.#graph, parent).flatMap((key) => this.#byParent.get(key) ?? []);
+    return childrenAmong(this.#graph, parent, (key) => this.#byParent.get(key) ?? []);
   }
 }
 
+/** `indexed` gives the objects for which `parentsOf` has this key. */
+export function childrenAmong(graph: Graph, parent: KubeObject, indexed: (key: string) => Child[]): Child[] {
+  return keysOf(graph, parent)
+    .flatMap(indexed)
+    .filter(
+      ({ object, tie }) => tie !== 'implied' || !isKind(object, builtin.secret) || isTokenOf(graph, parent, object),
+    );
+}
+
+/** Metadata does not show a Secret's type, and anyone can copy its annotations. The server selects by type. */
+function isTokenOf(graph: Graph, account: KubeObject, { metadata }: KubeObject): boolean {
+  const { namespace, name, annotations } = metadata;
+  if ((annotations?.['kubernetes.io/service-account.uid'] || account.metadata.uid) !== account.metadata.uid)
+    return false;
+  const fieldSelector = 'type=kubernetes.io/service-account-token';
+  return (
+    graph.ask({ op: 'list', kind: 'Secret', namespace, whole: false, fieldSelector })?.names?.includes(name) === true
+  );
+}
+
 /** What children call this parent. A name counts only until another object takes it: they are then that one's. */
-export function keysOf(graph: Graph, parent: KubeObject): string[] {
+function keysOf(graph: Graph, parent: KubeObject): string[] {
   const { namespace, name, uid } = parent.metadata;
   const kind = groupKindOf(parent);
   const bearer = graph.snapshot.entry(kind, namespace, name)?.object.metadata.uid ?? uid;
@@ -52,18 +72,20 @@ export function parentsOf(graph: Graph, object: KubeObject): [key: string, tie: 
     return addressOf(parent, graph.kinds.get(parent)?.namespaced === false ? undefined : home, parentName);
   });
   // Kubernetes itself removes a Service's Endpoints and a ServiceAccount's tokens, with no owner reference.
+  const account = annotations['kubernetes.io/service-account.name'];
   const implied = [
     kind === 'Endpoints' ? addressOf('Service', namespace, name) : undefined,
-    kind === 'Secret' ? annotations['kubernetes.io/service-account.uid'] : undefined,
+    kind === 'Secret' && account ? addressOf('ServiceAccount', namespace, account) : undefined,
   ];
   const marked = markedParentOf(object);
-  const labelled = [marked?.isOwnable ? undefined : marked?.uid, ...declared, ...implied];
+  const labelled = [marked?.isOwnable ? undefined : marked?.uid, ...declared];
   const claim = isKind(object, builtin.volume) ? reclaimedWith(graph, object) : undefined;
   return [
     ...ownersOf(object)
       .filter((owner) => !isVoid(graph, object, owner))
       .map(({ uid }): [string, Tie] => [uid, 'owner']),
     ...labelled.flatMap((parent): [string, Tie][] => (parent ? [[parent, 'label']] : [])),
+    ...implied.flatMap((parent): [string, Tie][] => (parent ? [[parent, 'implied']] : [])),
     ...(claim ? [[claim, 'volume'] as [string, Tie]] : []),
   ];
 }

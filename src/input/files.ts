@@ -8,7 +8,7 @@ import { decodeText } from './decode.ts';
 import { LIMITS, megabytes } from './limits.ts';
 
 export interface ReadOptions {
-  stdin: Readable;
+  stdin?: Readable;
   /** Whether to look into the folders within a folder. */
   recursive?: boolean;
 }

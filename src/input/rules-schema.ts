@@ -49,6 +49,8 @@ const prune = z
   .strictObject({
     inventory: path.optional(),
     labels: z.strictObject({ name: text, namespace: text.optional() }).optional(),
+    namespace: z.strictObject({ path, when: anyOf }).optional(),
+    evenIfReleased: z.boolean().optional(),
     remote: anyOf.optional(),
     except: anyOf.optional(),
   })

@@ -32,6 +32,8 @@ export interface ObjectRecord {
   intent: Intent;
   resource: Resource;
   object: KubeObject;
+  /** The UIDs of the dependents that this delete detaches, and that the run goes on to delete. */
+  orphans?: string[];
 }
 
 /** Takes back the earlier records of a UID: the write is known not to have happened. */

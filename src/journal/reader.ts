@@ -18,6 +18,7 @@ export interface SavedObject {
   location: Location;
   /** As it was before the run first edited it, if it did. */
   unedited?: KubeObject;
+  orphans?: string[];
 }
 
 export interface RunContents {
@@ -57,8 +58,8 @@ export async function readRun(file: string, run: string, options: ReadRunOptions
     else if (!record && complete && text.trim() !== '') damagedLines.push(number);
     if (record?.type !== 'object' || (name !== undefined && record.object.metadata.name !== name)) continue;
 
-    const { intent, resource, object } = record;
-    const saved = { intent, resource, object: keep(object), location: { run, offset, length: bytes.length } };
+    const { intent, resource, object, orphans } = record;
+    const saved = { intent, resource, object: keep(object), location: { run, offset, length: bytes.length }, orphans };
     const { uid } = object.metadata;
     const ownerUids = ownersOf(object).map((owner) => owner.uid);
     const isLost = (owner: string): boolean => byUid.has(owner) && !ownerUids.includes(owner);
@@ -92,7 +93,11 @@ export async function readRecordAt(file: string, { offset, length }: Location): 
 function better(earlier: SavedObject | undefined, later: SavedObject, wasDetached: boolean): SavedObject {
   if (!earlier) return later;
   const intent = later.intent === 'change' ? earlier.intent : later.intent;
-  return { ...(wasDetached || later.object.metadata.deletionTimestamp ? earlier : later), intent };
+  return {
+    ...(wasDetached || later.object.metadata.deletionTimestamp ? earlier : later),
+    intent,
+    orphans: later.orphans ?? earlier.orphans,
+  };
 }
 
 async function* linesOf(file: string, range?: { start: number; end: number }): AsyncGenerator<Line> {

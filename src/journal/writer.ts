@@ -44,8 +44,13 @@ export class RunWriter {
   }
 
   /** Adds an object to the next commit. It keeps no reference to it, so any number can be staged. */
-  stage(intent: Intent, { group, version, kind, plural, namespaced }: Resource, object: KubeObject): void {
-    this.#append({ type: 'object', intent, resource: { group, version, kind, plural, namespaced }, object });
+  stage(
+    intent: Intent,
+    { group, version, kind, plural, namespaced }: Resource,
+    object: KubeObject,
+    orphans?: string[],
+  ): void {
+    this.#append({ type: 'object', intent, resource: { group, version, kind, plural, namespaced }, object, orphans });
   }
 
   /** Notes that a saved object was certainly left alone, so that `restore` never brings it back. */

@@ -1,17 +1,11 @@
-import { Executor } from '../execute/executor.ts';
-import { openJournal } from '../journal/journal.ts';
+import type { ChangeRequest, ChangeResult, Limits } from '../commands/change.ts';
+import type { Consent, Host } from '../commands/host.ts';
 import type { KubeClient } from '../kube/api.ts';
-import { MINUTE } from '../model/duration.ts';
-import { isProblem, type Report } from '../model/report.ts';
+import type { Report } from '../model/report.ts';
+import type { Allowances } from '../plan/gate.ts';
+import { connectionArgsOf } from './target.ts';
 
-export interface ExecuteOptions {
-  /** Milliseconds allowed for one wave. Default: five minutes. */
-  timeout?: number;
-  /** The most requests in flight. Default: 32. */
-  concurrency?: number;
-  qps?: number;
-  signal?: AbortSignal;
-}
+export interface ExecuteOptions extends Limits, Pick<Host, 'signal' | 'onEvent'> {}
 
 export interface Result extends Report {
   /** The end state was read back from the server. Otherwise `findings`, `steps` and `warnings` say why not. */
@@ -19,50 +13,44 @@ export interface Result extends Report {
 }
 
 export interface Plan {
-  /** The steps to show to whoever decides. A refusal has findings and no steps. */
+  /** The impact and the steps, to show to whoever decides. A refusal has findings and no steps. */
   report: Report;
-  /** Journals, acts and verifies, against the cluster as it is by then. */
+  /** Journals, acts and verifies, against the cluster as it is by then. It does nothing that `report` did not show. */
   execute(options?: ExecuteOptions): Promise<Result>;
 }
 
-export interface PlanOptions {
-  /** Of namespaced targets. Default: the client's. */
-  namespace?: string;
-  /** Rules files that extend the catalogue. */
-  rules?: string[];
+export interface PlanOptions extends Allowances, Pick<ChangeRequest, 'rules'> {
   /** Where XDG_STATE_HOME and HOME are read, to place the journal. Default: `process.env`. */
   env?: Record<string, string | undefined>;
 }
 
-export const DEFAULT_TIMEOUT = 5 * MINUTE;
+/** A command's request, without what the library fills in. */
+export type OptionsOf<Request, Given extends keyof Request = never> = PlanOptions &
+  Omit<Request, keyof ChangeRequest | Given>;
 
-export type Ending = Partial<Pick<Report, 'findings' | 'gaps' | 'warnings'>> & { finished: boolean };
+const NEW_STEPS = 'The cluster now calls for steps that were not in the plan. Plan again.';
 
-export function reportOf(
-  { findings = [], gaps = [], warnings }: Omit<Ending, 'finished'>,
-  steps: Report['steps'],
-): Report {
-  return { apiVersion: 'unmoor/v1', findings, gaps, warnings, steps };
-}
-
-/** Does `work` as one run of the journal. */
-export async function journalled(
+/** Runs a command up to its question. To execute the plan is to run it again, with that question answered. */
+export async function planOf<Options extends PlanOptions>(
+  command: (request: Options & ChangeRequest, host: Host) => Promise<ChangeResult>,
   client: KubeClient,
-  command: string,
-  { env = process.env, timeout = DEFAULT_TIMEOUT, concurrency = 32, qps, signal }: ExecuteOptions & PlanOptions,
-  work: (executor: Executor) => Promise<Ending>,
-): Promise<Result> {
-  const executor = await Executor.start({
-    client,
-    journal: openJournal(env),
-    command,
-    timeout,
-    concurrency,
-    qps,
-    signal,
-  });
-  const ending = await work(executor).finally(() => executor.close());
-  const warnings = [...(executor.stopped ? [`Stopped: ${executor.stopped.message}`] : []), ...(ending.warnings ?? [])];
-  const report = reportOf({ ...ending, warnings }, executor.steps);
-  return { ...report, run: executor.writer.run, finished: ending.finished && !report.findings.some(isProblem) };
+  options: Options,
+): Promise<Plan> {
+  const request = {
+    ...options,
+    env: options.env ?? process.env,
+    cluster: client,
+    connectionArgs: connectionArgsOf(client),
+  };
+  const confirm = async (): Promise<Consent> => 'withheld';
+  // Planning must not wait for a deletion that is merely slow.
+  const { report, agreement } = await command({ ...request, timeout: 0 }, { confirm });
+  return {
+    report,
+    async execute({ signal, onEvent, ...limits } = {}): Promise<Result> {
+      const result = await command({ ...request, ...limits, agreement }, { confirm, signal, onEvent });
+      const warnings = [...(result.outcome === 'planned' ? [NEW_STEPS] : []), ...(result.report.warnings ?? [])];
+      return { ...result.report, warnings, finished: result.outcome === 'done' };
+    },
+  };
 }

@@ -21,6 +21,7 @@ export const CAUSES = [
   'stranded',
   'runaway',
   'would-strand',
+  'would-destroy',
   'protected',
   'manifest-rejected',
   'merge-rejected',
@@ -40,12 +41,26 @@ export interface Evidence {
   object?: Ref;
 }
 
+/** One consequence of a write, for a group of like objects. */
+export interface Impact {
+  effect: 'deleted' | 'data-destroyed' | 'cleanup-runs' | 'cleanup-skipped' | 'left-broken';
+  /** The first of `objects`. */
+  object: Ref;
+  count: number;
+  objects: Ref[];
+  reason: string;
+  /** Whether `restore` undoes it. */
+  restorable: boolean;
+}
+
 export interface Remedy {
   summary: string;
   /** Quoted for a POSIX shell, ready to paste. */
   command?: string;
   /** What is left behind or lost by taking this remedy. */
   leaks?: string[];
+  /** What taking it sets in motion, as far as a diagnosis reads. */
+  impact?: Impact[];
 }
 
 export interface OwnedField {
@@ -122,6 +137,8 @@ export interface Report {
   target?: Ref;
   /** When the cluster was read. */
   observedAt?: string;
+  /** All that the steps set in motion, or would have if the write was refused. */
+  impact?: Impact[];
   steps?: StepReport[];
   warnings?: string[];
   /** The journal's name for this run, for `restore`. */

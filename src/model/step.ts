@@ -1,7 +1,9 @@
 // The vocabulary that planners speak and the executor understands. Every step names an end state, so running it
 // twice does no harm, and a step is done only when that state has been read back from the server.
+
 import type { Fields } from './fields.ts';
 import type { KubeObject, Manifest, OwnerReference } from './object.ts';
+import { finalizersOf } from './object.ts';
 import type { Ref } from './ref.ts';
 import type { Resource } from './resource.ts';
 
@@ -10,6 +12,8 @@ export interface Plan {
   waves: Step[][];
   /** What the plan leaves alone on purpose, which the user might expect it to change. */
   spared?: Spared[];
+  /** For a teardown: the UIDs of the objects that the user named. */
+  named?: ReadonlySet<string>;
 }
 
 export interface Spared {
@@ -41,6 +45,8 @@ interface Common<Subject = KubeObject> {
   leaks?: string[];
 }
 
+export type Propagation = 'Background' | 'Foreground' | 'Orphan';
+
 /** Journals the object, deletes it and waits until it is gone. An object labelled as protected is refused. */
 export interface DeleteStep extends Common {
   action: 'delete';
@@ -48,9 +54,10 @@ export interface DeleteStep extends Common {
   ifUnchanged?: boolean;
   /** A narrower guard, for an object that is written often: given the state about to be deleted, a reason spares it. */
   spareIf?: (live: KubeObject) => string | undefined;
-  /** Default: Background. An object that is already terminating is deleted again only to set this or the grace period. */
-  propagation?: 'Background' | 'Foreground' | 'Orphan';
-  gracePeriodSeconds?: number;
+  /** Default: see `propagationOf`. An object that is already terminating is deleted again only to set this. */
+  propagation?: Propagation;
+  /** With `Orphan`: the UIDs of the dependents that lose this owner only so that later steps can delete them in order. */
+  orphans?: string[];
   /** Done as soon as it is terminating, because a later step lets it go. */
   linger?: boolean;
   /** The UIDs of objects in earlier waves. If one of them was spared after all, or did not go, this one is spared too. */
@@ -99,6 +106,8 @@ export interface RecreateStep extends Common {
   action: 'recreate';
   /** Where the journal has the whole object. Without this, `object` must be whole. */
   location?: { run: string; offset: number; length: number };
+  /** The terminating objects whose cleanup is known to wait for it. */
+  neededBy?: KubeObject[];
   /** Set by `restore`, for which a name that is taken by a different object is a failure. */
   restore?: {
     /** The parent that its label names. */
@@ -142,9 +151,7 @@ export type Until =
   | { type: 'gone' }
   | { type: 'condition'; condition: string; status: string }
   /** `goal` ends the sentence "Wait for Kind name to …". */
-  | { type: 'holds'; goal: string; test: (live: KubeObject) => boolean }
-  /** Nothing of the step's resource matches. Here `object` is only what they belong to. */
-  | { type: 'none-left'; namespace?: string; labelSelector?: string };
+  | { type: 'holds'; goal: string; test: (live: KubeObject) => boolean };
 
 export type Outcome =
   | { status: 'done'; note?: string }
@@ -165,4 +172,15 @@ export interface StepResult {
 
 export function stepsOf(plan: Plan): Step[] {
   return plan.waves.flat();
+}
+
+/** The policy that an object's finalizers ask for, which is the one that the garbage collector deletes it with. */
+export function propagationBy(finalizers: readonly string[]): Propagation {
+  if (finalizers.includes('orphan')) return 'Orphan';
+  return finalizers.includes('foregroundDeletion') ? 'Foreground' : 'Background';
+}
+
+/** A policy in the request replaces the object's own, so one that nobody chose would throw away a wish to keep dependents. */
+export function propagationOf({ propagation }: DeleteStep, live: KubeObject): Propagation {
+  return propagation ?? propagationBy(finalizersOf(live));
 }

@@ -4,7 +4,7 @@ import type { Manifest } from '../model/object.ts';
 import { groupKindOf, refOf } from '../model/ref.ts';
 import type { StepReport, StepStatus } from '../model/report.ts';
 import type { Plan, Spared, Step, StepResult, WaitStep } from '../model/step.ts';
-import { counted, listed, pluralOf } from '../model/wording.ts';
+import { counted, listed } from '../model/wording.ts';
 
 /** One object's part in a report. Lines that differ only in their object are merged. */
 interface Line {
@@ -52,7 +52,7 @@ function sentenceOf(step: Step, subject: string): string {
   switch (step.action) {
     case 'delete': {
       const manner = step.propagation === 'Orphan' ? ', keeping dependents' : '';
-      return `Delete ${subject}${step.gracePeriodSeconds === 0 ? ' with no grace period' : ''}${manner}`;
+      return `Delete ${subject}${manner}`;
     }
     case 'save':
       return `Save ${subject} in the journal`;
@@ -87,7 +87,7 @@ function sentenceOf(step: Step, subject: string): string {
   }
 }
 
-function waitSentence({ until, resource }: WaitStep, subject: string): string {
+function waitSentence({ until }: WaitStep, subject: string): string {
   switch (until.type) {
     case 'gone':
       return `Wait for ${subject} to go`;
@@ -95,8 +95,6 @@ function waitSentence({ until, resource }: WaitStep, subject: string): string {
       return `Wait for ${until.condition}=${until.status} on ${subject}`;
     case 'holds':
       return `Wait for ${subject} to ${until.goal}`;
-    case 'none-left':
-      return `Wait for the ${pluralOf(resource.kind)} of ${subject} to go`;
   }
 }
 

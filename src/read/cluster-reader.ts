@@ -68,6 +68,8 @@ export class ClusterReader {
         failure: { status: 0, message: 'skipped, to spare the server: ask about one namespace or object' },
       };
       const { objects, ...reply }: Reply = left[read.op]-- > 0 ? await this.#answer(read) : skipped;
+      if (read.op === 'list' && read.kind === 'Secret' && read.fieldSelector)
+        reply.names = objects?.map(({ metadata }) => metadata.name);
       this.#snapshot.record({ read, round, ...reply }, objects);
       // Someone who may not list the whole cluster can often list their own namespace.
       const isTooWide =

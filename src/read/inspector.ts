@@ -4,6 +4,7 @@ import { gapsOf } from '../graph/gaps.ts';
 import { Graph } from '../graph/graph.ts';
 import type { KubeClient } from '../kube/api.ts';
 import type { Gap } from '../model/report.ts';
+import type { Read } from '../snapshot/reads.ts';
 import { Snapshot } from '../snapshot/snapshot.ts';
 import { ClusterReader, type ReaderOptions } from './cluster-reader.ts';
 import { forgetWithdrawnKinds } from './withdrawn.ts';
@@ -16,6 +17,8 @@ export interface Outcome<T> {
   gaps: Gap[];
   /** The graph that gave the result. */
   graph: Graph;
+  /** For further questions about the same reading of the cluster. */
+  inspector: Inspector;
 }
 
 /** Each round goes one link down a chain. A cluster that keeps changing must not keep us for ever. */
@@ -52,14 +55,15 @@ export class Inspector {
   }
 
   /** Asks until the question wants nothing more. It is asked several times, so it must have no side effects. */
-  async ask<T>(question: (graph: Graph) => T): Promise<Outcome<T>> {
+  async ask<T>(question: (graph: Graph) => T, isWorthwhile: (read: Read) => boolean = () => true): Promise<Outcome<T>> {
     for (let round = 0; ; round++) {
       const graph = new Graph(this.snapshot, this.catalogue);
       const result = question(graph);
-      if (!this.#reader || graph.wanted.size === 0 || round === MOST_ROUNDS) {
-        return { result, gaps: gapsOf(graph, this.#whyUnread()), graph };
+      const wanted = [...graph.wanted.values()].filter(isWorthwhile);
+      if (!this.#reader || wanted.length === 0 || round === MOST_ROUNDS) {
+        return { result, gaps: gapsOf(graph, this.#whyUnread()), graph, inspector: this };
       }
-      await this.#reader.read([...graph.wanted.values()]);
+      await this.#reader.read(wanted);
     }
   }
 

@@ -1,3 +1,4 @@
+import { withImpact } from '../diagnose/advice-impact.ts';
 import { DEFAULT_STUCK_AFTER } from '../diagnose/case.ts';
 import { explain, type ScanOptions, scan } from '../diagnose/diagnose.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
@@ -10,6 +11,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { describeRef, type Ref, refOf } from '../model/ref.ts';
 import type { Report } from '../model/report.ts';
+import type { Read } from '../snapshot/reads.ts';
 import type { Inspector, Outcome } from './inspector.ts';
 
 export interface ReportOptions {
@@ -36,7 +38,7 @@ export async function scanReport(inspector: Inspector, options: ScanOptions & Re
     ...unjudgedDeletions(outcome.graph, outcome.result, options),
     ...standingCaps(outcome.graph, options, options.connectionArgs),
   ];
-  return { ...reportOn(outcome, options), ...(warnings.length > 0 && { warnings }) };
+  return { ...(await reportOn(outcome, options)), ...(warnings.length > 0 && { warnings }) };
 }
 
 /** The chain from one object to its root causes. */
@@ -49,7 +51,7 @@ export async function whyReport(
   if (!result) throw new NotFoundError(describeRef(target), inspector);
   const found = graph.find(target);
   return {
-    ...reportOn({ result, gaps, graph }, options),
+    ...(await reportOn({ result, gaps, graph, inspector }, options)),
     target: found.state === 'present' ? refOf(found.object) : target,
   };
 }
@@ -77,13 +79,17 @@ function isNowhere(graph: Graph, namespace: string): boolean {
   return isMissing && everything(graph, namespace).objects.length === 0;
 }
 
-export function reportOn(
-  { result, gaps, graph }: Outcome<Diagnosis[]>,
+export async function reportOn(
+  { result, gaps, graph, inspector }: Outcome<Diagnosis[]>,
   { connectionArgs }: ReportOptions = {},
-): Report {
+): Promise<Report> {
+  // A diagnosis must stay quick, so the impact of its advice is found without listing a kind across all namespaces.
+  const isNarrow = (read: Read): boolean =>
+    read.op !== 'list' || read.namespace !== undefined || !graph.kinds.get(read.kind)?.namespaced;
+  const advised = await inspector.ask((graph) => result.map((diagnosis) => withImpact(graph, diagnosis)), isNarrow);
   return {
     apiVersion: 'unmoor/v1',
-    findings: toFindings(graph, result, connectionArgs),
+    findings: toFindings(graph, advised.result, connectionArgs),
     gaps,
     observedAt: new Date(graph.now).toISOString(),
   };

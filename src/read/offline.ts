@@ -1,4 +1,4 @@
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { type DumpedLog, readDocuments } from '../input/documents.ts';
 import { parseLog, readLogFile } from '../input/logs.ts';
@@ -41,7 +41,11 @@ export async function inspectFiles(
   return new Inspector(parseSnapshot(recorded.value, recorded.position, catalogue), catalogue);
 }
 
-export async function supplyLogs(snapshot: Snapshot, paths: readonly string[], stdin: Readable): Promise<void> {
+export async function supplyLogs(
+  snapshot: Snapshot,
+  paths: readonly string[],
+  stdin: Readable = Readable.from([]),
+): Promise<void> {
   for (const path of paths)
     snapshot.suppliedLogs = snapshot.suppliedLogs.concat(parseLog(await readLogFile(path, { stdin })).map(scrubRecord));
 }

@@ -69,6 +69,7 @@ const version1 = z.object({
       records: logRecord.transform(scrubRecord).array().optional(),
       allowed: z.boolean().optional(),
       watchers: z.record(text, z.number()).optional(),
+      names: text.array().optional(),
     })
     .array(),
   entries: z.object({ object: z.custom<Fields>(isRecord), whole: z.boolean(), seen: z.number() }).array(),

@@ -1,7 +1,9 @@
 import { type Finding, isProblem, type Remedy, type Report } from '../model/report.ts';
 import { type ChainNode, chainForest } from './chains.ts';
+import { furtherImpact } from './impact.ts';
 import { type Page, type Span, type Style, styled } from './page.ts';
 import { describeEvidence, describeGroup, factsOf, SURENESS } from './phrases.ts';
+import { writeImpactLines } from './text-impact.ts';
 
 /** The trees of what waits for what, then each finding in full. */
 export function writeFindings(page: Page, report: Report): void {
@@ -44,7 +46,10 @@ function writeFinding(page: Page, finding: Finding, number: string, report: Repo
   }
 
   if (finding.remedies.length > 0) writeHeading(page, 'What you can do');
-  for (const remedy of finding.remedies) writeRemedy(page, remedy);
+  for (const remedy of finding.remedies) {
+    writeRemedy(page, remedy);
+    writeImpactLines(page, '      ', furtherImpact(remedy, finding));
+  }
 }
 
 function writeHeading(page: Page, heading: string): void {

@@ -1,11 +1,11 @@
 import type { Report } from '../model/report.ts';
-import { Page, type Style, styled, type TextOptions } from './page.ts';
+import { Page, styled, type TextOptions } from './page.ts';
 import { foldGaps } from './phrases.ts';
 import { writeFindings } from './text-findings.ts';
+import { TONE_STYLES, writeImpact } from './text-impact.ts';
 import { writeSteps } from './text-steps.ts';
-import { type Tone, verdictOf } from './verdict.ts';
+import { verdictOf } from './verdict.ts';
 
-const TONE_STYLES: Record<Tone, Style[]> = { good: ['green'], bad: ['red'], unsure: ['yellow'], neutral: [] };
 const MOST_GAP_LINES = 12;
 
 export function renderText(report: Report, options: TextOptions = {}): string {
@@ -13,6 +13,7 @@ export function renderText(report: Report, options: TextOptions = {}): string {
   const page = new Page(options);
   const verdict = verdictOf(report);
   page.prose([], verdict.text, 'bold', ...TONE_STYLES[verdict.tone]);
+  writeImpact(page, report.impact ?? []);
   if (findings.length > 0) writeFindings(page, report);
   writeSteps(page, steps);
   writeGaps(page, report);

@@ -72,6 +72,8 @@ export interface Answer {
   /** How far the absence of an object from this answer can be trusted. Left out: fully. */
   trust?: Confidence;
   records?: LogRecord[];
+  /** For a list of Secrets by a field, which their metadata does not show: those that matched. */
+  names?: string[];
   /** For a probe or an access review. */
   allowed?: boolean;
   /** By `plural.group`. */

@@ -242,10 +242,10 @@ describe.concurrent('a teardown', () => {
     await eventually(async () => (await plane.get(deployment(meta('db')))).status.readyReplicas === 1);
     expect(await remove(['pvc/data'])).toMatchObject({ code: 1, causes: ['would-strand'], writes: [] });
 
-    const { code, writes, said } = await remove(['pvc/data', '--with-dependents']);
+    const { code, writes, impact } = await remove(['pvc/data', '--with-dependents']);
     expect(code).toBe(0);
     expect([writes[0], writes.at(-1)]).toEqual(['delete deployments.apps/db', 'delete persistentvolumeclaims/data']);
-    expect(said).toContain('Data will be destroyed');
+    expect(impact[0]).toMatchObject({ effect: 'data-destroyed', object: { name: ns } });
     expect(await savedNames()).toContain(`PersistentVolume/${ns}`);
     expect(await left(claim)).toEqual([]);
   });

@@ -237,8 +237,8 @@ describe.concurrent('other steps', () => {
     expect((await plane.get(child)).metadata.ownerReferences).toEqual([ownerReference(rescued, { controller: true })]);
   });
 
-  test('waits end with their condition, their selection, or their kind', async () => {
-    const { ns, meta, step, execute } = await scene(plane);
+  test('waits end with their condition or their kind', async () => {
+    const { meta, step, execute } = await scene(plane);
     const definition = crd('waits.example.com', 'Gadget');
     const gadget = { apiVersion: 'waits.example.com/v1', kind: 'Gadget', metadata: meta('g') };
     const established = { type: 'condition', condition: 'Established', status: 'True' };
@@ -249,14 +249,10 @@ describe.concurrent('other steps', () => {
     expect(created.outcomes).toEqual(['done', 'done']);
 
     await eventually(() => plane.resourceOf(gadget));
-    const [stored, linked] = await plane.create(
-      gadget,
-      secret(meta('linked', { labels: { of: 'g' } })),
-      secret(meta('other')),
-    );
+    const [stored, linked] = await plane.create(gadget, secret(meta('linked')), secret(meta('other')));
     const waits = [
       await step('wait', stored, { until: { type: 'gone' } }),
-      await step('wait', linked, { until: { type: 'none-left', namespace: ns, labelSelector: 'of=g' } }),
+      await step('wait', linked, { until: { type: 'gone' } }),
     ];
     expect((await execute([waits], { timeout: 0 })).outcomes).toEqual(['stalled', 'stalled']);
     await plane.delete(linked, await plane.get(definition));

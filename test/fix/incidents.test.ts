@@ -32,7 +32,7 @@ describe.concurrent('the founding incidents', () => {
     const { code, stdout, stderr } = await fix('--force');
     expect(code, stdout).toBe(0);
     for (const { name } of challenges) expect(stderr).toContain(`Leaks: ${name}`);
-    expect((await user.journalled()).map(({ kind }) => kind)).toEqual(Array(4).fill('Challenge'));
+    expect((await user.journalled()).map(({ kind }) => kind)).toEqual(['Namespace', ...Array(4).fill('Challenge')]);
     expect(await world.plane.get(namespace(incident.namespace))).toBeUndefined();
   });
 

@@ -101,7 +101,7 @@ describe.concurrent('fix', () => {
     expect(outcomeOf(forced)).toEqual([0, 'release']);
     for (const { spec } of widgets) expect(forced.stderr).toContain(spec.zoneId);
     await gone(home);
-    expect(await journalled()).toHaveLength(30);
+    expect((await journalled()).map(({ kind }) => kind)).toEqual(['Namespace', ...widgets.map(({ kind }) => kind)]);
     expect((await fix(home, '--force')).code).toBe(0);
   });
 
@@ -234,15 +234,10 @@ describe.concurrent('fix', () => {
     const { widget, grant, operator, json, target, finalizer } = await stage(plane, 'echo');
     await plane.create(...grant());
     const [object] = await doomed(widget('w'));
-    let discoveries = 0;
-    const proxy = await startProxy(plane, {
-      async onRequest({ path }) {
-        // One discovery finds the target's kind, and one begins each diagnosis.
-        if (/^\/apis(\?|$)/.test(path) && ++discoveries === 3) await plane.create(...operator());
-      },
-    });
+    const proxy = await startProxy(plane);
+    const stdin = () => plane.create(...operator()).then(() => 'y\n');
     const args = ['fix', ...target(object), '--force', '--kubeconfig', proxy.kubeconfig];
-    const { stderr } = await json(args, { tty: true, stdin: 'y\n' });
+    const { stderr } = await json(args, { tty: true, stdin });
     await proxy.stop();
     expect(stderr).toContain('Release the finalizer');
     expect(proxy.calls.filter(({ writes }) => writes)).toEqual([]);
@@ -485,6 +480,6 @@ test('an APIService is removed only once its backend is uninstalled, and the nam
 
   await plane.delete(backend);
   const { code, report } = await fixAsAdvised(home, 'api-unavailable');
-  expect([code, ...report.steps.map(({ action }) => action)]).toEqual([0, 'delete', 'annotate']);
+  expect([code, ...new Set(report.steps.map(({ action }) => action))]).toEqual([0, 'save', 'delete', 'annotate']);
   await gone(home);
 });

@@ -1,8 +1,10 @@
 // The founding incidents under the chart's guard: first one that denies, then one that only warns.
+
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { everything } from '../../src/graph/contents.ts';
 import { stakesOf } from '../../src/guard/webhook/stakes.ts';
 import { Ties } from '../../src/guard/webhook/ties.ts';
+import { follow } from '../../src/impact/follow.ts';
 import { describeObject } from '../../src/model/ref.ts';
 import { objectionsTo } from '../../src/plan/teardown/objections.ts';
 import { Inspector } from '../../src/read/inspector.ts';
@@ -212,7 +214,10 @@ test('the quick guess at what is at stake hides no objection to deleting any obj
     objections.flatMap(({ cause, objects }) => objects.map(({ metadata }) => `${cause} ${metadata.name}`)).sort();
   const causes = new Set();
   for (const target of everything(graph).objects) {
-    const stakes = stakesOf(graph, ties, target, { propagation: 'Background' });
+    const steps = [{ action: 'delete', object: target }];
+    const indexed = follow(graph, steps, ties.relativesIn(graph));
+    const stakes = stakesOf(graph, ties, indexed);
+    expect([...indexed.removals.keys()].sort()).toEqual([...follow(graph, steps).removals.keys()].sort());
     const objections = objectionsTo(graph, [target]);
     expect(
       victims(stakes ? objectionsTo(graph, [target], stakes.cleanups, stakes.family) : []),
@@ -220,7 +225,7 @@ test('the quick guess at what is at stake hides no objection to deleting any obj
     ).toEqual(victims(objections));
     for (const { cause } of objections) causes.add(cause);
   }
-  expect(causes).toEqual(new Set(['protected', 'would-strand']));
+  expect(causes).toEqual(new Set(['would-strand']));
 });
 
 test('a watch that lags never refuses someone who deleted in order', async () => {

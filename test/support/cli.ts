@@ -9,7 +9,14 @@ function result(code, stdout, stderr) {
   return { code, stdout, stderr, json: () => JSON.parse(stdout) };
 }
 
-/** Runs the command line in this process, with only the given environment. `tty` makes all three streams terminals. */
+async function* typed(stdin) {
+  yield Buffer.from(typeof stdin === 'function' ? await stdin() : stdin);
+}
+
+/**
+ * Runs the command line in this process, with only the given environment. `tty` makes all three streams terminals.
+ * A function for `stdin` is called when the command first reads, which at a terminal is its question.
+ */
 export async function unmoor(args, { env = {}, stdin = '', tty = false, signal = new AbortController().signal } = {}) {
   const written = { stdout: '', stderr: '' };
   const capture = (name) => {
@@ -20,7 +27,7 @@ export async function unmoor(args, { env = {}, stdin = '', tty = false, signal =
     return Object.assign(new Writable({ write }), { isTTY: tty });
   };
   const code = await runProgram(args, {
-    stdin: Object.assign(Readable.from([Buffer.from(stdin)]), { isTTY: tty }),
+    stdin: Object.assign(Readable.from(typed(stdin)), { isTTY: tty }),
     stdout: capture('stdout'),
     stderr: capture('stderr'),
     env: { HOME: '/nonexistent', PATH: process.env.PATH, ...env },

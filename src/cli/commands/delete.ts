@@ -1,12 +1,12 @@
 import { Option } from 'commander';
 import { UsageError } from '../../model/errors.ts';
-import { addChangeFlags, type ChangeFlags } from '../change.ts';
+import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { repeatable } from '../flags.ts';
 import { OUTPUT_FORMATS } from '../output.ts';
 import { addRulesFlag } from '../source.ts';
 
-export interface DeleteFlags extends ChangeFlags {
+interface DeleteFlags extends ChangeFlags {
   filename?: string[];
   recursive?: boolean;
   selector?: string;
@@ -16,7 +16,6 @@ export interface DeleteFlags extends ChangeFlags {
   abandon?: boolean;
   allowGaps?: boolean;
   ignoreNotFound?: boolean;
-  rules?: string[];
 }
 
 export function registerDelete(cli: Cli): void {
@@ -34,6 +33,7 @@ export function registerDelete(cli: Cli): void {
     .addOption(new Option('--with-dependents', 'also delete what would be stranded outside').conflicts('abandon'))
     .option('--abandon', 'go on although something would be stranded')
     .option('--allow-gaps', 'go on although some kinds cannot be read, and so can be neither checked nor journalled')
+    .addOption(retainVolumesOption())
     .option('--ignore-not-found', 'succeed when no target exists')
     .addHelpText(
       'after',
@@ -51,8 +51,13 @@ export function registerDelete(cli: Cli): void {
 
   addChangeFlags(addRulesFlag(command)).action(async (words: string[], flags: DeleteFlags) => {
     checkUsage(words, flags);
-    const { tearDown } = await import('../delete-flow.ts');
-    await tearDown(cli, words, flags);
+    const { deleteObjects } = await import('../../commands/delete/delete.ts');
+    const { filename, recursive, helmRelease, selector, namespace, allNamespaces, allowGaps, ignoreNotFound } = flags;
+    const targets = { targets: words, filename, recursive, helmRelease, selector, namespace, allNamespaces };
+    const outside = flags.withDependents ? 'take' : flags.abandon ? 'abandon' : 'refuse';
+    await runChange(cli, flags, (request, host) =>
+      deleteObjects({ ...request, ...targets, outside, allowGaps, ignoreNotFound }, host),
+    );
   });
   // Waves make a picture, which the plans of the other commands that write do not.
   command.options.find(({ long }) => long === '--output')?.choices(OUTPUT_FORMATS);

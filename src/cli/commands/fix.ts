@@ -1,15 +1,14 @@
 import { Option } from 'commander';
 import { UsageError } from '../../model/errors.ts';
-import { addChangeFlags, type ChangeFlags } from '../change.ts';
+import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 
-export interface FixFlags extends ChangeFlags {
+interface FixFlags extends ChangeFlags {
   force?: boolean;
   finalizer?: string[];
   keep?: boolean;
-  rules?: string[];
   logs?: string[];
 }
 
@@ -26,6 +25,7 @@ export function registerFix(cli: Cli): void {
         'finalizer',
       ]),
     )
+    .addOption(retainVolumesOption())
     .option('--logs <file>', "add a controller's log to the evidence; repeatable", repeatable)
     .addHelpText(
       'after',
@@ -39,7 +39,12 @@ export function registerFix(cli: Cli): void {
 
   addChangeFlags(addRulesFlag(command)).action(async (words: string[], flags: FixFlags) => {
     if (flags.finalizer?.some((name) => name.trim() === '')) throw new UsageError('--finalizer needs a name');
-    const { fix } = await import('../fix-flow.ts');
-    await fix(cli, words, flags);
+    const { fix } = await import('../../commands/fix/fix.ts');
+    const { force, finalizer: finalizers, keep, logs = [], rules = [] } = flags;
+    if ([...rules, ...logs].filter((path) => path === '-').length > 1)
+      throw new UsageError('standard input (-) can be read only once');
+    await runChange(cli, flags, (request, host) =>
+      fix({ ...request, target: words, force, finalizers, keep, logs }, host),
+    );
   });
 }

@@ -3,7 +3,6 @@ import { UsageError } from '../../model/errors.ts';
 import { addChangeFlags, type ChangeFlags, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { duration } from '../flags.ts';
-import { withProgress } from '../progress.ts';
 
 interface RestoreFlags extends ChangeFlags {
   list?: boolean;
@@ -31,7 +30,7 @@ export function registerRestore(cli: Cli): void {
   addChangeFlags(command).action(async (run: string | undefined, flags: RestoreFlags) => {
     // An empty value is what an unset shell variable gives. It must not widen the restore.
     if (flags.namespace === '') throw new UsageError('--namespace needs a name');
-    if (!flags.list && flags.prune === undefined) return restore(cli, run, flags);
+    if (!flags.list && flags.prune === undefined) return runRestore(cli, run, flags);
     if (run !== undefined) throw new UsageError(`${flags.list ? '--list' : '--prune'} takes no run`);
     if (flags.namespace) throw new UsageError('--list and --prune work on whole runs, and take no --namespace');
     const { listRuns, pruneRuns } = await import('../runs.ts');
@@ -42,17 +41,7 @@ export function registerRestore(cli: Cli): void {
   });
 }
 
-async function restore(cli: Cli, run: string | undefined, flags: RestoreFlags): Promise<void> {
-  const { proposeRestore } = await import('../../execute/restore/propose.ts');
-  const { findDoubles } = await import('../../execute/restore/doubles.ts');
-  await runChange(cli, 'restore', flags, async (change) => {
-    const { plan, warnings, blocked } = await withProgress(cli.terminal, 'Reading the journal', () =>
-      proposeRestore(change.client, change.journal, run, flags.namespace),
-    );
-    if (!(await change.propose({ plan, warnings }))) return undefined;
-    // One object that is refused must not keep the rest from coming back.
-    const { finished } = await change.run(plan, { keepGoing: true });
-    const doubles = change.stopped ? [] : await findDoubles(change.client, plan);
-    return { warnings: [...doubles, ...warnings], finished: finished && !blocked && doubles.length === 0 };
-  });
+async function runRestore(cli: Cli, run: string | undefined, flags: RestoreFlags): Promise<void> {
+  const { restore } = await import('../../commands/restore/restore.ts');
+  await runChange(cli, flags, (request, host) => restore({ ...request, run, namespace: flags.namespace }, host));
 }

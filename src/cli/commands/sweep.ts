@@ -1,16 +1,15 @@
 import { Option } from 'commander';
 import { UsageError } from '../../model/errors.ts';
-import { addChangeFlags, type ChangeFlags } from '../change.ts';
+import { addChangeFlags, type ChangeFlags, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { addRulesFlag } from '../source.ts';
 
-export interface SweepFlags extends ChangeFlags {
+interface SweepFlags extends ChangeFlags {
   allNamespaces?: boolean;
   selector?: string;
   adopt?: boolean;
   duplicates?: string;
   allowGaps?: boolean;
-  rules?: string[];
 }
 
 export function registerSweep(cli: Cli): void {
@@ -37,7 +36,10 @@ export function registerSweep(cli: Cli): void {
     if (!flags.namespace && !flags.allNamespaces) throw new UsageError('say where to sweep: -n NAMESPACE, or -A');
     if (flags.duplicates === '') throw new UsageError('--duplicates needs a kind');
     if (flags.selector?.trim() === '') throw new UsageError('--selector needs a label');
-    const { sweep } = await import('../sweep-flow.ts');
-    await sweep(cli, flags);
+    const { sweep } = await import('../../commands/sweep/sweep.ts');
+    const { namespace, selector, adopt, duplicates, allowGaps } = flags;
+    await runChange(cli, flags, (request, host) =>
+      sweep({ ...request, namespace, selector, adopt, duplicates, allowGaps }, host),
+    );
   });
 }

@@ -1,7 +1,8 @@
+import { podsMounting } from '../../graph/claims.ts';
 import { refTo } from '../../graph/contents.ts';
 import { isFinished } from '../../graph/workloads.ts';
 import { builtin } from '../../model/builtins.ts';
-import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
+import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { Case } from '../case.ts';
@@ -9,11 +10,9 @@ import type { Blocker } from '../diagnosis.ts';
 import { awaitingKubernetes, unexplained } from '../progress.ts';
 import { type Use, usedBy } from './in-use.ts';
 
-/** A claim is kept for every scheduled Pod that names it, finished or not. */
 export function claimProtection(subject: Case, finalizer: string): Blocker[] {
-  const { namespace, name } = subject.object.metadata;
-  const { objects, trust } = subject.graph.list(builtin.pod, { namespace, whole: true });
-  const uses = objects.filter((pod) => stringAt(pod, 'spec.nodeName') && claimsOf(pod).includes(name)).map(mounting);
+  const { objects, trust } = podsMounting(subject.graph, subject.object);
+  const uses = objects.map(mounting);
   return uses.length > 0 ? usedBy(subject, finalizer, uses) : [unused(subject, finalizer, Boolean(trust), 'Pods')];
 }
 
@@ -32,14 +31,6 @@ export function boundClaimOf({ graph, object }: Case): KubeObject | 'unknown' | 
   return found?.state === 'present' && (uid ?? found.object.metadata.uid) === found.object.metadata.uid
     ? found.object
     : undefined;
-}
-
-function claimsOf(pod: KubeObject): string[] {
-  return recordsAt(pod, 'spec.volumes').flatMap((volume) =>
-    valueAt(volume, 'ephemeral')
-      ? `${pod.metadata.name}-${volume.name}`
-      : (stringAt(volume, 'persistentVolumeClaim.claimName') ?? []),
-  );
 }
 
 function mounting(pod: KubeObject): Use {

@@ -1,7 +1,8 @@
 import type { DeleteOutcome } from '../../kube/api.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import type { DeleteStep, Outcome, SaveStep } from '../../model/step.ts';
+import type { DeleteStep, Outcome, Propagation, SaveStep } from '../../model/step.ts';
+import { propagationOf } from '../../model/step.ts';
 import {
   DONE,
   type Expectation,
@@ -28,10 +29,10 @@ export async function performDelete(step: DeleteStep, context: StepContext): Pro
     const saved = await ensureSaved(step, context, attempt > 1);
     if ('status' in saved) return saved;
     // A second DELETE would rewrite the propagation policy that the first one chose.
-    if (saved.terminating && !step.propagation && step.gracePeriodSeconds === undefined) return departure(step);
+    if (saved.terminating && !step.propagation) return departure(step);
 
     const exact = step.ifUnchanged || step.spareIf !== undefined || attempt <= EXACT_ATTEMPTS;
-    const { outcome } = await send(step, context, exact ? saved.resourceVersion : undefined);
+    const { outcome } = await send(step, context, saved.propagation, exact ? saved.resourceVersion : undefined);
     // The reply to an earlier try may have been lost, so the object stays in the journal even if this one missed.
     if (outcome === 'replaced') return REPLACED;
     if (outcome === 'deleted' || outcome === 'already-gone') return departure(step, DONE);
@@ -60,9 +61,13 @@ export function stageRemoval(
     if (objection) return { status: 'skipped', why: 'changed', note: objection };
     if (isProtected(live)) return refused(`labelled ${PROTECT_LABEL}=true`);
   }
-  writer.stage('delete', step.resource, live);
+  writer.stage('delete', step.resource, live, step.action === 'delete' ? step.orphans : undefined);
   if (step.action === 'save') exposed.add(live.metadata.uid);
-  return { resourceVersion, terminating };
+  return {
+    resourceVersion,
+    terminating,
+    propagation: step.action === 'delete' ? propagationOf(step, live) : undefined,
+  };
 }
 
 /** Takes back the journal's claim to have removed an object, unless another of our writes may yet remove it. */
@@ -86,12 +91,16 @@ async function ensureSaved(
   return saved;
 }
 
-async function send(step: DeleteStep, context: StepContext, resourceVersion?: string): Promise<DeleteOutcome> {
+async function send(
+  step: DeleteStep,
+  context: StepContext,
+  propagation?: Propagation,
+  resourceVersion?: string,
+): Promise<DeleteOutcome> {
   const { uid } = step.object.metadata;
-  const { propagation = 'Background', gracePeriodSeconds } = step;
   try {
     const target = { ...nameOf(step), uid, resourceVersion };
-    const result = await context.client.delete(step.resource, target, { propagation, gracePeriodSeconds });
+    const result = await context.client.delete(step.resource, target, { propagation });
     context.savedAhead.delete(uid);
     return result;
   } catch (error) {

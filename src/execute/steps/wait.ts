@@ -14,8 +14,6 @@ export function performWait({ object, until }: WaitStep): Expectation {
     switch (until.type) {
       case 'gone':
         return subject ? undefined : DONE;
-      case 'none-left':
-        return live ? undefined : DONE;
       case 'condition':
         return when((it) => conditionOf(it, until.condition)?.status === until.status);
       case 'holds':

@@ -4,14 +4,18 @@ import type { Logger } from '../../controller/logger.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { describeObjects } from '../../diagnose/findings.ts';
 import { Graph } from '../../graph/graph.ts';
+import { follow } from '../../impact/follow.ts';
+import { lossesIn } from '../../impact/losses.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../../model/ref.ts';
 import { shellCommand } from '../../model/shell.ts';
+import type { Step } from '../../model/step.ts';
 import { counted } from '../../model/wording.ts';
 import { objectionsTo } from '../../plan/teardown/objections.ts';
 import { isSecret } from '../../secrets/values.ts';
+import { refusalsFor } from '../../plan/would-destroy.ts';
 import { significanceOf } from '../mirror/changes.ts';
 import type { Mirror } from '../mirror/mirror.ts';
 import { watcherOf } from '../mirror/watcher.ts';
@@ -109,10 +113,16 @@ export class Gatekeeper {
     const { snapshot } = this.#mirror;
     const graph = new Graph(snapshot, this.#options.catalogue);
     const target = snapshot.entryWithUid(deletion.object.metadata.uid)?.object;
-    const stakes = target && stakesOf(graph, this.#ties, target, deletion);
-    if (!stakes || isOrphan(graph, target) || isByParent(graph, deletion)) return [];
+    const resource = target && graph.resourceOf(target);
+    if (!resource) return [];
+    const step: Step = { action: 'delete', resource, object: target, propagation: deletion.propagation };
+    const cascade = follow(graph, [step], this.#ties.relativesIn(graph));
+    const losses = lossesIn(cascade, new Set([target.metadata.uid]));
+    const stakes = stakesOf(graph, this.#ties, cascade);
+    if ((!stakes && losses.length === 0) || isOrphan(graph, target) || isByParent(graph, deletion)) return [];
     const isGuess = ({ confidence }: Diagnosis): number => Number(confidence === 'possible');
-    return objectionsTo(graph, [target], stakes.cleanups, stakes.family)
+    const stuck = stakes ? objectionsTo(graph, [target], stakes.cleanups, stakes.family) : [];
+    return [...refusalsFor(cascade, losses, true), ...stuck]
       .flatMap((objection) => withoutExcused(graph, deletion, objection) ?? [])
       .sort((a, b) => isGuess(a) - isGuess(b));
   }

@@ -1,14 +1,16 @@
 // The AdmissionReview protocol, as far as a webhook for deletes needs it.
+
 import { type Fields, isRecord, stringAt, valueAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { printable } from '../../model/printable.ts';
+import type { Propagation } from '../../model/step.ts';
 
 export interface Deletion {
   /** As the server holds it, Secret values included. */
   object: KubeObject;
   user: string;
-  /** `Background`, `Foreground` or `Orphan`. */
-  propagation: string;
+  /** Left out: as the object's finalizers say. */
+  propagation?: Propagation;
   dryRun: boolean;
 }
 
@@ -47,7 +49,7 @@ export function parseReview(text: string): Review {
   const propagation =
     valueAt(request, 'options.orphanDependents') === true
       ? 'Orphan'
-      : (stringAt(request, 'options.propagationPolicy') ?? 'Background');
+      : (stringAt(request, 'options.propagationPolicy') as Propagation | undefined);
   const dryRun = request.dryRun === true;
   return { type: 'deletion', uid, deletion: { object: object as KubeObject, user, propagation, dryRun } };
 }

@@ -1,16 +1,15 @@
 // A quick, generous guess at what a deletion could harm. The teardown's rules then judge just that, and most deletions
 // turn out to need no judging.
-import { everything, instancesOf } from '../../graph/contents.ts';
+
 import type { Graph } from '../../graph/graph.ts';
 import { accountsOf, writersOf } from '../../graph/rbac.ts';
 import { nameKey } from '../../graph/references.ts';
 import { hasCleanup, isCustom } from '../../graph/traits.ts';
 import { accountOf } from '../../graph/workloads.ts';
+import type { Cascade } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { isProtected } from '../../model/conventions.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
-import type { Deletion } from './review.ts';
 import { callsOut, isBinding, isDeployed, type Ties } from './ties.ts';
 
 export interface Stakes {
@@ -20,33 +19,12 @@ export interface Stakes {
   cleanups: KubeObject[];
 }
 
-/** Undefined when the deletion can harm nothing. */
-export function stakesOf(
-  graph: Graph,
-  ties: Ties,
-  target: KubeObject,
-  { propagation }: Pick<Deletion, 'propagation'>,
-): Stakes | undefined {
-  const family = familyOf(graph, ties, target, propagation === 'Orphan');
+/** Undefined when the deletion can leave nothing stuck. */
+export function stakesOf(graph: Graph, ties: Ties, { removals }: Cascade): Stakes | undefined {
+  const family = [...removals.values()].map(({ object }) => object);
   const cleanups = [...new Set([needersOf, servedBy, neighboursOf].flatMap((find) => find(graph, ties, family)))];
-  const matters =
-    cleanups.length > 0 || family.some((object) => isProtected(object) || mayBeBackend(graph, ties, object));
+  const matters = cleanups.length > 0 || family.some((object) => mayBeBackend(graph, ties, object));
   return matters ? { family, cleanups } : undefined;
-}
-
-function familyOf(graph: Graph, ties: Ties, target: KubeObject, sparesChildren: boolean): KubeObject[] {
-  const family = new Set([target]);
-  // A Set's iterator also visits what is added on the way.
-  for (const object of family) {
-    const children = sparesChildren && object === target ? [] : ties.childrenOf(graph, object);
-    for (const next of [...contentOf(graph, object), ...children]) family.add(next);
-  }
-  return [...family];
-}
-
-function contentOf(graph: Graph, object: KubeObject): KubeObject[] {
-  if (isKind(object, builtin.namespace)) return everything(graph, object.metadata.name).objects;
-  return isKind(object, builtin.crd) ? instancesOf(graph, object).objects : [];
 }
 
 /** A need can pass through custom objects. */

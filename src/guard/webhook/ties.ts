@@ -1,12 +1,15 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { Graph } from '../../graph/graph.ts';
-import { keysOf, parentsOf } from '../../graph/parents.ts';
+import type { Child } from '../../graph/parents.ts';
+import { childrenAmong, parentsOf } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
 import { nameKey, possibleSecretsOf, referencesOf } from '../../graph/references.ts';
 import { hasCleanup, isCustom, isExtension } from '../../graph/traits.ts';
+import type { Relatives } from '../../impact/relatives.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { isTerminating } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
@@ -51,8 +54,15 @@ export class Ties {
     this.update(this.#snapshot.storedObjects());
   }
 
-  childrenOf(graph: Graph, parent: KubeObject): KubeObject[] {
-    return keysOf(graph, parent).flatMap((key) => this.#find(`child ${key}`));
+  relativesIn(graph: Graph): Relatives {
+    const indexed = (key: string): Child[] =>
+      this.#find(`child ${key}`).flatMap((object) =>
+        parentsOf(graph, object).flatMap(([parent, tie]) => (parent === key ? { object, tie } : [])),
+      );
+    return {
+      childrenOf: (parent) => childrenAmong(graph, parent, indexed),
+      terminatingIn: (namespace) => this.#find(`terminating ${namespace}`),
+    };
   }
 
   referrersOf(ref: Ref): KubeObject[] {
@@ -93,6 +103,7 @@ function keysFor(graph: Graph, object: KubeObject): string[] {
   ];
   return [
     ...(isFinalized ? [FINALIZED] : []),
+    ...(isTerminating(object) ? [`terminating ${object.metadata.namespace}`] : []),
     ...parentsOf(graph, object).map(([key]) => `child ${key}`),
     ...referents.map((ref) => `refers ${nameKey(ref)}`),
     ...(mayNeed ? possibleSecretsOf(object) : []).map(({ hidden }) => `hides ${object.metadata.namespace} ${hidden}`),

@@ -6,6 +6,7 @@ import { nameKey } from '../../graph/references.ts';
 import { backendOf, intercepts, type Webhook, webhooksOf } from '../../graph/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
@@ -44,7 +45,7 @@ export function removeBlocker(
     case 'recover-namespace':
       return recoverNamespace(graph, repair.namespace, connectionArgs);
     case 'restore':
-      return restore(graph, repair.missing, records);
+      return restore(graph, repair.missing, records, diagnosis.objects);
     case 'cap':
       return cap(graph, diagnosis);
     // A release comes after every blocker. The rest are the work of `--keep` and `sweep`.
@@ -103,7 +104,7 @@ function unlessProtected(steps: Step[]): Contribution {
   };
 }
 
-function restore(graph: Graph, missing: Ref, { removed }: Records): Contribution {
+function restore(graph: Graph, missing: Ref, { removed }: Records, neededBy: KubeObject[]): Contribution {
   const copy = removed.get(nameKey(missing));
   if (!copy) return { warnings: [`The journal has no copy of ${describeRef(missing)} to bring back.`] };
   const { namespace } = copy.object.metadata;
@@ -115,7 +116,7 @@ function restore(graph: Graph, missing: Ref, { removed }: Records): Contribution
     return { spared: [{ action: 'recreate', object: copy.object, reason: `the journal has a copy, but ${reason}` }] };
   }
   return {
-    steps: [{ action: 'recreate', ...copy, reason: 'the cleanup needs it, and the journal has a copy' }],
+    steps: [{ action: 'recreate', ...copy, neededBy, reason: 'the cleanup needs it, and the journal has a copy' }],
     warnings: [
       `${describeRef(missing)} comes back as a new object, so its controller may provision anew. It stays after the cleanup: delete it again then.`,
     ],

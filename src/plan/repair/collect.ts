@@ -1,8 +1,9 @@
+import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
-import { dependentsOf, ownerState } from '../../graph/owners.ts';
+import { dependentsOf } from '../../graph/owners.ts';
 import { isProtected } from '../../model/conventions.ts';
-import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { finalizersOf, isTerminating } from '../../model/object.ts';
 import type { DeleteStep } from '../../model/step.ts';
 import { chainOf } from './scope.ts';
 import type { Situation } from './situation.ts';
@@ -19,30 +20,21 @@ export function overdueDeletes(graph: Graph, situation: Situation): DeleteStep[]
       cause === 'webhook-blocking' ? objects.map((it) => it.metadata.uid) : [],
     ),
   );
-  return chainOf(graph, situation)
-    .filter(({ metadata: { uid } }) => history.treated.get(uid) === 'remove-webhook' && !blocked.has(uid))
-    .filter((object) => isGarbage(graph, object) && !isProtected(object))
-    .flatMap((object) => located(graph, object))
-    .map((subject) => ({
-      action: 'delete',
-      ...subject,
-      // As the collector would, so that the owner goes on waiting for the whole family.
-      propagation: dependentsOf(graph, subject.object).objects.length > 0 ? 'Foreground' : undefined,
-      ifUnchanged: true,
-      linger: true,
-      reason: 'its owner waits for it to go, and the collector has backed off',
-    }));
-}
-
-/** One that asks for its own dependents to be orphaned is left to the collector. */
-function isGarbage(graph: Graph, object: KubeObject): boolean {
-  const owners = ownersOf(object).map((reference) => ownerState(graph, object, reference));
-  const isWaiting = (owner: KubeObject): boolean =>
-    isTerminating(owner) && finalizersOf(owner).includes('foregroundDeletion');
   return (
-    !isTerminating(object) &&
-    !finalizersOf(object).includes('orphan') &&
-    owners.length > 0 &&
-    owners.every((found) => found.state === 'alive' && isWaiting(found.owner))
+    chainOf(graph, situation)
+      .filter(({ metadata: { uid } }) => history.treated.get(uid) === 'remove-webhook' && !blocked.has(uid))
+      .filter((object) => !isTerminating(object) && isGarbage(graph, object) && !isProtected(object))
+      // One that asks for its own dependents to be orphaned is left to the collector.
+      .filter((object) => !finalizersOf(object).includes('orphan'))
+      .flatMap((object) => located(graph, object))
+      .map((subject) => ({
+        action: 'delete',
+        ...subject,
+        // As the collector would, so that the owner goes on waiting for the whole family.
+        propagation: dependentsOf(graph, subject.object).objects.length > 0 ? 'Foreground' : undefined,
+        ifUnchanged: true,
+        linger: true,
+        reason: 'its owner waits for it to go, and the collector has backed off',
+      }))
   );
 }

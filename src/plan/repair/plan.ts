@@ -1,17 +1,17 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { detachData } from '../../impact/detach.ts';
 import { uniqueBy } from '../../model/collections.ts';
-import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
+import { attemptKey } from '../keys.ts';
 import { describeObjects } from '../summary.ts';
 import { removeBlocker } from './blockers.ts';
 import { overdueDeletes } from './collect.ts';
-import { attemptKey } from './keys.ts';
 import { nudgeControllers, nudgeNamespaces } from './nudges.ts';
 import { awaitsNamespaceController, isRecovering, passingAmong } from './patience.ts';
-import { planReleases, type Releases, saveDependents } from './releases.ts';
+import { planReleases, type Releases } from './releases.ts';
 import type { Contribution, Situation, Treatment } from './situation.ts';
 import { retireNamespace } from './stranded.ts';
 
@@ -42,7 +42,8 @@ interface Agenda {
   /** In waves, the deletes that earlier repairs have made possible. */
   leftovers: Step[][];
   releases: Releases;
-  saves: Step[];
+  /** What keeps the data below these releases. */
+  detach(releases: Step[]): Step[];
   recovering: Diagnosis[];
   passing: Diagnosis[];
   /** The postponed releases whose turn can be expected to come. */
@@ -54,7 +55,7 @@ interface Agenda {
 /** The least damaging way on: the real blockers, then time for the controllers, and only then the allowed releases. */
 export function planRepair(graph: Graph, situation: Situation): RepairPlan {
   const agenda = agendaFor(graph, situation);
-  const { blockers, leftovers, releases, saves, recovering, later, controllerNudges, namespaceNudges } = agenda;
+  const { blockers, leftovers, releases, detach, recovering, later, controllerNudges, namespaceNudges } = agenda;
   const { ready, postponed, unmatched, carried } = releases;
   const isLastResort = blockers.steps.length > 0 || recovering.length > 0;
   const spared = [...blockers.spared, ...releases.spared];
@@ -64,18 +65,14 @@ export function planRepair(graph: Graph, situation: Situation): RepairPlan {
     blockers.checks,
     ...leftovers,
     controllerNudges,
-    saves,
+    detach(ready),
     isLastResort ? ready.map(asLastResort) : ready,
   ];
   return {
-    plan: { waves: [...waves, namespaceNudges, later], spared: later.length > 0 ? spared : undone },
+    plan: { waves: [...waves, namespaceNudges, detach(later), later], spared: later.length > 0 ? spared : undone },
     next: nextMove(agenda, situation),
     undone,
-    warnings: [
-      ...blockers.warnings,
-      ...gitOpsWarnings(graph, blockers.steps),
-      ...protectionWarnings([...ready, ...later]),
-    ],
+    warnings: [...blockers.warnings, ...gitOpsWarnings(graph, blockers.steps)],
     unmatched,
     carried,
   };
@@ -94,7 +91,7 @@ function agendaFor(graph: Graph, situation: Situation): Agenda {
     blockers,
     leftovers: planLeftovers(graph, situation),
     releases,
-    saves: saveDependents(graph, releases.ready),
+    detach: (steps) => (situation.wishes.allowDataLoss ? [] : detachData(graph, steps)),
     recovering,
     passing,
     later: willChange || recovering.length > 0 || passing.length > 0 ? releases.postponed : [],
@@ -104,14 +101,14 @@ function agendaFor(graph: Graph, situation: Situation): Agenda {
 }
 
 function nextMove(agenda: Agenda, { diagnoses, history }: Situation): Move {
-  const { blockers, leftovers, releases, saves, recovering, passing, later } = agenda;
+  const { blockers, leftovers, releases, detach, recovering, passing, later } = agenda;
   if (blockers.steps.length > 0)
     return { type: 'repair', waves: [blockers.steps, blockers.checks], treats: blockers.treats };
   if (leftovers.length > 0) return { type: 'repair', waves: leftovers, treats: new Map() };
   if (releases.ready.length > 0 && recovering.length === 0) {
     // Whatever waits for a released object gets its moment to notice. The object itself is owed none.
     const waiters = concerning(diagnoses, releases.ready).flatMap(({ chain }) => chain);
-    return { type: 'repair', waves: [saves, releases.ready], treats: treating(waiters, 'indirect') };
+    return { type: 'repair', waves: [detach(releases.ready), releases.ready], treats: treating(waiters, 'indirect') };
   }
   const isDue = (nudge: Step): boolean => history.nudged.get(uidOf(nudge)) !== history.changes;
   const nudges = [...agenda.controllerNudges, ...agenda.namespaceNudges.filter(isDue)];
@@ -156,7 +153,7 @@ function planBlockers(graph: Graph, situation: Situation): Blockers {
 function planLeftovers(graph: Graph, situation: Situation): Step[][] {
   const isUntried = (step: Step): boolean => !situation.history.tried.has(attemptKey(step));
   const overdue = overdueDeletes(graph, situation).filter(isUntried);
-  if (overdue.length > 0) return [saveDependents(graph, overdue), overdue];
+  if (overdue.length > 0) return [overdue];
   const retirement = retireNamespace(graph, situation.target);
   return retirement.flat().every(isUntried) ? retirement : [];
 }
@@ -185,12 +182,6 @@ function gitOpsWarnings(graph: Graph, repairs: readonly Step[]): string[] {
     ({ tool, managed }) =>
       `${tool} manages ${describeObjects(managed)}, and may undo this repair. Change its source too, or suspend it.`,
   );
-}
-
-function protectionWarnings(releases: readonly Step[]): string[] {
-  const objects = [...new Set(releases.map(({ object }) => object).filter(isProtected))];
-  const advice = 'If the deletion was a mistake, use --keep instead.';
-  return objects.length > 0 ? [`${describeObjects(objects)}: labelled ${PROTECT_LABEL}=true. ${advice}`] : [];
 }
 
 function uidOf({ object }: Step): string {

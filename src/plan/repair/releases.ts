@@ -1,16 +1,15 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { leaksOf } from '../../diagnose/leaks.ts';
-import { everything, instancesOf, namespaceState } from '../../graph/contents.ts';
+import { everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph, Listing } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
-import { dependentsOf } from '../../graph/owners.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isHold } from '../../model/conventions.ts';
 import { stringsAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
-import type { DeleteStep, ReleaseStep, SaveStep, Spared } from '../../model/step.ts';
+import type { ReleaseStep, Spared } from '../../model/step.ts';
 import { chainOf } from './scope.ts';
 import type { Situation, Wishes } from './situation.ts';
 
@@ -77,20 +76,6 @@ export function planReleases(graph: Graph, situation: Situation): Releases {
     }
   }
   return releases;
-}
-
-/** The collector takes the dependents of an object that goes. In a terminating namespace they were going anyway. */
-export function saveDependents(graph: Graph, removals: readonly (ReleaseStep | DeleteStep)[]): SaveStep[] {
-  const owners = removals
-    .map(({ object }) => object)
-    .filter(({ metadata: { namespace } }) => !namespace || namespaceState(graph, namespace) !== 'terminating');
-  const family = new Set(owners);
-  for (const owner of family) for (const dependent of dependentsOf(graph, owner).objects) family.add(dependent);
-  const reason = 'the collector takes dependents once their owners have gone';
-  return [...family]
-    .filter((object) => !isTerminating(object) && !owners.includes(object))
-    .flatMap((object) => located(graph, object))
-    .map((subject) => ({ action: 'save', ...subject, reason }));
 }
 
 export function keyOf({ object, finalizer }: Pick<Claim, 'object' | 'finalizer'>): string {

@@ -18,6 +18,7 @@ export interface Situation {
 export interface Wishes {
   force: boolean;
   finalizers: readonly string[];
+  allowDataLoss?: boolean;
 }
 
 /** What a snapshot does not hold. Both are keyed by `nameKey`. */

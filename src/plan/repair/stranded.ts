@@ -1,8 +1,9 @@
 // Stranded objects get their namespace back, and it goes again once they are cleared.
+
 import { describeObjects } from '../../diagnose/findings.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { located } from '../../graph/locate.ts';
+import { hasLabels } from '../../graph/selectors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { shellCommand } from '../../model/shell.ts';
@@ -12,10 +13,12 @@ import type { Contribution } from './situation.ts';
 /** On a Namespace that exists only so that stranded objects can be cleared. The value is the version of this meaning. */
 const RECOVERED_ANNOTATION = 'unmoor.dev/recovered';
 const NAME_LABEL = 'kubernetes.io/metadata.name';
+/** Its old level went with it, and no level that it can have had admits less than this one. */
+const STRICTEST = { 'pod-security.kubernetes.io/enforce': 'restricted' };
 
 /** All that was left in it comes back with it, whichever object the user asked about. */
 export function recoverNamespace(graph: Graph, name: string, connectionArgs: readonly string[] = []): Contribution {
-  const metadata = { name, annotations: { [RECOVERED_ANNOTATION]: 'v1' } };
+  const metadata = { name, labels: STRICTEST, annotations: { [RECOVERED_ANNOTATION]: 'v1' } };
   const object = { apiVersion: 'v1', kind: 'Namespace', metadata };
   const { objects, trust } = everything(graph, name);
   const living = objects.filter((item) => !isTerminating(item) && !isAutomatic(item));
@@ -26,7 +29,7 @@ export function recoverNamespace(graph: Graph, name: string, connectionArgs: rea
     warnings: [
       living.length > 0 && `Not deleted yet, and in use again once the namespace is back: ${describeObjects(living)}.`,
       trust !== 'certain' && 'Not every kind could be read, so objects that are not named here may come back too.',
-      `Namespace ${name} comes back without its labels. \`${command('fix')}\` deletes it again only once it is empty; \`${command('delete')}\` removes it with all that is in it.`,
+      `Namespace ${name} comes back without its labels, at the Pod Security level restricted. \`${command('fix')}\` deletes it again only once it is empty; \`${command('delete')}\` removes it with all that is in it.`,
     ].filter((warning) => warning !== false),
   };
 }
@@ -35,14 +38,13 @@ export function recoverNamespace(graph: Graph, name: string, connectionArgs: rea
 export function retireNamespace(graph: Graph, target: KubeObject | undefined): Step[][] {
   if (!target || !isKind(target, builtin.namespace) || isTerminating(target)) return [];
   const { name, labels = {}, annotations = {} } = target.metadata;
-  if (annotations[RECOVERED_ANNOTATION] !== 'v1' || Object.keys(labels).some((key) => key !== NAME_LABEL)) return [];
+  const isOurs = ([key, value]: [string, string]): boolean =>
+    key === NAME_LABEL || hasLabels(STRICTEST, { [key]: value });
+  if (annotations[RECOVERED_ANNOTATION] !== 'v1' || !Object.entries(labels).every(isOurs)) return [];
   const { objects, trust } = everything(graph, name);
   if (trust !== 'certain' || graph.kinds.discovery.unavailable.length > 0 || !objects.every(isAutomatic)) return [];
   const reason = 'it was created again only to clear stranded objects, and is empty now';
-  return [
-    objects.flatMap((object) => located(graph, object)).map((subject) => ({ action: 'save', ...subject })),
-    [{ action: 'delete', resource: builtin.namespace, object: target, ifUnchanged: true, linger: true, reason }],
-  ];
+  return [[{ action: 'delete', resource: builtin.namespace, object: target, ifUnchanged: true, linger: true, reason }]];
 }
 
 /** Kubernetes puts these in every namespace. */

@@ -88,7 +88,7 @@ function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[]
   if (!users) return { waves: [] };
   const asCopy = options.duplicates && copyReprieves(graph, users, swept, candidates, options);
   const reprieveOf = (object: KubeObject): Reprieve | undefined =>
-    inherentReprieve(object, users, options.allowGaps ?? false) ?? asCopy?.(object);
+    inherentReprieve(graph, object, users, options.allowGaps ?? false) ?? asCopy?.(object);
   const selection = select(graph, users, [...candidates], reprieveOf);
   const reasonFor = (object: KubeObject): string => {
     if (!candidates.has(object)) return 'the collector would take it next';

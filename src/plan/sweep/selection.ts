@@ -1,6 +1,6 @@
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
-import { type KubeObject, ownersOf } from '../../model/object.ts';
+import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { because, type Reprieve, usedBy } from './spare.ts';
 import type { Users } from './users.ts';
 
@@ -38,11 +38,13 @@ export function select(
 /** Each object that would go, with the roots that it follows from. */
 function withCascade(graph: Graph, users: Users, roots: readonly KubeObject[]): Map<KubeObject, KubeObject[]> {
   const rootsOf = new Map(roots.map((root) => [root, [root]]));
+  const takenBy = (owner: KubeObject): KubeObject[] | undefined =>
+    finalizersOf(owner).includes('orphan') ? undefined : rootsOf.get(owner);
   for (const owner of rootsOf.keys()) {
     for (const dependent of users.dependentsOf(owner)) {
       if (rootsOf.has(dependent)) continue;
       const states = ownersOf(dependent).map((reference) => ownerState(graph, dependent, reference));
-      const living = states.flatMap((found) => (found.state === 'alive' ? [rootsOf.get(found.owner)] : []));
+      const living = states.flatMap((found) => (found.state === 'alive' ? [takenBy(found.owner)] : []));
       if (living.includes(undefined)) continue;
       rootsOf.set(dependent, [...new Set([...(rootsOf.get(owner) ?? []), ...living.flatMap((above) => above ?? [])])]);
     }

@@ -1,4 +1,6 @@
-import { builtin, isKind } from '../../model/builtins.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { isContainer } from '../../graph/traits.ts';
+import { isData } from '../../impact/losses.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { listed } from '../../model/wording.ts';
@@ -15,14 +17,15 @@ export function because(reason: string): Reprieve {
 }
 
 /** What keeps any object out of a sweep, whatever else is swept with it. */
-export function inherentReprieve(object: KubeObject, users: Users, allowGaps: boolean): Reprieve | undefined {
+export function inherentReprieve(
+  graph: Graph,
+  object: KubeObject,
+  users: Users,
+  allowGaps: boolean,
+): Reprieve | undefined {
   if (isProtected(object)) return because(`labelled ${PROTECT_LABEL}=true`);
-  if (isKind(object, builtin.claim) || isKind(object, builtin.volume)) {
-    return because('stored data is beyond the journal; remove it with `unmoor delete`');
-  }
-  if (isKind(object, builtin.namespace) || isKind(object, builtin.crd)) {
-    return because('other objects would go with it; remove it with `unmoor delete`');
-  }
+  if (isContainer(object)) return because('other objects would go with it; remove it with `unmoor delete`');
+  if (isData(graph, object)) return because('stored data is beyond the journal; remove it with `unmoor delete`');
   const unread = allowGaps ? [] : users.unreadBeside(object);
   if (unread.length === 0) return undefined;
   return because(`a user may be among the ${listed(unread)}, which could not be read; --allow-gaps takes that risk`);

@@ -44,8 +44,8 @@ function unansweredFor(graph: Graph, object: KubeObject): Verdict[] {
 function denialOf(graph: Graph, object: KubeObject): Verdict[] {
   const { failure } = probe(graph, object).answer ?? {};
   if (!failure || [404, 409].includes(failure.status) || isUnanswered(failure.message)) return [];
-  // The guard objects only to the lack of order, which the plan is about to mend.
-  if (failure.message.includes('would-strand')) return [];
+  // The guard objects to the lack of order, which the plan is about to mend, or to a loss, which the gate judges.
+  if (/would-(strand|destroy)/.test(failure.message)) return [];
   const evidence = [{ source: 'probe', text: `a dry run of the delete got: ${quote(failure.message)}` }];
   const advice = { summary: 'Nothing in it was deleted. To empty it all the same, name its objects as the targets.' };
   const summarise = (what: string): string => `The server does not accept the deletion of ${what}`;

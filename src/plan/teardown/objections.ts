@@ -4,7 +4,6 @@ import { merge } from '../../diagnose/merge.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { hasCleanup } from '../../graph/traits.ts';
-import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { Reliance, RelianceRule } from './reliance.ts';
@@ -18,7 +17,7 @@ import { ancestorsOf, type Scope, scopeOf } from './scope.ts';
 const RULES: RelianceRule[] = [onUsedObjects, onControllers, onBackends, onReferents];
 
 /**
- * What a plain `kubectl delete` of the targets would take though it is protected, or would leave stuck, inside them or
+ * What a plain `kubectl delete` of the targets would leave stuck, inside them or
  * outside. `candidates` narrows the search for objects whose cleanup is at stake, and `among` that for children.
  */
 export function objectionsTo(
@@ -34,7 +33,7 @@ export function objectionsTo(
     summary: 'Tear it down in order.',
     argv: ['unmoor', 'delete', ...targets.flatMap((target) => targetArgs(graph, refOf(target))), '--dry-run'],
   };
-  return [...protectedIn(graph, scope), ...wouldStrand(stuck, [advice])];
+  return wouldStrand(stuck, [advice]);
 }
 
 export function reliancesOn(
@@ -109,20 +108,6 @@ function describeLoss({ type, needs, finalizer }: Reliance, what: string): strin
     case 'use':
       return `${needed} would stay terminating, because it is in use by ${what}`;
   }
-}
-
-export function protectedIn(graph: Graph, scope: Scope): Diagnosis[] {
-  const [first, ...others] = [...scope.members.values()]
-    .map(({ object }) => object)
-    .filter((object) => isProtected(object) && !isTerminating(object));
-  if (!first) return [];
-  const argv = ['kubectl', 'label', ...targetArgs(graph, refOf(first)), `${PROTECT_LABEL}-`];
-  return [
-    protection([first, ...others], `labelled ${PROTECT_LABEL}=true`, {
-      summary: 'If it is meant to go, take the label off first.',
-      argv,
-    }),
-  ];
 }
 
 export function protection(objects: Diagnosis['objects'], how: string, advice: Advice): Diagnosis {

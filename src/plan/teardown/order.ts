@@ -25,7 +25,7 @@ export function orderOf(
 ): Order {
   const members = [...scope.members.values()];
   const given = [...contentFirst(scope), ...producersFirst(scope), ...reliances.flatMap((it) => usersFirst(scope, it))];
-  const cascade = withCascades(graph, given);
+  const cascade = withCascades(graph, scope, given);
   const all = uniqueBy(
     cascade.constraints.sort((a, b) => STRENGTHS.indexOf(a.type) - STRENGTHS.indexOf(b.type)),
     ({ first, second }) => `${first.object.metadata.uid} ${second.object.metadata.uid}`,

@@ -6,7 +6,7 @@ import { type Child, Children } from '../../graph/parents.ts';
 import { isContainer, isCustom } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
-import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 
@@ -26,7 +26,7 @@ export interface Scope {
   members: Map<string, Member>;
   /** The UIDs of the members, and of their forebears that are gone already. */
   doomed: Set<string>;
-  /** Dependents that another owner keeps alive. */
+  /** Dependents that another owner keeps alive, or that an owner's `orphan` finalizer does. */
   spared: KubeObject[];
   /** Kinds that could not be read, and may hold more of what goes with `holder`. */
   unread: { holder: KubeObject; resources: Resource[] }[];
@@ -35,8 +35,10 @@ export interface Scope {
 export interface Memory {
   /** Objects as earlier attempts saw them, which keeps a family together after its middle generation has gone. */
   remembered?: readonly KubeObject[];
-  /** The UIDs of the owners whose dependents were detached by those attempts, and not by anyone's wish to keep them. */
-  orphaned?: ReadonlySet<string>;
+  /** By owner, the dependents that those attempts detached in order to delete them, and not to keep them. All UIDs. */
+  orphaned?: ReadonlyMap<string, readonly string[]>;
+  /** Volumes are to be retained, and so do not go with their claims. */
+  retainVolumes?: boolean;
 }
 
 /** All that goes when the targets do. A target may be gone already. Children are looked for in `among`. */
@@ -55,6 +57,18 @@ export function ancestorsOf(member: Member): Set<Member> {
   return ancestors;
 }
 
+export function childrenByParent(members: Scope['members']): Map<Member, Member[]> {
+  const byParent = new Map<Member, Member[]>();
+  for (const child of members.values())
+    for (const parent of child.parents) getOrCreate(byParent, parent, () => []).push(child);
+  return byParent;
+}
+
+/** Someone has asked for the dependents of the object with this UID to outlive it. */
+export function isOrphaning(graph: Graph, { uid }: { uid: string }): boolean {
+  return graph.snapshot.entryWithUid(uid)?.object.metadata.finalizers?.includes('orphan') === true;
+}
+
 /** The members among the objects that bear these names. It asks for no read, as every member has been read. */
 export function membersNamed(graph: Graph, scope: Scope, refs: readonly Ref[]): KubeObject[] {
   return refs.flatMap((ref) => {
@@ -67,15 +81,16 @@ class Survey {
   readonly #graph: Graph;
   readonly #present: Children;
   readonly #past: Children;
-  readonly #orphaned: ReadonlySet<string>;
+  readonly #memory: Memory;
   readonly #pastByNamespace: Map<string | undefined, KubeObject[]>;
   readonly #members = new Map<string, Member>();
   readonly #doomed = new Map<string, KubeObject>();
   readonly #candidates = new Map<string, { object: KubeObject; parents: Set<string> }>();
   readonly #unread = new Map<string, Scope['unread'][number]>();
 
-  constructor(graph: Graph, { remembered = [], orphaned = new Set() }: Memory, among: readonly KubeObject[]) {
-    this.#orphaned = orphaned;
+  constructor(graph: Graph, memory: Memory, among: readonly KubeObject[]) {
+    const { remembered = [] } = memory;
+    this.#memory = memory;
     this.#graph = graph;
     this.#present = new Children(graph, among);
     this.#past = new Children(graph, remembered);
@@ -132,16 +147,21 @@ class Survey {
     const graph = this.#graph;
     if (isKind(parent, builtin.claim)) graph.list(builtin.volume, { whole: true });
     const live = this.#live(parent);
-    // Someone has asked for its dependents to outlive it. If that was an earlier attempt of ours, they are remembered.
-    const isOrphaning = live && finalizersOf(live).includes('orphan');
-    const isOurDoing = (!live || isOrphaning) && this.#orphaned.has(parent.metadata.uid);
-    const past = this.#past
-      .of(parent)
-      .filter(({ object, tie }) => !this.#live(object) || (tie === 'owner' && isOurDoing));
-    // Lists are not atomic: a child that names its parent may belong to a successor that appeared in between.
-    const isSettled = ({ object, tie }: Child): boolean =>
-      live !== undefined || tie !== 'label' || graph.find(refOf(parent), { after: object }).state !== 'unknown';
-    return [...(isOrphaning ? [] : this.#present.of(parent).filter(isSettled)), ...past];
+    const wasDetachedByUs = ({ object }: Child): boolean =>
+      (!live || isTerminating(live)) && this.#isOurOrphan(object, parent.metadata.uid);
+    const past = this.#past.of(parent).filter((child) => !this.#live(child.object) || wasDetachedByUs(child));
+    const follows = ({ object, tie }: Child): boolean => {
+      if (tie === 'owner') return true;
+      if (tie === 'volume') return !this.#memory.retainVolumes;
+      // Lists are not atomic: a child that names its parent may belong to a successor that appeared in between.
+      if (!live) return graph.find(refOf(parent), { after: object }).state !== 'unknown';
+      return tie === 'implied' || !isOrphaning(graph, live.metadata);
+    };
+    return [...this.#present.of(parent).filter(follows), ...past];
+  }
+
+  #isOurOrphan({ metadata }: KubeObject, owner: string): boolean {
+    return this.#memory.orphaned?.get(owner)?.includes(metadata.uid) === true;
   }
 
   #consider({ object: known, tie }: Child, parent: string): void {
@@ -158,7 +178,8 @@ class Survey {
     const parent = ownersOf(object).length === 0 ? markedParentOf(object)?.uid : undefined;
     if (parent && !this.#doomed.has(parent) && this.#graph.snapshot.entryWithUid(parent)) return true;
     return ownersOf(object).some((reference) => {
-      if (this.#doomed.has(reference.uid)) return false;
+      if (this.#doomed.has(reference.uid))
+        return isOrphaning(this.#graph, reference) && !this.#isOurOrphan(object, reference.uid);
       const owner = ownerState(this.#graph, object, reference);
       if (owner.state === 'unknown') this.#miss(object, [this.#resourceOf(reference)]);
       return owner.state === 'alive' || owner.state === 'unknown' || (owner.state === 'invalid' && !owner.collected);

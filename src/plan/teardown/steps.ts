@@ -1,17 +1,19 @@
 import type { Graph } from '../../graph/graph.ts';
+import { located } from '../../graph/locate.ts';
 import { parentsOf } from '../../graph/parents.ts';
 import { hasCleanup, isContainer, isWorkload } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { PARENT_LABEL } from '../../model/conventions.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { DeleteStep, SaveStep, Step } from '../../model/step.ts';
+import { propagationBy } from '../../model/step.ts';
 import { CONSTRAINTS } from './constraint.ts';
 import { isFixture } from './fixtures.ts';
 import type { Order } from './order.ts';
-import { ancestorsOf, type Member, type Scope } from './scope.ts';
+import { ancestorsOf, childrenByParent, isOrphaning, type Member, type Scope } from './scope.ts';
 import { STAGES, type Stage } from './stage.ts';
 
 export interface Wave {
@@ -42,6 +44,8 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
     !urgent.has(member) &&
     (isFixture(graph, member.object) || stageOf(member) === 'record' || isNewcomer(member));
 
+  const childrenOf = childrenByParent(scope.members);
+
   const stepsFor = (member: Member): Step[] => {
     const { object, role } = member;
     const common = { resource: resourceOf(graph, object), object };
@@ -56,7 +60,7 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
       action: 'delete',
       reason: before[0] && stageOf(member) !== 'record' ? CONSTRAINTS[before[0].type].after : STAGES[stageOf(member)],
       onlyAfter: before.map(({ first }) => first.object.metadata.uid),
-      propagation: isTerminating(object) ? undefined : order.propagation.get(member),
+      ...(isTerminating(object) ? {} : policyFor(member, order, childrenOf.get(member) ?? [])),
       spareIf:
         role === 'child'
           ? (live) => newOwnerOf(live, object, scope) ?? releaseOf(graph, live, member, order)
@@ -72,6 +76,8 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
   });
   const isNeeded = (member: Member): boolean =>
     isContainer(member.object) ||
+    // The journal is to name just the dependents that it has by then.
+    order.propagation.get(member) === 'Orphan' ||
     stageOf(member) === 'record' ||
     (isWorkload(member.object) && member.parents.length === 0) ||
     (incoming.get(member) ?? []).some(
@@ -79,12 +85,39 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
     );
   return [
     { steps: saves, stages: new Set<Stage>(), needsFreshLook: false },
+    {
+      steps: scope.spared.flatMap((it) => keepOrphan(graph, scope, it)),
+      stages: new Set<Stage>(),
+      needsFreshLook: false,
+    },
     ...order.waves.map((members) => ({
       steps: members.flatMap(stepsFor),
       stages: new Set(members.map(stageOf)),
       needsFreshLook: members.some((member) => !goesWithContainer(member) && isNeeded(member)),
     })),
   ].filter(({ steps }) => steps.length > 0);
+}
+
+function policyFor(
+  member: Member,
+  order: Order,
+  children: readonly Member[],
+): Pick<DeleteStep, 'propagation' | 'orphans'> {
+  const propagation = order.propagation.get(member);
+  if (propagation === 'Orphan') return { propagation, orphans: children.map(({ object }) => object.metadata.uid) };
+  // kubectl and the namespace controller delete in the background, which takes less than the foreground may.
+  const isOverruled = member.role !== 'child' && propagationBy(finalizersOf(member.object)) === 'Foreground';
+  return { propagation: propagation ?? (isOverruled ? 'Background' : undefined) };
+}
+
+/** Left with only its other owners once one has orphaned it, a dependent would be collected after all. */
+function keepOrphan(graph: Graph, { doomed }: Scope, object: KubeObject): Step[] {
+  const going = ownersOf(object).filter(({ uid }) => doomed.has(uid));
+  const others = going.filter((owner) => !isOrphaning(graph, owner));
+  const reason = 'another owner of it has the finalizer orphan';
+  return (others.length < going.length ? others : []).flatMap(({ uid: ownerUid }) =>
+    located(graph, object).map((subject): Step => ({ action: 'detach', ...subject, ownerUid, reason })),
+  );
 }
 
 /** The waves up to the last cleanup, short of any container or record. */

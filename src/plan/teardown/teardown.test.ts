@@ -1,14 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { bundledCatalogue } from '../../catalogue/bundled.ts';
-import { Graph } from '../../graph/graph.ts';
+import { graphOf } from '../../../test/support/graph.ts';
 import { encodeHolder, holdKey } from '../../model/conventions.ts';
 import { refOf } from '../../model/ref.ts';
-import { inferKinds } from '../../read/inferred-kinds.ts';
-import { kindKey } from '../../snapshot/kinds.ts';
-import { Snapshot } from '../../snapshot/snapshot.ts';
 import { objectionsTo } from './objections.ts';
-import { orphanedBefore } from './orphaned.ts';
 import { planTeardown } from './teardown.ts';
 
 const CLEANUP = ['example.org/cleanup'];
@@ -24,16 +19,6 @@ function custom(name, { kind = 'Thing', owners = [], link = { controller: true }
 }
 
 const space = object('v1', 'Namespace', 'ns', { metadata: { namespace: undefined } });
-
-function graphOf(objects) {
-  const resources = inferKinds(objects);
-  const snapshot = new Snapshot({ source: 'cluster', server: 'nowhere' }, 0, { resources, unavailable: [] });
-  for (const each of objects) snapshot.put(each, true);
-  for (const resource of resources) {
-    snapshot.record({ read: { op: 'list', kind: kindKey(resource), whole: true }, round: 1 });
-  }
-  return new Graph(snapshot, bundledCatalogue);
-}
 
 function plan(objects, targets, request = {}) {
   const teardown = planTeardown(graphOf(objects), { targets, ...request });
@@ -126,7 +111,7 @@ describe('order', () => {
     expect(plan([held, holder], [held], { outside: 'take' }).order).toEqual([['holder'], ['held']]);
   });
 
-  test('a volume is left to its driver after the claim, and its loss is pointed out', () => {
+  test('a volume is left to its driver after the claim, unless it is to be retained', () => {
     const claim = object('v1', 'PersistentVolumeClaim', 'claim');
     const volume = (policy) =>
       object('v1', 'PersistentVolume', 'volume', {
@@ -144,7 +129,7 @@ describe('order', () => {
       ['delete'],
       ['wait'],
     ]);
-    expect(reclaimed.warnings).toEqual([expect.stringMatching(/^Data will be destroyed.*ns\/claim/)]);
+    expect(plan([claim, volume('Delete')], [claim], { retainVolumes: true }).order).toEqual([['claim']]);
     expect(plan([claim, volume('Retain')], [claim])).toMatchObject({ order: [['claim']], warnings: [], causes: [] });
   });
 });
@@ -214,19 +199,22 @@ describe('scope', () => {
       });
     const remembered = [bundle('shop'), custom('child', { owners: [repo] })];
     expect(
-      plan([bundle('other'), custom('child')], [repo], { orphaned: new Set([repo.metadata.uid]), remembered }).order,
+      plan([bundle('other'), custom('child')], [repo], {
+        orphaned: new Map([[repo.metadata.uid, ['uid-child']]]),
+        remembered,
+      }).order,
     ).toEqual([['child']]);
   });
 
   test.each([
-    ['takes what its own Orphan policy detached', [], CLEANUP, [['child']]],
-    ['leaves what the cleanup of the owner set free', CLEANUP, CLEANUP, []],
-    ['leaves what a person set free', [], [], []],
-  ])('a second run %s', (_, ofOwner, ofSibling, expected) => {
-    const owner = custom('owner', { finalizers: ofOwner });
-    const sibling = custom('sibling', { owners: [owner], finalizers: ofSibling });
+    ['takes what its own Orphan policy detached', [['uid-owner', ['uid-sibling', 'uid-child']]], [['child']]],
+    ['leaves what was set free before that', [['uid-owner', ['uid-sibling']]], []],
+    ['leaves what a cleanup or a person set free', [], []],
+  ])('a second run %s', (_, journalled, expected) => {
+    const owner = custom('owner');
+    const sibling = custom('sibling', { owners: [owner], finalizers: CLEANUP });
     const remembered = [owner, sibling, custom('child', { owners: [owner] })];
-    const orphaned = orphanedBefore(graphOf([custom('child')]), remembered);
+    const orphaned = new Map(journalled);
     expect(plan([custom('child')], [owner], { remembered, orphaned }).order).toEqual(expected);
   });
 

@@ -7,11 +7,11 @@ import { uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
-import { brokenInside, brokenOutside, protectedIn, protection, reliancesOn, wouldStrand } from './objections.ts';
+import { brokenInside, brokenOutside, protection, reliancesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
 import { merged, unchecked, undiscoverable, unreadable, unserved } from './refusals.ts';
 import type { Reliance } from './reliance.ts';
-import { type Member, type Memory, type Scope, scopeOf } from './scope.ts';
+import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
 import { type Stage, stageOf } from './stage.ts';
 import { type Wave, wavesOf } from './steps.ts';
 import { warningsFor } from './warnings.ts';
@@ -19,6 +19,8 @@ import { warningsFor } from './warnings.ts';
 export interface TeardownRequest extends Memory {
   /** Some may be gone already. */
   targets: readonly KubeObject[];
+  /** The UIDs of those that the user named, as against those that a release or `take` brought along. */
+  named?: ReadonlySet<string>;
   /** Targets that say what the others are, and so go last. */
   records?: readonly KubeObject[];
   /** What must stay, with the reason. */
@@ -34,6 +36,8 @@ export interface Teardown {
   /** Those that were asked for, and those that were taken in. */
   targets: KubeObject[];
   scope: Scope;
+  /** The UIDs of the named targets, and of the children that follow from them without a container in between. */
+  named: Set<string>;
   waves: Wave[];
   spared: Spared[];
   /** With any of these, the waves must not be run. */
@@ -66,12 +70,12 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   return {
     targets,
     scope,
+    named: namedIn(scope, request.named),
     waves: wavesOf(graph, scope, order, { stageOf: stage, isNewcomer }),
-    spared: [...scope.spared.map((object) => ({ object, reason: 'another owner keeps it alive' })), ...kept].map(
+    spared: [...scope.spared.map((object) => ({ object, reason: whySpared(graph, scope, object) })), ...kept].map(
       (entry) => ({ ...entry, action: 'delete' }),
     ),
     refusals: [
-      ...protectedIn(graph, scope),
       ...keptIn(scope, kept),
       ...undiscoverable(graph, scope),
       ...unreadable(graph, scope, allowGaps),
@@ -118,6 +122,24 @@ function withProducers(graph: Graph, object: KubeObject): KubeObject[] {
     if (owner && !isContainer(owner) && owner.kind !== 'Node') line.set(owner.metadata.uid, owner);
   }
   return [...line.values()];
+}
+
+function namedIn({ members }: Scope, named: ReadonlySet<string> = new Set()): Set<string> {
+  const isNamed = ({ object }: Member): boolean => named.has(object.metadata.uid) && !isContainer(object);
+  // A child with no parent left is that of a target which has gone.
+  const roots = [...members.values()].filter(
+    (member) => isNamed(member) || (named.size > 0 && member.role === 'child' && member.parents.length === 0),
+  );
+  const byParent = childrenByParent(members);
+  const family = new Set(roots);
+  for (const member of family)
+    for (const child of byParent.get(member) ?? []) if (!isContainer(child.object)) family.add(child);
+  return new Set([...family].map(({ object }) => object.metadata.uid));
+}
+
+function whySpared(graph: Graph, { doomed }: Scope, object: KubeObject): string {
+  const isOrphaned = ownersOf(object).some((owner) => doomed.has(owner.uid) && isOrphaning(graph, owner));
+  return isOrphaned ? 'its owner has the finalizer orphan' : 'another owner keeps it alive';
 }
 
 /** A namespace, a CRD or an owner would take it along. */

@@ -1,4 +1,3 @@
-import { finalizerEntry } from '../../catalogue/lookup.ts';
 import { describeObjects } from '../../diagnose/findings.ts';
 import { everything } from '../../graph/contents.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
@@ -6,57 +5,24 @@ import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { isVoid } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
-import { cleanupsOf } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeObject, groupKindOf } from '../../model/ref.ts';
+import { describeObject } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { CONSTRAINTS, type Constraint } from './constraint.ts';
-import { type Member, membersNamed, type Scope } from './scope.ts';
+import { membersNamed, type Scope } from './scope.ts';
 
 /** What the user should know before agreeing. */
 export function warningsFor(graph: Graph, scope: Scope, gaveWay: readonly Constraint[]): string[] {
-  const members = [...scope.members.values()];
-  const objects = members.map(({ object }) => object);
+  const objects = [...scope.members.values()].map(({ object }) => object);
   return [
-    ...destroyedVolumes(graph, members),
-    ...destructiveCleanups(graph, objects),
     ...gitOps(graph, objects),
     ...outsideProducers(graph, scope),
     ...cycles(gaveWay),
     ...leftoverRights(graph, scope),
     ...uncollected(graph, scope),
   ];
-}
-
-function destroyedVolumes(graph: Graph, members: readonly Member[]): string[] {
-  const claims = members.map(({ object }) => object).filter((object) => isKind(object, builtin.claim));
-  const { objects: volumes, trust } =
-    claims.length > 0 ? graph.list(builtin.volume, { whole: true }) : { objects: [], trust: 'certain' };
-  if (!trust) return [`Data may be destroyed: the volumes of ${describeObjects(claims)} cannot be read.`];
-  const reclaimed = new Set(
-    volumes
-      .filter((volume) => stringAt(volume, 'spec.persistentVolumeReclaimPolicy') !== 'Retain')
-      .map((volume) => stringAt(volume, 'spec.claimRef.uid')),
-  );
-  const lost = claims.filter(({ metadata }) => reclaimed.has(metadata.uid)).map(describeObject);
-  return lost.length > 0
-    ? [`Data will be destroyed, and the journal cannot bring it back: the volume of ${listed(lost, 10)}.`]
-    : [];
-}
-
-function destructiveCleanups(graph: Graph, objects: readonly KubeObject[]): string[] {
-  const cleanups = objects.flatMap((object) => cleanupsOf(graph, object).map((finalizer) => ({ object, finalizer })));
-  const groups = groupBy(cleanups, ({ object, finalizer }) => `${groupKindOf(object)} ${finalizer}`);
-  return [...groups.values()].flatMap((group) => {
-    const [{ object, finalizer }] = group;
-    const entry = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object));
-    if (!entry?.cleansUp || entry.ifStripped === 'none' || entry.ifStripped === 'cluster') return [];
-    const what = describeObjects(group.map((cleanup) => cleanup.object));
-    return [`The journal cannot undo the cleanup of ${what}: ${finalizer} ${entry.cleansUp}.`];
-  });
 }
 
 function gitOps(graph: Graph, objects: readonly KubeObject[]): string[] {

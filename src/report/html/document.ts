@@ -5,7 +5,7 @@ import { chainDiagram, type Diagram, waveDiagram } from '../diagram.ts';
 import { verdictOf } from '../verdict.ts';
 import { SCRIPT, STYLE } from './assets.ts';
 import { html, type Markup } from './markup.ts';
-import { caveatSections, filterBar, findingsSection, stepsSection } from './sections.ts';
+import { caveatSections, filterBar, findingsSection, impactSection, stepsSection } from './sections.ts';
 import { type Direction, drawDiagram } from './svg.ts';
 
 /** One page that loads nothing, and reads in full without its script. */
@@ -27,6 +27,7 @@ export function renderHtml(report: Report): string {
 <style>${{ source: STYLE }}</style></head>
 <body><h1 class="${verdict.tone}">${verdict.text}</h1>
 <p class="muted">${about.filter(Boolean).join(' · ')}</p>
+${impactSection(report)}
 ${figure(chainDiagram(report), 'LR')}
 ${figure(waveDiagram(report), 'TB')}
 <main>${filterBar(report)}

@@ -1,7 +1,9 @@
 import { compareText, groupBy } from '../../model/collections.ts';
 import { describeRef } from '../../model/ref.ts';
+import type { Impact } from '../../model/report.ts';
 import { type Finding, isProblem, type Remedy, type Report, type StepReport } from '../../model/report.ts';
 import { diffLines } from '../diff.ts';
+import { furtherImpact, impactLines, wayBack } from '../impact.ts';
 import { describeEvidence, factsOf, foldGaps, SURENESS } from '../phrases.ts';
 import { STATUS_TONES } from '../verdict.ts';
 import { type Wave, wavesOf } from '../waves.ts';
@@ -50,6 +52,18 @@ function choice(name: string, values: (string | undefined)[]): Markup | undefine
   return html`<select name="${name}" aria-label="${name}"><option value="">Any ${name}</option>${options}</select>`;
 }
 
+export function impactSection({ impact = [] }: Report): Markup | undefined {
+  if (impact.length === 0) return undefined;
+  return html`<section id="impact"><h2>Impact</h2>${impactRows(impact)}<p class="muted">${wayBack(impact)}</p></section>`;
+}
+
+function impactRows(impact: readonly Impact[]): Markup | undefined {
+  const rows = impactLines(impact).map(
+    ({ label, text, tone }) => html`<dt class="${tone}">${label}</dt> <dd>${text}</dd> `,
+  );
+  return rows.length > 0 ? html`<dl>${rows}</dl>` : undefined;
+}
+
 export function findingsSection(report: Report): Markup | undefined {
   if (report.findings.length === 0) return undefined;
   return html`<section class="filtered"><h2>Findings</h2>
@@ -66,7 +80,7 @@ ${number <= OPEN_FINDINGS && 'open'}>
 <summary><b>[${number}] ${cause}</b> <span class="muted">(${SURENESS[confidence]})</span> ${finding.summary}</summary>
 ${terms(facts)}
 ${evidence.length > 0 && html`<h3>Evidence</h3>${terms(evidence.map((one) => [one.source, describeEvidence(one)]))}`}
-${remedies.length > 0 && html`<h3>What you can do</h3><ul>${remedies.map(remedyItem)}</ul>`}
+${remedies.length > 0 && html`<h3>What you can do</h3><ul>${remedies.map((remedy) => remedyItem(remedy, finding))}</ul>`}
 </details>`;
 }
 
@@ -74,9 +88,10 @@ function terms(pairs: [string, string][]): Markup {
   return html`<dl>${pairs.map(([term, text]) => html`<dt>${term}</dt> <dd>${text}</dd> `)}</dl>`;
 }
 
-function remedyItem({ summary, command, leaks }: Remedy): Markup {
+function remedyItem(remedy: Remedy, finding: Finding): Markup {
+  const { summary, command, leaks } = remedy;
   const copyable = command && html`<div class="command"><code>${command}</code><button hidden>Copy</button></div>`;
-  return html`<li>${summary} ${copyable} ${leakLines(leaks)}</li>`;
+  return html`<li>${summary} ${copyable} ${leakLines(leaks)} ${impactRows(furtherImpact(remedy, finding))}</li>`;
 }
 
 function leakLines(leaks: string[] = []): Markup[] {

@@ -1,11 +1,13 @@
 // The collector takes a dependent as soon as its owner is gone, whatever the plan says. So what has to precede an
 // object has to precede its forebears too, and within one family the order depends on how the owner is deleted.
+
 import type { Graph } from '../../../graph/graph.ts';
 import { hasCleanup, isContainer } from '../../../graph/traits.ts';
 import { holdKey } from '../../../model/conventions.ts';
 import { finalizersOf, ownersOf } from '../../../model/object.ts';
 import type { Constraint } from '../constraint.ts';
-import { ancestorsOf, type Member } from '../scope.ts';
+import type { Scope } from '../scope.ts';
+import { ancestorsOf, isOrphaning, type Member } from '../scope.ts';
 import { wouldRecreate } from './producer.ts';
 
 export interface Cascade {
@@ -14,10 +16,14 @@ export interface Cascade {
   propagation: Map<Member, 'Foreground' | 'Orphan'>;
 }
 
-export function withCascades(graph: Graph, given: readonly Constraint[]): Cascade {
+export function withCascades(graph: Graph, { members }: Scope, given: readonly Constraint[]): Cascade {
   const propagation: Cascade['propagation'] = new Map();
   const inverted = new Map<Member, Set<Member>>();
   const ordersItsOwn = ({ object }: Member): boolean => hasCleanup(graph, object);
+
+  // A foreground deletion would override their wish to keep their own dependents.
+  const orphaning = [...members.values()].filter(({ object }) => isOrphaning(graph, object.metadata));
+  const aboveOrphaning = new Set(orphaning.flatMap((member) => [member, ...ancestorsOf(member)]));
 
   /** A dependent's need for one of its own forebears. */
   const upwards = (constraint: Constraint): Constraint[] => {
@@ -26,7 +32,7 @@ export function withCascades(graph: Graph, given: readonly Constraint[]): Cascad
     if (type !== 'cleanup' || !child.parents.includes(owner)) return [constraint];
     if (!wouldRecreate(owner, child)) {
       inverted.set(child, (inverted.get(child) ?? new Set<Member>()).add(owner));
-    } else if (blocks(child, owner) && propagation.get(owner) !== 'Orphan') {
+    } else if (blocks(child, owner) && !aboveOrphaning.has(owner) && propagation.get(owner) !== 'Orphan') {
       propagation.set(owner, 'Foreground');
       return [];
     }

@@ -1,0 +1,86 @@
+import type { CommandEvent, Consent, Host } from '../commands/host.ts';
+import type { Report } from '../model/report.ts';
+import type { ConsentFlags, Withheld } from './confirm.ts';
+import { askConsent, willAsk } from './confirm.ts';
+import { printReport } from './output.ts';
+import type { Activity, Progress } from './progress.ts';
+import { startProgress } from './progress.ts';
+import type { Terminal } from './terminal.ts';
+
+/** Shows a command's progress on standard error, and puts its questions there. */
+export class TerminalHost implements Host {
+  /** Why a plan was not carried out. */
+  withheld: Withheld | undefined;
+  readonly #terminal: Terminal;
+  readonly #flags: ConsentFlags;
+  readonly #interrupt = new AbortController();
+  #progress: Progress | undefined;
+
+  constructor(terminal: Terminal, flags: ConsentFlags = {}) {
+    this.#terminal = terminal;
+    this.#flags = flags;
+  }
+
+  get signal(): AbortSignal {
+    return this.#interrupt.signal;
+  }
+
+  async confirm(plan: Report): Promise<Consent> {
+    const [flags, terminal] = [this.#flags, this.#terminal];
+    this.stop();
+    if (willAsk(flags, terminal) || (flags.yes && !flags.dryRun)) {
+      await printReport(plan, 'text', terminal, terminal.stderr);
+      terminal.stderr.write('\n');
+    }
+    const answer = await askConsent(flags, terminal, 'Go ahead?', this.signal);
+    if (answer === 'given') return flags.yes ? 'in-advance' : 'given';
+    this.withheld = answer;
+    return 'withheld';
+  }
+
+  onEvent(event: CommandEvent): void {
+    this.#progress ??= startProgress(this.#terminal, 'Reading the cluster');
+    const progress = this.#progress;
+    if (event.type === 'changing') this.#catchInterrupt();
+    else if (event.type === 'connected' || event.type === 'backing-off') progress.note(noteOn(event));
+    else progress.update(activityOf(event));
+  }
+
+  /** Erases the progress, before anything else is printed. */
+  stop(): void {
+    this.#progress?.stop();
+    this.#progress = undefined;
+  }
+
+  /** Before the first write there is nothing to report, so until then Ctrl-C simply ends the process. */
+  #catchInterrupt(): void {
+    const interrupt = this.#terminal.catchInterrupt();
+    if (interrupt.aborted) this.#interrupt.abort();
+    else interrupt.addEventListener('abort', () => this.#interrupt.abort());
+  }
+}
+
+type Notice = Extract<CommandEvent, { type: 'connected' | 'backing-off' }>;
+
+function noteOn(event: Notice): string {
+  if (event.type === 'backing-off')
+    return `The server takes ${Math.round(event.latency)} ms to answer: down to ${event.concurrency} in flight.`;
+  return event.context ? `Context ${event.context}, server ${event.server}` : `Server ${event.server}`;
+}
+
+function activityOf(event: Exclude<CommandEvent, Notice | { type: 'changing' }>): Activity {
+  switch (event.type) {
+    case 'reading':
+      return { label: 'Reading the cluster', done: event.objects };
+    case 'saving':
+      return { ...event, label: 'Saving to the journal' };
+    case 'writing':
+      return { ...event, label: `Working on ${event.subject}` };
+    case 'waiting':
+      return { ...event, label: `Waiting for ${event.subject}` };
+    case 'retrying':
+      return { label: `Waiting for the server (${event.error.message})` };
+    case 'verifying':
+      return { label: 'Checking the result' };
+  }
+}

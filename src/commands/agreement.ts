@@ -1,0 +1,49 @@
+import type { Effect } from '../impact/effects.ts';
+import type { Finding, Report } from '../model/report.ts';
+import type { Plan, Step } from '../model/step.ts';
+import { stepsOf } from '../model/step.ts';
+import type { Assessment } from '../plan/gate.ts';
+import { consentKey, needsConsent } from '../plan/keys.ts';
+import type { Inspector } from '../read/inspector.ts';
+
+export type Remarks = Partial<Pick<Report, 'findings' | 'gaps' | 'warnings' | 'target'>>;
+
+export interface Proposal extends Remarks {
+  plan: Plan;
+  /** The reading of the cluster that the plan was made from. */
+  inspector: Inspector;
+  /** The steps that need consent now. Default: all. */
+  asks?: readonly Step[];
+  /** The planner's own reasons against carrying it out. */
+  refusals?: Finding[];
+}
+
+/** What the user has seen and agreed to. A new look at the cluster may call for more, and that needs a new answer. */
+export class Agreement {
+  /** The latest proposal that was agreed to. */
+  readonly proposal: Proposal | undefined;
+  readonly #keys: ReadonlySet<string>;
+
+  constructor(proposal?: Proposal, keys: Iterable<string> = []) {
+    this.proposal = proposal;
+    this.#keys = new Set(keys);
+  }
+
+  covers({ plan, asks = stepsOf(plan) }: Proposal, assessment: Assessment): boolean {
+    return keysOf(asks, assessment).every((key) => this.#keys.has(key));
+  }
+
+  with(proposal: Proposal, assessment: Assessment): Agreement {
+    return new Agreement(proposal, [...this.#keys, ...keysOf(stepsOf(proposal.plan), assessment)]);
+  }
+}
+
+/** The steps, and those of their effects that reach beyond what the journal and the target hold. */
+function keysOf(steps: readonly Step[], { effects, cascade }: Assessment): string[] {
+  const isGrave = ({ effect, cause }: Effect): boolean =>
+    effect === 'data-destroyed' || (effect === 'deleted' && cascade.removals.get(cause)?.via === 'prune');
+  return [
+    ...steps.filter(needsConsent).map(consentKey),
+    ...effects.filter(isGrave).map(({ effect, cause }) => `${effect} ${cause}`),
+  ];
+}

@@ -1,0 +1,138 @@
+import type { Verdict } from '../../diagnose/diagnosis.ts';
+import { toFindings } from '../../diagnose/findings.ts';
+import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { isTerminating } from '../../model/object.ts';
+import type { Finding } from '../../model/report.ts';
+import type { Spared, Step, StepResult } from '../../model/step.ts';
+import { merged } from '../../plan/teardown/refusals.ts';
+import { saveStep, type Wave } from '../../plan/teardown/steps.ts';
+import { reportOn } from '../../read/investigate.ts';
+import type { Change, Conclusion } from '../change.ts';
+import { diagnoseStalls } from '../stalls.ts';
+import type { Round, Survey } from './survey.ts';
+import { nextRound } from './survey.ts';
+
+/** Rounds that remove only what has appeared since, before whoever makes it is taken to be tireless. */
+const MOST_IDLE_ROUNDS = 4;
+
+/**
+ * Carries out a teardown in rounds. Each runs the waves up to the next point of no return, and then plans again from
+ * the same targets: so newcomers are ordered too, and the end is a reading of the cluster that finds nothing left.
+ */
+export class TeardownRunner {
+  readonly #change: Change;
+  readonly #spared = new Map<string | undefined, Spared>();
+  readonly #saved = new Set<string>();
+  readonly #deleted = new Set<string>();
+  readonly #orphaned: Map<string, readonly string[]>;
+  #round: Round;
+
+  constructor(change: Change, agreed: Round) {
+    this.#change = change;
+    this.#round = agreed;
+    this.#orphaned = new Map(agreed.request.orphaned);
+  }
+
+  get latest(): Survey {
+    return this.#round.survey;
+  }
+
+  /** False: what is left was refused, or not agreed to. */
+  async lookAgain(): Promise<boolean> {
+    const last = { ...this.#round, request: { ...this.#round.request, orphaned: this.#orphaned } };
+    const round = await this.#change.agree(() => nextRound(this.#change, last));
+    if (round) this.#round = round;
+    return round !== undefined;
+  }
+
+  /** Runs until nothing is left of the waves that `choose` picks. */
+  async finish(choose = (waves: Wave[]): Wave[] => waves): Promise<Conclusion | undefined> {
+    for (let idle = 0; ; ) {
+      const { result, gaps } = this.latest;
+      const waves = this.#nextRound(choose(result.waves));
+      if (waves.length === 0) return { finished: true, gaps };
+      if (idle === MOST_IDLE_ROUNDS) return { finished: false, findings: this.#tireless(waves.flat()), gaps };
+
+      for (const entry of result.spared) this.#spared.set(entry.object.metadata.uid, entry);
+      const now = new Set(waves.flat().map(({ object }) => object));
+      const later = result.waves.flatMap(({ steps }) => steps).filter(({ object }) => !now.has(object));
+      const { finished, results } = await this.#change.run({ waves, spared: [...this.#spared.values()] }, { later });
+      if (!finished) return this.#explain(results);
+      if (!this.#record(results)) idle++;
+      if (!(await this.lookAgain())) return undefined;
+    }
+  }
+
+  /** Journals all that is left, for someone else to delete. */
+  async saveAll(reason: string): Promise<boolean> {
+    const { graph, result } = this.latest;
+    const steps = [...result.scope.members.values()].map(({ object }) => saveStep(graph, object, reason));
+    return (await this.#change.run({ waves: [steps] })).finished;
+  }
+
+  /** Says whether the round got anywhere with what was agreed to. */
+  #record(results: readonly StepResult[]): boolean {
+    let isProgress = false;
+    for (const { step, outcome } of results) {
+      const uid = step.object.metadata.uid ?? '';
+      if (step.action === 'save') this.#saved.add(uid);
+      if (step.action === 'save' || outcome.status === 'skipped') continue;
+      this.#deleted.add(uid);
+      if (step.action === 'delete' && step.orphans) this.#orphaned.set(uid, step.orphans);
+      isProgress ||= this.#round.request.agreed?.has(uid) ?? true;
+    }
+    return isProgress;
+  }
+
+  #nextRound(waves: readonly Wave[]): Step[][] {
+    const round: Step[][] = [];
+    for (const wave of waves) {
+      if (wave.needsFreshLook && round.some((steps) => steps[0]?.action !== 'save')) break;
+      const steps = wave.steps.flatMap((step) => this.#adapt(step));
+      if (steps.length > 0) round.push(steps);
+      if (steps.some((step) => step.action === 'delete' && step.linger)) break;
+    }
+    return round;
+  }
+
+  /** A terminating namespace takes no new objects, and keeps its own for a few seconds: time to journal a latecomer. */
+  #adapt(step: Step): Step[] {
+    if (step.action === 'save') return this.#saved.has(step.object.metadata.uid) ? [] : [step];
+    if (step.action !== 'delete' || !isKind(step.object, builtin.namespace)) return [step];
+    if (!isTerminating(step.object)) return [{ ...step, linger: true }];
+    const { resource, object } = step;
+    return [
+      this.#deleted.has(object.metadata.uid) ? { action: 'wait', resource, object, until: { type: 'gone' } } : step,
+    ];
+  }
+
+  async #explain(results: readonly StepResult[]): Promise<Conclusion> {
+    const change = this.#change;
+    if (change.stopped) return { finished: false };
+    const { findings, gaps } = await diagnoseStalls(results, change);
+    const refused = results.flatMap(({ step, outcome }) =>
+      step.action === 'delete' && outcome.status === 'failed' && outcome.why === 'refused' ? [step.object] : [],
+    );
+    if (refused.length === 0) return { finished: false, findings, gaps };
+    const denials = await (await change.inspect()).ask((graph) =>
+      merged(refused.flatMap((object) => admissionBlocking({ graph, object }) ?? [])),
+    );
+    return { finished: false, findings: [...(await reportOn(denials, change)).findings, ...findings], gaps };
+  }
+
+  #tireless(steps: readonly Step[]): Finding[] {
+    const [first, ...others] = steps.flatMap((step) => (step.action === 'delete' ? [step.object] : []));
+    if (!first) return [];
+    const managers = new Set(first.metadata.managedFields?.map(({ manager }) => manager));
+    const verdict: Verdict = {
+      cause: 'dependents-recreated',
+      confidence: 'likely',
+      summarise: (what) => `Objects appear as fast as they are deleted, most lately ${what}`,
+      objects: [first, ...others],
+      evidence: [...managers].map((manager) => ({ source: 'managed-fields', text: `written by "${manager}"` })),
+      advice: [{ summary: 'Stop whatever makes them, then run this again. Their controller is still in place.' }],
+    };
+    return toFindings(this.latest.graph, merged([verdict]));
+  }
+}

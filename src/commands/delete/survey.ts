@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { everything } from '../../graph/contents.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { builtin } from '../../model/builtins.ts';
+import { UnmoorError } from '../../model/errors.ts';
+import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
+import type { Outcome } from '../../read/inspector.ts';
+import { reportOn } from '../../read/investigate.ts';
+import type { Proposal } from '../agreement.ts';
+import type { Change } from '../change.ts';
+
+export type Survey = Outcome<Teardown>;
+
+const ATTEMPTS = 4;
+const DISCOVERY_LAG = 300;
+
+/** Plans against a fresh reading of the cluster. */
+export async function survey(change: Change, request: (graph: Graph) => TeardownRequest): Promise<Survey> {
+  for (let attempt = 1; ; attempt++) {
+    const inspector = await change.inspect();
+    // Lists of the whole cluster answer at once what the rules would ask of each namespace in turn.
+    await inspector.ask((graph) => [
+      everything(graph),
+      ...[builtin.role, builtin.roleBinding].map((resource) => graph.list(resource, { whole: true })),
+    ]);
+    const outcome = await inspector.ask((graph) => planTeardown(graph, request(graph)));
+    const { wanted, failures } = outcome.graph;
+    // Discovery goes on naming a kind for a moment after its CRD has gone.
+    const isPassing = [...failures].some(({ read, failure }) => read.op === 'list' && failure?.status === 404);
+    if (wanted.size === 0 && (!isPassing || attempt === ATTEMPTS)) return outcome;
+    if (attempt === ATTEMPTS) throw new UnmoorError('unsettled', 'the cluster kept changing while it was being read');
+    await sleep(DISCOVERY_LAG * attempt);
+  }
+}
+
+/** One plan for all that is left of a teardown, and what the next one is made from. */
+export interface Round extends Proposal {
+  survey: Survey;
+  request: TeardownRequest;
+  /** The warnings that still hold at the end. */
+  notes: string[];
+}
+
+export async function roundOf(
+  { connectionArgs }: Change,
+  surveyed: Survey,
+  { request, notes }: Pick<Round, 'request' | 'notes'>,
+): Promise<Round> {
+  const { result, gaps, inspector } = surveyed;
+  const plan = { waves: result.waves.map(({ steps }) => steps), spared: result.spared, named: result.named };
+  const { findings: refusals } = await reportOn({ ...surveyed, result: result.refusals }, { connectionArgs });
+  return { plan, inspector, gaps, refusals, survey: surveyed, request, notes };
+}
+
+/** The same targets, by UID. What has appeared among them since was agreed to with them. */
+export async function nextRound(change: Change, { survey: last, request: earlier, notes }: Round): Promise<Round> {
+  const { targets, scope } = last.result;
+  const { remembered = [], agreed = new Set(scope.members.keys()) } = earlier;
+  // Each member is remembered as it was first seen, before anything was detached from it.
+  const known = new Set(earlier.agreed ? remembered.map(({ metadata }) => metadata.uid) : []);
+  const seen = [...scope.members].flatMap(([uid, { object }]) => (known.has(uid) ? [] : object));
+  // What would be stranded from now on was not in the plan that was agreed to, and so is never taken in.
+  const outside = earlier.outside === 'abandon' ? 'abandon' : 'refuse';
+  const request: TeardownRequest = { ...earlier, targets, outside, agreed, remembered: [...remembered, ...seen] };
+  return {
+    ...(await roundOf(change, await survey(change, () => request), { request, notes })),
+    asks: [],
+  };
+}

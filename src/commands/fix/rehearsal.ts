@@ -1,0 +1,38 @@
+import { isRefusal } from '../../execute/failures.ts';
+import type { Located } from '../../graph/locate.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { finalizersOf, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
+import { REVIVING_MANAGER, revive, withoutAllocations } from '../../plan/revive.ts';
+import type { Change } from '../change.ts';
+
+/** Dry runs of the writes that a rescue cannot take back. Gives the first obstacle. */
+export async function rehearse(
+  { client, signal }: Change,
+  { resource, object }: Located,
+  live: KubeObject,
+): Promise<string | undefined> {
+  const options = { dryRun: true, signal };
+  let failing = 'it could not be created again';
+  try {
+    // Validation and admission come before the check of the name, so "already exists" means that both passed.
+    await client.create(resource, understudy(object), { ...options, fieldManager: REVIVING_MANAGER }).catch((error) => {
+      if (!hasStatus(error, 409) || error.reason !== 'AlreadyExists') throw error;
+    });
+    for (const finalizer of new Set(finalizersOf(live))) {
+      failing = `its finalizer ${finalizer} could not be released`;
+      const { outcome } = await client.releaseFinalizer(resource, live, finalizer, options);
+      if (outcome === 'put-back') return `${failing}: an admission webhook puts it back`;
+    }
+    return undefined;
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return `${failing}: ${error.message}`;
+  }
+}
+
+/** A Service still holds its own ports, and would be refused for that alone. */
+function understudy(object: KubeObject): Manifest {
+  const manifest = revive(object, [...ownersOf(object)]);
+  return isKind(object, builtin.service) ? withoutAllocations(manifest) : manifest;
+}

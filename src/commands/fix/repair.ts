@@ -1,0 +1,210 @@
+import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { describeObjects } from '../../diagnose/findings.ts';
+import { pause } from '../../execute/pacer.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { formatDuration, SECOND } from '../../model/duration.ts';
+import { UsageError } from '../../model/errors.ts';
+import type { LogRecord } from '../../model/log.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { describeRef, type Ref, refOf } from '../../model/ref.ts';
+import type { Finding } from '../../model/report.ts';
+import { type Gap, isProblem } from '../../model/report.ts';
+import { stepsOf } from '../../model/step.ts';
+import { listed } from '../../model/wording.ts';
+import { cappedNotes } from '../../plan/repair/cap.ts';
+import { type Move, planRepair, type RepairPlan } from '../../plan/repair/plan.ts';
+import { diagnoseContent } from '../../plan/repair/scope.ts';
+import type { Wishes } from '../../plan/repair/situation.ts';
+import type { Inspector } from '../../read/inspector.ts';
+import { diagnoseTarget, NotFoundError, reportOn } from '../../read/investigate.ts';
+import type { Proposal } from '../agreement.ts';
+import type { Change, Conclusion } from '../change.ts';
+import { Logbook } from './logbook.ts';
+import { gatherRecords, wasRepaired } from './records.ts';
+
+/** One diagnosis of the target, and what follows from it. */
+interface Look extends RepairPlan {
+  state: 'absent' | 'unknown' | 'terminating' | 'alive';
+  diagnoses: Diagnosis[];
+  graph: Graph;
+  inspector: Inspector;
+  gaps: Gap[];
+  isOverdue: boolean;
+}
+
+/** Something that keeps making new blockers must not keep us for ever. */
+const MOST_MOVES = 60;
+const FIRST_PAUSE = 200;
+const LONGEST_PAUSE = 2 * SECOND;
+
+/** Diagnoses, makes one move, and diagnoses again, until nothing is left to do. Undefined: a plan was not agreed to. */
+export function repair(
+  change: Change,
+  target: Ref,
+  wishes: Wishes,
+  logs: LogRecord[],
+): Promise<Conclusion | undefined> {
+  return new Repairer(change, target, wishes, logs).run();
+}
+
+class Repairer {
+  readonly #change: Change;
+  readonly #wishes: Wishes;
+  readonly #logs: LogRecord[];
+  readonly #logbook: Logbook;
+  /** The warnings of the moves that were made. */
+  readonly #warnings = new Set<string>();
+  /** With its UID, from the first sight of it. */
+  #target: Ref;
+  #isFirstLook = true;
+  #hasMoved = false;
+
+  constructor(change: Change, target: Ref, wishes: Wishes, logs: LogRecord[]) {
+    this.#change = change;
+    this.#target = target;
+    this.#wishes = wishes;
+    this.#logs = logs;
+    this.#logbook = new Logbook(change.timeout);
+  }
+
+  async run(): Promise<Conclusion | undefined> {
+    let look = await this.#look();
+    this.#rejectUnmatched(look);
+    for (let moves = 0; moves < MOST_MOVES && look.next.type !== 'stop'; moves++) {
+      const unproposed = [look];
+      const agreed = await this.#change.agree(async () => this.#propose(unproposed.pop() ?? (await this.#look())));
+      if (!agreed) return undefined;
+      const { next, warnings } = agreed;
+      if (next.type === 'stop') return this.#conclude(agreed);
+      this.#hasMoved = true;
+      if (next.type === 'wait') {
+        look = await this.#wait(next);
+        continue;
+      }
+      const hasSucceeded = await this.#make(next, warnings);
+      if (this.#change.stopped) return { finished: false, target: this.#target, warnings: [...this.#warnings] };
+      look = await this.#look();
+      // Going on would put a release in the place of the repair that failed.
+      if (!hasSucceeded) break;
+    }
+    return this.#conclude(look);
+  }
+
+  async #propose(look: Look): Promise<Look & Proposal> {
+    const { next, plan } = look;
+    const asks = next.type === 'wait' ? stepsOf(plan) : next.type === 'stop' ? [] : next.waves.flat();
+    return { ...look, asks, findings: await this.#findings(look), target: this.#target };
+  }
+
+  async #look(): Promise<Look> {
+    const change = this.#change;
+    const { connectionArgs } = change;
+    const inspector = await change.inspect();
+    inspector.snapshot.suppliedLogs = this.#logs;
+    const { result: seen, graph: first } = await inspector.ask((graph) => examine(graph, this.#target));
+    if (!seen.diagnoses && this.#isFirstLook && !(await wasRepaired(change, this.#target)))
+      throw new NotFoundError(describeRef(this.#target), inspector);
+    this.#isFirstLook = false;
+    if (seen.target) this.#target = refOf(seen.target);
+
+    const records = await gatherRecords(change, first, seen.diagnoses ?? []);
+    const history = this.#logbook.at(seen.diagnoses ?? []);
+    const { result, graph, gaps } = await inspector.ask((graph) => {
+      const { target, state, diagnoses = [] } = examine(graph, this.#target);
+      const situation = { target, diagnoses, wishes: this.#wishes, records, history, connectionArgs };
+      return { state, diagnoses, ...planRepair(graph, situation) };
+    });
+    return { ...result, graph, inspector, gaps, isOverdue: history.isOverdue };
+  }
+
+  /** A nudge only saves time, so its failure is none of the repair's. */
+  async #make(move: Extract<Move, { waves: unknown }>, warnings: readonly string[]): Promise<boolean> {
+    const { results, finished } = await this.#change.run({ waves: move.waves });
+    if (move.type === 'nudge') {
+      this.#logbook.nudged(results);
+      return true;
+    }
+    this.#logbook.repaired(results, move.treats);
+    if (results.some(({ outcome }) => outcome.status === 'done'))
+      for (const warning of warnings) this.#warnings.add(warning);
+    return finished;
+  }
+
+  /** Gives the first look that calls for something else. The planner ends the wait when its time is up. */
+  async #wait(first: Extract<Move, { type: 'wait' }>): Promise<Look> {
+    let move = first;
+    let spent = 0;
+    for (let interval = FIRST_PAUSE; ; interval = Math.min(interval * 2, LONGEST_PAUSE)) {
+      this.#logbook.waiting(move.treats);
+      const subject = `${describeObjects([...new Set(move.on.flatMap(({ objects }) => objects))])} to go`;
+      this.#change.emit({ type: 'waiting', subject });
+      // A slow diagnosis earns a long rest, so that waiting never takes more than a share of the server's time.
+      await pause(Math.max(interval, 2 * spent), this.#change.signal);
+      const started = performance.now();
+      const look = await this.#look();
+      if (look.next.type !== 'wait') return look;
+      spent = performance.now() - started;
+      move = look.next;
+    }
+  }
+
+  #rejectUnmatched({ unmatched, carried, state, gaps, diagnoses }: Look): void {
+    const isGone = state === 'absent' && diagnoses.length === 0;
+    if (unmatched.length === 0 || isGone || state === 'unknown') return;
+    const subject = describeRef(this.#target);
+    const hint =
+      carried.length > 0
+        ? `the finalizers there are ${listed(carried, 8)}`
+        : state === 'alive'
+          ? 'it is not being deleted'
+          : 'there are no finalizers there';
+    const unread = gaps.length > 0 ? `; ${listed(gaps.map(({ resource }) => resource))} could not be read` : '';
+    throw new UsageError(
+      `--finalizer ${unmatched.map((name) => `"${name}"`).join(', ')} matches nothing that the deletion of ${subject} waits for: ${hint}${unread}`,
+    );
+  }
+
+  async #conclude(look: Look): Promise<Conclusion> {
+    const change = this.#change;
+    const { state, graph, gaps, undone } = look;
+    await change.run({ waves: [], spared: undone });
+    const capped = look.diagnoses.map((diagnosis) => cappedNotes(graph, diagnosis, change.connectionArgs));
+    const diagnoses = look.diagnoses.filter((_, index) => !capped[index]);
+    const notes = [...this.#warnings, ...look.warnings, ...capped.flatMap((lines) => lines ?? [])];
+    const isUnverified = state === 'unknown' && (this.#hasMoved || this.#wishes.finalizers.length > 0);
+    const isUnfinished = this.#hasMoved && (state === 'terminating' || (look.isOverdue && diagnoses.length > 0));
+    return {
+      finished: !isUnverified && !isUnfinished && undone.length === 0 && look.next.type === 'stop',
+      target: this.#target,
+      findings: await this.#findings({ ...look, diagnoses }),
+      gaps,
+      warnings: [...new Set(notes), ...this.#explainSilence(look)],
+    };
+  }
+
+  /** Says how things stand when no finding does. */
+  #explainSilence({ state, diagnoses, isOverdue }: Look): string[] {
+    const subject = describeRef(this.#target);
+    if (state === 'absent' && !this.#hasMoved && diagnoses.length === 0) return [`${subject} is already gone.`];
+    if (state !== 'terminating' || diagnoses.some(isProblem)) return [];
+    const when = isOverdue ? `after ${formatDuration(this.#change.timeout)}` : 'yet';
+    return [`${subject} has not gone ${when}, and nothing was found in its way.`];
+  }
+
+  async #findings(look: Look): Promise<Finding[]> {
+    return (await reportOn({ ...look, result: look.diagnoses }, this.#change)).findings;
+  }
+}
+
+/** No diagnoses: the target does not exist, and has left nothing behind. */
+function examine(graph: Graph, ref: Ref): Pick<Look, 'state'> & { target?: KubeObject; diagnoses?: Diagnosis[] } {
+  const found = graph.find(ref);
+  if (found.state !== 'present') return { state: found.state, diagnoses: diagnoseTarget(graph, ref) };
+  const target = found.object;
+  // What has since been created under its name is not what the user asked about.
+  if (ref.uid && ref.uid !== target.metadata.uid) return { state: 'absent', diagnoses: [] };
+  if (isTerminating(target)) return { state: 'terminating', target, diagnoses: diagnoseTarget(graph, ref) };
+  const diagnoses = isKind(target, builtin.namespace) ? diagnoseContent(graph, ref.name) : diagnoseTarget(graph, ref);
+  return { state: 'alive', target, diagnoses };
+}

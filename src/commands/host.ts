@@ -1,0 +1,22 @@
+import type { ExecutionEvent } from '../execute/events.ts';
+import type { Report } from '../model/report.ts';
+
+/** A front end, as a command sees it. */
+export interface Host {
+  /** Shows a plan, and says whether it may be carried out. */
+  confirm(plan: Report): Promise<Consent>;
+  onEvent?(event: CommandEvent): void;
+  /** Stops the command at the next safe point. */
+  signal?: AbortSignal;
+}
+
+/** `given` may have taken any time, so the cluster is read again after it. `in-advance` took none. */
+export type Consent = 'given' | 'in-advance' | 'withheld';
+
+export type CommandEvent =
+  | ExecutionEvent
+  | { type: 'connected'; server: string; context?: string }
+  | { type: 'reading'; objects?: number }
+  /** From here on, to stop the command without its report would hide what it has changed. */
+  | { type: 'changing' }
+  | { type: 'verifying' };

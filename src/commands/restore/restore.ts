@@ -1,0 +1,30 @@
+import { findDoubles } from '../../execute/restore/doubles.ts';
+import { proposeRestore } from '../../execute/restore/propose.ts';
+import type { ChangeRequest, ChangeResult } from '../change.ts';
+import { changing } from '../change.ts';
+import type { Host } from '../host.ts';
+
+export interface RestoreRequest extends ChangeRequest {
+  /** Default: the latest. */
+  run?: string;
+  /** Only what the run removed from this namespace. */
+  namespace?: string;
+}
+
+/** Re-creates what a run removed, from the journal. */
+export function restore(request: RestoreRequest, host: Host): Promise<ChangeResult> {
+  return changing('restore', request, host, async (change) => {
+    const proposal = await change.agree(async () => ({
+      ...(await proposeRestore(change.client, change.journal, request.run, request.namespace)),
+      inspector: await change.inspect(),
+    }));
+    if (!proposal) return undefined;
+    // One object that is refused must not keep the rest from coming back.
+    const { finished } = await change.run(proposal.plan, { keepGoing: true });
+    const doubles = change.stopped ? [] : await findDoubles(change.client, proposal.plan);
+    return {
+      warnings: [...doubles, ...proposal.warnings],
+      finished: finished && !proposal.blocked && doubles.length === 0,
+    };
+  });
+}

@@ -1,0 +1,175 @@
+import type { Verdict } from '../../diagnose/diagnosis.ts';
+import { toFindings } from '../../diagnose/findings.ts';
+import { identifyCluster } from '../../execute/cluster.ts';
+import type { Execution } from '../../execute/executor.ts';
+import { type Aftermath, lateUseFindings, recheckOwners, type SweepRun } from '../../execute/sweep/aftermath.ts';
+import { watchOwners } from '../../execute/sweep/comebacks.ts';
+import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from '../../execute/sweep/copies.ts';
+import { Lookout } from '../../execute/sweep/lookout.ts';
+import { everything, namespaceState } from '../../graph/contents.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { parseSelector } from '../../graph/selector-text.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Finding, Gap } from '../../model/report.ts';
+import { type Plan, type Step, stepsOf } from '../../model/step.ts';
+import { stepKey } from '../../plan/keys.ts';
+import { Doomed, WATCHED_USERS } from '../../plan/sweep/latecomers.ts';
+import { planSweep, type SweepOptions, type SweepPlan } from '../../plan/sweep/plan.ts';
+import type { Outcome } from '../../read/inspector.ts';
+import { NotFoundError } from '../../read/investigate.ts';
+import { resolveKind } from '../../read/targets.ts';
+import type { Proposal } from '../agreement.ts';
+import type { ChangeRequest, ChangeResult, Conclusion } from '../change.ts';
+import { type Change, changing } from '../change.ts';
+import type { Host } from '../host.ts';
+import { diagnoseStalls } from '../stalls.ts';
+
+export interface SweepRequest extends ChangeRequest {
+  /** Left out: the whole cluster. */
+  namespace?: string;
+  selector?: string;
+  /** Also re-attach the objects whose owner was re-created. */
+  adopt?: boolean;
+  /** A kind whose runaway copies to remove, instead of orphans. */
+  duplicates?: string;
+  allowGaps?: boolean;
+}
+
+interface Survey extends Outcome<SweepPlan>, Proposal {
+  options: SweepOptions;
+  gaps: Gap[];
+}
+
+interface Sweep {
+  change: Change;
+  request: SweepRequest;
+  lookout: Lookout;
+}
+
+/** Deletes orphans, or runaway copies, without waiting for the garbage collector. */
+export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> {
+  return changing(request.duplicates ? COPIES_COMMAND : 'sweep', request, host, async (change) => {
+    const lookout = new Lookout(change.client, request.namespace);
+    const context = { change, request, lookout };
+    const survey = await change.agree<Survey>(async (agreed) => {
+      const latest = await surveyCluster(context);
+      return agreed ? { ...latest, plan: stillCalledFor(agreed.plan, latest.plan) } : latest;
+    });
+    if (!survey) return undefined;
+    const doomed = new Doomed(survey.graph, deletedBy(survey.plan), request.duplicates !== undefined);
+    return conclude(context, survey, doomed, await carryOut(context, survey, doomed).finally(() => lookout.stop()));
+  });
+}
+
+async function surveyCluster({ change, request, lookout }: Sweep): Promise<Survey> {
+  const { selector, adopt, allowGaps, namespace } = request;
+  const filter = selector === undefined ? undefined : parseSelector(selector);
+  const inspector = await change.inspect(lookout.client);
+  const options: SweepOptions = { namespace, filter, adopt, allowGaps };
+  if (request.duplicates) {
+    options.duplicates = resolveKind(inspector.snapshot.kinds, request.duplicates);
+    const cluster = await identifyCluster(change.client);
+    options.earlierCopies = await earlierCopies(change.journal, cluster, options.duplicates);
+  }
+  let outcome = await inspector.ask((graph) => planSweep(graph, options));
+  const { copies } = outcome.result;
+  if (options.duplicates && copies.length > 0) {
+    options.digests = await digestCopies(change.client, options.duplicates, copies);
+    outcome = await inspector.ask((graph) => planSweep(graph, options));
+  }
+  if (namespace !== undefined && everything(outcome.graph, namespace).objects.length === 0) {
+    const { result: state } = await inspector.ask((graph) => namespaceState(graph, namespace));
+    if (state === 'absent') throw new NotFoundError(`Namespace ${namespace}`, inspector);
+  }
+  const { plan, swept, staleOwners, warnings } = outcome.result;
+  // The plan is the remedy, so the advice to run this very command is left out.
+  const answered = [...(adopt ? staleOwners : []), ...swept].map((verdict) => ({
+    ...verdict,
+    advice: verdict.advice.filter(({ repair }) => !repair || repair.type === 'cap'),
+  }));
+  const findings = findingsOf(outcome.graph, [...(adopt ? [] : staleOwners), ...answered], change);
+  return { ...outcome, options, plan, warnings, findings };
+}
+
+/** Something may have begun to use an orphan while the question stood. New orphans are left to the next sweep. */
+function stillCalledFor(agreed: Plan, latest: Plan): Plan {
+  const keys = new Set(stepsOf(latest).map(stepKey));
+  const isCalledFor = (step: Step): boolean => keys.has(stepKey(step));
+  const reason = 'no longer to be swept after the question';
+  const dropped = stepsOf(agreed).flatMap((step) => (isCalledFor(step) ? [] : { ...step, reason }));
+  return {
+    waves: agreed.waves.map((steps) => steps.filter(isCalledFor)),
+    spared: [...dropped, ...(agreed.spared ?? [])],
+  };
+}
+
+async function carryOut(context: Sweep, { plan, graph }: Survey, doomed: Doomed): Promise<Execution> {
+  const { change, request, lookout } = context;
+  const objects = deletedBy(plan);
+  if (objects.length === 0) return change.run(plan, { keepGoing: true });
+
+  const reprieves = new Map<string | undefined, string>();
+  const reprieve = (spared: KubeObject[], reason: string): void => {
+    for (const { metadata } of doomed.withOwners(spared)) reprieves.set(metadata.uid, reason);
+  };
+  for (const resource of WATCHED_USERS) {
+    const reason = `a ${resource.kind} began to use it, or a dependent of it, during the sweep`;
+    lookout.followChanges(resource, (user) => reprieve(doomed.usedBy(user), reason));
+  }
+  if (!request.duplicates) {
+    await watchOwners(lookout, graph.kinds, objects, ({ metadata }) =>
+      reprieves.set(metadata.uid, 'its owner came back'),
+    );
+  }
+  const veto = ({ action, object }: Step): string | undefined =>
+    action === 'delete' ? reprieves.get(object.metadata.uid) : undefined;
+  // The waves of a sweep hang together object by object, so one that is stuck need not hold up the others.
+  return change.run(plan, { keepGoing: true, veto });
+}
+
+function deletedBy(plan: Plan): KubeObject[] {
+  return stepsOf(plan).flatMap((step) => (step.action === 'delete' ? [step.object] : []));
+}
+
+async function conclude(context: Sweep, survey: Survey, doomed: Doomed, { results }: Execution): Promise<Conclusion> {
+  const { change, request } = context;
+  const { namespace } = request;
+  const { gaps, graph, result } = survey;
+  const unadopted = findingsOf(graph, request.adopt ? [] : result.staleOwners, change);
+  if (change.stopped) {
+    const unchecked = change.runName
+      ? ['The owners were not checked again. If one has come back, restore this run.']
+      : [];
+    return { findings: unadopted, gaps, warnings: unchecked };
+  }
+  change.emit({ type: 'verifying' });
+  const scopeArgs = namespace ? ['-n', namespace] : ['-A'];
+  const run: SweepRun = { results, run: change.runName, scopeArgs, connectionArgs: [...change.connectionArgs] };
+  const hasDeleted = results.some(({ step }) => step.action === 'delete');
+  const [stalls, races, late] = await Promise.all([
+    diagnoseStalls(results, change),
+    recheck(context, survey, run),
+    hasDeleted ? change.inspect().then((it) => it.ask((graph) => doomed.missedIn(graph, namespace))) : undefined,
+  ]);
+  return {
+    findings: [...lateUseFindings(late?.result ?? [], run), ...races.findings, ...unadopted, ...stalls.findings],
+    gaps: [...gaps, ...races.gaps, ...(late?.gaps ?? [])],
+    warnings: [...races.warnings, ...result.warnings],
+  };
+}
+
+/** What the owners, or the producers of the copies, did while the sweep ran. */
+async function recheck({ change }: Sweep, { graph, options, result }: Survey, run: SweepRun): Promise<Aftermath> {
+  const { client, signal } = change;
+  const { duplicates } = options;
+  if (!duplicates) return recheckOwners(client, graph.kinds, run);
+  const warnings = await Promise.all(
+    result.swept.map((copies) => stillProducing(client, graph.snapshot, duplicates, copies, signal)),
+  );
+  return { findings: [], gaps: [], warnings: warnings.filter((warning) => warning !== undefined) };
+}
+
+function findingsOf(graph: Graph, verdicts: Verdict[], { connectionArgs }: Change): Finding[] {
+  const diagnoses = verdicts.map((verdict) => ({ ...verdict, chain: [] }));
+  return toFindings(graph, diagnoses, connectionArgs);
+}

@@ -1,0 +1,55 @@
+import type { Graph } from '../graph/graph.ts';
+import { located } from '../graph/locate.ts';
+import { detachData } from '../impact/detach.ts';
+import { effectsOf, toImpact } from '../impact/effects.ts';
+import { follow } from '../impact/follow.ts';
+import { prunedBy } from '../impact/rules/prunes.ts';
+import type { Trigger } from '../impact/triggers.ts';
+import type { Cause } from '../model/report.ts';
+import type { Step } from '../model/step.ts';
+import type { Advice, Diagnosis } from './diagnosis.ts';
+
+/** The causes whose advice, where it is no repair of ours, is a way to let the deletion go ahead. */
+const RESUMABLE: Cause[] = [
+  'controller-gone',
+  'controller-down',
+  'controller-forbidden',
+  'dependency-missing',
+  'cleanup-failing',
+  'webhook-blocking',
+];
+
+/** The diagnosis with the impact of each piece of advice. Advice that would start a prune says so, and comes last. */
+export function withImpact(graph: Graph, diagnosis: Diagnosis): Diagnosis {
+  const assessed = diagnosis.advice.map((advice) => {
+    const triggers = triggersOf(graph, diagnosis, advice);
+    if (triggers.length === 0) return { advice, prunes: false };
+    const cascade = follow(graph, triggers);
+    const prunes = [...cascade.removals.values()].some((removal) => {
+      const pruned = prunedBy(graph, removal);
+      return pruned && (pruned.objects.length > 0 || pruned.unseen);
+    });
+    // Only a repair of ours goes through the journal.
+    const effects = effectsOf(cascade).map((effect) => (advice.repair ? effect : { ...effect, restorable: false }));
+    const summary = prunes ? `${advice.summary} Take care: that starts a prune of what was deployed.` : advice.summary;
+    return { advice: { ...advice, summary, impact: toImpact(effects) }, prunes };
+  });
+  return {
+    ...diagnosis,
+    advice: assessed.sort((a, b) => Number(a.prunes) - Number(b.prunes)).map(({ advice }) => advice),
+  };
+}
+
+function triggersOf(graph: Graph, { cause, objects }: Diagnosis, { repair }: Advice): Trigger[] {
+  if (repair?.type === 'release') {
+    const { finalizer } = repair;
+    const releases = objects
+      .flatMap((it) => located(graph, it))
+      .map((it): Step => ({ action: 'release', ...it, finalizer }));
+    return [...detachData(graph, releases), ...releases];
+  }
+  const resumes = repair
+    ? ['scale-up', 'remove-webhook', 'restore', 'remove-finished-pod'].includes(repair.type)
+    : RESUMABLE.includes(cause);
+  return resumes ? objects.map((object) => ({ action: 'resume', object })) : [];
+}

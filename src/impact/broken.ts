@@ -1,0 +1,90 @@
+import { isCondemned } from '../graph/contents.ts';
+import type { Graph } from '../graph/graph.ts';
+import { liveOwnersOf } from '../graph/owners.ts';
+import { referrerIndex } from '../graph/referrers.ts';
+import { hasLabels } from '../graph/selectors.ts';
+import { isContainer, isWorkload } from '../graph/traits.ts';
+import { isFinished, podLabelsOf } from '../graph/workloads.ts';
+import { builtin, isKind } from '../model/builtins.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import { isRecord, valueAt } from '../model/fields.ts';
+import type { KubeObject } from '../model/object.ts';
+import { refOf } from '../model/ref.ts';
+import { kindKey } from '../snapshot/kinds.ts';
+import type { Cascade } from './cascade.ts';
+
+/** An object that stays, and loses something that it uses. */
+export interface Breakage {
+  object: KubeObject;
+  loses: KubeObject;
+  how: 'refers' | 'selected' | 'scheduled';
+}
+
+/** With more namespaces than this, one list of the whole cluster is cheaper than one for each. */
+const FEW = 8;
+
+export function breakagesOf(cascade: Cascade): Breakage[] {
+  const { graph, edits } = cascade;
+  const removals = [...cascade.removals.values()];
+  const lost = removals
+    .filter(({ object, via }) => via !== 'container' && !isCondemned(graph, object) && !edits.isRecreated(object))
+    .map(({ object }) => object);
+  const emptied = new Set(lost.filter((it) => isKind(it, builtin.namespace)).map(({ metadata }) => metadata.name));
+  const byNamespace = groupBy(
+    lost.filter(({ metadata }) => !emptied.has(metadata.namespace ?? '')),
+    ({ metadata }) => metadata.namespace,
+  );
+  const found = [...byNamespace].flatMap(([namespace, objects]) => {
+    const scope = byNamespace.size > FEW ? undefined : namespace;
+    return objects.flatMap((object) => [...referrersOf(graph, object, scope), ...selectedBy(graph, object)]);
+  });
+  const evicted = removals.flatMap(({ object, via, from }): Breakage[] =>
+    via === 'node' && from ? [{ object: topOwnerOf(graph, object), loses: from.object, how: 'scheduled' }] : [],
+  );
+  const staying = [...found, ...evicted].filter(({ object }) => !cascade.takes(object) && !isCondemned(graph, object));
+  return uniqueBy(staying, ({ object, loses }) => `${object.metadata.uid} ${loses.metadata.uid}`);
+}
+
+function referrersOf(graph: Graph, loses: KubeObject, scope: string | undefined): Breakage[] {
+  // Nothing runs on these, and their users would have to be sought in the whole cluster.
+  if (isContainer(loses) || isKind(loses, builtin.volume) || isKind(loses, builtin.pod)) return [];
+  const index = graph.memo(referrersOf, scope ?? '', () =>
+    referrerIndex(
+      graph,
+      scope,
+      graph.kinds.stored.filter(
+        (resource) => (resource.namespaced || !scope) && kindKey(resource) !== kindKey(builtin.crd),
+      ),
+    ),
+  );
+  return index
+    .of(refOf(loses))
+    .filter(({ object, reference }) => !reference.optional && !reference.path.startsWith('status.') && !isSpent(object))
+    .map(({ object }) => ({ object: topOwnerOf(graph, object), loses, how: 'refers' }));
+}
+
+function selectedBy(graph: Graph, loses: KubeObject): Breakage[] {
+  const selector = isKind(loses, builtin.service) ? valueAt(graph.whole(loses), 'spec.selector') : undefined;
+  if (!isRecord(selector) || Object.keys(selector).length === 0) return [];
+  return [builtin.deployment, builtin.statefulSet, builtin.daemonSet, builtin.pod]
+    .flatMap((resource) => graph.list(resource, { namespace: loses.metadata.namespace, whole: true }).objects)
+    .filter((workload) => hasLabels(podLabelsOf(workload), selector) && !isSpent(workload))
+    .map((workload) => ({ object: topOwnerOf(graph, workload), loses, how: 'selected' }));
+}
+
+/** It has run its course, or is an earlier rollout. */
+function isSpent(object: KubeObject): boolean {
+  if (isKind(object, builtin.pod)) return isFinished(object);
+  if (isKind(object, builtin.replicaSet)) return valueAt(object, 'spec.replicas') === 0;
+  return isKind(object, builtin.job) && valueAt(object, 'status.completionTime') !== undefined;
+}
+
+/** A Deployment speaks for its ReplicaSets and Pods. */
+function topOwnerOf(graph: Graph, object: KubeObject): KubeObject {
+  const line = new Set([object]);
+  for (const member of line) {
+    const [owner] = isWorkload(member) ? liveOwnersOf(graph, member) : [];
+    if (owner && isWorkload(owner)) line.add(owner);
+  }
+  return [...line].at(-1) ?? object;
+}

@@ -1,0 +1,54 @@
+import type { Graph } from '../graph/graph.ts';
+import { propagationOf } from '../model/step.ts';
+import type { Consequence, Removal } from './cascade.ts';
+import { Cascade } from './cascade.ts';
+import { relativesIn } from './relatives.ts';
+import { children, content, podsOfNode } from './rules/children.ts';
+import { resumedByRemoval, resumedByRepair, resumedByStart } from './rules/obstacles.ts';
+import { pruned } from './rules/prunes.ts';
+import { claimsOfDeletedSet, reclaimed, reclaimedByEdit, scaledDown } from './rules/storage.ts';
+import { awaited } from './rules/waits.ts';
+import type { Trigger } from './triggers.ts';
+import { Edits } from './triggers.ts';
+
+type TriggerRule = (cascade: Cascade, trigger: Trigger) => Consequence[];
+type RemovalRule = (cascade: Cascade, from: Removal) => Consequence[];
+
+const AT_ONCE: TriggerRule[] = [removedByStep, resumedByRepair, scaledDown, reclaimedByEdit];
+const IN_TURN: RemovalRule[] = [content, children, reclaimed, claimsOfDeletedSet, podsOfNode, resumedByRemoval];
+
+/** Every object that goes, at any depth, when these steps are carried out. */
+export function follow(graph: Graph, triggers: readonly Trigger[], relatives = relativesIn(graph)): Cascade {
+  const cascade = new Cascade(graph, new Edits(graph, triggers), relatives);
+  const addAll = (consequences: readonly Consequence[]): void => {
+    for (const consequence of consequences) cascade.add(consequence);
+  };
+  const settle = (): void => {
+    while (cascade.pending.size > 0) {
+      // A Set's iterator also visits what is added on the way.
+      for (const removal of cascade.pending) {
+        cascade.pending.delete(removal);
+        for (const rule of IN_TURN) addAll(rule(cascade, removal));
+      }
+      addAll(awaited(cascade));
+    }
+  };
+
+  // An object answers to the first way in which it is reached. So starts come first, since what follows from them
+  // is never assumed to be wanted; and prunes last, since only what nothing else takes is lost to them.
+  for (const trigger of triggers) addAll(resumedByStart(cascade, trigger));
+  settle();
+  for (const rule of AT_ONCE) for (const trigger of triggers) addAll(rule(cascade, trigger));
+  settle();
+  for (let size = 0; size < cascade.removals.size; settle()) {
+    size = cascade.removals.size;
+    addAll([...cascade.removals.values()].flatMap((removal) => pruned(cascade, removal)));
+  }
+  return cascade;
+}
+
+function removedByStep(_: Cascade, trigger: Trigger): Consequence[] {
+  if (trigger.action === 'release') return [{ object: trigger.object, via: 'release' }];
+  if (trigger.action !== 'delete') return [];
+  return [{ object: trigger.object, via: 'delete', propagation: propagationOf(trigger, trigger.object) }];
+}

@@ -1,0 +1,59 @@
+// The garbage collector, and the controllers that delete what they made without its help.
+
+import { everything, instancesOf } from '../../graph/contents.ts';
+import { isDeletingDependents } from '../../graph/garbage.ts';
+import { ownerState } from '../../graph/owners.ts';
+import { isVoid } from '../../graph/parents.ts';
+import { isContainer } from '../../graph/traits.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { stringAt } from '../../model/fields.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { isTerminating } from '../../model/object.ts';
+import type { Propagation } from '../../model/step.ts';
+import type { Cascade, Consequence, Removal } from '../cascade.ts';
+
+export function children(cascade: Cascade, from: Removal): Consequence[] {
+  return cascade.relatives.childrenOf(from.object).flatMap(({ object, tie }): Consequence[] => {
+    if (isTerminating(object)) return [];
+    if (tie === 'owner') return collected(cascade, object, from);
+    const isTaken = tie === 'implied' || (tie === 'label' && from.cleanups.length > 0 && from.propagation !== 'Orphan');
+    return isTaken ? [{ object, via: 'parent', from, propagation: 'Background' }] : [];
+  });
+}
+
+/** A dependent goes when none of its owners is left. An owner that cannot be read may be gone. */
+function collected({ graph, edits, removals }: Cascade, object: KubeObject, from: Removal): Consequence[] {
+  const references = edits.ownersOf(object);
+  const policies = references.map((reference): Propagation | 'absent' | 'stays' => {
+    const removal = removals.get(reference.uid);
+    if (removal && !isVoid(graph, object, reference)) return removal.propagation;
+    const found = ownerState(graph, object, reference);
+    if (found.state === 'alive') return isDeletingDependents(found.owner) ? 'Foreground' : 'stays';
+    return found.state === 'invalid' && !found.collected ? 'stays' : 'absent';
+  });
+  const isAttached = references.some(({ uid }) => uid === from.object.metadata.uid);
+  if (!isAttached || policies.includes('stays')) return [];
+  // Under a waiting owner the collector deletes in the foreground, which overrides a dependent's own `orphan`.
+  if (policies.includes('Foreground')) return [{ object, via: 'owner', from, propagation: 'Foreground' }];
+  return policies.includes('Background') ? [{ object, via: 'owner', from }] : [];
+}
+
+export function content({ graph }: Cascade, from: Removal): Consequence[] {
+  const { object: container } = from;
+  if (!isContainer(container)) return [];
+  const isNamespace = isKind(container, builtin.namespace);
+  const { objects } = isNamespace ? everything(graph, container.metadata.name) : instancesOf(graph, container);
+  // The namespace controller names a policy. The API server, emptying a CRD, names none.
+  const propagation = isNamespace ? 'Background' : undefined;
+  return objects.flatMap((object) => (isTerminating(object) ? [] : { object, via: 'container', from, propagation }));
+}
+
+/** Kubernetes deletes the Pods of a Node that has been gone for about a minute. */
+export function podsOfNode({ graph, edits }: Cascade, from: Removal): Consequence[] {
+  if (!isKind(from.object, builtin.node) || edits.isRecreated(from.object)) return [];
+  const { name } = from.object.metadata;
+  return graph
+    .list(builtin.pod, { whole: true, hint: { fieldSelector: `spec.nodeName=${name}` } })
+    .objects.filter((pod) => stringAt(pod, 'spec.nodeName') === name)
+    .map((object) => ({ object, via: 'node', from }));
+}

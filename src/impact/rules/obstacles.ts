@@ -1,0 +1,136 @@
+// The deletions that were asked for earlier, and go ahead once we take something out of their way.
+
+import { finalizerEntry } from '../../catalogue/lookup.ts';
+import { everything, isCondemned } from '../../graph/contents.ts';
+import { attribute } from '../../graph/controllers.ts';
+import { isGarbage } from '../../graph/garbage.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { needsOf } from '../../graph/needs.ts';
+import { liveOwnersOf } from '../../graph/owners.ts';
+import { probe } from '../../graph/probe.ts';
+import { nameKey } from '../../graph/references.ts';
+import { fitsEntry } from '../../graph/signals.ts';
+import { cleanupsOf, hasCleanup, isWorkload } from '../../graph/traits.ts';
+import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
+import { accountOf } from '../../graph/workloads.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { conditionOf, numberAt, valueAt } from '../../model/fields.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { finalizersOf, isTerminating } from '../../model/object.ts';
+import { groupKindOf, refOf } from '../../model/ref.ts';
+import type { Cascade, Consequence, Removal } from '../cascade.ts';
+import type { Trigger } from '../triggers.ts';
+
+/** A controller that starts takes up every cleanup that has been waiting for it, anywhere. */
+export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequence[] {
+  const starter = startedBy(graph, trigger);
+  if (!starter) return [];
+  const candidate = { account: accountOf(starter), workload: starter, grants: [] };
+  const known = graph.catalogue.finalizers.filter((entry) => fitsEntry(candidate, entry));
+  // Only a workload that is installed can be matched to a finalizer by its rights.
+  const isInstalled = trigger.action === 'scale' || trigger.action === 'patch';
+  if (!isInstalled && known.length === 0) return [];
+  const serves = (object: KubeObject, finalizer: string): boolean =>
+    known.some((entry) => entry === finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))) ||
+    attribute(graph, object, finalizer).controllers.some(({ workload }) => workload && isSameObject(workload, starter));
+  return awaitingDeletion(graph)
+    .filter((object) => cleanupsOf(graph, object).some((finalizer) => serves(object, finalizer)))
+    .map((object) => ({ object, via: 'unblocked', starter }));
+}
+
+function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
+  const object = trigger.object as KubeObject;
+  if (!isWorkload(object)) return undefined;
+  switch (trigger.action) {
+    case 'create':
+    case 'recreate':
+      return valueAt(object, 'spec.replicas') === 0 ? undefined : object;
+    case 'scale':
+    case 'patch': {
+      const replicas = trigger.action === 'scale' ? trigger.replicas : numberAt(trigger.patch, 'spec.replicas');
+      const before = replicas ? graph.whole(object) : undefined;
+      return valueAt(before, 'spec.replicas') === 0 ? before : undefined;
+    }
+    default:
+      return undefined;
+  }
+}
+
+function isSameObject(a: KubeObject, b: KubeObject): boolean {
+  return a.metadata.uid === b.metadata.uid;
+}
+
+export function resumedByRepair({ graph, relatives }: Cascade, trigger: Trigger): Consequence[] {
+  const { namespace, name = '' } = trigger.object.metadata;
+  switch (trigger.action) {
+    case 'resume':
+      return unblocked([trigger.object]);
+    case 'remove-webhook':
+      return unblocked(stoppedByWebhooks(graph, trigger.object, trigger.webhook));
+    case 'unblock':
+      return unblocked(liveOwnersOf(graph, trigger.object).filter(({ metadata }) => metadata.uid === trigger.ownerUid));
+    case 'create':
+    case 'recreate': {
+      // Stranded objects cannot be edited, and so cannot lose a finalizer.
+      if (isKind(trigger.object, builtin.namespace)) return unblocked(relatives.terminatingIn(name));
+      if (trigger.action === 'create') return [];
+      const key = nameKey(refOf(trigger.object));
+      const needsIt = (object: KubeObject): boolean =>
+        hasCleanup(graph, object) && needsOf(graph, object).some(({ to }) => nameKey(to) === key);
+      const near = namespace ? relatives.terminatingIn(namespace).filter(needsIt) : [];
+      return unblocked([...near, ...(trigger.neededBy ?? [])]);
+    }
+    default:
+      return [];
+  }
+}
+
+export function resumedByRemoval(cascade: Cascade, from: Removal): Consequence[] {
+  const { graph } = cascade;
+  const { object } = from;
+  if (isKind(object, builtin.validatingWebhook) || isKind(object, builtin.mutatingWebhook))
+    return unblocked(stoppedByWebhooks(graph, object), from);
+  if (isKind(object, builtin.admissionPolicy) || isKind(object, builtin.admissionPolicyBinding)) {
+    const isRefused = (other: KubeObject): boolean =>
+      refusalOf(graph, other)?.includes(`'${object.metadata.name}'`) === true;
+    return unblocked(awaitingDeletion(graph).filter(isRefused), from);
+  }
+  if (!isKind(object, builtin.apiService)) return [];
+  const isDown = conditionOf(graph.whole(object) ?? object, 'Available')?.status === 'False';
+  const isEmptied = ({ metadata }: KubeObject): boolean =>
+    everything(graph, metadata.name).objects.every((item) => cascade.isLeaving(item) || !hasCleanup(graph, item));
+  return isDown ? unblocked(graph.list(builtin.namespace).objects.filter(isTerminating).filter(isEmptied), from) : [];
+}
+
+function stoppedByWebhooks(graph: Graph, configuration: KubeObject, only?: string): KubeObject[] {
+  const webhooks = webhooksOf(graph).webhooks.filter(
+    (webhook) => isSameObject(webhook.configuration, configuration) && (only ?? webhook.name) === webhook.name,
+  );
+  const isIntercepted = (object: KubeObject): boolean =>
+    webhooks.some(
+      (webhook) =>
+        intercepts(graph, webhook, isTerminating(object) ? 'UPDATE' : 'DELETE', object) ||
+        (finalizersOf(object).length > 0 && intercepts(graph, webhook, 'UPDATE', object)),
+    );
+  return awaitingDeletion(graph).filter((object) => isIntercepted(object) && refusalOf(graph, object) !== undefined);
+}
+
+/** What the server says to the object's next step towards removal. Empty if that could not be tried. */
+function refusalOf(graph: Graph, object: KubeObject): string | undefined {
+  const [finalizer] = finalizersOf(object);
+  const attempts = [...(isTerminating(object) ? [] : [undefined]), ...(finalizer ? [finalizer] : [])];
+  const answers = attempts.map((attempt) => probe(graph, object, attempt).answer);
+  const refused = answers.filter((answer) => !answer?.allowed);
+  return refused.length > 0 ? refused.map((answer) => answer?.failure?.message ?? '').join() : undefined;
+}
+
+/** What is terminating, and what the namespace controller or the garbage collector has yet to delete. */
+function awaitingDeletion(graph: Graph): KubeObject[] {
+  return graph.memo(awaitingDeletion, '', () =>
+    everything(graph).objects.filter((object) => isCondemned(graph, object) || isGarbage(graph, object)),
+  );
+}
+
+function unblocked(objects: readonly KubeObject[], from?: Removal): Consequence[] {
+  return objects.map((object) => ({ object, via: 'unblocked', from }));
+}

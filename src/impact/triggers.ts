@@ -1,0 +1,49 @@
+import type { Graph } from '../graph/graph.ts';
+import { groupBy } from '../model/collections.ts';
+import { valueAt } from '../model/fields.ts';
+import type { KubeObject, OwnerReference } from '../model/object.ts';
+import { ownersOf } from '../model/object.ts';
+import type { Step } from '../model/step.ts';
+
+/** Something other than a step of ours clears the way of a deletion: a person who follows our advice. */
+export interface Resumption {
+  action: 'resume';
+  object: KubeObject;
+}
+
+export type Trigger = Step | Resumption;
+
+/** What a plan's edits make of the objects, whichever wave they are in. */
+export class Edits {
+  readonly #graph: Graph;
+  readonly #byUid: Map<string | undefined, Trigger[]>;
+
+  constructor(graph: Graph, triggers: readonly Trigger[]) {
+    this.#graph = graph;
+    this.#byUid = groupBy(triggers, ({ object }) => object.metadata.uid);
+  }
+
+  released(object: KubeObject): string[] {
+    return this.#to(object).flatMap((edit) => (edit.action === 'release' ? edit.finalizer : []));
+  }
+
+  /** The owner references that it is left with. */
+  ownersOf(object: KubeObject): OwnerReference[] {
+    const detached = this.#to(object).flatMap((edit) => (edit.action === 'detach' ? edit.ownerUid : []));
+    return ownersOf(object).filter(({ uid }) => !detached.includes(uid));
+  }
+
+  isRecreated(object: KubeObject): boolean {
+    return this.#to(object).some(({ action }) => action === 'recreate');
+  }
+
+  /** Undefined when neither a patch nor the object as it was read has the field. */
+  valueAt(object: KubeObject, path: string): unknown {
+    const patched = this.#to(object).map((edit) => (edit.action === 'patch' ? valueAt(edit.patch, path) : undefined));
+    return patched.findLast((value) => value !== undefined) ?? valueAt(this.#graph.whole(object), path);
+  }
+
+  #to({ metadata }: KubeObject): Trigger[] {
+    return this.#byUid.get(metadata.uid) ?? [];
+  }
+}

@@ -1,0 +1,36 @@
+import type { DeleteRequest } from '../commands/delete/delete.ts';
+import { deleteObjects } from '../commands/delete/delete.ts';
+import type { FixRequest } from '../commands/fix/fix.ts';
+import { fix } from '../commands/fix/fix.ts';
+import type { RestoreRequest } from '../commands/restore/restore.ts';
+import { restore } from '../commands/restore/restore.ts';
+import type { SweepRequest } from '../commands/sweep/sweep.ts';
+import { sweep } from '../commands/sweep/sweep.ts';
+import type { KubeClient } from '../kube/api.ts';
+import type { OptionsOf, Plan } from './plan.ts';
+import { planOf } from './plan.ts';
+
+export type DeleteOptions = OptionsOf<DeleteRequest, 'targets'>;
+export type FixOptions = OptionsOf<FixRequest, 'target'>;
+export type SweepOptions = OptionsOf<SweepRequest>;
+export type RestoreOptions = OptionsOf<RestoreRequest>;
+
+/** Plans an ordered teardown of targets written `TYPE/NAME`. One that is already gone is no error. */
+export function planDelete(client: KubeClient, targets: string[], options: DeleteOptions = {}): Promise<Plan> {
+  return planOf(deleteObjects, client, { ignoreNotFound: true, ...options, targets });
+}
+
+/** Plans the least damaging repair of a target written `TYPE/NAME`. */
+export function planFix(client: KubeClient, target: string, options: FixOptions = {}): Promise<Plan> {
+  return planOf(fix, client, { ...options, target: [target] });
+}
+
+/** Plans the removal of orphans or runaway copies, in `namespace` or else in the whole cluster. */
+export function planSweep(client: KubeClient, options: SweepOptions = {}): Promise<Plan> {
+  return planOf(sweep, client, options);
+}
+
+/** Plans to bring back what a run of the journal removed. */
+export function planRestore(client: KubeClient, options: RestoreOptions = {}): Promise<Plan> {
+  return planOf(restore, client, options);
+}

@@ -1,0 +1,383 @@
+import { describe, expect, test } from 'vitest';
+import { graphOf } from '../../test/support/graph.ts';
+import { detachData } from '../impact/detach.ts';
+import { toImpact } from '../impact/effects.ts';
+import { refOf } from '../model/ref.ts';
+import { assess } from './gate.ts';
+
+const CLEANUP = 'example.org/cleanup';
+const going = { deletionTimestamp: '2026-01-01T00:00:00Z' };
+const shielded = { labels: { 'unmoor.dev/protect': 'true' } };
+
+function object(apiVersion, kind, name, { owners = [], link = {}, spec, status, ...metadata } = {}) {
+  const ownerReferences = owners.map((owner) => ({ ...refOf(owner), ...link }));
+  return {
+    apiVersion,
+    kind,
+    metadata: { namespace: 'ns', name, uid: name, ownerReferences, ...metadata },
+    spec,
+    status,
+  };
+}
+
+const map = (name, rest) => object('v1', 'ConfigMap', name, rest);
+const thing = (name, rest) => object('example.org/v1', 'Thing', name, rest);
+const space = (name, rest) => object('v1', 'Namespace', name, { namespace: undefined, ...rest });
+const claim = (name, rest) => object('v1', 'PersistentVolumeClaim', name, { spec: { volumeName: 'pv' }, ...rest });
+const pod = (name, spec, rest) => object('v1', 'Pod', name, { spec: { nodeName: 'node', ...spec }, ...rest });
+const mounting = (claimName) => ({ volumes: [{ name: 'v', persistentVolumeClaim: { claimName } }] });
+const stuck = thing('stuck', { ...going, finalizers: [CLEANUP] });
+
+function volume(of, policy, rest) {
+  const spec = { claimRef: refOf(of), persistentVolumeReclaimPolicy: policy, capacity: { storage: '10Gi' } };
+  return object('v1', 'PersistentVolume', 'pv', { namespace: undefined, spec, ...rest });
+}
+
+function kustomization(name, ids, { spec, ...rest } = {}) {
+  return object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', name, {
+    finalizers: ['finalizers.fluxcd.io'],
+    spec: { prune: true, ...spec },
+    status: { inventory: { entries: ids.map((id) => ({ id })) } },
+    ...rest,
+  });
+}
+
+const remove = (object, propagation) => ({ action: 'delete', object, propagation });
+const release = (object, finalizer = CLEANUP) => ({ action: 'release', object, finalizer });
+
+function judge(objects, steps, { named, ...options } = {}) {
+  const graph = graphOf(objects, options);
+  const plan = { waves: [steps], named: named && new Set(named.map(({ metadata }) => metadata.uid)) };
+  const { effects, refusals, precautions } = assess(graph, plan, options);
+  const impact = toImpact(effects);
+  const names = (effect) =>
+    impact.flatMap((entry) => (entry.effect === effect ? entry.objects.map(({ name }) => name) : [])).sort();
+  return {
+    impact,
+    names,
+    deleted: names('deleted'),
+    refused: refusals.map(({ cause, objects }) => `${cause} ${objects.map(({ metadata }) => metadata.name)}`),
+    precautions: precautions.flat().map(({ action, object }) => `${action} ${object.metadata.name}`),
+  };
+}
+
+describe('the garbage collector', () => {
+  const [a, b] = [map('a'), map('b')];
+  const orphaning = map('orphaning', { owners: [a], finalizers: ['orphan'] });
+  const below = map('below', { owners: [orphaning] });
+  const waiting = map('waiting', { ...going, finalizers: ['foregroundDeletion'] });
+
+  test.each([
+    [
+      'takes a dependent of a dependent',
+      [map('c', { owners: [a] }), map('d', { owners: [map('c')] })],
+      [remove(a)],
+      'a c d',
+    ],
+    ['leaves one with another owner', [map('c', { owners: [a, b] })], [remove(a)], 'a'],
+    ['takes it when both go', [map('c', { owners: [a, b] })], [remove(a), remove(b)], 'a b c'],
+    ['does not count an owner that is gone', [map('c', { owners: [a, map('gone')] })], [remove(a)], 'a c'],
+    ['nor one in a foreground deletion', [waiting, map('c', { owners: [a, waiting] })], [remove(a)], 'a c'],
+    ['leaves what is orphaned', [map('c', { owners: [a] })], [remove(a, 'Orphan')], 'a'],
+    ["honours a dependent's orphan finalizer", [orphaning, below], [remove(a)], 'a orphaning'],
+    ['overrides it in the foreground', [orphaning, below], [remove(a, 'Foreground')], 'a below orphaning'],
+    ['as does a policy in the request', [orphaning, below], [remove(orphaning, 'Background')], 'below orphaning'],
+    [
+      'leaves what is detached',
+      [map('c', { owners: [a] })],
+      [{ action: 'detach', object: map('c'), ownerUid: 'a' }, remove(a)],
+      'a',
+    ],
+    ['never takes a cluster-scoped object for a namespaced one', [space('x', { owners: [a] })], [remove(a)], 'a'],
+    [
+      'does nothing for one that is stuck already',
+      [thing('c', { ...going, finalizers: [CLEANUP], owners: [a] })],
+      [remove(a)],
+      'a',
+    ],
+  ])('%s', (_, others, steps, expected) => {
+    expect(judge([a, b, ...others], steps).deleted).toEqual(expected.split(' '));
+  });
+
+  test('what goes with no step of its own is journalled first', () => {
+    expect(judge([a, map('c', { owners: [a] })], [remove(a)]).precautions).toEqual(['save c']);
+  });
+
+  test('a chain of 10,000 owners is followed to its end', () => {
+    const chain = Array.from({ length: 10_000 }, (_, index) => map(`m${index}`, { owners: [map(`m${index - 1}`)] }));
+    expect(judge(chain, [remove(chain[0])]).deleted).toHaveLength(10_000);
+  });
+});
+
+describe('stored data', () => {
+  const data = claim('data');
+
+  test.each([
+    ['Delete', ['data', 'pv'], ['data', 'pv']],
+    ['Recycle', ['data', 'pv'], ['data']],
+    ['Retain', [], ['data']],
+  ])('under the reclaim policy %s', (policy, destroyed, deleted) => {
+    const { names, impact } = judge([data, volume(data, policy)], [remove(data)]);
+    expect([names('data-destroyed'), names('deleted')]).toEqual([destroyed, deleted]);
+    expect(impact[0]).toMatchObject({ reason: expect.stringContaining('10Gi'), restorable: policy === 'Retain' });
+  });
+
+  test('a volume that cannot be read is not taken for a retained one', () => {
+    const { names } = judge([data, volume(data, 'Retain')], [remove(data)], { forbidden: ['PersistentVolume'] });
+    expect(names('data-destroyed')).toEqual(['data']);
+  });
+
+  test('a protected volume stops the deletion of its claim, unless it is retained first', () => {
+    const world = [data, volume(data, 'Delete', shielded)];
+    expect(judge(world, [remove(data)], { named: [data], allowDataLoss: true }).refused).toEqual(['protected pv']);
+    expect(judge(world, [remove(data)], { retainVolumes: true })).toMatchObject({
+      refused: [],
+      precautions: ['patch pv'],
+      deleted: ['data'],
+    });
+  });
+
+  test.each([
+    ['Delete', ['content', 'snap']],
+    ['Retain', []],
+  ])('a snapshot under the deletion policy %s', (deletionPolicy, destroyed) => {
+    const snapshot = object('snapshot.storage.k8s.io/v1', 'VolumeSnapshot', 'snap');
+    const spec = { deletionPolicy, volumeSnapshotRef: refOf(snapshot) };
+    const content = object(snapshot.apiVersion, 'VolumeSnapshotContent', 'content', { namespace: undefined, spec });
+    expect(judge([space('ns'), snapshot, content], [remove(space('ns'))]).names('data-destroyed')).toEqual(destroyed);
+  });
+
+  const set = (policy) =>
+    object('apps/v1', 'StatefulSet', 'db', {
+      spec: {
+        replicas: 2,
+        volumeClaimTemplates: [{ metadata: { name: 'v' } }],
+        persistentVolumeClaimRetentionPolicy: policy,
+      },
+    });
+  const members = [pod('db-0'), pod('db-1'), claim('v-db-0'), claim('v-db-1'), claim('v-db-7'), claim('v-other-1')];
+
+  test.each([
+    [{ whenDeleted: 'Delete' }, ['db', 'v-db-0', 'v-db-1']],
+    [{ whenDeleted: 'Retain' }, ['db']],
+  ])('a StatefulSet that is deleted under %o', (policy, deleted) => {
+    expect(judge([set(policy), ...members], [remove(set(policy))]).deleted).toEqual(deleted);
+  });
+
+  test.each([
+    [{ whenScaled: 'Delete' }, ['would-destroy v-db-1']],
+    [{ whenScaled: 'Retain' }, []],
+  ])('a StatefulSet that is scaled down under %o', (policy, refused) => {
+    const steps = [{ action: 'patch', object: set(policy), patch: { spec: { replicas: 1 } } }];
+    expect(judge([set(policy), ...members], steps).refused).toEqual(refused);
+    expect(judge([set(policy), ...members], steps, { allowDataLoss: true }).refused).toEqual([]);
+  });
+
+  test('an edit of the policy erases a released volume', () => {
+    const released = volume(data, 'Retain', { status: { phase: 'Released' } });
+    const steps = [{ action: 'patch', object: released, patch: { spec: { persistentVolumeReclaimPolicy: 'Delete' } } }];
+    expect(judge([released], steps).refused).toEqual(['would-destroy pv']);
+  });
+});
+
+describe('a cleanup that is skipped', () => {
+  const detached = (world) => detachData(graphOf(world), [release(stuck)]);
+  const set = object('apps/v1', 'StatefulSet', 'db', { owners: [stuck] });
+  const middle = map('middle', { owners: [stuck] });
+
+  test.each([
+    ['a claim', [claim('data', { owners: [stuck] })], 'data'],
+    ['a claim further down', [middle, claim('data', { owners: [middle] })], 'data'],
+    ['a claim whose StatefulSet would take it back', [set, claim('data', { owners: [set] })], 'db'],
+    ['a GitOps object', [kustomization('apps', [], { owners: [stuck] })], 'apps'],
+  ])('exposes %s, which is kept by detaching', (_, others, subject) => {
+    const world = [stuck, ...others];
+    expect(judge(world, [release(stuck)]).refused).toHaveLength(1);
+    expect(detached(world).map(({ object }) => object.metadata.name)).toEqual([subject]);
+    const { refused, deleted } = judge(world, [...detached(world), release(stuck)]);
+    expect([refused, deleted.filter((name) => name !== 'middle')]).toEqual([[], ['stuck']]);
+  });
+
+  test('exposes nothing in a namespace that is being deleted', () => {
+    expect(judge([space('ns', going), stuck, claim('data', { owners: [stuck] })], [release(stuck)]).refused).toEqual(
+      [],
+    );
+  });
+
+  test('is refused while claims cannot be listed', () => {
+    const world = [stuck, claim('data', { owners: [stuck] })];
+    expect(judge(world, [release(stuck)], { forbidden: ['PersistentVolumeClaim'] }).refused).toEqual([
+      'would-destroy stuck',
+    ]);
+  });
+
+  test('is refused for a protected dependent, whatever the flags', () => {
+    const world = [stuck, map('kept', { owners: [stuck], ...shielded })];
+    expect(judge(world, [release(stuck)], { allowDataLoss: true }).refused).toEqual(['would-destroy kept']);
+  });
+
+  test('spares a protected object that is created again', () => {
+    const kept = thing('kept', { ...going, ...shielded, finalizers: [CLEANUP] });
+    expect(judge([kept], [release(kept), { action: 'recreate', object: kept }]).refused).toEqual([]);
+  });
+});
+
+describe('a prune', () => {
+  const data = claim('data', { namespace: 'prod' });
+  const ID = 'prod_data__PersistentVolumeClaim';
+  const home = space('ns');
+
+  test.each([
+    ['outside the namespace', kustomization('k', [ID]), ['would-destroy data']],
+    [
+      'of another cluster',
+      kustomization('k', [ID], { spec: { kubeConfig: { secretRef: { name: 'x' } } } }),
+      ['would-destroy k'],
+    ],
+    ['inside the namespace', kustomization('k', ['ns_near__ConfigMap']), []],
+    ['of what is gone', kustomization('k', ['prod_gone__ConfigMap']), []],
+    ['that is off', kustomization('k', [ID], { spec: { prune: false } }), []],
+    ['that is suspended', kustomization('k', [ID], { spec: { suspend: true } }), []],
+  ])('%s, by an object that only came along', (_, pruner, refused) => {
+    expect(judge([home, pruner, data, map('near')], [remove(home)], { named: [home] }).refused).toEqual(refused);
+  });
+
+  test('by a named object goes ahead, and is shown down to the volumes', () => {
+    const [outer, inner] = [
+      kustomization('outer', ['ns_inner_kustomize.toolkit.fluxcd.io_Kustomization']),
+      kustomization('inner', [ID]),
+    ];
+    const { refused, names } = judge([outer, inner, data, volume(data, 'Delete')], [remove(outer)], { named: [outer] });
+    expect([refused, names('data-destroyed'), names('cleanup-runs')]).toEqual([[], ['data', 'pv'], ['inner', 'outer']]);
+  });
+
+  test('leaves an object that has opted out, and stops at a protected one', () => {
+    const pruner = kustomization('k', [ID, 'prod_kept__ConfigMap']);
+    const optedOut = claim('data', {
+      namespace: 'prod',
+      annotations: { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' },
+    });
+    const world = [pruner, optedOut, map('kept', { namespace: 'prod', ...shielded })];
+    expect(judge(world, [remove(pruner)], { named: [pruner] })).toMatchObject({
+      deleted: ['k', 'kept'],
+      refused: ['would-destroy kept'],
+    });
+  });
+
+  const controller = object('apps/v1', 'Deployment', 'kustomize-controller', { spec: { replicas: 0 } });
+
+  test.each([
+    ['scaled up', [controller], { action: 'scale', object: controller, replicas: 1 }],
+    ['installed again', [], { action: 'create', object: { ...controller, spec: {} } }],
+  ])('that waits for a controller is not started when that is %s', (_, others, step) => {
+    const world = [kustomization('k', [ID], going), data, ...others];
+    expect(judge(world, [step]).refused).toEqual(['would-destroy data']);
+    expect(judge(world, [step], { allowDataLoss: true })).toMatchObject({
+      refused: [],
+      precautions: ['save k', 'save data'],
+    });
+  });
+
+  test('does not happen when its finalizer is released', () => {
+    const pruner = kustomization('k', [ID], going);
+    expect(judge([pruner, data], [release(pruner, 'finalizers.fluxcd.io')])).toMatchObject({
+      deleted: ['k'],
+      refused: [],
+    });
+  });
+});
+
+describe('a prune that the catalogue declares', () => {
+  const fleet = (kind, finalizer, rest) =>
+    object('fleet.cattle.io/v1', kind, 'x', { finalizers: [`fleet.cattle.io/${finalizer}-finalizer`], ...rest });
+
+  test('may take a namespace of this cluster, although it deploys to another', () => {
+    const repo = fleet('GitRepo', 'gitrepo', { spec: { deleteNamespace: true, targetNamespace: 'prod' } });
+    const world = [repo, space('prod'), map('in', { namespace: 'prod' })];
+    expect(judge(world, [remove(repo)], { named: [repo] }).deleted).toEqual(['in', 'prod', 'x']);
+  });
+
+  test('may happen although the finalizer is released', () => {
+    const labels = { 'fleet.cattle.io/cluster-namespace': 'fleet-local' };
+    const status = { resources: [refOf(map('deployed'))] };
+    const deployment = fleet('BundleDeployment', 'bundle-deployment', { ...going, labels, status });
+    const step = release(deployment, deployment.metadata.finalizers[0]);
+    expect(judge([deployment, map('deployed')], [step]).deleted).toEqual(['deployed', 'x']);
+  });
+});
+
+describe('a deletion that was waiting', () => {
+  const data = claim('data', { ...going, finalizers: ['kubernetes.io/pvc-protection'] });
+  const [one, two] = [pod('one', mounting('data')), pod('two', mounting('data'))];
+
+  test('goes ahead with the last Pod that mounts its claim', () => {
+    const world = [data, volume(data, 'Delete'), one, two];
+    expect(judge(world, [remove(one)]).deleted).toEqual(['one']);
+    expect(judge(world, [remove(one), remove(two)]).names('data-destroyed')).toEqual(['data', 'pv']);
+  });
+
+  test('takes the content of a namespace once its last Pod is released', () => {
+    const last = pod('last', {}, { ...going, finalizers: [CLEANUP] });
+    const world = [space('ns', going), last, map('kept', shielded)];
+    expect(judge(world, [release(last)])).toMatchObject({
+      deleted: ['kept', 'last', 'ns'],
+      refused: ['would-destroy kept'],
+    });
+  });
+
+  test('takes an owner in the foreground with its last blocking dependent', () => {
+    const owner = map('owner', { ...going, finalizers: ['foregroundDeletion'] });
+    const child = thing('child', {
+      ...going,
+      finalizers: [CLEANUP],
+      owners: [owner],
+      link: { blockOwnerDeletion: true },
+    });
+    expect(judge([owner, child], [release(child)]).deleted).toEqual(['child', 'owner']);
+  });
+});
+
+describe('what is left broken', () => {
+  const template = {
+    metadata: { labels: { app: 'web' } },
+    spec: { volumes: [{ configMap: { name: 'settings' } }, { configMap: { name: 'extras', optional: true } }] },
+  };
+  const web = object('apps/v1', 'Deployment', 'web', { spec: { template } });
+  const service = object('v1', 'Service', 'front', { spec: { selector: { app: 'web' } } });
+  const node = object('v1', 'Node', 'node', { namespace: undefined });
+  const world = [web, pod('web-1', template.spec, { owners: [web] }), map('settings'), map('extras'), service, node];
+
+  test.each([
+    ['a ConfigMap that is mounted', [map('settings')], ['web']],
+    ['an optional one', [map('extras')], []],
+    ['a ConfigMap with its user', [map('settings'), web], []],
+    ['a Service', [service], ['web']],
+    ['a Node', [node], ['web']],
+  ])('%s', (_, targets, broken) => {
+    expect(
+      judge(
+        world,
+        targets.map((target) => remove(target)),
+      ).names('left-broken'),
+    ).toEqual(broken);
+  });
+});
+
+test("only a token Secret in the account's own namespace goes with it", () => {
+  const account = object('v1', 'ServiceAccount', 'app');
+  const annotations = { 'kubernetes.io/service-account.name': 'app', 'kubernetes.io/service-account.uid': 'app' };
+  const secrets = [['token'], ['opaque'], ['copy', 'far']].map(([name, namespace = 'ns']) =>
+    object('v1', 'Secret', name, { namespace, annotations }),
+  );
+  const read = {
+    op: 'list',
+    kind: 'Secret',
+    namespace: 'ns',
+    whole: false,
+    fieldSelector: 'type=kubernetes.io/service-account-token',
+  };
+  expect(judge([account, ...secrets], [remove(account)], { answers: [{ read, names: ['token'] }] }).deleted).toEqual([
+    'app',
+    'token',
+  ]);
+});

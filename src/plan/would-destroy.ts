@@ -1,0 +1,90 @@
+import { kubectl, targetArgs } from '../diagnose/advice.ts';
+import type { Advice, Diagnosis } from '../diagnose/diagnosis.ts';
+import type { Graph } from '../graph/graph.ts';
+import type { Cascade, Removal } from '../impact/cascade.ts';
+import type { Loss } from '../impact/losses.ts';
+import { groupBy } from '../model/collections.ts';
+import { PROTECT_LABEL } from '../model/conventions.ts';
+import type { KubeObject } from '../model/object.ts';
+import { describeObject, refOf } from '../model/ref.ts';
+import type { Cause, Evidence } from '../model/report.ts';
+
+const MOST_EXAMPLES = 5;
+const ALLOW: Advice = { summary: 'If it is meant to go, pass --allow-data-loss. Look at that plan with --dry-run.' };
+
+/** In a teardown, a protected object that is among what was asked for has a cause of its own. */
+export function refusalsFor(cascade: Cascade, losses: readonly Loss[], isTeardown: boolean): Diagnosis[] {
+  const causeOf = ({ type, object }: Loss): Cause =>
+    type === 'protected' && isTeardown && !cascade.removals.get(object.metadata.uid)?.pruner
+      ? 'protected'
+      : 'would-destroy';
+  const groups = groupBy(
+    losses,
+    (loss) => `${causeOf(loss)} ${loss.type} ${loss.unseen} ${loss.culprit?.metadata.uid}`,
+  );
+  return [...groups.values()].map(([first, ...others]): Diagnosis => {
+    const objects: Diagnosis['objects'] = [first.object, ...others.map(({ object }) => object)];
+    const isGuess = first.type === 'unread' || first.unseen === 'unread';
+    return {
+      cause: causeOf(first),
+      confidence: isGuess && first.object === (first.culprit ?? first.object) ? 'possible' : 'certain',
+      summarise: (what) => describeLoss(first, what),
+      objects,
+      culprit: first.culprit && refOf(first.culprit),
+      evidence: objects.slice(0, MOST_EXAMPLES).map((object) => routeTo(cascade, object)),
+      advice: adviceOn(cascade.graph, first),
+      chain: [],
+    };
+  });
+}
+
+function describeLoss({ type, object, culprit = object, unseen }: Loss, what: string): string {
+  const where = unseen === 'remote' ? 'in another cluster, where we cannot look' : 'which could not all be read';
+  const pruned = `${describeObject(culprit)} would prune ${object === culprit ? `what it deployed, ${where}` : what}`;
+  switch (type) {
+    case 'protected':
+      return `The deletion would destroy ${what}, labelled ${PROTECT_LABEL}=true`;
+    case 'exposed':
+      return `Without the cleanup of ${describeObject(culprit)}, which might have kept it, ${what} would be deleted`;
+    case 'pruned':
+      return `It was not named, but ${pruned}`;
+    case 'started':
+      return `Once its controller runs again, ${pruned}`;
+    case 'applied':
+      return `The change would have Kubernetes delete ${what}, with the stored data`;
+    case 'unread':
+      return `Data may depend on ${what}, whose cleanup would be skipped: not everything beside it could be read`;
+  }
+}
+
+function routeTo({ removals }: Cascade, object: KubeObject): Evidence {
+  const line: Removal[] = [];
+  for (let removal = removals.get(object.metadata.uid); removal; removal = removal.from) line.push(removal);
+  const starter = line[0]?.starter;
+  const route = line.map((removal) => describeObject(removal.object)).reverse();
+  // Both ends of a long route say more than its middle.
+  const shown = route.length > MOST_EXAMPLES ? [...route.slice(0, 2), '…', ...route.slice(-2)] : route;
+  const text = [starter ? `${describeObject(starter)} starts` : 'the write', ...shown].join(' → ');
+  return { source: 'impact', text, object: refOf(object) };
+}
+
+function adviceOn(graph: Graph, { type, object, culprit = object }: Loss): Advice[] {
+  switch (type) {
+    case 'protected': {
+      const argv = kubectl(graph, 'label', refOf(object), `${PROTECT_LABEL}-`);
+      return [{ summary: 'If it is meant to go, take the label off first.', argv }];
+    }
+    case 'pruned':
+      return [{ summary: `To keep what it deployed, turn off the prune of ${describeObject(culprit)} first.` }, ALLOW];
+    case 'started': {
+      const argv = ['unmoor', 'fix', ...targetArgs(graph, refOf(culprit)), '--keep'];
+      const summary = `If ${describeObject(culprit)} was deleted by mistake, rescue it while its controller is stopped.`;
+      return [{ summary, argv }, ALLOW];
+    }
+    case 'exposed':
+      return [{ summary: 'To keep it, remove its owner references first.' }, ALLOW];
+    case 'applied':
+    case 'unread':
+      return [ALLOW];
+  }
+}

@@ -1,0 +1,61 @@
+// An impact in words, for every format. Nothing here is escaped yet.
+
+import { groupBy } from '../model/collections.ts';
+import type { Ref } from '../model/ref.ts';
+import { describeRef } from '../model/ref.ts';
+import type { Finding, Impact, Remedy } from '../model/report.ts';
+import { counted, listed } from '../model/wording.ts';
+import type { Tone } from './verdict.ts';
+
+export interface ImpactLine {
+  label: string;
+  text: string;
+  tone: Tone;
+}
+
+const LABELS: Record<Impact['effect'], [label: string, tone: Tone]> = {
+  'data-destroyed': ['data destroyed', 'bad'],
+  'cleanup-skipped': ['cleanup skipped', 'unsure'],
+  'cleanup-runs': ['cleanup runs', 'unsure'],
+  'left-broken': ['left broken', 'unsure'],
+  deleted: ['deleted', 'neutral'],
+};
+
+const MOST_NAMED = 3;
+
+/** Entries that differ only in their kind share a line. */
+export function impactLines(impact: readonly Impact[]): ImpactLine[] {
+  return [...groupBy(impact, ({ effect, reason }) => `${effect} ${reason}`).values()].map((entries) => {
+    const [{ effect, reason }] = entries;
+    const [label, tone] = LABELS[effect];
+    return { label, tone, text: `${describeRefs(entries.flatMap(({ objects }) => objects))}: ${reason}` };
+  });
+}
+
+/** What `restore` can do about it. Undefined when nothing is deleted. */
+export function wayBack(impact: readonly Impact[]): string | undefined {
+  const deleted = impact.filter(({ effect }) => effect === 'deleted');
+  if (deleted.length === 0) return undefined;
+  const count = deleted.reduce((sum, { count, restorable }) => sum + (restorable ? count : 0), 0);
+  const has = (effect: Impact['effect']): boolean =>
+    impact.some((entry) => entry.effect === effect && !entry.restorable);
+  const beyond = [has('data-destroyed') && 'destroyed data', has('cleanup-runs') && 'what a cleanup removes'].filter(
+    (it) => it !== false,
+  );
+  return `restore can bring back ${counted(count, 'object')}${beyond.length > 0 ? `, but not ${beyond.join(' or ')}` : ''}.`;
+}
+
+/** The part that reaches beyond the objects of a finding, which is all that its advice needs to show. */
+export function furtherImpact({ impact = [] }: Remedy, { object }: Finding): Impact[] {
+  const isOwn = (entry: Impact): boolean => entry.object.kind === object.kind && entry.effect !== 'data-destroyed';
+  return impact.filter((entry) => !isOwn(entry));
+}
+
+function describeRefs(refs: readonly Ref[]): string {
+  if (refs.length <= MOST_NAMED) return listed(refs.map(describeRef));
+  const kinds = [...groupBy(refs, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
+  return listed(
+    kinds.map(([kind, group]) => (group.length > 1 ? counted(group.length, kind) : describeRef(group[0]))),
+    6,
+  );
+}
