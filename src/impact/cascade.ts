@@ -20,6 +20,7 @@ export type Via =
   | 'container'
   | 'reclaim'
   | 'retention'
+  | 'scale'
   | 'node'
   | 'prune';
 

@@ -32,6 +32,7 @@ const REASONS: Record<Via, string> = {
   container: 'with a namespace or CRD',
   reclaim: 'once the claim has gone',
   retention: "by a StatefulSet's retention policy",
+  scale: 'a StatefulSet shrinks',
   node: 'with a Node',
   prune: 'pruned',
 };

@@ -96,21 +96,33 @@ export function scaledDown({ graph, edits }: Cascade, trigger: Trigger): Consequ
   if (!isKind(set, builtin.statefulSet) || !['create', 'recreate', 'patch', 'scale'].includes(action)) return [];
   const isNew = action === 'create' || action === 'recreate';
   const setting = (path: string): unknown => (isNew ? valueAt(set, path) : edits.valueAt(set as KubeObject, path));
-  if (setting('spec.persistentVolumeClaimRetentionPolicy.whenScaled') !== 'Delete') return [];
+  const deletesClaims = setting('spec.persistentVolumeClaimRetentionPolicy.whenScaled') === 'Delete';
+  if (isNew && !deletesClaims) return [];
   const first = Number(setting('spec.ordinals.start') ?? 0);
   const replicas = trigger.action === 'scale' ? trigger.replicas : Number(setting('spec.replicas') ?? 1);
-  const isCondemned = (ordinal: number): boolean =>
-    (ordinal < first || ordinal >= first + replicas) && hasPod(graph, set, ordinal);
+  const { namespace, name } = set.metadata;
+  const isSurplus = (ordinal = Number.NaN): boolean => ordinal < first || ordinal >= first + replicas;
+  const pods = graph.list(builtin.pod, { namespace }).objects.filter((pod) => isSurplus(ordinalOf(pod, [name])));
+  const ordinals = pods.map((pod) => ordinalOf(pod, [name]));
   const spec = { volumeClaimTemplates: setting('spec.volumeClaimTemplates') };
-  return claimsOfSet(graph, { ...set, spec }, isCondemned).map((object) => ({ object, via: 'retention' }));
+  const claims = deletesClaims ? claimsOfSet(graph, { ...set, spec }, (ordinal) => ordinals.includes(ordinal)) : [];
+  return [
+    ...pods.filter((pod) => !isTerminating(pod)).map((object): Consequence => ({ object, via: 'scale' })),
+    ...claims.map((object): Consequence => ({ object, via: 'retention' })),
+  ];
+}
+
+function ordinalOf({ metadata }: KubeObject, stems: readonly (string | undefined)[]): number | undefined {
+  const [, stem, ordinal] = /^(.+)-(\d+)$/.exec(metadata.name) ?? [];
+  return stem && stems.includes(stem) ? Number(ordinal) : undefined;
 }
 
 function claimsOfSet(graph: Graph, set: Manifest, fits: (ordinal: number) => boolean): KubeObject[] {
   const { namespace, name } = set.metadata;
   const stems = valuesAt(set, 'spec.volumeClaimTemplates.metadata.name').map((template) => `${template}-${name}`);
   return graph.list(builtin.claim, { namespace }).objects.filter((claim) => {
-    const [, stem = '', ordinal] = /^(.+)-(\d+)$/.exec(claim.metadata.name) ?? [];
-    return !isTerminating(claim) && stems.includes(stem) && fits(Number(ordinal));
+    const ordinal = ordinalOf(claim, stems);
+    return !isTerminating(claim) && ordinal !== undefined && fits(ordinal);
   });
 }
 
