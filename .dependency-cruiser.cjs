@@ -23,7 +23,7 @@ const layers = {
   guard: [...engine, 'controller', 'report', 'pki'],
   pki: [],
   testing: ['model', 'input', 'kube', 'controller', 'pki'],
-  cli: [...engine, 'apply', 'report', 'guard'],
+  cli: [...engine, 'commands', 'apply', 'report', 'guard'],
 };
 const pure = [...core, 'plan', 'report'];
 const folders = (names) => `^src/(${names.join('|')})/`;
