@@ -4,16 +4,18 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { binding, instanceOf, role, targetOf } from '../diagnose/support.ts';
-import { secret } from '../execute/support.ts';
-import { spawnUnmoor } from '../support/cli.ts';
+import { spawnUnmoor, targetOf } from '../support/cli.ts';
 import {
+  binding,
   configMap,
   crd,
   deployment,
+  instanceOf,
   namespace,
   ownerReference,
   pod,
+  role,
+  secret,
   webhookConfiguration,
 } from '../support/manifests.ts';
 import { operatorFor, site } from './support.ts';

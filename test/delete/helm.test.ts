@@ -6,8 +6,7 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { runCommand } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
-import { secret } from '../execute/support.ts';
-import { configMap, crd, namespace } from '../support/manifests.ts';
+import { configMap, crd, namespace, secret } from '../support/manifests.ts';
 import { operatorFor, site } from './support.ts';
 
 const PASSWORD = 'correct horse battery';

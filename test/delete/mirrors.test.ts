@@ -3,11 +3,10 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { KindIndex } from '../../src/snapshot/kinds.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { role } from '../diagnose/support.ts';
-import { deadOwner, scene } from '../execute/support.ts';
 import { startGuard } from '../guard/support.ts';
-import { configMap, namespace, ownerReference } from '../support/manifests.ts';
+import { configMap, namespace, ownerReference, role } from '../support/manifests.ts';
 import { STREAMS, serveMirrors } from '../support/mirrors.ts';
+import { deadOwner, scene } from '../support/scene.ts';
 
 const DEFAULTS = /default|kube-root-ca/;
 let plane;

@@ -3,9 +3,8 @@ import { connect } from '../../src/kube/connect.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { binding, instanceOf, role } from '../diagnose/support.ts';
-import { scene } from '../execute/support.ts';
-import { deployment, serviceAccount } from '../support/manifests.ts';
+import { binding, deployment, instanceOf, role, serviceAccount } from '../support/manifests.ts';
+import { scene } from '../support/scene.ts';
 
 /** A scene in which `remove` runs `unmoor delete` through a proxy of its own. */
 export async function site(plane, { onTestFinished }) {

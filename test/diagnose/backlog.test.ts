@@ -7,8 +7,17 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { configMap, crd, deployment, namespace, ownerReference } from '../support/manifests.ts';
-import { binding, clinic, essence, instanceOf, role } from './support.ts';
+import { clinic, essence } from '../support/diagnosis.ts';
+import {
+  binding,
+  configMap,
+  crd,
+  deployment,
+  instanceOf,
+  namespace,
+  ownerReference,
+  role,
+} from '../support/manifests.ts';
 
 let plane;
 let unmoor;

@@ -7,9 +7,20 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { configMap, crd, deployment, namespace, ownerReference, serviceAccount } from '../support/manifests.ts';
+import { targetOf } from '../support/cli.ts';
+import { clinic, essence } from '../support/diagnosis.ts';
+import {
+  binding,
+  configMap,
+  crd,
+  deployment,
+  instanceOf,
+  namespace,
+  ownerReference,
+  role,
+  serviceAccount,
+} from '../support/manifests.ts';
 import { IN_ANNOTATIONS, IN_CONTAINER, IN_FIELDS, IN_TEXT, MARK } from '../support/planted.ts';
-import { binding, clinic, essence, instanceOf, role, targetOf } from './support.ts';
 
 let plane;
 let node;

@@ -5,17 +5,20 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
-import { unmoor as runUnmoor } from '../support/cli.ts';
+import { unmoor as runUnmoor, targetOf } from '../support/cli.ts';
+import { clinic, essence } from '../support/diagnosis.ts';
 import {
+  binding,
   configMap,
   crd,
   deployment,
+  instanceOf,
   namespace,
   ownerReference,
   pod,
+  role,
   webhookConfiguration,
 } from '../support/manifests.ts';
-import { binding, clinic, essence, instanceOf, role, targetOf } from './support.ts';
 
 let plane;
 let node;

@@ -9,8 +9,8 @@ import { referencesOf } from '../../src/graph/references.ts';
 import { inspectFiles } from '../../src/read/offline.ts';
 import { foldGaps } from '../../src/report/phrases.ts';
 import { unmoor } from '../support/cli.ts';
+import { binding, role } from '../support/manifests.ts';
 import { IN_ANNOTATIONS, IN_FIELDS, IN_TEXT, MARK } from '../support/planted.ts';
-import { binding, role } from './support.ts';
 
 const LONG_AGO = '2024-05-01T12:00:00Z';
 const FINALIZER = 'orchard.example.com/finalizer';

@@ -5,8 +5,8 @@ import { builtin } from '../../src/model/builtins.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
-import { configMap, crd, deployment, ownerReference, webhookConfiguration } from '../support/manifests.ts';
-import { scene, secret } from './support.ts';
+import { configMap, crd, deployment, ownerReference, secret, webhookConfiguration } from '../support/manifests.ts';
+import { scene } from '../support/scene.ts';
 
 const plane = await startControlPlane({ controllerManager: false });
 afterAll(plane.stop);

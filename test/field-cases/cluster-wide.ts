@@ -2,8 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
 import { refOf } from '../../src/model/ref.ts';
-import { instanceOf } from '../diagnose/support.ts';
-import { namespace, ownerReference } from '../support/manifests.ts';
+import { instanceOf, namespace, ownerReference } from '../support/manifests.ts';
 import { KINDS } from './kinds.ts';
 
 const CONTENT_FAILS = 'NamespaceDeletionContentFailure';

@@ -1,8 +1,8 @@
 // Cases in which a finalizer's controller is gone, lacks something, or fails.
 import { expect } from 'vitest';
 import { refOf } from '../../src/model/ref.ts';
-import { instanceOf, targetOf } from '../diagnose/support.ts';
-import { namespace, ownerReference } from '../support/manifests.ts';
+import { targetOf } from '../support/cli.ts';
+import { instanceOf, namespace, ownerReference } from '../support/manifests.ts';
 import { KINDS } from './kinds.ts';
 import { ingress, reconcilerError, service } from './scene.ts';
 

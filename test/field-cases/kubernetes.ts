@@ -2,8 +2,8 @@
 import { expect } from 'vitest';
 import { refOf } from '../../src/model/ref.ts';
 import { startNode } from '../../src/testing/node/node.ts';
-import { instanceOf, targetOf } from '../diagnose/support.ts';
-import { deployment, namespace, ownerReference, pod, serviceAccount } from '../support/manifests.ts';
+import { targetOf } from '../support/cli.ts';
+import { deployment, instanceOf, namespace, ownerReference, pod, serviceAccount } from '../support/manifests.ts';
 import { KINDS } from './kinds.ts';
 import { ingress } from './scene.ts';
 

@@ -2,8 +2,7 @@
 import { createHash } from 'node:crypto';
 import { refOf } from '../../src/model/ref.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { instanceOf } from '../diagnose/support.ts';
-import { deployment, namespace, ownerReference, serviceAccount } from '../support/manifests.ts';
+import { deployment, instanceOf, namespace, ownerReference, serviceAccount } from '../support/manifests.ts';
 import { KINDS } from './kinds.ts';
 
 const COPIES = 120;

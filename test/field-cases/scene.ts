@@ -3,8 +3,8 @@ import { builtin } from '../../src/model/builtins.ts';
 import { refOf } from '../../src/model/ref.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
-import { binding, clinic, role } from '../diagnose/support.ts';
-import { deployment, namespace, serviceAccount, webhookConfiguration } from '../support/manifests.ts';
+import { clinic } from '../support/diagnosis.ts';
+import { binding, deployment, namespace, role, serviceAccount, webhookConfiguration } from '../support/manifests.ts';
 
 const PATIENCE = { timeout: 90_000 };
 

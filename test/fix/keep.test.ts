@@ -7,9 +7,8 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
-import { secret } from '../execute/support.ts';
 import { spawnUnmoor } from '../support/cli.ts';
-import { configMap, crd, namespace, ownerReference, webhookConfiguration } from '../support/manifests.ts';
+import { configMap, crd, namespace, ownerReference, secret, webhookConfiguration } from '../support/manifests.ts';
 import { outcomeOf, stage, widgetKinds } from './support.ts';
 
 let plane: Awaited<ReturnType<typeof startControlPlane>>;

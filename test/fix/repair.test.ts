@@ -10,8 +10,7 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
-import { secret } from '../execute/support.ts';
-import { configMap, namespace, ownerReference, pod, webhookConfiguration } from '../support/manifests.ts';
+import { configMap, namespace, ownerReference, pod, secret, webhookConfiguration } from '../support/manifests.ts';
 import { outcomeOf, stage, widgetKinds } from './support.ts';
 
 let plane: Awaited<ReturnType<typeof startControlPlane>>;

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { eventually } from '../../src/testing/eventually.ts';
-import { scene } from '../execute/support.ts';
 import { crd, deployment, serviceAccount } from '../support/manifests.ts';
+import { scene } from '../support/scene.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

@@ -6,7 +6,6 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { site } from '../delete/support.ts';
-import { secret } from '../execute/support.ts';
 import { outcomeOf, stage, widgetKinds } from '../fix/support.ts';
 import { spawnUnmoor } from '../support/cli.ts';
 import {
@@ -16,6 +15,7 @@ import {
   namespace,
   ownerReference,
   pod,
+  secret,
   serviceAccount,
   webhookConfiguration,
 } from '../support/manifests.ts';

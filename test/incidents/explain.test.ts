@@ -2,8 +2,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { clinic, essence, targetOf } from '../diagnose/support.ts';
-import { unmoor as offline } from '../support/cli.ts';
+import { unmoor as offline, targetOf } from '../support/cli.ts';
+import { clinic, essence } from '../support/diagnosis.ts';
 import {
   deadController,
   forcedApply,

@@ -53,3 +53,9 @@ export function spawnUnmoor(args, { env = {} } = {}) {
   );
   return { child, written, finished };
 }
+
+/** The words that name an object on a command line. */
+export function targetOf({ apiVersion, kind, metadata: { name, namespace } }) {
+  const group = apiVersion.includes('/') ? `.${apiVersion.split('/')[0]}` : '';
+  return [`${kind}${group}/${name}`, ...(namespace ? ['-n', namespace] : [])];
+}

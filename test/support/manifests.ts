@@ -8,6 +8,10 @@ export function configMap(metadata, data = {}) {
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata, data };
 }
 
+export function secret(metadata, value = `value of ${metadata.name}`) {
+  return { apiVersion: 'v1', kind: 'Secret', metadata, data: { value: btoa(value) } };
+}
+
 export function serviceAccount(metadata) {
   return { apiVersion: 'v1', kind: 'ServiceAccount', metadata };
 }
@@ -44,6 +48,10 @@ export function crd(group, kind, { scope = 'Namespaced', plural = `${kind.toLowe
   };
 }
 
+export function instanceOf(definition, metadata, spec = {}) {
+  return { apiVersion: `${definition.spec.group}/v1`, kind: definition.spec.names.kind, metadata, spec };
+}
+
 /** `webhook` holds `clientConfig`, `rules` and any selectors. `name` needs three dotted parts. */
 export function webhookConfiguration(name, { mutating = false, ...webhook }) {
   return {
@@ -56,4 +64,20 @@ export function webhookConfiguration(name, { mutating = false, ...webhook }) {
 
 export function ownerReference({ apiVersion, kind, metadata: { name, uid } }, extra = {}) {
   return { apiVersion, kind, name, uid, ...extra };
+}
+
+const RBAC = 'rbac.authorization.k8s.io';
+
+export function role(metadata, rules) {
+  return { apiVersion: `${RBAC}/v1`, kind: metadata.namespace ? 'Role' : 'ClusterRole', metadata, rules };
+}
+
+export function binding(metadata, { kind, metadata: { name } }, subject) {
+  return {
+    apiVersion: `${RBAC}/v1`,
+    kind: metadata.namespace ? 'RoleBinding' : 'ClusterRoleBinding',
+    metadata,
+    roleRef: { apiGroup: RBAC, kind, name },
+    subjects: [subject],
+  };
 }

@@ -1,7 +1,7 @@
 import { refOf } from '../../../src/model/ref.ts';
 import { issueServerCertificate } from '../../../src/pki/certificates.ts';
 import { exampleManifests } from '../../controller/support.ts';
-import { targetOf } from '../../diagnose/support.ts';
+import { targetOf } from '../../support/cli.ts';
 import { namespace } from '../../support/manifests.ts';
 
 const NAMESPACE = 'eksa-clusters';

@@ -1,6 +1,6 @@
 import { refOf } from '../../../src/model/ref.ts';
 import { exampleManifests } from '../../controller/support.ts';
-import { targetOf } from '../../diagnose/support.ts';
+import { targetOf } from '../../support/cli.ts';
 import { crd, namespace, ownerReference } from '../../support/manifests.ts';
 
 const NAMESPACE = 'org-demo';

@@ -1,5 +1,5 @@
 import { refOf } from '../../../src/model/ref.ts';
-import { targetOf } from '../../diagnose/support.ts';
+import { targetOf } from '../../support/cli.ts';
 import { namespace } from '../../support/manifests.ts';
 
 const NAMESPACE = 'fleet-default';

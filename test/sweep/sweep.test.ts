@@ -5,8 +5,8 @@ import { runProgram } from '../../src/cli/program.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { configMap, crd, ownerReference, pod } from '../support/manifests.ts';
-import { deadOwner, scene, secret } from './support.ts';
+import { configMap, crd, ownerReference, pod, secret } from '../support/manifests.ts';
+import { deadOwner, scene } from '../support/scene.ts';
 
 // With no collector, whatever goes was deleted by the sweep.
 const plane = await startControlPlane({ controllerManager: false });

@@ -5,14 +5,10 @@ import { inParallel } from '../../src/execute/pacer.ts';
 import { openJournal } from '../../src/journal/journal.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { unmoor } from '../support/cli.ts';
-import { namespace } from '../support/manifests.ts';
+import { unmoor } from './cli.ts';
+import { namespace, secret } from './manifests.ts';
 
 let scenes = 0;
-
-export function secret(metadata, value = `value of ${metadata.name}`) {
-  return { apiVersion: 'v1', kind: 'Secret', metadata, data: { value: btoa(value) } };
-}
 
 export function deadOwner(name) {
   return { apiVersion: 'v1', kind: 'ConfigMap', name, uid: crypto.randomUUID() };

@@ -6,8 +6,17 @@ import { revive } from '../../src/plan/revive.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { spawnUnmoor } from '../support/cli.ts';
-import { configMap, crd, deployment, namespace, ownerReference, pod, serviceAccount } from '../support/manifests.ts';
-import { deadOwner, scene, secret } from './support.ts';
+import {
+  configMap,
+  crd,
+  deployment,
+  namespace,
+  ownerReference,
+  pod,
+  secret,
+  serviceAccount,
+} from '../support/manifests.ts';
+import { deadOwner, scene } from '../support/scene.ts';
 
 // The real collector runs, so an object restored with a wrong owner is taken again.
 const plane = await startControlPlane({ flags: { controllerManager: ['--pvclaimbinder-sync-period=1s'] } });
@@ -187,6 +196,29 @@ describe.concurrent('restore', () => {
     await plane.client.create(await plane.resourceOf(gadget), revive(saved, []), { fieldManager: 'unmoor-restore' });
     expect(statuses(await run(RESTORE))).toEqual(['done g']);
     expect((await plane.get(gadget)).status).toEqual({ id: 'vol-2' });
+  });
+
+  test('is cut off after each of its writes, and ends with the same objects', async () => {
+    const { meta, remove, run, proxied } = await stage();
+    const widget = { apiVersion: 'faults.example.com/v1', kind: 'Widget', metadata: meta('w'), spec: { size: 1 } };
+    const [, created] = await plane.create(crd('faults.example.com', 'Widget'), widget);
+    const owner = await setStatus(created, { id: 'vol-1' });
+    const [child] = await plane.create(secret(meta('child', { ownerReferences: [ownerReference(owner)] })));
+    await remove(child, owner);
+
+    const codes = [];
+    while (codes.at(-1) !== 0 && codes.length < 10) {
+      const interrupt = new AbortController();
+      const onReply = ({ writes, status }) =>
+        writes && status < 300 ? (interrupt.abort() ?? 'drop-reply') : undefined;
+      codes.push(
+        (await proxied({ onReply }, (env) => run(['restore', '--yes'], { env, signal: interrupt.signal }))).code,
+      );
+    }
+    expect(codes).toEqual([1, 1, 1, 1, 1, 1, 0]);
+    const restored = await plane.get(widget);
+    expect(restored).toMatchObject({ status: owner.status, metadata: { managedFields: owner.metadata.managedFields } });
+    expect((await plane.get(child)).metadata.ownerReferences).toEqual([ownerReference(restored)]);
   });
 
   test('keeps a null and a 64-bit integer in a status, and a deletion finalizer that was its own', async () => {

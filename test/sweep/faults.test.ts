@@ -6,8 +6,8 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { BUILT_CLI, spawnUnmoor } from '../support/cli.ts';
-import { configMap, crd, ownerReference } from '../support/manifests.ts';
-import { scene, secret } from './support.ts';
+import { configMap, ownerReference, secret } from '../support/manifests.ts';
+import { scene } from '../support/scene.ts';
 
 const plane = await startControlPlane({ controllerManager: false });
 afterAll(plane.stop);
@@ -153,34 +153,6 @@ describe.concurrent('sweep', () => {
     await proxied({ onRequest, onReply }, (env) => sweep(['--qps', '20', '--concurrency', '2'], { env }));
     expect(Math.max(...arrivals.map((arrival) => arrival.inFlight))).toBeLessThanOrEqual(2);
     expect(arrivals.at(-1).at - arrivals[2].at).toBeGreaterThan(1000);
-  });
-});
-
-describe.concurrent('restore', () => {
-  test('is cut off after each of its writes, and ends with the same objects', async () => {
-    const { meta, step, execute, run, proxied } = await scene(plane);
-    const widget = { apiVersion: 'faults.example.com/v1', kind: 'Widget', metadata: meta('w'), spec: { size: 1 } };
-    const [, created] = await plane.create(crd('faults.example.com', 'Widget'), widget);
-    const status = { type: 'merge', body: { status: { id: 'vol-1' } } };
-    const owner = await plane.client.patch(await plane.resourceOf(widget), created.metadata, status, {
-      subresource: 'status',
-    });
-    const [child] = await plane.create(secret(meta('child', { ownerReferences: [ownerReference(owner)] })));
-    await execute([[await step('delete', owner), await step('delete', child)]]);
-
-    const codes = [];
-    while (codes.at(-1) !== 0 && codes.length < 10) {
-      const interrupt = new AbortController();
-      const onReply = ({ writes, status }) =>
-        writes && status < 300 ? (interrupt.abort() ?? 'drop-reply') : undefined;
-      codes.push(
-        (await proxied({ onReply }, (env) => run(['restore', '--yes'], { env, signal: interrupt.signal }))).code,
-      );
-    }
-    expect(codes).toEqual([1, 1, 1, 1, 1, 1, 0]);
-    const restored = await plane.get(widget);
-    expect(restored).toMatchObject({ status: owner.status, metadata: { managedFields: owner.metadata.managedFields } });
-    expect((await plane.get(child)).metadata.ownerReferences).toEqual([ownerReference(restored)]);
   });
 });
 

@@ -2,24 +2,8 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { builtin } from '../../src/model/builtins.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { unmoor } from '../support/cli.ts';
-import { deployment, namespace, serviceAccount } from '../support/manifests.ts';
-
-const RBAC = 'rbac.authorization.k8s.io';
-
-export function role(metadata, rules) {
-  return { apiVersion: `${RBAC}/v1`, kind: metadata.namespace ? 'Role' : 'ClusterRole', metadata, rules };
-}
-
-export function binding(metadata, { kind, metadata: { name } }, subject) {
-  return {
-    apiVersion: `${RBAC}/v1`,
-    kind: metadata.namespace ? 'RoleBinding' : 'ClusterRoleBinding',
-    metadata,
-    roleRef: { apiGroup: RBAC, kind, name },
-    subjects: [subject],
-  };
-}
+import { unmoor } from './cli.ts';
+import { binding, deployment, namespace, role, serviceAccount } from './manifests.ts';
 
 /** The ways in which these tests talk to one control plane. */
 export function clinic(plane) {
@@ -84,15 +68,6 @@ export function clinic(plane) {
       return { namespace: ns, account, binding: bound, workload, pod };
     },
   };
-}
-
-export function instanceOf(definition, metadata, spec = {}) {
-  return { apiVersion: `${definition.spec.group}/v1`, kind: definition.spec.names.kind, metadata, spec };
-}
-
-export function targetOf({ apiVersion, kind, metadata: { name, namespace } }) {
-  const group = apiVersion.includes('/') ? `.${apiVersion.split('/')[0]}` : '';
-  return [`${kind}${group}/${name}`, ...(namespace ? ['-n', namespace] : [])];
 }
 
 /** What must survive a replay: ages move on between two runs. */
