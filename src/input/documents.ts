@@ -1,5 +1,6 @@
+import { stripVTControlCharacters } from 'node:util';
 import { InputError, type Position } from '../model/errors.ts';
-import { withoutColour } from './decode.ts';
+import { NOT_TEXT } from './decode.ts';
 import { filesAt, nameOf, type ReadOptions, readText } from './files.ts';
 import { parseJsonAt } from './json.ts';
 import { endOfLine, lineCounter } from './lines.ts';
@@ -53,7 +54,7 @@ export async function readDocuments(paths: string[], options: DumpOptions): Prom
 }
 
 export function* documentsIn(pasted: string, file: string, onLog?: DumpOptions['onLog']): Generator<SourceDocument> {
-  const text = withPlainSpaces(withoutColour(pasted));
+  const text = withPlainSpaces(stripVTControlCharacters(pasted));
   const lineAt = lineCounter(text);
   const aliases = { expansion: 0 };
   for (let at = 0; at < text.length; ) {
@@ -72,6 +73,8 @@ export function* documentsIn(pasted: string, file: string, onLog?: DumpOptions['
       at = endOfLine(text, closing) + 1;
     } else {
       const { yaml, end = endOfLine(text, at) + 1 } = pastedYamlAt(text, at) ?? {};
+      // An archive's headers would be passed over like prose, with the first line of each file in it.
+      if (text.slice(at, end).includes('\0')) throw new InputError({ file }, NOT_TEXT);
       if (yaml) yield { value: parseYaml(yaml, file, { firstLine: position.line, aliases }), position };
       at = end;
     }
@@ -92,7 +95,6 @@ function matchesAt(pattern: RegExp, text: string, offset: number): boolean {
 
 function whyNothing(text: string): string {
   if (text.trim() === '') return 'is empty';
-  if (text.includes('\0')) return 'is not text';
   if (/^(Error from server|error: |Unable to connect|The connection to)/m.test(text)) {
     return 'holds an error from kubectl, and no objects';
   }

@@ -1,8 +1,9 @@
+import { stripVTControlCharacters } from 'node:util';
 import { InputError } from '../model/errors.ts';
 import { stringifyExactly } from '../model/exact-json.ts';
 import { type Fields, isRecord, stringAt } from '../model/fields.ts';
 import type { LogRecord } from '../model/log.ts';
-import { withoutColour } from './decode.ts';
+import { NOT_TEXT } from './decode.ts';
 import { nameOf, type ReadOptions, readText } from './files.ts';
 import { type LogEntry, parseEntry } from './log-formats.ts';
 import { parsePairs } from './log-pairs.ts';
@@ -27,13 +28,17 @@ const STACK_KEYS = ['stacktrace', 'errorVerbose'];
 export async function readLogFile(path: string, { stdin }: Pick<ReadOptions, 'stdin'>): Promise<string> {
   const text = await readText(path, stdin);
   // A log that was truncated in place has a run of zeros in it. A binary file has them all over.
-  if (text.slice(0, 4096).split(/\0+/).length > 16) throw new InputError({ file: nameOf(path) }, 'is not text');
+  if (text.slice(0, 4096).split(/\0+/).length > 16) throw new InputError({ file: nameOf(path) }, NOT_TEXT);
   return text;
 }
 
 /** One record for each entry, in any mix of formats. A line in no known format is a record with only a message. */
 export function parseLog(text: string): LogRecord[] {
-  const lines = withoutColour(text).replaceAll('\u00a0', ' ').replace(/\0+/g, '').split(/\r?\n/).map(withoutPrefixes);
+  const lines = stripVTControlCharacters(text)
+    .replaceAll('\u00a0', ' ')
+    .replace(/\0+/g, '')
+    .split(/\r?\n/)
+    .map(withoutPrefixes);
   const records: LogRecord[] = [];
   for (let index = 0; index < lines.length; index++) {
     const { line, received } = lines[index] ?? { line: '' };

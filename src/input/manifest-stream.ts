@@ -1,9 +1,9 @@
-import { getOrCreate } from '../model/collections.ts';
 import { InputError, type Position } from '../model/errors.ts';
 import { valueAt } from '../model/fields.ts';
 import { parseJsonAt } from './json.ts';
 import { lineCounter } from './lines.ts';
 import { parseYaml } from './yaml.ts';
+import { entriesNamed, outlineOf } from './yaml-outline.ts';
 
 export interface StreamDocument {
   value: unknown;
@@ -67,20 +67,14 @@ function isYaml(text: string, file: string): boolean {
 }
 
 function yamlDocument(text: string, file: string, firstLine: number, aliases: { expansion: number }): StreamDocument {
-  const entries = new Map<object, [key: string | number, line: number][]>();
-  const onEntry = (container: object, key: string | number, line: number): void => {
-    if (typeof key === 'string' && key !== 'kind' && key !== 'metadata') return;
-    getOrCreate(entries, container, () => []).push([key, line]);
-  };
-  const value = parseYaml(text, file, { firstLine, aliases, onEntry });
-  const linesOf = (container: unknown, key?: string): number[] =>
-    (entries.get(container as object) ?? []).flatMap(([name, line]) => (!key || name === key ? [line] : []));
-
+  const value = parseYaml(text, file, { firstLine, aliases });
+  const root = outlineOf(text, firstLine).find(({ children }) => children.length > 0) ?? { children: [] };
   // kubectl would let the second object overwrite the first, and apply a blend of the two.
-  const [, secondKind] = linesOf(value, 'kind');
-  if (secondKind && linesOf(value, 'metadata').length > 1) {
-    throw new InputError({ file, line: secondKind }, 'a second object starts without --- before it');
+  const [, secondKind] = entriesNamed(root, 'kind');
+  if (secondKind && entriesNamed(root, 'metadata').length > 1) {
+    throw new InputError({ file, line: secondKind.line }, 'a second object starts without --- before it');
   }
   const line = lineCounter(text, firstLine)(Math.max(0, text.search(/^[ \t]*[^\s#]/m)));
-  return { value, position: { file, line }, itemLines: linesOf(valueAt(value, 'items')) };
+  const items = entriesNamed(root, 'items').at(-1)?.children ?? [];
+  return { value, position: { file, line }, itemLines: items.map((item) => item.line) };
 }

@@ -1,23 +1,15 @@
 import type { core } from 'zod';
 import type { Catalogue } from '../catalogue/catalogue.ts';
-import { getOrCreate } from '../model/collections.ts';
 import { InputError } from '../model/errors.ts';
 import { rulesSchema } from './rules-schema.ts';
 import { parseYaml } from './yaml.ts';
-
-type EntryLines = Map<unknown, Map<PropertyKey, number>>;
+import { entriesNamed, outlineOf } from './yaml-outline.ts';
 
 /** The entries of one rules file. JSON goes through the YAML parser too, which knows the line of every key. */
 export function parseRules(text: string, file: string): Catalogue {
-  const lines: EntryLines = new Map();
-  const onEntry = (container: object, key: string | number, line: number): void => {
-    const known = getOrCreate(lines, container, () => new Map());
-    if (known.has(key)) throw new InputError({ file, line }, `${key} is given twice`);
-    known.set(key, line);
-  };
-  const document = parseYaml(text, file, { onEntry });
+  const document = parseYaml(text, file, { uniqueKeys: true });
   if (document === null) throw new InputError({ file }, 'is empty');
-  const { data, error } = rulesSchema.safeParse(document);
+  const { data, error } = rulesSchema.safeParse(document, { reportInput: true });
   if (data) return data;
 
   const issues = error.issues.flatMap(causesOf);
@@ -26,10 +18,10 @@ export function parseRules(text: string, file: string): Catalogue {
   const issue = header ?? issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
   const unknownKey = issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];
   const path = [...(issue?.path ?? []), ...unknownKey];
-  const { line, exists } = locate(document, path, lines);
+  const exists = issue?.input !== undefined;
   const message = issue?.message.replace(/^Invalid \w+: /, '');
   const problem = unknownKey.length > 0 ? 'not a known key' : exists || header ? message : 'missing';
-  throw new InputError({ file, line }, `${describePath(path)}: ${problem}`);
+  throw new InputError({ file, line: lineOf(text, path) }, `${describePath(path)}: ${problem}`);
 }
 
 /** Where a value may take several forms, the faults of the form that it does have. */
@@ -39,15 +31,15 @@ function causesOf(issue: core.$ZodIssue): core.$ZodIssue[] {
   return meant?.flatMap((inner) => causesOf({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }
 
-/** The line of the deepest part of the path that the file has. */
-function locate(document: unknown, path: PropertyKey[], lines: EntryLines): { line: number; exists: boolean } {
-  let value = document;
+/** The line of the deepest part of the path that is written out. */
+function lineOf(text: string, path: PropertyKey[]): number {
+  let node = outlineOf(text).find(({ children }) => children.length > 0);
   let line = 1;
   for (const key of path) {
-    line = lines.get(value)?.get(key) ?? line;
-    value = (value as Record<PropertyKey, unknown> | undefined)?.[key];
+    node = node && (typeof key === 'number' ? node.children[key] : entriesNamed(node, String(key))[0]);
+    line = node?.line ?? line;
   }
-  return { line, exists: value !== undefined };
+  return line;
 }
 
 function describePath(path: PropertyKey[]): string {

@@ -59,7 +59,7 @@ test.each([
   [`${ENTRY}unless:\n  - - path: a\n    - {path: b, in: [0]}`, 'r:7: finalizers[0].unless[0][1].in[0]: expected text'],
   [`${HEADER}history:\n- kind: deployments.apps`, 'r:4: history[0].kind: expected Kind.group'],
   [`${HEADER}references:\n- {from: A, to: B}`, 'r:4: references[0]: needs either path or label'],
-  [`${HEADER}history: []\nhistory: []`, 'r:4: history is given twice'],
+  [`${HEADER}history: []\nhistory: []`, 'r:4: not valid YAML: duplicated mapping key'],
   [`${HEADER}---\n${HEADER}`, 'r:4: a second document'],
   [
     '{\n"apiVersion": "unmoor/v1",\n"kind": "Rules",\n"history": [\n{"kind": 1}\n]}',

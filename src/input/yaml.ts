@@ -1,190 +1,78 @@
-import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
-import { InputError } from '../model/errors.ts';
-import { type Fields, isNumber, isRecord } from '../model/fields.ts';
-import { LIMITS, TOO_DEEP } from './limits.ts';
-import { lineCounter } from './lines.ts';
-import { yamlEvents } from './yaml-events.ts';
-import { plainScalar } from './yaml-scalar.ts';
+import { loadAll, mapTag, YAMLException } from 'js-yaml';
+import { InputError, type Position } from '../model/errors.ts';
+import { NOT_TEXT } from './decode.ts';
+import { LIMITS, megabytes, TOO_DEEP } from './limits.ts';
+import { MAX_DEPTH, outlineOf } from './yaml-outline.ts';
+import { KUBECTL_SCHEMA, Mapping, MERGE } from './yaml-schema.ts';
 
 export interface YamlOptions {
   /** The line of the file on which the text starts. */
   firstLine?: number;
   /** Shared by the documents of one file, so that many small bombs do not add up to a large one. */
   aliases?: { expansion: number };
-  /** Told the line of every key and list item, after its value is built. */
-  onEntry?(container: object, key: string | number, line: number): void;
+  /** Refuses a key that is given twice. Otherwise the later one wins, as in kubectl. */
+  uniqueKeys?: boolean;
 }
 
-interface Anchor {
-  value: unknown;
-  size: number;
-  height: number;
-}
-
-const TAGGED_TYPES: Record<string, string> = { '!!int': 'number', '!!float': 'number', '!!bool': 'boolean' };
+/** Our words for js-yaml's reasons, where those are obscure or quote a value, such as a password that starts with `*`. */
+const REASONS: [RegExp, string][] = [
+  [/^nesting exceeded/, TOO_DEEP],
+  [/^deficient indentation/, 'indent this line further than its key, or close the quote or bracket above it'],
+  [/\balias\b/, 'a value that starts with * needs quotes'],
+  [/\btag\b/, 'a value that starts with ! needs quotes'],
+];
 
 /** One YAML document, with the value that kubectl would give it; `null` if it is empty. Errors never quote the text. */
 export function parseYaml(text: string, file: string, options: YamlOptions = {}): unknown {
-  const { events, source } = yamlEvents(text, file, options.firstLine ?? 1);
-  return new Builder(events, source, file, options).onlyDocument();
+  const { firstLine = 1, aliases = { expansion: 0 }, uniqueKeys = false } = options;
+  const position = { file, line: firstLine };
+  if (text.length > LIMITS.yamlDocumentBytes) {
+    const limit = megabytes(LIMITS.yamlDocumentBytes);
+    throw new InputError(position, `a YAML document may be ${limit} at most; use -o json`);
+  }
+  if (text.includes('\0')) throw new InputError({ file }, NOT_TEXT);
+  let documents: unknown[];
+  try {
+    // kubectl ends every text with a line break, which the last block scalar then keeps.
+    const source = text.endsWith('\n') ? text : `${text}\n`;
+    documents = loadAll(source, { schema: KUBECTL_SCHEMA, maxDepth: MAX_DEPTH, json: !uniqueKeys });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    // The exception holds a snippet of the source, which may be a Secret, so it is not kept as the cause.
+    throw new InputError({ file, line: firstLine + (error.mark?.line ?? 0) }, problemOf(error, text));
+  }
+  const [first = 0, second] = [...documents.keys()].filter((index) => documents[index] !== null);
+  if (second !== undefined) {
+    const line = outlineOf(text, firstLine)[second]?.line;
+    throw new InputError({ file, line }, 'a second document starts here, where one was expected');
+  }
+  aliases.expansion -= text.length;
+  return expand(documents[first] ?? null, aliases, position);
 }
 
-/** Builds plain JSON values. js-yaml's own builder differs from kubectl in merges and tags, and does not weigh aliases. */
-class Builder {
-  readonly #events: Event[];
-  readonly #source: string;
-  readonly #file: string;
-  readonly #aliases: { expansion: number };
-  readonly #onEntry: YamlOptions['onEntry'];
-  readonly #lineAt: (offset: number) => number;
-  readonly #anchors = new Map<string, Anchor>();
-  #next = 0;
-  #offset = 0;
-  #size = 0;
-  #deepest = 0;
-
-  constructor(events: Event[], source: string, file: string, options: YamlOptions) {
-    this.#events = events;
-    this.#source = source;
-    this.#file = file;
-    this.#aliases = options.aliases ?? { expansion: 0 };
-    this.#onEntry = options.onEntry;
-    this.#lineAt = lineCounter(source, options.firstLine);
+/** Plain JSON. Each alias becomes a copy, since callers edit what they read, and js-yaml sets no limit to their size. */
+function expand(node: unknown, aliases: { expansion: number }, position: Position, depth = 0): unknown {
+  aliases.expansion += typeof node === 'string' ? node.length + 1 : 1;
+  if (aliases.expansion > LIMITS.aliasExpansion) throw new InputError(position, 'YAML aliases expand beyond the limit');
+  if (depth > LIMITS.nesting) throw new InputError(position, TOO_DEEP);
+  const inner = (child: unknown): unknown => expand(child, aliases, position, depth + 1);
+  if (!(node instanceof Mapping)) return Array.isArray(node) ? node.map(inner) : node === MERGE ? '<<' : node;
+  const fields = {};
+  for (const [key, value] of node.pairs) {
+    const entries = key === MERGE ? mergedFrom(inner(value)) : [[String(inner(key)), inner(value)]];
+    for (const [name, field] of entries) mapTag.addPair(fields, name, field);
   }
-
-  onlyDocument(): unknown {
-    let value: unknown = null;
-    while (this.#events[this.#next++]) {
-      const start = this.#upcomingOffset();
-      const document = this.#node(0);
-      this.#offset = start;
-      if (document !== null && value !== null) this.#fail('a second document starts here, where one was expected');
-      value ??= document;
-      this.#next++;
-    }
-    return value;
-  }
-
-  #node(depth: number): unknown {
-    this.#offset = this.#upcomingOffset();
-    const event = this.#events[this.#next++];
-    if (!event || !('anchorStart' in event)) throw new Error('YAML events are out of step');
-    const anchor = event.anchorStart < 0 ? undefined : this.#source.slice(event.anchorStart, event.anchorEnd);
-    if (event.type === EVENT_ID.ALIAS) return this.#alias(anchor ?? '', depth);
-
-    const sizeBefore = this.#size++;
-    const deepestBefore = this.#deepest;
-    this.#deepest = depth;
-    if (depth > LIMITS.nesting) this.#fail(TOO_DEEP);
-    if (anchor) this.#anchors.delete(anchor);
-    let value: unknown;
-    if (event.type === EVENT_ID.SCALAR) value = this.#scalar(event);
-    else value = event.type === EVENT_ID.SEQUENCE ? this.#sequence(depth + 1) : this.#mapping(depth + 1);
-    if (anchor) this.#anchors.set(anchor, { value, size: this.#size - sizeBefore, height: this.#deepest - depth });
-    this.#deepest = Math.max(deepestBefore, this.#deepest);
-    return value;
-  }
-
-  #alias(name: string, depth: number): unknown {
-    const anchor = this.#anchors.get(name);
-    if (!anchor)
-      this.#fail('not valid YAML: an alias names no finished anchor; a value that starts with * needs quotes');
-    this.#size += anchor.size;
-    this.#aliases.expansion += anchor.size;
-    this.#deepest = Math.max(this.#deepest, depth + anchor.height);
-    if (this.#aliases.expansion > LIMITS.aliasExpansion) this.#fail('YAML aliases expand beyond the limit');
-    if (this.#deepest > LIMITS.nesting) this.#fail(TOO_DEEP);
-    return copyOf(anchor.value);
-  }
-
-  #scalar(event: ScalarEvent): unknown {
-    const text = getScalarValue(this.#source, event);
-    this.#size += text.length;
-    const tag = event.tagStart < 0 ? '' : this.#source.slice(event.tagStart, event.tagEnd);
-    if (tag === '!!binary') return Buffer.from(text, 'base64').toString();
-    if (tag === '!!null') return null;
-    const type = TAGGED_TYPES[tag];
-    if (!type && (tag || event.style !== SCALAR_STYLE.PLAIN)) return text;
-    const value = plainScalar(text);
-    if (type && type !== (isNumber(value) ? 'number' : typeof value))
-      this.#fail(`not valid YAML: the value is not a ${tag}`);
-    if (typeof value === 'number' && !Number.isFinite(value)) this.#fail('JSON has no infinity or NaN; add quotes');
-    return tag === '!!float' ? Number(value) : value;
-  }
-
-  #sequence(depth: number): unknown[] {
-    const items: unknown[] = [];
-    while (!this.#closes()) {
-      const line = this.#entryLine();
-      items.push(this.#node(depth));
-      this.#onEntry?.(items, items.length - 1, line);
-    }
-    return items;
-  }
-
-  /** As in kubectl, the later of two equal keys wins, and that goes for keys that a merge brings in too. */
-  #mapping(depth: number): Fields {
-    const fields: Fields = {};
-    while (!this.#closes()) {
-      const line = this.#entryLine();
-      const key = this.#node(depth);
-      if (typeof key === 'object' && !isNumber(key))
-        this.#fail('a key must be text, a number or a boolean; is this an unfilled template?');
-      if (key === '<<' && this.#lastWasPlain()) {
-        this.#merge(fields, this.#node(depth));
-        continue;
-      }
-      put(fields, String(key), this.#node(depth));
-      this.#onEntry?.(fields, String(key), line);
-    }
-    return fields;
-  }
-
-  #merge(fields: Fields, sources: unknown): void {
-    for (const source of [sources].flat().reverse()) {
-      if (!isRecord(source)) this.#fail('not valid YAML: << takes a mapping or a list of mappings');
-      for (const [key, value] of Object.entries(source)) put(fields, key, value);
-    }
-  }
-
-  #lastWasPlain(): boolean {
-    const event = this.#events[this.#next - 1];
-    return event?.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN;
-  }
-
-  #closes(): boolean {
-    const closes = this.#events[this.#next]?.type === EVENT_ID.POP;
-    if (closes) this.#next++;
-    return closes;
-  }
-
-  #entryLine(): number {
-    return this.#onEntry ? this.#lineAt(this.#upcomingOffset()) : 0;
-  }
-
-  /** An empty value has no place of its own, and takes that of the node before it. */
-  #upcomingOffset(): number {
-    const event = this.#events[this.#next];
-    if (event?.type === EVENT_ID.SCALAR) return Math.max(event.valueStart, this.#offset);
-    if (event?.type === EVENT_ID.ALIAS) return event.anchorStart;
-    return event && 'start' in event ? event.start : this.#offset;
-  }
-
-  #fail(problem: string): never {
-    throw new InputError({ file: this.#file, line: this.#lineAt(this.#offset) }, problem);
-  }
+  return fields;
 }
 
-/** Callers edit what they read, so no two places may share a value. */
-function copyOf(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(copyOf);
-  if (!isRecord(value)) return value;
-  const copy: Fields = {};
-  for (const key of Object.keys(value)) put(copy, key, copyOf(value[key]));
-  return copy;
+/** Of several mappings, the first wins. */
+function mergedFrom(mappings: unknown): [string, unknown][] {
+  return ([mappings].flat() as object[]).reverse().flatMap(Object.entries);
 }
 
-function put(fields: Fields, key: string, value: unknown): void {
-  if (key !== '__proto__') fields[key] = value;
-  else Object.defineProperty(fields, key, { value, enumerable: true, writable: true, configurable: true });
+function problemOf({ reason, mark }: YAMLException, text: string): string {
+  const near = text.slice(Math.max(0, (mark?.position ?? 0) - 80), (mark?.position ?? 0) + 80);
+  if (/^```/m.test(near)) return 'not valid YAML: remove the code fence around it';
+  const [, words = reason] = REASONS.find(([pattern]) => pattern.test(reason)) ?? [];
+  return `not valid YAML: ${words}${near.includes('\u00a0') ? '; there is a no-break space near here' : ''}`;
 }
