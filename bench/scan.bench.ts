@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { builtin } from '../src/model/builtins.ts';
+import type { Cause } from '../src/model/causes.ts';
 import type { Manifest } from '../src/model/object.ts';
-import type { Cause, Report } from '../src/model/report.ts';
+import type { Report } from '../src/model/report.ts';
 import { formatCount } from '../src/model/wording.ts';
 import { type ControlPlane, startControlPlane } from '../src/testing/control-plane.ts';
 import { findProgram } from '../src/testing/programs/find.ts';

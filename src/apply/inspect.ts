@@ -1,8 +1,10 @@
 // What apply asks of the diagnosis engine. Most runs ask nothing, so the engine is loaded on demand.
+
 import type { KubeObject } from '../model/object.ts';
 import { refOf } from '../model/ref.ts';
 import type { Finding } from '../model/report.ts';
 import type { Inspector } from '../read/inspector.ts';
+import { publish } from '../report/publish.ts';
 import type { Context } from './context.ts';
 import type { Located } from './decision.ts';
 
@@ -29,10 +31,16 @@ export async function whyOnlyAView(object: KubeObject, context: Context): Promis
 
 /** What `why` would say about an object that is being deleted. */
 export async function explainDeletion(object: KubeObject, context: Context): Promise<Finding[]> {
-  const { diagnoseTarget, reportOn } = await import('../read/investigate.ts');
+  const [{ diagnoseTarget }, { findingsOf }] = await Promise.all([
+    import('../diagnose/target.ts'),
+    import('../commands/findings.ts'),
+  ]);
   const outcome = await (await inspect(context)).ask((graph) => diagnoseTarget(graph, refOf(object)) ?? []);
   context.lookups.gaps.push(...outcome.gaps);
-  return (await reportOn(outcome, context.options)).findings;
+  return publish(
+    { findings: await findingsOf(outcome.inspector, outcome.result), gaps: [] },
+    context.options.connectionArgs,
+  ).findings;
 }
 
 async function inspect({ client, catalogue }: Context): Promise<Inspector> {

@@ -63,7 +63,17 @@ function stepOf({ target, decision, status, stored, note }: Entry, wave: number)
   const reason = [note ?? [], reasons].flat().join('; ');
   const summary = `${verb} ${describeRef(object)}`;
   const when = decision.action === 'unchanged' ? {} : { wave };
-  return { action, summary, status, object, count: 1, ...when, ...(reason && { reason }), ...details };
+  return {
+    action,
+    summary,
+    status,
+    object,
+    count: 1,
+    objects: [object],
+    ...when,
+    ...(reason && { reason }),
+    ...details,
+  };
 }
 
 type Description = Pick<StepReport, 'action' | 'diff' | 'leaks'> & { verb: string; reasons: string[] };

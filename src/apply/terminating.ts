@@ -90,6 +90,7 @@ function findingFor({ holder, entries }: Blockage, timedOut: boolean, { options 
     confidence: 'certain',
     summary: `${describeObject(object)} ${still}, and ${example ? what : 'whatever is applied to it'} would go with it`,
     object: refOf(example?.target.manifest ?? object),
+    objects: [refOf(example?.target.manifest ?? object)],
     count: entries.length,
     ...(example && { culprit: refOf(object) }),
     since: object.metadata.deletionTimestamp,

@@ -1,8 +1,10 @@
 import { Kinds } from '../execute/kinds.ts';
 import { inParallel } from '../execute/pacer.ts';
 import { readEach } from '../execute/read-each.ts';
+import { hasStatus } from '../kube/errors.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
+import type { Evidence } from '../model/report.ts';
 import { type Resource, resourceName } from '../model/resource.ts';
 import { CONCURRENCY, type Context } from './context.ts';
 import { type Entry, fail } from './entry.ts';
@@ -28,13 +30,20 @@ export async function verify(set: readonly Entry[], context: Context): Promise<v
     metadataOnly: true,
     found: ({ entry, resource, stored }, live) => seen.push({ entry, resource, stored, live }),
     unread: ({ resource, namespace }, error) =>
-      lookups.gaps.push({ resource: resourceName(resource), namespace, reason: error.message }),
+      lookups.gaps.push({
+        resource: resourceName(resource),
+        namespace,
+        type: hasStatus(error, 403) ? 'forbidden' : 'failed',
+        reason: error.message,
+      }),
   });
   await inParallel(seen, CONCURRENCY, async ({ entry, resource, stored, live }) => {
     const threat = await threatTo(resource, stored, live, context);
     if (!threat) return;
     const summary = `${describeObject(stored)} ${threat}`;
-    const evidence = [{ source: 'read-back', text: 'seen when the set was read back, after the last write' }];
+    const evidence: Evidence[] = [
+      { source: 'read-back', text: 'seen when the set was read back, after the last write' },
+    ];
     const remedies = [
       { summary: 'Find out who deletes it, then apply again', command: context.options.commands.again() },
     ];
@@ -45,6 +54,7 @@ export async function verify(set: readonly Entry[], context: Context): Promise<v
       summary,
       object,
       count: 1,
+      objects: [object],
       evidence,
       remedies,
     });

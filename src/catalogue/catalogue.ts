@@ -1,5 +1,4 @@
-/** What is lost, from least to most: objects in the cluster, resources outside it, or stored data. */
-export type Loss = 'none' | 'cluster' | 'external' | 'data';
+import type { Loss } from '../model/repair.ts';
 
 /** How to recognise the controller behind a finalizer. Names may hold `*`. */
 export interface ControllerHints {

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../model/duration.ts';
-import { messageOf } from '../model/errors.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
 import { checkNamespace } from '../model/namespace.ts';
 
 export interface ConnectionFlags {
@@ -77,4 +77,9 @@ export function connectionArgs(flags: ConnectionFlags): string[] {
     ['--as-uid', asUid],
   ];
   return values.flatMap(([flag, value]) => (value === undefined ? [] : [`${flag}=${value}`]));
+}
+
+export function checkStdin(...files: (readonly string[] | undefined)[]): void {
+  if (files.flat().filter((path) => path === '-').length > 1)
+    throw new UsageError('standard input (-) can be read only once');
 }

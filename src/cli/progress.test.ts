@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { startProgress, withProgress } from './progress.ts';
+import { startProgress } from './progress.ts';
+import { observed } from './terminal-host.ts';
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
@@ -11,7 +12,11 @@ function terminal(isTTY) {
 
 test('quick work prints nothing, and leaves no timer behind even if it fails', async () => {
   const tty = terminal(true);
-  await expect(withProgress(tty, 'Reading', () => Promise.reject(new Error('no')))).rejects.toThrow('no');
+  const fail = async (host) => {
+    host.onEvent({ type: 'reading' });
+    throw new Error('no');
+  };
+  await expect(observed(tty, fail)).rejects.toThrow('no');
   expect(vi.getTimerCount()).toBe(0);
   expect(tty.written).toEqual([]);
 });

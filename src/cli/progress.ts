@@ -63,20 +63,6 @@ export function startProgress({ stderr, env }: Pick<Terminal, 'stderr' | 'env'>,
   };
 }
 
-/** Shows progress for as long as the work runs, and erases it however the work ends. */
-export async function withProgress<T>(
-  terminal: Pick<Terminal, 'stderr' | 'env'>,
-  label: string,
-  work: (progress: Progress) => Promise<T>,
-): Promise<T> {
-  const progress = startProgress(terminal, label);
-  try {
-    return await work(progress);
-  } finally {
-    progress.stop();
-  }
-}
-
 async function liveDisplay(stderr: Output): Promise<Display> {
   const { createLogUpdate } = await import('log-update');
   // Hiding the cursor would install signal handlers, and leave it hidden after a kill.

@@ -1,4 +1,4 @@
-import type { CommandEvent, Consent, Host } from '../commands/host.ts';
+import type { CommandEvent, Consent, Host, Observer } from '../commands/host.ts';
 import type { Report } from '../model/report.ts';
 import type { ConsentFlags, Withheld } from './confirm.ts';
 import { askConsent, willAsk } from './confirm.ts';
@@ -83,4 +83,10 @@ function activityOf(event: Exclude<CommandEvent, Notice | { type: 'changing' }>)
     case 'verifying':
       return { label: 'Checking the result' };
   }
+}
+
+/** Runs a command that only reads, with its progress shown for as long as it takes. */
+export async function observed<T>(terminal: Terminal, command: (host: Observer) => Promise<T>): Promise<T> {
+  const host = new TerminalHost(terminal);
+  return command({ onEvent: (event) => host.onEvent(event) }).finally(() => host.stop());
 }

@@ -1,12 +1,12 @@
 import type { Effect } from '../impact/effects.ts';
-import type { Finding, Report } from '../model/report.ts';
+import type { Draft, Finding } from '../model/report.ts';
 import type { Plan, Step } from '../model/step.ts';
 import { stepsOf } from '../model/step.ts';
 import type { Assessment } from '../plan/gate.ts';
 import { consentKey, needsConsent } from '../plan/keys.ts';
 import type { Inspector } from '../read/inspector.ts';
 
-export type Remarks = Partial<Pick<Report, 'findings' | 'gaps' | 'warnings' | 'target'>>;
+export type Remarks = Partial<Pick<Draft, 'findings' | 'gaps' | 'warnings' | 'target'>>;
 
 export interface Proposal extends Remarks {
   plan: Plan;

@@ -9,11 +9,11 @@ import { loadCatalogue } from '../input/rules.ts';
 import type { Operation } from '../journal/format.ts';
 import { type Journal, openJournal } from '../journal/journal.ts';
 import type { KubeClient } from '../kube/api.ts';
+import { isProblem } from '../model/causes.ts';
 import { getOrCreate, uniqueBy } from '../model/collections.ts';
 import { MINUTE } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
-import type { Gap, Report, StepReport } from '../model/report.ts';
-import { isProblem } from '../model/report.ts';
+import type { Gap, Note, Report, StepReport } from '../model/report.ts';
 import type { Plan, Step, StepResult } from '../model/step.ts';
 import { stepsOf } from '../model/step.ts';
 import type { Allowances, Assessment } from '../plan/gate.ts';
@@ -21,6 +21,7 @@ import { assess, effectsAfter } from '../plan/gate.ts';
 import { needsConsent, stepKey } from '../plan/keys.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
 import { Inspector } from '../read/inspector.ts';
+import { noteText, publish } from '../report/publish.ts';
 import type { Proposal, Remarks } from './agreement.ts';
 import { Agreement } from './agreement.ts';
 import type { ClusterRequest } from './cluster.ts';
@@ -94,7 +95,6 @@ export class Change {
   readonly catalogue: Catalogue;
   readonly signal: AbortSignal;
   readonly timeout: number;
-  readonly connectionArgs: readonly string[];
   readonly #setting: Setting;
   readonly #effects = new Map<string, Effect>();
   readonly #gaps: Gap[] = [];
@@ -116,7 +116,6 @@ export class Change {
     this.catalogue = setting.catalogue;
     this.signal = host.signal ?? new AbortController().signal;
     this.timeout = request.timeout ?? 5 * MINUTE;
-    this.connectionArgs = request.connectionArgs ?? [];
   }
 
   /** Why nothing more can be run: an interrupt, a journal that cannot be written, or a server that stayed away. */
@@ -131,6 +130,11 @@ export class Change {
 
   emit(event: CommandEvent): void {
     this.#setting.host.onEvent?.(event);
+  }
+
+  /** For an error's message. A report's notes need no help. */
+  say(note: Note): string {
+    return noteText(note, this.#setting.request.connectionArgs);
   }
 
   /** A reading of the cluster that has seen nothing yet. */
@@ -151,7 +155,7 @@ export class Change {
       const { plan, inspector } = proposal;
       const { result: assessment, graph, gaps } = await inspector.ask((graph) => assess(graph, plan, request));
       this.#gaps.push(...gaps);
-      const refusals = [...toFindings(graph, assessment.refusals, this.connectionArgs), ...(proposal.refusals ?? [])];
+      const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
         this.#last = { outcome: 'failed', report: this.#report({ ...proposal, findings }, [], assessment.effects) };
@@ -246,7 +250,8 @@ export class Change {
     const interruption = stopped ? [`Stopped: ${stopped.message}. Run the command again to finish.`] : [];
     const warnings = [...interruption, ...(remarks.warnings ?? [])];
     const report = { ...this.#report({ ...remarks, warnings }, [...done, ...this.#spared], effects), run };
-    return { outcome: stopped || !finished || report.findings.some(isProblem) ? 'failed' : 'done', report };
+    const isDone = finished && !stopped && !report.findings.some(isProblem);
+    return { outcome: isDone ? 'done' : 'failed', report: { ...report, finished: isDone } };
   }
 
   #report(
@@ -254,15 +259,15 @@ export class Change {
     steps: StepReport[],
     effects: Effect[],
   ): Report {
-    return {
-      apiVersion: 'unmoor/v1',
+    const draft = {
       findings,
       gaps: uniqueBy([...gaps, ...this.#gaps], ({ resource, namespace }) => `${resource} ${namespace}`),
       target,
       impact: toImpact(effects),
       steps,
-      ...(warnings.length > 0 && { warnings }),
+      warnings,
     };
+    return publish(draft, this.#setting.request.connectionArgs);
   }
 }
 

@@ -2,8 +2,8 @@ import type { Readable } from 'node:stream';
 import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 
 export interface ClusterRequest {
-  /** A client, which stays open; or how to make one for the length of the command. */
-  cluster: KubeClient | ConnectOptions;
+  /** A client, which stays open; or how to make one for the length of the command. Default: as kubectl would. */
+  cluster?: KubeClient | ConnectOptions;
   /** Files that extend the catalogue. */
   rules?: string[];
   /** What `-` in place of a file stands for. */
@@ -13,7 +13,7 @@ export interface ClusterRequest {
 }
 
 export async function withClient<T>(
-  { cluster }: ClusterRequest,
+  { cluster = {} }: ClusterRequest,
   options: ConnectOptions,
   work: (client: KubeClient) => Promise<T>,
 ): Promise<T> {

@@ -1,10 +1,14 @@
 import type { ExecutionEvent } from '../execute/events.ts';
 import type { Report } from '../model/report.ts';
 
-/** A front end, as a command sees it. */
-export interface Host {
+/** A front end, as a command that writes sees it. */
+export interface Host extends Observer {
   /** Shows a plan, and says whether it may be carried out. */
   confirm(plan: Report): Promise<Consent>;
+}
+
+/** All that a command which only reads needs of its host. */
+export interface Observer {
   onEvent?(event: CommandEvent): void;
   /** Stops the command at the next safe point. */
   signal?: AbortSignal;

@@ -2,8 +2,8 @@ import { explain } from '../diagnose/diagnose.ts';
 import { refOf } from '../model/ref.ts';
 import type { Report } from '../model/report.ts';
 import type { StepResult } from '../model/step.ts';
-import { reportOn } from '../read/investigate.ts';
 import type { Change } from './change.ts';
+import { findingsOf } from './findings.ts';
 
 /** Why the steps whose wait ran out are stuck, as `why` would say it. */
 export async function diagnoseStalls(
@@ -17,6 +17,5 @@ export async function diagnoseStalls(
     const objects = found.flatMap((presence) => (presence.state === 'present' ? [presence.object] : []));
     return explain(graph, objects, 0);
   });
-  const { findings, gaps } = await reportOn(outcome, change);
-  return { findings, gaps };
+  return { findings: await findingsOf(outcome.inspector, outcome.result), gaps: outcome.gaps };
 }

@@ -5,19 +5,9 @@ import { effectsOf, toImpact } from '../impact/effects.ts';
 import { follow } from '../impact/follow.ts';
 import { prunedBy } from '../impact/rules/prunes.ts';
 import type { Trigger } from '../impact/triggers.ts';
-import type { Cause } from '../model/report.ts';
+import { traitsOf } from '../model/causes.ts';
 import type { Step } from '../model/step.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
-
-/** The causes whose advice, where it is no repair of ours, is a way to let the deletion go ahead. */
-const RESUMABLE: Cause[] = [
-  'controller-gone',
-  'controller-down',
-  'controller-forbidden',
-  'dependency-missing',
-  'cleanup-failing',
-  'webhook-blocking',
-];
 
 /** The diagnosis with the impact of each piece of advice. Advice that would start a prune says so, and comes last. */
 export function withImpact(graph: Graph, diagnosis: Diagnosis): Diagnosis {
@@ -50,6 +40,6 @@ function triggersOf(graph: Graph, { cause, objects }: Diagnosis, { repair }: Adv
   }
   const resumes = repair
     ? ['scale-up', 'remove-webhook', 'restore', 'remove-finished-pod'].includes(repair.type)
-    : RESUMABLE.includes(cause);
+    : traitsOf(cause).resumes;
   return resumes ? objects.map((object) => ({ action: 'resume', object })) : [];
 }

@@ -66,7 +66,7 @@ function isSilence(blocker: Blocker): boolean {
 function isEchoOf(refusal: Verdict, blocker: Blocker): boolean {
   if (!isVerdict(blocker)) return false;
   if (isSilence(blocker)) return true;
-  const isAboutAdmission = /webhook|AdmissionPolicy|is invalid/.test(blocker.summarise(''));
+  const isAboutAdmission = /webhook|AdmissionPolicy|is invalid/.test(blocker.detail ?? '');
   return blocker.cause === 'cleanup-failing' && isAboutAdmission && refusal.cause !== blocker.cause;
 }
 

@@ -4,6 +4,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { SECOND } from '../model/duration.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
+import type { Evidence } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
 import { blockersOf } from './blockers.ts';
 import { type Case, deletionRequestedAt } from './case.ts';
@@ -98,7 +99,7 @@ function collect(starts: readonly Link[], explained: ReadonlySet<Link>): Diagnos
 function reachedBy(path: readonly KubeObject[], verdict: Verdict): Diagnosis {
   const omitted = path.length - 2 * CHAIN_END;
   if (omitted <= 0) return { ...verdict, chain: [...path] };
-  const note = { source: 'owner', text: `the chain leaves out ${counted(omitted, 'object')} in its middle` };
+  const note: Evidence = { source: 'owner', text: `the chain leaves out ${counted(omitted, 'object')} in its middle` };
   const chain = [...path.slice(0, CHAIN_END), ...path.slice(-CHAIN_END)];
   return { ...verdict, chain, evidence: [...verdict.evidence, note] };
 }

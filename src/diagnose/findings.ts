@@ -3,22 +3,18 @@ import { groupBy } from '../model/collections.ts';
 import { isHold } from '../model/conventions.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { describeObject, describeRef, groupKindOf, refOf } from '../model/ref.ts';
+import type { Repair } from '../model/repair.ts';
 import type { Finding, Remedy } from '../model/report.ts';
-import { shellCommand } from '../model/shell.ts';
 import { counted, formatCount, listed } from '../model/wording.ts';
 import { kindArg, namespaceArgs, targetArgs } from './advice.ts';
 import { deletionRequestedAt } from './case.ts';
-import type { Advice, Diagnosis, Repair } from './diagnosis.ts';
+import type { Advice, Diagnosis } from './diagnosis.ts';
 
 /** Beyond this many findings that differ only in their culprit, the reader is better served by one. */
 const MOST_ALIKE = 10;
 
-/** Diagnoses in the report's public form. `connectionArgs` go into each command, so that it reaches the same cluster. */
-export function toFindings(
-  graph: Graph,
-  diagnoses: readonly Diagnosis[],
-  connectionArgs: readonly string[] = [],
-): Finding[] {
+/** Diagnoses in the report's public form. */
+export function toFindings(graph: Graph, diagnoses: readonly Diagnosis[]): Finding[] {
   const alike = groupBy(
     diagnoses,
     ({ cause, finalizer, culprit, objects }) => `${cause} ${finalizer} ${culprit?.kind} ${groupKindOf(objects[0])}`,
@@ -30,7 +26,7 @@ export function toFindings(
   return diagnoses
     .filter((diagnosis) => !hidden.has(diagnosis))
     .map((diagnosis) => {
-      const finding = toFinding(graph, diagnosis, connectionArgs);
+      const finding = toFinding(graph, diagnosis);
       const group = folded.get(diagnosis);
       return group ? fold(finding, group) : finding;
     });
@@ -43,7 +39,7 @@ export function describeObjects(objects: readonly Manifest[]): string {
   return listed(kinds.map(([kind, { length }]) => counted(length, kind)));
 }
 
-function toFinding(graph: Graph, diagnosis: Diagnosis, connectionArgs: readonly string[]): Finding {
+function toFinding(graph: Graph, diagnosis: Diagnosis): Finding {
   const { cause, confidence, objects, culprit, finalizer, chain, evidence } = diagnosis;
   const since = deletionRequestedAt(objects[0]);
   return {
@@ -52,43 +48,37 @@ function toFinding(graph: Graph, diagnosis: Diagnosis, connectionArgs: readonly 
     summary: diagnosis.summarise(describeObjects(objects)),
     object: refOf(objects[0]),
     count: objects.length,
+    objects: objects.map(refOf),
     ...(culprit && { culprit }),
     ...(finalizer && { finalizer }),
     ...(chain.length > 0 && { chain: chain.map(refOf) }),
     ...(since > 0 && { since: new Date(since).toISOString() }),
     evidence,
-    remedies: diagnosis.advice.map((advice) => toRemedy(graph, diagnosis, advice, connectionArgs)),
+    remedies: diagnosis.advice.map((advice) => toRemedy(graph, diagnosis, advice)),
   };
 }
 
 function fold(finding: Finding, group: readonly Diagnosis[]): Finding {
-  const count = new Set(group.flatMap(({ objects }) => objects)).size;
+  const objects = [...new Set(group.flatMap((diagnosis) => diagnosis.objects))].map(refOf);
   const culprits = group.flatMap(({ culprit }) => (culprit ? describeRef(culprit) : []));
   return {
     ...finding,
-    count,
+    count: objects.length,
+    objects,
     summary: `${finding.summary}; and ${formatCount(group.length - 1)} more cases like it`,
     evidence: [
       ...finding.evidence,
-      ...(culprits.length > 0 ? [{ source: 'group', text: `the culprits are ${listed(culprits)}` }] : []),
+      ...(culprits.length > 0 ? [{ source: 'group' as const, text: `the culprits are ${listed(culprits)}` }] : []),
     ],
   };
 }
 
-function toRemedy(
-  graph: Graph,
-  diagnosis: Diagnosis,
-  { summary, repair, argv, leaks, impact }: Advice,
-  connectionArgs: readonly string[],
-): Remedy {
+function toRemedy(graph: Graph, diagnosis: Diagnosis, { summary, repair, argv, leaks, impact }: Advice): Remedy {
   const words = argv ?? (repair && commandFor(graph, diagnosis, repair));
-  // Two `--as` flags would contradict each other.
-  const flags = words?.some((word) => word.startsWith('--as='))
-    ? connectionArgs.filter((flag) => !flag.startsWith('--as'))
-    : connectionArgs;
   return {
     summary,
-    ...(words && { command: shellCommand([...words, ...flags]) }),
+    ...(repair && { repair }),
+    ...(words && { argv: words }),
     ...(leaks?.length ? { leaks } : {}),
     ...(impact?.length ? { impact } : {}),
   };

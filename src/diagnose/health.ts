@@ -48,7 +48,7 @@ function ofAccount(graph: Graph, account: Ref): State {
   const found = graph.find(account);
   const { namespace = '' } = account;
   const gone = (text: string, confidence: Confidence, isDisabled: boolean): State => {
-    const evidence = [{ source: 'rbac', text, object: account }];
+    const evidence: Evidence[] = [{ source: 'rbac', text, object: account }];
     return { state: 'gone', problem: livedIn(graph, namespace), confidence, isDisabled, evidence };
   };
   const isDoomed = namespaceState(graph, namespace) === 'terminating';
@@ -132,6 +132,6 @@ function obstacleOf(object: KubeObject): Evidence[] {
     .map(({ type, status, message = '' }) => ({ source: 'condition', text: `${type}=${status}: ${quote(message)}` }));
 }
 
-function about(object: KubeObject, predicate: string, source = 'workload'): Evidence {
+function about(object: KubeObject, predicate: string, source: Evidence['source'] = 'workload'): Evidence {
   return { source, text: `${describeObject(object)} ${predicate}`, object: refOf(object) };
 }

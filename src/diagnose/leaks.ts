@@ -1,10 +1,11 @@
-import type { FinalizerEntry, Loss } from '../catalogue/catalogue.ts';
+import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { finalizerEntry } from '../catalogue/lookup.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isHold } from '../model/conventions.ts';
 import { isRecord, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
+import type { Loss } from '../model/repair.ts';
 import { isFingerprint, shownPartOf } from '../secrets/fingerprint.ts';
 import { identifierIn } from '../secrets/identifiers.ts';
 import { quote } from './advice.ts';

@@ -1,33 +1,13 @@
 import { weakest } from '../graph/confidence.ts';
 import { nameKey } from '../graph/references.ts';
 import { builtin, isKind } from '../model/builtins.ts';
+import { byImportance, traitsOf } from '../model/causes.ts';
 import { compareText, groupBy, uniqueBy } from '../model/collections.ts';
 import { isTerminating } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
-import type { Cause } from '../model/report.ts';
 import { formatCount } from '../model/wording.ts';
 import type { Diagnosis } from './diagnosis.ts';
 
-/** The order of clearing: what stops every write comes before what stops one cleanup. */
-const GATES: Cause[] = ['stranded', 'api-unavailable', 'conversion-failing', 'webhook-blocking'];
-const ORDER: Cause[] = [
-  ...GATES,
-  'node-unreachable',
-  'controller-down',
-  'controller-forbidden',
-  'controller-gone',
-  'dependency-missing',
-  'cleanup-failing',
-  'owner-cycle',
-  'dependents-recreated',
-  'in-use',
-  'unknown',
-  'stale-owner',
-  'runaway',
-  'invalid-owner',
-  'orphan',
-  'in-progress',
-];
 /** A namespace deletes its Pods before all else. `next` has not been deleted yet, and will block when it is. */
 const PHASES = ['gate', 'pods', 'blocking', 'next', 'not-blocking'] as const;
 const MOST_LEAKS = 20;
@@ -36,10 +16,6 @@ const MOST_LEAKS = 20;
 export function merge(diagnoses: readonly Diagnosis[]): Diagnosis[] {
   const groups = groupBy(diagnoses, (diagnosis) => (isWholeSet(diagnosis) ? diagnosis : keyOf(diagnosis)));
   return [...groups.values()].map(combine).sort(inClearingOrder);
-}
-
-export function byImportance(a: Cause, b: Cause): number {
-  return ORDER.indexOf(a) - ORDER.indexOf(b);
 }
 
 function inClearingOrder(a: Diagnosis, b: Diagnosis): number {
@@ -52,8 +28,9 @@ function inClearingOrder(a: Diagnosis, b: Diagnosis): number {
 }
 
 function phaseOf({ cause, chain, objects: [first] }: Diagnosis): (typeof PHASES)[number] {
-  if (GATES.includes(cause)) return 'gate';
-  if (byImportance(cause, 'unknown') > 0) return 'not-blocking';
+  const traits = traitsOf(cause);
+  if (traits.stopsWrites) return 'gate';
+  if (traits.class === 'fault' || traits.class === 'progress') return 'not-blocking';
   if (isKind(first, builtin.pod) && chain.some((waiter) => isKind(waiter, builtin.namespace))) return 'pods';
   return isTerminating(first) ? 'blocking' : 'next';
 }
@@ -65,20 +42,21 @@ function byName(a: Diagnosis, b: Diagnosis): number {
 
 /** These rules judge a whole set at once. */
 function isWholeSet({ cause, chain }: Diagnosis): boolean {
-  return chain.length === 0 && ['orphan', 'stale-owner', 'invalid-owner', 'runaway'].includes(cause);
+  return chain.length === 0 && traitsOf(cause).class === 'fault';
 }
 
-/** Objects share a diagnosis only if they also share its words and its repairs, so that nothing is claimed or done by association. */
+/** Objects share a diagnosis only if they also share its detail and its repairs, so that nothing is claimed or done by association. */
 function keyOf(diagnosis: Diagnosis): string {
   const { cause, culprit, finalizer, advice } = diagnosis;
   const repairs = advice.map(({ repair }) => repair);
-  return JSON.stringify([cause, culprit && nameKey(culprit), finalizer, wordsOf(diagnosis), repairs]);
+  return JSON.stringify([cause, culprit && nameKey(culprit), finalizer, detailOf(diagnosis), repairs]);
 }
 
 /** One error, quoted for many objects, differs only in their names and in IDs. */
-function wordsOf({ cause, summarise, objects: [first] }: Diagnosis): string {
-  const words = summarise('');
-  return cause === 'cleanup-failing' ? words.replaceAll(first.metadata.name, '').replace(/[\w-]*\d[\w-]*/g, '') : words;
+function detailOf({ cause, detail = '', objects: [first] }: Diagnosis): string {
+  return cause === 'cleanup-failing'
+    ? detail.replaceAll(first.metadata.name, '').replace(/[\w-]*\d[\w-]*/g, '')
+    : detail;
 }
 
 function combine(group: [Diagnosis, ...Diagnosis[]]): Diagnosis {

@@ -10,6 +10,7 @@ export function inProgress(subject: Case, doing: string, evidence: Evidence[] = 
   return {
     cause: 'in-progress',
     confidence: evidence.length > 0 ? 'likely' : 'possible',
+    detail: doing,
     summarise: (what) => `The deletion of ${what} is under way: ${doing}`,
     objects: [subject.object],
     finalizer,
@@ -28,6 +29,7 @@ export function unexplained(
   return {
     cause: 'unknown',
     confidence: 'possible',
+    detail: problem,
     summarise: (what) => `The deletion of ${what} is stuck: ${problem}`,
     objects: [subject.object],
     finalizer,

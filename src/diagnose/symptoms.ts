@@ -88,7 +88,7 @@ function fromConditions({ graph, object, since }: Case): Symptom[] {
     const isNew = changed >= since;
     // A condition that was False before the deletion keeps its old time when only its message changes.
     if (!isNew && !isAboutDeletion(condition)) return [];
-    const evidence = {
+    const evidence: Evidence = {
       source: 'condition',
       text: `${type}=${status}${reason && ` (${reason})`}${message && `: ${quote(message)}`}`,
     };

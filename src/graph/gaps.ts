@@ -1,25 +1,26 @@
 import { compareText, uniqueBy } from '../model/collections.ts';
 import type { Gap } from '../model/report.ts';
 import { resourceName } from '../model/resource.ts';
-import type { Read } from '../snapshot/reads.ts';
+import type { Answer, Read } from '../snapshot/reads.ts';
 import { askedForEverything } from './contents.ts';
 import type { Graph } from './graph.ts';
 
 /** What the questions put to this graph needed and did not get. `unread` is why the wanted reads were not made. */
 export function gapsOf(graph: Graph, unread: string): Gap[] {
-  const gap = (read: Read, reason: string): Gap => ({
+  const gap = ({ read, failure }: Answer): Gap => ({
     resource: resourceOf(graph, read),
-    reason,
+    type: failure?.status === 403 ? 'forbidden' : 'failed',
+    reason: failure?.message ?? unread,
     ...(read.namespace ? { namespace: read.namespace } : {}),
   });
   const deadGroups = askedForEverything(graph) ? graph.kinds.discovery.unavailable : [];
   const gaps = [
-    ...deadGroups.map(({ apiVersion, reason }) => ({ resource: apiVersion, reason })),
-    ...[...graph.failures].map(({ read, failure }) => gap(read, failure?.message ?? unread)),
+    ...deadGroups.map(({ apiVersion, reason }): Gap => ({ resource: apiVersion, type: 'failed', reason })),
+    ...[...graph.failures].map(gap),
     ...[...graph.wanted.values()]
       // Few may read the server's metrics, and they could only have added a doubt.
       .filter((read) => read.op !== 'watchers' && !isSecondLook(graph, read))
-      .map((read) => ({ resource: resourceOf(graph, read), reason: unread })),
+      .map((read): Gap => ({ resource: resourceOf(graph, read), type: 'unread', reason: unread })),
   ];
   const label = ({ resource, namespace }: Gap): string => `${resource} ${namespace ?? ''}`;
   return uniqueBy(gaps, label).sort((a, b) => compareText(label(a), label(b)));

@@ -47,7 +47,7 @@ function subjectOf({ workload, account }: Candidate): Ref {
   return workload ? refOf(workload) : account;
 }
 
-function signal(weight: number, source: string, candidate: Candidate, predicate: string): Signal {
+function signal(weight: number, source: Evidence['source'], candidate: Candidate, predicate: string): Signal {
   const object = subjectOf(candidate);
   return { weight, source, text: `${describeRef(object)} ${predicate}`, object };
 }

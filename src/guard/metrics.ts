@@ -1,10 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { deletionRequestedAt } from '../diagnose/case.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
+import type { Cause } from '../model/causes.ts';
+import { CAUSES, isProblem, traitsOf } from '../model/causes.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { SECOND } from '../model/duration.ts';
 import { isTerminating } from '../model/object.ts';
-import { CAUSES, type Gap, isProblem } from '../model/report.ts';
+import type { Gap } from '../model/report.ts';
 import type { Assessment } from './monitor/monitor.ts';
 
 const DECISIONS = ['allowed', 'warned', 'denied', 'overridden', 'unchecked', 'malformed', 'unauthenticated'] as const;
@@ -12,7 +14,7 @@ const DECISIONS = ['allowed', 'warned', 'denied', 'overridden', 'unchecked', 'ma
 export type Decision = (typeof DECISIONS)[number];
 
 /** The causes that a scan can give. The rest are refusals of commands. */
-const SCAN_CAUSES = CAUSES.slice(0, CAUSES.indexOf('runaway') + 1);
+const SCAN_CAUSES = (Object.keys(CAUSES) as Cause[]).filter((cause) => traitsOf(cause).class !== 'refusal');
 const CONFIDENCES = ['certain', 'likely', 'possible'];
 
 /** Each is asked at every scrape. */
@@ -109,7 +111,7 @@ export class GuardMetrics {
   #defineState({ watched, unseenGroups, isLeader, certificateExpiry }: Readings): void {
     this.#gauge('unmoor_gaps', 'Resources that the guard cannot read.', ['reason'], () => {
       if (!this.#gaps) return [];
-      const forbidden = this.#gaps.filter(({ reason }) => /forbidden/i.test(reason)).length;
+      const forbidden = this.#gaps.filter(({ type }) => type === 'forbidden').length;
       return [
         [{ reason: 'forbidden' }, forbidden],
         [{ reason: 'failing' }, this.#gaps.length - forbidden],

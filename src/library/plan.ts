@@ -3,7 +3,7 @@ import type { Consent, Host } from '../commands/host.ts';
 import type { KubeClient } from '../kube/api.ts';
 import type { Report } from '../model/report.ts';
 import type { Allowances } from '../plan/gate.ts';
-import { connectionArgsOf } from './target.ts';
+import { requestFor } from './client.ts';
 
 export interface ExecuteOptions extends Limits, Pick<Host, 'signal' | 'onEvent'> {}
 
@@ -39,8 +39,7 @@ export async function planOf<Options extends PlanOptions>(
   const request = {
     ...options,
     env: options.env ?? process.env,
-    cluster: client,
-    connectionArgs: connectionArgsOf(client),
+    ...requestFor(client),
   };
   const confirm = async (): Promise<Consent> => 'withheld';
   // Planning must not wait for a deletion that is merely slow.

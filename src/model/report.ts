@@ -1,42 +1,39 @@
+import type { Cause } from './causes.ts';
 import type { Ref } from './ref.ts';
-
-export const CAUSES = [
-  'controller-gone',
-  'controller-down',
-  'controller-forbidden',
-  'dependency-missing',
-  'cleanup-failing',
-  'webhook-blocking',
-  'api-unavailable',
-  'conversion-failing',
-  'in-use',
-  'node-unreachable',
-  'owner-cycle',
-  'dependents-recreated',
-  'in-progress',
-  'unknown',
-  'orphan',
-  'stale-owner',
-  'invalid-owner',
-  'stranded',
-  'runaway',
-  'would-strand',
-  'would-destroy',
-  'protected',
-  'manifest-rejected',
-  'merge-rejected',
-  'immutable-field',
-  'field-conflict',
-  'target-terminating',
-] as const;
-
-export type Cause = (typeof CAUSES)[number];
+import type { Repair } from './repair.ts';
 
 export type Confidence = 'certain' | 'likely' | 'possible';
 
 export interface Evidence {
-  /** Where it was seen, in a word: `log`, `event`, `condition`, `rbac`, `probe`, `catalogue`… */
-  source: string;
+  /** Where it was seen. */
+  source:
+    | 'annotation'
+    | 'catalogue'
+    | 'collector'
+    | 'condition'
+    | 'discovery'
+    | 'event'
+    | 'group'
+    | 'helm'
+    | 'impact'
+    | 'lease'
+    | 'likeness'
+    | 'log'
+    | 'managed-fields'
+    | 'manifest'
+    | 'metrics'
+    | 'name'
+    | 'node'
+    | 'object'
+    | 'owner'
+    | 'pod'
+    | 'probe'
+    | 'rbac'
+    | 'read'
+    | 'read-back'
+    | 'reference'
+    | 'status'
+    | 'workload';
   text: string;
   object?: Ref;
 }
@@ -55,7 +52,10 @@ export interface Impact {
 
 export interface Remedy {
   summary: string;
-  /** Quoted for a POSIX shell, ready to paste. */
+  /** The change that unmoor would make, if it is one of ours. */
+  repair?: Repair;
+  argv?: string[];
+  /** `argv`, quoted for a POSIX shell, ready to paste. */
   command?: string;
   /** What is left behind or lost by taking this remedy. */
   leaks?: string[];
@@ -77,6 +77,7 @@ export interface Finding {
   object: Ref;
   /** How many objects share this cause and culprit. */
   count: number;
+  objects: Ref[];
   /** What to look at: the missing object, webhook configuration, Pod, workload or producer. */
   culprit?: Ref;
   finalizer?: string;
@@ -95,6 +96,8 @@ export interface Finding {
 /** Something that could not be read. Nothing is concluded from its absence. */
 export interface Gap {
   resource: string;
+  /** `unread`: the read was not made, as when a dump lacks it. */
+  type: 'forbidden' | 'failed' | 'unread';
   reason: string;
   namespace?: string;
   context?: string;
@@ -119,6 +122,7 @@ export interface StepReport {
   /** For a group, one example. */
   object: Ref;
   count: number;
+  objects: Ref[];
   /** Steps of one wave run together, after every earlier wave. */
   wave?: number;
   /** Why it comes where it does, or why it was skipped or failed. */
@@ -141,10 +145,16 @@ export interface Report {
   impact?: Impact[];
   steps?: StepReport[];
   warnings?: string[];
+  /** Of a write that was carried out: whether its end state was read back. */
+  finished?: boolean;
   /** The journal's name for this run, for `restore`. */
   run?: string;
 }
 
-export function isProblem(finding: Pick<Finding, 'cause'>): boolean {
-  return finding.cause !== 'in-progress';
+/** A warning, which may end in a command. */
+export type Note = string | { text: string; argv: string[] };
+
+/** A report whose commands are still words, without the flags that take them to the cluster. */
+export interface Draft extends Omit<Report, 'apiVersion' | 'warnings'> {
+  warnings?: Note[];
 }

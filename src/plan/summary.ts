@@ -108,6 +108,7 @@ function merge(lines: Line[]): StepReport[] {
       status,
       object: refOf(object),
       count: group.length,
+      objects: group.map((line) => refOf(line.object)),
       ...(wave === undefined ? {} : { wave }),
       ...(reason === undefined ? {} : { reason }),
       ...(leaks.length === 0 ? {} : { leaks }),

@@ -3,11 +3,12 @@ import type { Advice, Diagnosis } from '../diagnose/diagnosis.ts';
 import type { Graph } from '../graph/graph.ts';
 import type { Cascade, Removal } from '../impact/cascade.ts';
 import type { Loss } from '../impact/losses.ts';
+import type { Cause } from '../model/causes.ts';
 import { groupBy } from '../model/collections.ts';
 import { PROTECT_LABEL } from '../model/conventions.ts';
 import type { KubeObject } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
-import type { Cause, Evidence } from '../model/report.ts';
+import type { Evidence } from '../model/report.ts';
 
 const MOST_EXAMPLES = 5;
 const ALLOW: Advice = { summary: 'If it is meant to go, pass --allow-data-loss. Look at that plan with --dry-run.' };

@@ -3,6 +3,7 @@ import type { Catalogue } from '../catalogue/catalogue.ts';
 import { gapsOf } from '../graph/gaps.ts';
 import { Graph } from '../graph/graph.ts';
 import type { KubeClient } from '../kube/api.ts';
+import { UnmoorError } from '../model/errors.ts';
 import type { Gap } from '../model/report.ts';
 import type { Read } from '../snapshot/reads.ts';
 import { Snapshot } from '../snapshot/snapshot.ts';
@@ -70,5 +71,14 @@ export class Inspector {
   #whyUnread(): string {
     if (this.#reader) return 'it kept changing while it was being read';
     return this.snapshot.origin.source === 'dump' ? 'not in the dump' : 'not in the snapshot';
+  }
+}
+
+export class NotFoundError extends UnmoorError {
+  constructor(what: string, inspector: Inspector) {
+    const where = inspector.isLive
+      ? 'does not exist'
+      : `is not in the ${inspector.snapshot.origin.source === 'dump' ? 'dump' : 'snapshot'}`;
+    super('not-found', `${what} ${where}`);
   }
 }

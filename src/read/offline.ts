@@ -1,4 +1,4 @@
-import { Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { type DumpedLog, readDocuments } from '../input/documents.ts';
 import { parseLog, readLogFile } from '../input/logs.ts';
@@ -17,7 +17,7 @@ import { withKindOf } from './pasted-kind.ts';
  */
 export async function inspectFiles(
   paths: string[],
-  stdin: Readable,
+  stdin?: Readable,
   catalogue?: Catalogue,
   target?: readonly string[],
 ): Promise<Inspector> {
@@ -41,11 +41,7 @@ export async function inspectFiles(
   return new Inspector(parseSnapshot(recorded.value, recorded.position, catalogue), catalogue);
 }
 
-export async function supplyLogs(
-  snapshot: Snapshot,
-  paths: readonly string[],
-  stdin: Readable = Readable.from([]),
-): Promise<void> {
+export async function supplyLogs(snapshot: Snapshot, paths: readonly string[], stdin?: Readable): Promise<void> {
   for (const path of paths)
     snapshot.suppliedLogs = snapshot.suppliedLogs.concat(parseLog(await readLogFile(path, { stdin })).map(scrubRecord));
 }

@@ -1,7 +1,8 @@
+import { isProblem } from '../model/causes.ts';
 import { groupBy } from '../model/collections.ts';
 import { printable } from '../model/printable.ts';
 import { describeRef } from '../model/ref.ts';
-import { isProblem, type Report } from '../model/report.ts';
+import type { Report } from '../model/report.ts';
 import { counted, formatCount } from '../model/wording.ts';
 import { type ChainNode, chainForest } from './chains.ts';
 import { pathOf } from './phrases.ts';

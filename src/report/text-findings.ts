@@ -1,4 +1,5 @@
-import { type Finding, isProblem, type Remedy, type Report } from '../model/report.ts';
+import { isProblem } from '../model/causes.ts';
+import type { Finding, Remedy, Report } from '../model/report.ts';
 import { type ChainNode, chainForest } from './chains.ts';
 import { furtherImpact } from './impact.ts';
 import { type Page, type Span, type Style, styled } from './page.ts';

@@ -1,14 +1,7 @@
+import { isProblem, traitsOf } from '../model/causes.ts';
 import { MINUTE } from '../model/duration.ts';
 import { describeRef, type Ref } from '../model/ref.ts';
-import {
-  CAUSES,
-  type Cause,
-  type Finding,
-  isProblem,
-  type Report,
-  type StepReport,
-  type StepStatus,
-} from '../model/report.ts';
+import type { Finding, Report, StepReport, StepStatus } from '../model/report.ts';
 import { counted, formatCount } from '../model/wording.ts';
 
 export type Tone = 'good' | 'bad' | 'unsure' | 'neutral';
@@ -26,13 +19,10 @@ export const STATUS_TONES: Record<StepStatus, Tone> = {
   unchanged: 'good',
 };
 
-/** The causes that hold up a deletion. They open the list, which goes on to faults of objects and of changes. */
-const STUCK = new Set<Cause>(CAUSES.slice(0, CAUSES.indexOf('orphan')));
-
 /** The one line to read if there is time for no more. Not yet escaped for any medium. */
 export function verdictOf(report: Report): Verdict {
   const problems = report.findings.filter(isProblem);
-  const verdict = report.steps ? onChange(report.steps, problems) : onDiagnosis(report, problems);
+  const verdict = report.steps ? onChange(report.steps, problems, report.finished) : onDiagnosis(report, problems);
   if (report.gaps.length === 0 || verdict.tone === 'bad') return verdict;
   return { text: `${verdict.text} Not everything could be read, so there may be more.`, tone: 'unsure' };
 }
@@ -62,7 +52,7 @@ function onProblems(problems: Finding[], target?: Ref): string {
     return `Found ${counted(problems.length, 'problem')}${extent}${named ? `: ${named}` : ''}.`;
   }
   const subject = describeRef(target);
-  const causes = problems.filter(({ cause }) => STUCK.has(cause));
+  const causes = problems.filter(({ cause }) => traitsOf(cause).class === 'blocker');
   if (!isLeaving(target, causes))
     return `${subject} has ${named ? `a problem: ${named}` : counted(problems.length, 'problem')}.`;
   if (named && only?.cause === 'in-use') return `${subject} is waiting on purpose: ${named}.`;
@@ -76,7 +66,7 @@ function isLeaving(target: Ref, findings: Finding[]): boolean {
   return findings.some(({ chain, object }) => describeRef(chain?.[0] ?? object) === describeRef(target));
 }
 
-function onChange(steps: StepReport[], problems: Finding[]): Verdict {
+function onChange(steps: StepReport[], problems: Finding[], finished = true): Verdict {
   const total = (status: StepStatus): number =>
     steps.reduce((sum, step) => sum + (step.status === status ? step.count : 0), 0);
   const tally = (...statuses: StepStatus[]): string =>
@@ -92,6 +82,7 @@ function onChange(steps: StepReport[], problems: Finding[]): Verdict {
     return { text: found + text, tone: found ? 'bad' : 'neutral' };
   }
   const changes = tally('done', 'unchanged', 'skipped', 'failed', 'planned').replace('planned', 'not started');
-  if (total('failed') + total('planned') > 0) return { text: `${found}Did not finish: ${changes}.`, tone: 'bad' };
+  if (total('failed') + total('planned') > 0 || (!finished && !found))
+    return { text: `${found}Did not finish: ${changes}.`, tone: 'bad' };
   return { text: `${found}Changes: ${changes}.`, tone: found ? 'bad' : total('skipped') > 0 ? 'unsure' : 'good' };
 }

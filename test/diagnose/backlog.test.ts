@@ -242,7 +242,7 @@ describe.concurrent('files', () => {
     expect(await unmoor.report(['scan', '--from', folder])).toMatchObject({
       code: 0,
       findings: [],
-      gaps: expect.arrayContaining([{ resource: 'Widget.shop.test', reason: 'not in the dump' }]),
+      gaps: expect.arrayContaining([{ resource: 'Widget.shop.test', type: 'unread', reason: 'not in the dump' }]),
     });
     await dump('widgets', 'json');
     expect((await unmoor.report(['scan', '--from', folder])).findings).toMatchObject([

@@ -2,9 +2,9 @@
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { scanContexts } from '../../src/commands/scan/contexts.ts';
 import { referencesOf } from '../../src/graph/references.ts';
 import { parseSelector } from '../../src/graph/selector-text.ts';
-import { scanFleet } from '../../src/read/fleet.ts';
 import { inspectFiles } from '../../src/read/offline.ts';
 import { resolveKind } from '../../src/read/targets.ts';
 import { unmoor } from '../support/cli.ts';
@@ -210,6 +210,6 @@ it('says which deletions a scan left out for their age', async () => {
     ['Not judged: 1 deletion younger than 5m, that of Widget shop/young. --stuck-after 0s judges every deletion.'],
   ]);
   expect((await ask(['scan', '--stuck-after', '0s'], items)).json().warnings).toBeUndefined();
-  const fleet = await scanFleet(['east'], ['east'], async () => result.json());
+  const fleet = await scanContexts(['east'], ['east'], async () => result.json());
   expect(fleet.warnings).toEqual([expect.stringMatching(/^\[east\] Not judged/)]);
 });

@@ -1,4 +1,5 @@
 // Runs the manual: every `unmoor` command in the docs and in the help, and every TypeScript block.
+
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
@@ -7,7 +8,7 @@ import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { eventually, startControlPlane } from 'unmoor/testing';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { CAUSES } from '../../src/model/report.ts';
+import { CAUSES } from '../../src/model/causes.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
 import { unmoor } from '../support/cli.ts';
 import { configMap, crd, namespace } from '../support/manifests.ts';

@@ -8,13 +8,22 @@ export const finding = (parts) => ({
   summary: 'Nothing says why.',
   object: ref('Widget', 'one', 'shop'),
   count: 1,
+  objects: [],
   evidence: [],
   remedies: [],
   ...parts,
 });
 
 export function step(action, object, parts = {}) {
-  return { action, summary: `${action} ${object.kind} ${object.name}`, status: 'planned', object, count: 1, ...parts };
+  return {
+    action,
+    summary: `${action} ${object.kind} ${object.name}`,
+    status: 'planned',
+    object,
+    count: 1,
+    objects: [object],
+    ...parts,
+  };
 }
 
 const shop = ref('Namespace', 'shop');
@@ -105,7 +114,7 @@ export function reportSaying(text) {
     target: object,
     observedAt: text,
     findings: [one, finding({ count: 2 })],
-    gaps: [{ resource: text, reason: text, namespace: text, context: text }],
+    gaps: [{ type: 'failed', resource: text, reason: text, namespace: text, context: text }],
     steps: [step(text, object, { summary: text, reason: text, leaks: [text], wave: 1, diff })],
     warnings: [text],
     run: text,

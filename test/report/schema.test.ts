@@ -3,7 +3,7 @@ import { Ajv } from 'ajv';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
 import schema from '../../schema/report.schema.json' with { type: 'json' };
-import { CAUSES } from '../../src/model/report.ts';
+import { CAUSES } from '../../src/model/causes.ts';
 import { renderJson } from '../../src/report/json.ts';
 import { finding, report, reportSaying, stuckNamespace, teardown } from './reports.ts';
 
@@ -26,13 +26,13 @@ test.each([
 });
 
 test('lists the same causes as the code', () => {
-  expect(schema.definitions.finding.properties.cause.enum).toEqual(CAUSES);
+  expect(schema.definitions.finding.properties.cause.enum).toEqual(Object.keys(CAUSES));
 });
 
 test('describes every field of the types, and requires the same ones', () => {
   const source = ['report', 'ref'].map((name) => readFileSync(`src/model/${name}.ts`, 'utf8')).join('\n');
   const types = ts.createSourceFile('model.ts', source, ts.ScriptTarget.Latest).statements;
-  const { ref, finding, evidence, remedy, gap, step } = schema.definitions;
+  const { ref, finding, evidence, remedy, gap, impact, step } = schema.definitions;
   const parts = {
     Report: schema,
     Ref: ref,
@@ -40,6 +40,7 @@ test('describes every field of the types, and requires the same ones', () => {
     Evidence: evidence,
     Remedy: remedy,
     Gap: gap,
+    Impact: impact,
     StepReport: step,
   };
   for (const [name, part] of Object.entries(parts)) {

@@ -1,5 +1,5 @@
 import type { KubeClient, Name } from '../../kube/api.ts';
-import { ApiError } from '../../kube/errors.ts';
+import { ApiError, hasStatus } from '../../kube/errors.ts';
 import { builtin } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import { recordsAt } from '../../model/fields.ts';
@@ -46,7 +46,15 @@ export class Lookups {
         return object ? { state: 'found', object } : { state: 'absent' };
       } catch (error) {
         if (!(error instanceof ApiError)) throw error;
-        return { state: 'unreadable', gap: { resource: resourceName(resource), namespace, reason: error.message } };
+        return {
+          state: 'unreadable',
+          gap: {
+            resource: resourceName(resource),
+            namespace,
+            type: hasStatus(error, 403) ? 'forbidden' : 'failed',
+            reason: error.message,
+          },
+        };
       }
     });
   }

@@ -27,8 +27,16 @@ export function refusal(about: About, verdict: Verdict, rejection?: Rejection): 
 
 function finding({ target, live }: About, { evidence = [], ...verdict }: Verdict): Finding {
   const object = refOf(live ?? target.manifest);
-  const source = { source: 'manifest', text: describePosition(target.position) };
-  return { confidence: 'certain', object, count: 1, remedies: [], ...verdict, evidence: [...evidence, source] };
+  const source: Evidence = { source: 'manifest', text: describePosition(target.position) };
+  return {
+    confidence: 'certain',
+    object,
+    count: 1,
+    objects: [object],
+    remedies: [],
+    ...verdict,
+    evidence: [...evidence, source],
+  };
 }
 
 export function quote({ target, live }: About, message: string): string {
@@ -117,7 +125,7 @@ export function refuseUnserved(target: Target, { lookups: { discovery } }: Conte
   const outage = discovery.unavailable.find((each) => each.apiVersion === apiVersion);
   if (outage) {
     const culprit = named(builtin.apiService, apiVersion.split('/').reverse().join('.'));
-    const evidence = [{ source: 'discovery', text: outage.reason }];
+    const evidence: Evidence[] = [{ source: 'discovery', text: outage.reason }];
     return refusal({ target }, { cause: 'api-unavailable', summary: `${apiVersion} is down`, culprit, evidence });
   }
   const sameName = discovery.resources.filter((each) => each.kind.toLowerCase() === kind.toLowerCase());
@@ -159,10 +167,12 @@ export async function refuseLeftovers(
     evidence: [
       probed(subject, 'the dry run was refused', rejection),
       { source: 'probe', text: `the same dry run passes without ${paths}${caveat}` },
-      ...fields.map((field) => ({
-        source: 'managedFields',
-        text: `the manifest does not set ${describeField(field)}`,
-      })),
+      ...fields.map(
+        (field): Evidence => ({
+          source: 'managed-fields',
+          text: `the manifest does not set ${describeField(field)}`,
+        }),
+      ),
     ],
     remedies: [drop, ...sourceRemedies(fields, context)],
   };
@@ -180,7 +190,7 @@ export function conflictFinding(subject: Subject, conflicts: readonly Conflict[]
     summary: `${describeObject(manifest)} would change what another manager owns: ${describeFields(fields)}`,
     fields,
     evidence: fields.map((field) => ({
-      source: 'managedFields',
+      source: 'managed-fields',
       text: `the manifest changes ${describeField(field)}`,
     })),
     remedies: [

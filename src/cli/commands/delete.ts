@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { UsageError } from '../../model/errors.ts';
 import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
-import { repeatable } from '../flags.ts';
+import { checkStdin, repeatable } from '../flags.ts';
 import { OUTPUT_FORMATS } from '../output.ts';
 import { addRulesFlag } from '../source.ts';
 
@@ -64,7 +64,7 @@ export function registerDelete(cli: Cli): void {
 }
 
 function checkUsage(words: string[], flags: DeleteFlags): void {
-  const { filename, helmRelease, selector, namespace, rules = [] } = flags;
+  const { filename, helmRelease, selector, namespace, rules } = flags;
   if ([words.length > 0, filename, helmRelease !== undefined].filter(Boolean).length !== 1) {
     throw new UsageError('say what to delete, in one way: TYPE/NAME…, TYPE -l LABELS, -f PATH or --helm-release NAME');
   }
@@ -76,7 +76,5 @@ function checkUsage(words: string[], flags: DeleteFlags): void {
   }
   if (flags.allNamespaces && !(selector && words.length > 0)) throw new UsageError('-A goes with TYPE and -l');
   if (flags.recursive && !filename) throw new UsageError('-R goes with -f');
-  if ([...(filename ?? []), ...rules].filter((path) => path === '-').length > 1) {
-    throw new UsageError('standard input (-) can be read only once');
-  }
+  checkStdin(filename, rules);
 }

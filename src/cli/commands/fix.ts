@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { UsageError } from '../../model/errors.ts';
 import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
-import { repeatable } from '../flags.ts';
+import { checkStdin, repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 
 interface FixFlags extends ChangeFlags {
@@ -40,9 +40,8 @@ export function registerFix(cli: Cli): void {
   addChangeFlags(addRulesFlag(command)).action(async (words: string[], flags: FixFlags) => {
     if (flags.finalizer?.some((name) => name.trim() === '')) throw new UsageError('--finalizer needs a name');
     const { fix } = await import('../../commands/fix/fix.ts');
-    const { force, finalizer: finalizers, keep, logs = [], rules = [] } = flags;
-    if ([...rules, ...logs].filter((path) => path === '-').length > 1)
-      throw new UsageError('standard input (-) can be read only once');
+    const { force, finalizer: finalizers, keep, logs, rules } = flags;
+    checkStdin(rules, logs);
     await runChange(cli, flags, (request, host) =>
       fix({ ...request, target: words, force, finalizers, keep, logs }, host),
     );

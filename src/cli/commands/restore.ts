@@ -33,10 +33,10 @@ export function registerRestore(cli: Cli): void {
     if (!flags.list && flags.prune === undefined) return runRestore(cli, run, flags);
     if (run !== undefined) throw new UsageError(`${flags.list ? '--list' : '--prune'} takes no run`);
     if (flags.namespace) throw new UsageError('--list and --prune work on whole runs, and take no --namespace');
-    const { listRuns, pruneRuns } = await import('../runs.ts');
+    const { showRuns, forgetRuns } = await import('../runs.ts');
     const { terminal } = cli;
     cli.exitWith(
-      await (flags.prune === undefined ? listRuns(flags, terminal) : pruneRuns(flags.prune, flags, terminal)),
+      await (flags.prune === undefined ? showRuns(flags, terminal) : forgetRuns(flags.prune, flags, terminal)),
     );
   });
 }

@@ -1,13 +1,14 @@
 import { Option } from 'commander';
+import type { Observer } from '../../commands/host.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Report } from '../../model/report.ts';
 import { type Cli, examples } from '../command.ts';
 import { connectOptions } from '../connection.ts';
-import { addConnectionFlags, connectionArgs, durationOption, repeatable } from '../flags.ts';
+import { addConnectionFlags, durationOption, repeatable } from '../flags.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
-import { type Progress, withProgress } from '../progress.ts';
-import { addSourceFlags, exitCodeOf, type SourceFlags, withInspector } from '../source.ts';
+import { addSourceFlags, exitCodeOf, type SourceFlags, sourceRequest } from '../source.ts';
 import type { Terminal } from '../terminal.ts';
+import { observed } from '../terminal-host.ts';
 
 interface ScanFlags extends Omit<SourceFlags, 'context'> {
   context?: string[];
@@ -40,39 +41,22 @@ export function registerScan({ program, terminal, exitWith }: Cli): void {
     );
   const contexts = new Option('--context <name>', 'kubeconfig context; repeatable').argParser(repeatable);
   addConnectionFlags(addSourceFlags(command), contexts).action(async (flags: ScanFlags) => {
-    const report = await withProgress(terminal, 'Reading the cluster', (progress) =>
-      scanAll(flags, terminal, progress),
-    );
+    const report = await observed(terminal, (host) => scanAll(flags, terminal, host));
     await printReport(report, flags.output, terminal);
     exitWith(exitCodeOf(report, flags));
   });
 }
 
-async function scanAll(flags: ScanFlags, terminal: Terminal, progress: Progress): Promise<Report> {
-  const [{ scanReport }, { parseSelector }] = await Promise.all([
-    import('../../read/investigate.ts'),
-    import('../../graph/selector-text.ts'),
-  ]);
-  const filter = flags.selector === undefined ? undefined : parseSelector(flags.selector);
-  const scanOne = (context: string | undefined): Promise<Report> => {
-    const own = { ...flags, context };
-    const options = {
-      namespace: flags.allNamespaces ? undefined : flags.namespace,
-      stuckAfter: flags.stuckAfter,
-      filter,
-      connectionArgs: connectionArgs(own),
-    };
-    return withInspector(own, terminal, progress, (inspector) => scanReport(inspector, options));
-  };
+async function scanAll(flags: ScanFlags, terminal: Terminal, host: Observer): Promise<Report> {
+  const { scan } = await import('../../commands/scan/scan.ts');
+  const { stuckAfter, selector } = flags;
+  const namespace = flags.allNamespaces ? undefined : flags.namespace;
+  const scanOne = (context: string | undefined): Promise<Report> =>
+    scan({ ...sourceRequest({ ...flags, context }, terminal), namespace, stuckAfter, selector }, host);
   const named = [...new Set(flags.context)];
   if (!flags.allContexts && named.length < 2) return scanOne(named[0]);
   if (flags.from) throw new UsageError('--from reads no cluster, so it cannot be combined with several contexts');
-  const [{ scanFleet }, { listContexts }] = await Promise.all([
-    import('../../read/fleet.ts'),
-    import('../../kube/connect.ts'),
-  ]);
-  const known = (await listContexts(connectOptions({ ...flags, context: undefined }, terminal))).map(
-    ({ name }) => name,
-  );
-  return scanFleet(flags.allContexts ? known : named, known, scanOne);
+  const { contextsIn, scanContexts } = await import('../../commands/scan/contexts.ts');
+  const known = await contextsIn(connectOptions({ ...flags, context: undefined }, terminal));
+  return scanContexts(flags.allContexts ? known : named, known, scanOne);
 }

@@ -6,8 +6,8 @@ import { type Cli, examples } from '../command.ts';
 import { Exit } from '../exit.ts';
 import { addConnectionFlags } from '../flags.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
-import { withProgress } from '../progress.ts';
-import { addRulesFlag, type SourceFlags, withInspector } from '../source.ts';
+import { addRulesFlag, type SourceFlags, sourceRequest } from '../source.ts';
+import { observed } from '../terminal-host.ts';
 
 interface SnapshotFlags extends SourceFlags {
   allNamespaces?: boolean;
@@ -31,24 +31,14 @@ export function registerSnapshot({ program, terminal, exitWith }: Cli): void {
   addConnectionFlags(addRulesFlag(command)).action(async (file: string, flags: SnapshotFlags) => {
     if (file === '-' && flags.output === 'json')
       throw new UsageError('standard output can take the snapshot or the report, not both');
-    const [{ scanReport }, { saveSnapshot, snapshotText }] = await Promise.all([
-      import('../../read/investigate.ts'),
-      import('../../read/snapshot-writer.ts'),
-    ]);
+    const { snapshot } = await import('../../commands/snapshot.ts');
     const namespace = flags.allNamespaces ? undefined : flags.namespace;
-    const { snapshot, report } = await withProgress(terminal, 'Reading the cluster', (progress) =>
-      // Every deletion is followed, so the snapshot can answer `why` for any of them.
-      withInspector(flags, terminal, progress, async (inspector) => ({
-        snapshot: inspector.snapshot,
-        report: await scanReport(inspector, { namespace, atAnyAge: true }),
-      })),
-    );
-    if (file === '-') for (const piece of snapshotText(snapshot)) terminal.stdout.write(piece);
-    else await saveSnapshot(snapshot, file);
+    const request = { ...sourceRequest(flags, terminal), namespace, to: file === '-' ? terminal.stdout : file };
+    const { report, objects } = await observed(terminal, (host) => snapshot(request, host));
 
     const replay = shellCommand(['unmoor', 'scan', '--from', file, ...(namespace ? ['-n', namespace] : [])]);
     const lines = [
-      `Recorded ${counted(snapshot.allEntries().length, 'object')}. Replay with: ${replay}`,
+      `Recorded ${counted(objects, 'object')}. Replay with: ${replay}`,
       ...report.gaps.map(({ resource, reason }) => `Not recorded: ${resource}: ${reason}`),
     ];
     terminal.stderr.write(`${lines.map(printable).join('\n')}\n`);

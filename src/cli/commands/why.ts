@@ -1,9 +1,8 @@
-import { UsageError } from '../../model/errors.ts';
 import { type Cli, examples } from '../command.ts';
-import { addConnectionFlags, connectionArgs, durationOption } from '../flags.ts';
+import { addConnectionFlags, durationOption } from '../flags.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
-import { withProgress } from '../progress.ts';
-import { addSourceFlags, exitCodeOf, type SourceFlags, withInspector } from '../source.ts';
+import { addSourceFlags, exitCodeOf, type SourceFlags, sourceRequest } from '../source.ts';
+import { observed } from '../terminal-host.ts';
 
 interface WhyFlags extends SourceFlags {
   stuckAfter: number;
@@ -26,20 +25,14 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
       ),
     );
   addConnectionFlags(addSourceFlags(command)).action(async (words: string[], flags: WhyFlags) => {
-    const report = await withProgress(terminal, 'Reading the cluster', (progress) =>
-      withInspector({ ...flags, target: words }, terminal, progress, async (inspector, namespace) => {
-        const [{ locate, resolveTargets }, { whyReport }] = await Promise.all([
-          import('../../read/targets.ts'),
-          import('../../read/investigate.ts'),
-        ]);
-        const [target, ...others] = resolveTargets(inspector.snapshot.kinds, words, namespace);
-        if (!target || others.length > 0) throw new UsageError('why takes one object; use scan for many');
-        return whyReport(inspector, locate(inspector.snapshot, target), {
-          stuckAfter: flags.stuckAfter,
-          connectionArgs: connectionArgs(flags),
-        });
-      }),
-    );
+    const { why } = await import('../../commands/why.ts');
+    const request = {
+      ...sourceRequest(flags, terminal),
+      target: words,
+      namespace: flags.namespace,
+      stuckAfter: flags.stuckAfter,
+    };
+    const report = await observed(terminal, (host) => why(request, host));
     await printReport(report, flags.output, terminal);
     exitWith(exitCodeOf(report, flags));
   });

@@ -36,7 +36,7 @@ export async function deleteObjects(request: DeleteRequest, host: Host): Promise
     const { client } = change;
     const release = request.helmRelease === undefined ? undefined : await readRelease(client, request.helmRelease);
     const asked = { ...request, manifests, release, defaultNamespace: client.destination.namespace };
-    const options = 'destination' in request.cluster ? {} : request.cluster;
+    const options = !request.cluster || 'destination' in request.cluster ? {} : request.cluster;
     const uninstall = release?.hasDeleteHooks
       ? helmUninstall(release, options, client.destination, change.timeout)
       : undefined;
@@ -68,7 +68,7 @@ async function firstRound(change: Change, asked: Asked & DeleteRequest, uninstal
   const handover = uninstall
     ? [`The release has delete hooks. After the cleanups, this removes the rest: ${uninstall.command}`]
     : [];
-  const round = await roundOf(change, surveyed, { request, notes });
+  const round = await roundOf(surveyed, { request, notes });
   return {
     ...round,
     warnings: round.refusals?.length ? notes : [...notes, ...surveyed.result.predictions, ...handover],

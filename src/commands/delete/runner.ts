@@ -7,8 +7,8 @@ import type { Finding } from '../../model/report.ts';
 import type { Spared, Step, StepResult } from '../../model/step.ts';
 import { merged } from '../../plan/teardown/refusals.ts';
 import { saveStep, type Wave } from '../../plan/teardown/steps.ts';
-import { reportOn } from '../../read/investigate.ts';
 import type { Change, Conclusion } from '../change.ts';
+import { findingsOf } from '../findings.ts';
 import { diagnoseStalls } from '../stalls.ts';
 import type { Round, Survey } from './survey.ts';
 import { nextRound } from './survey.ts';
@@ -118,7 +118,7 @@ export class TeardownRunner {
     const denials = await (await change.inspect()).ask((graph) =>
       merged(refused.flatMap((object) => admissionBlocking({ graph, object }) ?? [])),
     );
-    return { finished: false, findings: [...(await reportOn(denials, change)).findings, ...findings], gaps };
+    return { finished: false, findings: [...(await findingsOf(denials.inspector, denials.result)), ...findings], gaps };
   }
 
   #tireless(steps: readonly Step[]): Finding[] {

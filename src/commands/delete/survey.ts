@@ -5,9 +5,9 @@ import { builtin } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Outcome } from '../../read/inspector.ts';
-import { reportOn } from '../../read/investigate.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change } from '../change.ts';
+import { findingsOf } from '../findings.ts';
 
 export type Survey = Outcome<Teardown>;
 
@@ -41,14 +41,10 @@ export interface Round extends Proposal {
   notes: string[];
 }
 
-export async function roundOf(
-  { connectionArgs }: Change,
-  surveyed: Survey,
-  { request, notes }: Pick<Round, 'request' | 'notes'>,
-): Promise<Round> {
+export async function roundOf(surveyed: Survey, { request, notes }: Pick<Round, 'request' | 'notes'>): Promise<Round> {
   const { result, gaps, inspector } = surveyed;
   const plan = { waves: result.waves.map(({ steps }) => steps), spared: result.spared, named: result.named };
-  const { findings: refusals } = await reportOn({ ...surveyed, result: result.refusals }, { connectionArgs });
+  const refusals = await findingsOf(inspector, result.refusals);
   return { plan, inspector, gaps, refusals, survey: surveyed, request, notes };
 }
 
@@ -63,7 +59,7 @@ export async function nextRound(change: Change, { survey: last, request: earlier
   const outside = earlier.outside === 'abandon' ? 'abandon' : 'refuse';
   const request: TeardownRequest = { ...earlier, targets, outside, agreed, remembered: [...remembered, ...seen] };
   return {
-    ...(await roundOf(change, await survey(change, () => request), { request, notes })),
+    ...(await roundOf(await survey(change, () => request), { request, notes })),
     asks: [],
   };
 }

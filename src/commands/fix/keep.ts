@@ -7,7 +7,6 @@ import { UnmoorError } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref, refOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
-import { shellCommand } from '../../model/shell.ts';
 import {
   planRescue,
   type Rescue,
@@ -133,9 +132,9 @@ async function refuse(change: Change, { resource, ref }: Target, why: string, ha
 
 async function alreadyGone(change: Change, ref: Ref): Promise<UnmoorError> {
   const copy = await change.journal.findRemoved(await identifyCluster(change.client), ref);
-  const restore = copy && shellCommand(['unmoor', 'restore', copy.location.run, ...change.connectionArgs]);
-  const hint = restore
-    ? `; the journal has a copy: ${restore}`
-    : ', and only an object that is still terminating can be kept';
-  return new UnmoorError('not-found', `${describeRef(ref)} does not exist${hint}`);
+  const text = `${describeRef(ref)} does not exist`;
+  const note = copy
+    ? { text: `${text}; the journal has a copy`, argv: ['unmoor', 'restore', copy.location.run] }
+    : `${text}, and only an object that is still terminating can be kept`;
+  return new UnmoorError('not-found', change.say(note));
 }

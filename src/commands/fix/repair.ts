@@ -1,15 +1,16 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { describeObjects } from '../../diagnose/findings.ts';
+import { diagnoseTarget } from '../../diagnose/target.ts';
 import { pause } from '../../execute/pacer.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { isProblem } from '../../model/causes.ts';
 import { formatDuration, SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { LogRecord } from '../../model/log.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref, refOf } from '../../model/ref.ts';
-import type { Finding } from '../../model/report.ts';
-import { type Gap, isProblem } from '../../model/report.ts';
+import type { Gap, Note } from '../../model/report.ts';
 import { stepsOf } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { cappedNotes } from '../../plan/repair/cap.ts';
@@ -17,9 +18,10 @@ import { type Move, planRepair, type RepairPlan } from '../../plan/repair/plan.t
 import { diagnoseContent } from '../../plan/repair/scope.ts';
 import type { Wishes } from '../../plan/repair/situation.ts';
 import type { Inspector } from '../../read/inspector.ts';
-import { diagnoseTarget, NotFoundError, reportOn } from '../../read/investigate.ts';
+import { NotFoundError } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
+import { findingsOf } from '../findings.ts';
 import { Logbook } from './logbook.ts';
 import { gatherRecords, wasRepaired } from './records.ts';
 
@@ -54,7 +56,7 @@ class Repairer {
   readonly #logs: LogRecord[];
   readonly #logbook: Logbook;
   /** The warnings of the moves that were made. */
-  readonly #warnings = new Set<string>();
+  readonly #warnings = new Set<Note>();
   /** With its UID, from the first sight of it. */
   #target: Ref;
   #isFirstLook = true;
@@ -94,12 +96,11 @@ class Repairer {
   async #propose(look: Look): Promise<Look & Proposal> {
     const { next, plan } = look;
     const asks = next.type === 'wait' ? stepsOf(plan) : next.type === 'stop' ? [] : next.waves.flat();
-    return { ...look, asks, findings: await this.#findings(look), target: this.#target };
+    return { ...look, asks, findings: await findingsOf(look.inspector, look.diagnoses), target: this.#target };
   }
 
   async #look(): Promise<Look> {
     const change = this.#change;
-    const { connectionArgs } = change;
     const inspector = await change.inspect();
     inspector.snapshot.suppliedLogs = this.#logs;
     const { result: seen, graph: first } = await inspector.ask((graph) => examine(graph, this.#target));
@@ -112,14 +113,14 @@ class Repairer {
     const history = this.#logbook.at(seen.diagnoses ?? []);
     const { result, graph, gaps } = await inspector.ask((graph) => {
       const { target, state, diagnoses = [] } = examine(graph, this.#target);
-      const situation = { target, diagnoses, wishes: this.#wishes, records, history, connectionArgs };
+      const situation = { target, diagnoses, wishes: this.#wishes, records, history };
       return { state, diagnoses, ...planRepair(graph, situation) };
     });
     return { ...result, graph, inspector, gaps, isOverdue: history.isOverdue };
   }
 
   /** A nudge only saves time, so its failure is none of the repair's. */
-  async #make(move: Extract<Move, { waves: unknown }>, warnings: readonly string[]): Promise<boolean> {
+  async #make(move: Extract<Move, { waves: unknown }>, warnings: readonly Note[]): Promise<boolean> {
     const { results, finished } = await this.#change.run({ waves: move.waves });
     if (move.type === 'nudge') {
       this.#logbook.nudged(results);
@@ -169,7 +170,7 @@ class Repairer {
     const change = this.#change;
     const { state, graph, gaps, undone } = look;
     await change.run({ waves: [], spared: undone });
-    const capped = look.diagnoses.map((diagnosis) => cappedNotes(graph, diagnosis, change.connectionArgs));
+    const capped = look.diagnoses.map((diagnosis) => cappedNotes(graph, diagnosis));
     const diagnoses = look.diagnoses.filter((_, index) => !capped[index]);
     const notes = [...this.#warnings, ...look.warnings, ...capped.flatMap((lines) => lines ?? [])];
     const isUnverified = state === 'unknown' && (this.#hasMoved || this.#wishes.finalizers.length > 0);
@@ -177,9 +178,9 @@ class Repairer {
     return {
       finished: !isUnverified && !isUnfinished && undone.length === 0 && look.next.type === 'stop',
       target: this.#target,
-      findings: await this.#findings({ ...look, diagnoses }),
+      findings: await findingsOf(look.inspector, diagnoses),
       gaps,
-      warnings: [...new Set(notes), ...this.#explainSilence(look)],
+      warnings: [...notes, ...this.#explainSilence(look)],
     };
   }
 
@@ -190,10 +191,6 @@ class Repairer {
     if (state !== 'terminating' || diagnoses.some(isProblem)) return [];
     const when = isOverdue ? `after ${formatDuration(this.#change.timeout)}` : 'yet';
     return [`${subject} has not gone ${when}, and nothing was found in its way.`];
-  }
-
-  async #findings(look: Look): Promise<Finding[]> {
-    return (await reportOn({ ...look, result: look.diagnoses }, this.#change)).findings;
   }
 }
 

@@ -1,8 +1,8 @@
-import { findDoubles } from '../../execute/restore/doubles.ts';
-import { proposeRestore } from '../../execute/restore/propose.ts';
 import type { ChangeRequest, ChangeResult } from '../change.ts';
 import { changing } from '../change.ts';
 import type { Host } from '../host.ts';
+import { findDoubles } from './doubles.ts';
+import { proposeRestore } from './propose.ts';
 
 export interface RestoreRequest extends ChangeRequest {
   /** Default: the latest. */

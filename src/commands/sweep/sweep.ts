@@ -2,10 +2,6 @@ import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import type { Execution } from '../../execute/executor.ts';
-import { type Aftermath, lateUseFindings, recheckOwners, type SweepRun } from '../../execute/sweep/aftermath.ts';
-import { watchOwners } from '../../execute/sweep/comebacks.ts';
-import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from '../../execute/sweep/copies.ts';
-import { Lookout } from '../../execute/sweep/lookout.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
@@ -16,13 +12,17 @@ import { stepKey } from '../../plan/keys.ts';
 import { Doomed, WATCHED_USERS } from '../../plan/sweep/latecomers.ts';
 import { planSweep, type SweepOptions, type SweepPlan } from '../../plan/sweep/plan.ts';
 import type { Outcome } from '../../read/inspector.ts';
-import { NotFoundError } from '../../read/investigate.ts';
+import { NotFoundError } from '../../read/inspector.ts';
 import { resolveKind } from '../../read/targets.ts';
 import type { Proposal } from '../agreement.ts';
 import type { ChangeRequest, ChangeResult, Conclusion } from '../change.ts';
 import { type Change, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { diagnoseStalls } from '../stalls.ts';
+import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from './copies.ts';
+import { watchOwners } from './recreated-owners.ts';
+import { type Aftermath, lateUseFindings, recheckOwners, type SweepRun } from './verify.ts';
+import { Lookout } from './watches.ts';
 
 export interface SweepRequest extends ChangeRequest {
   /** Left out: the whole cluster. */
@@ -87,7 +87,7 @@ async function surveyCluster({ change, request, lookout }: Sweep): Promise<Surve
     ...verdict,
     advice: verdict.advice.filter(({ repair }) => !repair || repair.type === 'cap'),
   }));
-  const findings = findingsOf(outcome.graph, [...(adopt ? [] : staleOwners), ...answered], change);
+  const findings = plainFindings(outcome.graph, [...(adopt ? [] : staleOwners), ...answered]);
   return { ...outcome, options, plan, warnings, findings };
 }
 
@@ -135,7 +135,7 @@ async function conclude(context: Sweep, survey: Survey, doomed: Doomed, { result
   const { change, request } = context;
   const { namespace } = request;
   const { gaps, graph, result } = survey;
-  const unadopted = findingsOf(graph, request.adopt ? [] : result.staleOwners, change);
+  const unadopted = plainFindings(graph, request.adopt ? [] : result.staleOwners);
   if (change.stopped) {
     const unchecked = change.runName
       ? ['The owners were not checked again. If one has come back, restore this run.']
@@ -144,7 +144,7 @@ async function conclude(context: Sweep, survey: Survey, doomed: Doomed, { result
   }
   change.emit({ type: 'verifying' });
   const scopeArgs = namespace ? ['-n', namespace] : ['-A'];
-  const run: SweepRun = { results, run: change.runName, scopeArgs, connectionArgs: [...change.connectionArgs] };
+  const run: SweepRun = { results, run: change.runName, scopeArgs };
   const hasDeleted = results.some(({ step }) => step.action === 'delete');
   const [stalls, races, late] = await Promise.all([
     diagnoseStalls(results, change),
@@ -169,7 +169,7 @@ async function recheck({ change }: Sweep, { graph, options, result }: Survey, ru
   return { findings: [], gaps: [], warnings: warnings.filter((warning) => warning !== undefined) };
 }
 
-function findingsOf(graph: Graph, verdicts: Verdict[], { connectionArgs }: Change): Finding[] {
+function plainFindings(graph: Graph, verdicts: Verdict[]): Finding[] {
   const diagnoses = verdicts.map((verdict) => ({ ...verdict, chain: [] }));
-  return toFindings(graph, diagnoses, connectionArgs);
+  return toFindings(graph, diagnoses);
 }

@@ -26,6 +26,7 @@ export function cleanupFailing(inquiry: Inquiry): Verdict | undefined {
   return {
     cause: 'cleanup-failing',
     confidence: isFirstHand ? 'certain' : 'likely',
+    detail: latest.message,
     summarise: (what) =>
       `The controller of finalizer ${finalizer} ${isRefusal ? 'refuses' : 'fails'} to clean up ${what}: "${quote(latest.message)}"`,
     objects: [object],

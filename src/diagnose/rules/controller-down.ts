@@ -24,13 +24,14 @@ export function controllerDown(inquiry: Inquiry): Verdict | undefined {
   return {
     cause: 'controller-down',
     confidence: weakest(health.confidence, attribution.confidence),
+    detail: `${health.problem} ${attribution.confidence === 'possible'}`,
     summarise: (what) =>
       `${describeRef(culprit)}, which ${attribution.confidence === 'possible' ? 'may serve' : 'serves'} finalizer ${finalizer} on ${what}, is down: ${health.problem}`,
     objects: [object],
     culprit,
     finalizer,
     evidence: [
-      ...(lastWords ? [{ source: 'log', text: quote(textOf(lastWords)), object: refOf(pod) }] : []),
+      ...(lastWords ? [{ source: 'log' as const, text: quote(textOf(lastWords)), object: refOf(pod) }] : []),
       ...controllerEvidence(inquiry),
     ],
     advice: [advice],

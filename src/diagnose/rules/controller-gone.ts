@@ -57,6 +57,7 @@ export function controllerGone(inquiry: Inquiry): Verdict | undefined {
   return {
     cause: 'controller-gone',
     confidence,
+    detail: problem,
     summarise: (what) =>
       `The controller of finalizer ${finalizer} on ${what} ${isInDoubt ? 'may be' : 'is'} gone: ${problem}`,
     objects: [object],

@@ -74,7 +74,7 @@ export function conversionFailing(graph: Graph, resource: Resource, object: Kube
     evidence: [
       failure,
       ...(isUninstalled
-        ? [{ source: 'object', text: `${describeRef(service)} is gone or going`, object: service }]
+        ? [{ source: 'object' as const, text: `${describeRef(service)} is gone or going`, object: service }]
         : []),
     ],
     advice,

@@ -72,7 +72,7 @@ export function missingReferences({ graph, object }: Inquiry): Missing[] {
   return needsOf(graph, object).flatMap(({ to, route, viaOwner }) => {
     const found = graph.find(to);
     if (found.state !== 'absent') return [];
-    const evidence = [
+    const evidence: Evidence[] = [
       { source: 'reference', text: `${route} refers to ${describeRef(to)}, which does not exist`, object: to },
     ];
     return [{ ref: to, confidence: weakest(found.trust, viaOwner ? 'possible' : 'likely'), evidence }];
@@ -85,7 +85,7 @@ export function missingKind({ graph, object, attribution }: Inquiry): Missing | 
     const resource = graph.kinds.get(key);
     const listing = resource && graph.list(resource, { namespace });
     if (!resource || !listing?.trust || listing.objects.length > 0) continue;
-    const evidence = [
+    const evidence: Evidence[] = [
       { source: 'catalogue', text: `its controller needs a ${resource.kind} in this namespace, and there is none` },
     ];
     return { ref: refTo(resource, '*', namespace), confidence: 'likely', evidence };
@@ -113,7 +113,7 @@ function confirm(inquiry: Inquiry, kindName: string, path: string): Missing | un
   if (!ref || states.some(({ state }) => state === 'present')) return undefined;
   const [first] = states;
   if (first?.state !== 'absent') return { ref, confidence: 'likely', evidence: [] };
-  const evidence = [{ source: 'object', text: `${describeRef(ref)} does not exist`, object: ref }];
+  const evidence: Evidence[] = [{ source: 'object', text: `${describeRef(ref)} does not exist`, object: ref }];
   return { ref, confidence: first.trust === 'certain' ? 'certain' : 'likely', evidence };
 }
 

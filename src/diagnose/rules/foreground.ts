@@ -4,6 +4,7 @@ import { compareText } from '../../model/collections.ts';
 import { SECOND } from '../../model/duration.ts';
 import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
+import type { Evidence } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import { kubectl } from '../advice.ts';
 import type { Case } from '../case.ts';
@@ -124,12 +125,16 @@ function dependentsRecreated({ graph, object }: Case, recreated: KubeObject[]): 
     culprit: recreated[0] && refOf(recreated[0]),
     finalizer: FOREGROUND,
     evidence: [
-      ...recreated.slice(0, 3).map((dependent) => ({
-        source: 'owner',
-        text: `${describeObject(dependent)} was created at ${dependent.metadata.creationTimestamp}, after its owner's deletion at ${object.metadata.deletionTimestamp}`,
-        object: refOf(dependent),
-      })),
-      ...[...managers].map((manager) => ({ source: 'managed-fields', text: `created by field manager "${manager}"` })),
+      ...recreated.slice(0, 3).map(
+        (dependent): Evidence => ({
+          source: 'owner',
+          text: `${describeObject(dependent)} was created at ${dependent.metadata.creationTimestamp}, after its owner's deletion at ${object.metadata.deletionTimestamp}`,
+          object: refOf(dependent),
+        }),
+      ),
+      ...[...managers].map(
+        (manager): Evidence => ({ source: 'managed-fields', text: `created by field manager "${manager}"` }),
+      ),
     ],
     advice: [
       {

@@ -29,6 +29,7 @@ export function usedBy({ graph, object }: Case, finalizer: string, uses: readonl
     return {
       cause: 'in-use',
       confidence: 'certain',
+      detail: how,
       summarise: (what) => `Finalizer ${finalizer} keeps ${what} on purpose: ${describeObject(user)} ${how}`,
       objects: [object],
       culprit: refOf(user),
@@ -72,6 +73,7 @@ export function declaredWait(inquiry: Inquiry): Blocker[] | undefined {
     {
       cause: 'in-use',
       confidence: 'likely',
+      detail: wait.message,
       summarise: (what) => `Finalizer ${finalizer} keeps ${what} on purpose: "${quote(wait.message)}"`,
       objects: [object],
       finalizer,

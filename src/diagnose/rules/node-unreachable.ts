@@ -35,6 +35,7 @@ export function awaitingKubelet(subject: Case): Verdict | undefined {
     return {
       cause: 'cleanup-failing',
       confidence: 'likely',
+      detail: failure.message,
       summarise: (what) => `The kubelet fails to stop ${what}: "${quote(failure.message)}"`,
       objects: [object],
       culprit: nodeName ? refTo(builtin.node, nodeName) : undefined,

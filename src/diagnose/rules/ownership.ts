@@ -127,6 +127,7 @@ function verdictOn(graph: Graph, [first, ...rest]: [Fault, ...Fault[]], backlog:
       return {
         cause: 'invalid-owner',
         confidence: 'certain',
+        detail: String(first.collected),
         summarise: (what) =>
           `An owner reference of ${what} is invalid, so the garbage collector will ${first.collected ? 'delete' : 'never collect'} what carries it`,
         objects,

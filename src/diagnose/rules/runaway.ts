@@ -117,8 +117,8 @@ function verdict(
     evidence: [
       describeFailure(producer),
       describeAttempts(signs.retrying, members.length),
-      { source: 'likeness', text: likeness },
-      manager ? { source: 'managed-fields', text: `created by field manager "${manager}"` } : undefined,
+      { source: 'likeness' as const, text: likeness },
+      manager ? { source: 'managed-fields' as const, text: `created by field manager "${manager}"` } : undefined,
     ].filter((evidence) => evidence !== undefined),
     advice: adviceOn(graph, family, producer, signs),
   };

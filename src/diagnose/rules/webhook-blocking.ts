@@ -25,7 +25,7 @@ export function admissionBlocking(attempt: Attempt): Verdict | undefined {
   const { answer, borrowed } = probe(graph, object, finalizer);
   if (answer && !answer.failure) return answer.allowed ? undefined : putBack(attempt);
   const { status = 0, message = '' } = answer?.failure ?? {};
-  const evidence = {
+  const evidence: Evidence = {
     source: 'probe',
     text: `a dry run of ${finalizer ? "the finalizer's removal" : 'the delete'} got: ${quote(message)}`,
   };
@@ -97,7 +97,11 @@ function unreachable(
   const service = webhook?.service;
   const backend = service && backendOf(graph, service);
   if (culprit && service && backend?.state === 'uninstalled') {
-    const gone = { source: 'object', text: `${describeRef(service)}, its backend, is gone or going`, object: service };
+    const gone: Evidence = {
+      source: 'object',
+      text: `${describeRef(service)}, its backend, is gone or going`,
+      object: service,
+    };
     const advice: Advice = {
       summary: 'Remove the webhook, which has outlived its backend.',
       repair: { type: 'remove-webhook', configuration: culprit, webhook: name },
@@ -137,7 +141,7 @@ function mutator(attempt: Attempt): Webhook | undefined {
 
 function putBack(attempt: Attempt): Verdict {
   const webhook = mutator(attempt);
-  const evidence = [
+  const evidence: Evidence[] = [
     {
       source: 'probe',
       text: 'a dry run of its removal succeeded, and returned the object with the finalizer still on it',
@@ -191,6 +195,7 @@ function blocked(
   return {
     cause: 'webhook-blocking',
     confidence,
+    detail: deed,
     summarise: (what) =>
       `${deed} ${finalizer ? `the removal of finalizer ${finalizer} from` : 'the deletion of'} ${what}`,
     objects: [object],

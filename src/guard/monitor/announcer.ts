@@ -5,10 +5,11 @@ import { describeObjects, toFindings } from '../../diagnose/findings.ts';
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { nameKey } from '../../graph/references.ts';
+import { isProblem } from '../../model/causes.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { printable } from '../../model/printable.ts';
 import { describeRef, groupKindOf } from '../../model/ref.ts';
-import { type Finding, type Gap, isProblem } from '../../model/report.ts';
+import type { Finding, Gap } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 
 /** Thousands of objects with one cause must not become thousands of writes. */

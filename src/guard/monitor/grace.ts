@@ -1,6 +1,6 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import type { Cause } from '../../model/causes.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Cause } from '../../model/report.ts';
 
 /** What any orderly deletion looks like until the collector arrives, or until discovery shows a new kind. */
 const OFTEN_PASSING = new Set<Cause>(['orphan', 'stale-owner', 'invalid-owner', 'stranded']);

@@ -1,4 +1,4 @@
-import type { Advice, Diagnosis, Repair } from '../../diagnose/diagnosis.ts';
+import type { Advice, Diagnosis } from '../../diagnose/diagnosis.ts';
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { type Located, located, lookUp } from '../../graph/locate.ts';
@@ -8,6 +8,7 @@ import { groupBy } from '../../model/collections.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref } from '../../model/ref.ts';
+import type { Repair } from '../../model/repair.ts';
 import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { cap } from './cap.ts';
@@ -20,7 +21,7 @@ export function removeBlocker(
   graph: Graph,
   diagnosis: Diagnosis,
   { repair, leaks }: Advice & { repair: Repair },
-  { records, connectionArgs }: Situation,
+  { records }: Situation,
 ): Contribution {
   switch (repair.type) {
     case 'scale-up':
@@ -43,7 +44,7 @@ export function removeBlocker(
       return { steps: lookUp(graph, repair.dependent).map((it) => ({ action: 'unblock', ...it, ownerUid, reason })) };
     }
     case 'recover-namespace':
-      return recoverNamespace(graph, repair.namespace, connectionArgs);
+      return recoverNamespace(graph, repair.namespace);
     case 'restore':
       return restore(graph, repair.missing, records, diagnosis.objects);
     case 'cap':

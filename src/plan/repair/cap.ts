@@ -7,8 +7,8 @@ import { CAP_PREFIX } from '../../model/conventions.ts';
 import { isRecord, valueAt } from '../../model/fields.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
+import type { Note } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
-import { shellCommand } from '../../model/shell.ts';
 import type { Step } from '../../model/step.ts';
 import { counted, pluralOf } from '../../model/wording.ts';
 import type { Contribution } from './situation.ts';
@@ -58,17 +58,22 @@ export function cap(graph: Graph, runaway: Diagnosis): Contribution {
 }
 
 /** What is left for the user to do about a runaway that a quota has stopped. Undefined while it can still grow. */
-export function cappedNotes(graph: Graph, runaway: Diagnosis, connectionArgs: readonly string[]): string[] | undefined {
+export function cappedNotes(graph: Graph, runaway: Diagnosis): Note[] | undefined {
   const usage = runaway.cause === 'runaway' ? usageOf(graph, runaway) : undefined;
   const quota = usage && enforcer(usage);
   if (!usage || !quota) return undefined;
   const [copy] = runaway.objects;
-  const command = (...words: string[]): string => shellCommand([...words, '-n', usage.namespace, ...connectionArgs]);
-  const sweep = command('unmoor', 'sweep', '--duplicates', kindArg(graph, refOf(copy)));
+  const inNamespace = (...words: string[]): string[] => [...words, '-n', usage.namespace];
   const isCounted = !Number.isNaN(quantityAt(quota, 'status.used', usage.key));
   return [
-    `${describeObject(quota)} stops the growth at ${counted(usage.count, copy.kind)}. Remove the copies with: ${sweep}`,
-    `Once the producer is mended, lift the limit with: ${command('kubectl', 'delete', `quota/${quota.metadata.name}`)}`,
+    {
+      text: `${describeObject(quota)} stops the growth at ${counted(usage.count, copy.kind)}. Remove the copies with`,
+      argv: inNamespace('unmoor', 'sweep', '--duplicates', kindArg(graph, refOf(copy))),
+    },
+    {
+      text: 'Once the producer is mended, lift the limit with',
+      argv: inNamespace('kubectl', 'delete', `quota/${quota.metadata.name}`),
+    },
     ...(isCounted
       ? []
       : [`The quota has not counted the ${pluralOf(copy.kind)} yet. Until it has, it refuses even the one that fits.`]),

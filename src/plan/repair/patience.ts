@@ -1,18 +1,16 @@
 // Which diagnoses time may cure.
+
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { traitsOf } from '../../model/causes.ts';
 import { SECOND } from '../../model/duration.ts';
 import { isTerminating } from '../../model/object.ts';
-import type { Cause } from '../../model/report.ts';
 import type { ReleaseStep } from '../../model/step.ts';
 import { keyOf } from './releases.ts';
 import type { History, Situation, Treatment } from './situation.ts';
 
 /** How long a controller gets to notice a repair, and old complaints and caches get to fade. */
 const GRACE = 10 * SECOND;
-
-const STARTING: Cause[] = ['controller-down', 'in-progress', 'unknown'];
-const FADING: Cause[] = ['cleanup-failing', 'dependency-missing', 'webhook-blocking', 'api-unavailable'];
 
 /** The diagnoses that only time stands between and their end. None, if the target has another trouble that will stay. */
 export function passingAmong(
@@ -44,8 +42,9 @@ export function isRecovering(diagnosis: Diagnosis, { treated, quietFor, isOverdu
   treatments.delete(undefined);
   if (isOverdue || treatments.size === 0 || (isPassing(diagnosis) && !finalizer)) return false;
   if (cause === 'in-progress' && [...treatments].some((treatment) => treatment !== 'indirect')) return true;
-  if (treatments.has('scale-up') && STARTING.includes(cause)) return true;
-  return quietFor < GRACE && (FADING.includes(cause) || cause === 'unknown' || cause === 'in-progress');
+  const lingersAfter = (event: 'start' | 'repair'): boolean =>
+    traitsOf(cause).lingersAfter === event || cause === 'unknown' || cause === 'in-progress';
+  return (treatments.has('scale-up') && lingersAfter('start')) || (quietFor < GRACE && lingersAfter('repair'));
 }
 
 /** Nothing is in the way: a controller, or Kubernetes itself, has only to get to it. */

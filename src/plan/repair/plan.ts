@@ -4,6 +4,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { detachData } from '../../impact/detach.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
+import type { Note } from '../../model/report.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
 import { attemptKey } from '../keys.ts';
 import { describeObjects } from '../summary.ts';
@@ -23,7 +24,7 @@ export interface RepairPlan extends Pick<Releases, 'unmatched' | 'carried'> {
   /** What is left undone if the run ends here. */
   undone: Spared[];
   /** What to know about the steps of `next`, or of the plan. */
-  warnings: string[];
+  warnings: Note[];
 }
 
 export type Move =
@@ -147,7 +148,7 @@ function planBlockers(graph: Graph, situation: Situation): Blockers {
     }
   }
   const once = <T extends Step>(steps: T[]): T[] => uniqueBy(steps, attemptKey);
-  return { ...all, steps: once(all.steps), checks: once(all.checks), warnings: [...new Set(all.warnings)] };
+  return { ...all, steps: once(all.steps), checks: once(all.checks) };
 }
 
 function planLeftovers(graph: Graph, situation: Situation): Step[][] {

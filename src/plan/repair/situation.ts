@@ -1,6 +1,9 @@
 // What the planner of a repair is told, besides the graph.
-import type { Diagnosis, Repair } from '../../diagnose/diagnosis.ts';
+
+import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import type { KubeObject } from '../../model/object.ts';
+import type { Repair } from '../../model/repair.ts';
+import type { Note } from '../../model/report.ts';
 import type { RecreateStep, Spared, Step } from '../../model/step.ts';
 
 export interface Situation {
@@ -10,8 +13,6 @@ export interface Situation {
   wishes: Wishes;
   records: Records;
   history: History;
-  /** The flags that take a printed command to the same cluster. */
-  connectionArgs?: readonly string[];
 }
 
 /** The releases that the user has allowed. */
@@ -54,5 +55,5 @@ export interface Contribution {
   /** Waits that follow `steps`. */
   checks?: Step[];
   spared?: Spared[];
-  warnings?: string[];
+  warnings?: Note[];
 }

@@ -6,7 +6,6 @@ import type { Graph } from '../../graph/graph.ts';
 import { hasLabels } from '../../graph/selectors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import { shellCommand } from '../../model/shell.ts';
 import type { Step } from '../../model/step.ts';
 import type { Contribution } from './situation.ts';
 
@@ -17,19 +16,20 @@ const NAME_LABEL = 'kubernetes.io/metadata.name';
 const STRICTEST = { 'pod-security.kubernetes.io/enforce': 'restricted' };
 
 /** All that was left in it comes back with it, whichever object the user asked about. */
-export function recoverNamespace(graph: Graph, name: string, connectionArgs: readonly string[] = []): Contribution {
+export function recoverNamespace(graph: Graph, name: string): Contribution {
   const metadata = { name, labels: STRICTEST, annotations: { [RECOVERED_ANNOTATION]: 'v1' } };
   const object = { apiVersion: 'v1', kind: 'Namespace', metadata };
   const { objects, trust } = everything(graph, name);
   const living = objects.filter((item) => !isTerminating(item) && !isAutomatic(item));
-  const command = (verb: string): string => shellCommand(['unmoor', verb, `ns/${name}`, ...connectionArgs]);
   const reason = 'its objects cannot be edited without it';
   return {
     steps: [{ action: 'create', resource: builtin.namespace, object, reason }],
     warnings: [
       living.length > 0 && `Not deleted yet, and in use again once the namespace is back: ${describeObjects(living)}.`,
       trust !== 'certain' && 'Not every kind could be read, so objects that are not named here may come back too.',
-      `Namespace ${name} comes back without its labels, at the Pod Security level restricted. \`${command('fix')}\` deletes it again only once it is empty; \`${command('delete')}\` removes it with all that is in it.`,
+      `Namespace ${name} comes back without its labels, at the Pod Security level restricted.`,
+      { text: 'To delete it again once it is empty', argv: ['unmoor', 'fix', `ns/${name}`] },
+      { text: 'To remove it with all that is in it', argv: ['unmoor', 'delete', `ns/${name}`] },
     ].filter((warning) => warning !== false),
   };
 }

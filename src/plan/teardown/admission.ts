@@ -6,6 +6,7 @@ import { probe } from '../../graph/probe.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
+import type { Evidence } from '../../model/report.ts';
 import type { Scope } from './scope.ts';
 
 export interface Admission {
@@ -46,7 +47,7 @@ function denialOf(graph: Graph, object: KubeObject): Verdict[] {
   if (!failure || [404, 409].includes(failure.status) || isUnanswered(failure.message)) return [];
   // The guard objects to the lack of order, which the plan is about to mend, or to a loss, which the gate judges.
   if (/would-(strand|destroy)/.test(failure.message)) return [];
-  const evidence = [{ source: 'probe', text: `a dry run of the delete got: ${quote(failure.message)}` }];
+  const evidence: Evidence[] = [{ source: 'probe', text: `a dry run of the delete got: ${quote(failure.message)}` }];
   const advice = { summary: 'Nothing in it was deleted. To empty it all the same, name its objects as the targets.' };
   const summarise = (what: string): string => `The server does not accept the deletion of ${what}`;
   const confidence = failure.status === 403 ? 'certain' : 'possible';

@@ -83,6 +83,7 @@ export function wouldStrand(reliances: readonly Reliance[], advice: Advice[]): D
       return {
         cause: 'would-strand',
         confidence,
+        detail: reliance.type,
         summarise,
         objects: [user],
         culprit,
@@ -114,6 +115,7 @@ export function protection(objects: Diagnosis['objects'], how: string, advice: A
   return {
     cause: 'protected',
     confidence: 'certain',
+    detail: how,
     summarise: (what) => `The deletion would destroy ${what}, ${how}`,
     objects,
     evidence: objects

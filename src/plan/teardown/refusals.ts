@@ -53,6 +53,7 @@ export function unreadable(graph: Graph, scope: Scope, allowGaps: boolean): Diag
         {
           cause: 'would-strand',
           confidence: 'possible',
+          detail: kinds,
           summarise: (what) => `What goes with ${what} is not known, because ${kinds} cannot be read`,
           objects: [holder],
           evidence: [],

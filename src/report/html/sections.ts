@@ -1,7 +1,7 @@
+import { isProblem } from '../../model/causes.ts';
 import { compareText, groupBy } from '../../model/collections.ts';
 import { describeRef } from '../../model/ref.ts';
-import type { Impact } from '../../model/report.ts';
-import { type Finding, isProblem, type Remedy, type Report, type StepReport } from '../../model/report.ts';
+import type { Finding, Impact, Remedy, Report, StepReport } from '../../model/report.ts';
 import { diffLines } from '../diff.ts';
 import { furtherImpact, impactLines, wayBack } from '../impact.ts';
 import { describeEvidence, factsOf, foldGaps, SURENESS } from '../phrases.ts';

@@ -1,4 +1,5 @@
 // Webhooks and APIServices go before their backends, and so do the objects that need a conversion webhook to be read.
+
 import { instancesOf } from '../../../graph/contents.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { isWorkload } from '../../../graph/traits.ts';
@@ -6,6 +7,7 @@ import { backendOf, serviceAt, webhooksOf } from '../../../graph/webhooks.ts';
 import { builtin } from '../../../model/builtins.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, describeRef, type Ref, refOf } from '../../../model/ref.ts';
+import type { Evidence } from '../../../model/report.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 
@@ -16,7 +18,7 @@ export function onBackends({ graph, scope }: Subject): Reliance[] {
   const calls = (user: KubeObject, service: Ref | undefined, caller = user): Reliance[] => {
     if (!service) return [];
     const text = `${describeObject(caller)} sends its calls to ${describeRef(service)}`;
-    const evidence = [{ source: 'reference', text, object: refOf(caller) }];
+    const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(caller) }];
     return relianceOn(scope, doomedParts(graph, scope, service), {
       type: 'backend',
       user,

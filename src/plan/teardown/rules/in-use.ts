@@ -11,6 +11,7 @@ import type { Graph } from '../../../graph/graph.ts';
 import { isHold } from '../../../model/conventions.ts';
 import { finalizersOf, type KubeObject } from '../../../model/object.ts';
 import { describeObject, refOf } from '../../../model/ref.ts';
+import type { Evidence } from '../../../model/report.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
 
 const PROTECTIONS = ['kubernetes.io/pvc-protection', 'kubernetes.io/pv-protection'];
@@ -20,7 +21,7 @@ export function onUsedObjects({ graph, scope }: Subject): Reliance[] {
     finalizersOf(object).flatMap((finalizer) =>
       usersIn(graph, waitsOf(caseOf(graph, object), finalizer)).flatMap((user) => {
         const text = `${finalizer} keeps ${describeObject(object)} for as long as ${describeObject(user)} exists`;
-        const evidence = [{ source: 'reference', text, object: refOf(user) }];
+        const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(user) }];
         return relianceOn(scope, [object], { type: 'use', user, finalizer, confidence: 'certain', evidence });
       }),
     ),

@@ -1,4 +1,5 @@
 // A referrer goes before what it refers to, because its cleanup may have to read that.
+
 import { finalizerEntry } from '../../../catalogue/lookup.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { needsOf } from '../../../graph/needs.ts';
@@ -7,6 +8,7 @@ import { cleanupsOf, hasCleanup, isCustom } from '../../../graph/traits.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../../../model/ref.ts';
+import type { Evidence } from '../../../model/report.ts';
 import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 
@@ -37,7 +39,7 @@ function byFields(graph: Graph, scope: Scope, user: KubeObject): Reliance[] {
     if (bindings.some((path) => route.startsWith(path))) return [];
     // An owner that lists its children makes each seem to need all the others.
     if (viaOwner && groupKindOf(to) === groupKindOf(user)) return [];
-    const evidence = [
+    const evidence: Evidence[] = [
       { source: 'reference', text: `${describeObject(user)} refers to it in ${route}`, object: refOf(user) },
     ];
     const type = viaOwner ? 'reference' : 'cleanup';
@@ -80,7 +82,9 @@ function byCatalogue(graph: Graph, scope: Scope, user: KubeObject): Reliance[] {
     );
     return kinds.flatMap((needed) => {
       const needs = graph.snapshot.entries(needed, namespace).map(({ object }) => object);
-      const evidence = [{ source: 'catalogue', text: `the controller of ${finalizer} needs a ${needed} beside it` }];
+      const evidence: Evidence[] = [
+        { source: 'catalogue', text: `the controller of ${finalizer} needs a ${needed} beside it` },
+      ];
       return relianceOn(scope, needs, { type: 'cleanup', user, finalizer, confidence: 'likely', evidence });
     });
   });

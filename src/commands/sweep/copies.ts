@@ -1,4 +1,7 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
+import { nameOf } from '../../execute/context.ts';
+import { Kinds } from '../../execute/kinds.ts';
+import { readEach } from '../../execute/read-each.ts';
 import { type Digests, digestsOf } from '../../graph/copy-proof.ts';
 import { type ClusterIdentity, isSameCluster } from '../../journal/format.ts';
 import type { Journal } from '../../journal/journal.ts';
@@ -12,9 +15,6 @@ import { counted } from '../../model/wording.ts';
 import { stateOf } from '../../plan/sweep/copies.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
-import { nameOf } from '../context.ts';
-import { Kinds } from '../kinds.ts';
-import { readEach } from '../read-each.ts';
 
 /** The name of a run that removes copies, by which the next one finds it. */
 export const COPIES_COMMAND = 'sweep --duplicates';

@@ -1,3 +1,4 @@
+import { readEach, type Source } from '../../execute/read-each.ts';
 import { nameKey } from '../../graph/references.ts';
 import type { Journal } from '../../journal/journal.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -9,7 +10,6 @@ import { cronJobOf } from '../../plan/restore/jobs.ts';
 import { Run, type Saved } from '../../plan/restore/run.ts';
 import { contentOf } from '../../plan/restore/snapshots.ts';
 import { claimOf, volumeOf } from '../../plan/restore/volumes.ts';
-import { readEach, type Source } from '../read-each.ts';
 
 type Wanted = Ref & { resource: Resource };
 

@@ -1,15 +1,17 @@
 // A reinstall brings an owner back under its old name, and may then use a leftover without writing to it.
 // No precondition can see that, so the owners' names are watched during a sweep, and read again after it.
+
+import { Kinds } from '../../execute/kinds.ts';
+import { readEach, type Wanted } from '../../execute/read-each.ts';
 import type { KubeClient, Name } from '../../kube/api.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import type { Gap } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
-import { Kinds } from '../kinds.ts';
-import { readEach, type Wanted } from '../read-each.ts';
-import type { Lookout } from './lookout.ts';
+import type { Lookout } from './watches.ts';
 
 interface FormerOwner extends Wanted {
   uid: string;
@@ -53,7 +55,12 @@ export async function findComebacks(
     found: ({ uid, dependent }, successor) => {
       if (successor && successor.metadata.uid !== uid) comebacks.push({ dependent, successor });
     },
-    unread: ({ resource }, { message }) => gaps.push({ resource: resourceName(resource), reason: message }),
+    unread: ({ resource }, error) =>
+      gaps.push({
+        resource: resourceName(resource),
+        type: hasStatus(error, 403) ? 'forbidden' : 'failed',
+        reason: error.message,
+      }),
   });
   return {
     comebacks: uniqueBy(comebacks, ({ dependent }) => dependent),

@@ -1,3 +1,4 @@
+import { isRefusal } from '../../execute/failures.ts';
 import { nameKey } from '../../graph/references.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { groupBy } from '../../model/collections.ts';
@@ -6,7 +7,6 @@ import { groupKindOf, groupOf, refOf } from '../../model/ref.ts';
 import { type Plan, stepsOf } from '../../model/step.ts';
 import { describeLosses, type Remark } from '../../plan/restore/warnings.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
-import { isRefusal } from '../failures.ts';
 
 const GENERATED = /^(.+-)([a-z\d]{5,})$/;
 

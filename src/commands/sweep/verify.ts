@@ -1,23 +1,21 @@
+import { nameOf } from '../../execute/context.ts';
+import { Kinds } from '../../execute/kinds.ts';
+import { readEach } from '../../execute/read-each.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import type { Finding, Report } from '../../model/report.ts';
-import { shellCommand } from '../../model/shell.ts';
+import type { Evidence, Finding, Report } from '../../model/report.ts';
 import type { DeleteStep, StepResult } from '../../model/step.ts';
 import { describeObjects } from '../../plan/summary.ts';
 import type { LateUse } from '../../plan/sweep/latecomers.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
-import { nameOf } from '../context.ts';
-import { Kinds } from '../kinds.ts';
-import { readEach } from '../read-each.ts';
-import { type Comeback, findComebacks } from './comebacks.ts';
+import { type Comeback, findComebacks } from './recreated-owners.ts';
 
 export interface SweepRun {
   results: readonly StepResult[];
   run: string | undefined;
   /** `-n NAME` or `-A`. */
   scopeArgs: string[];
-  connectionArgs: string[];
 }
 
 export type Aftermath = Required<Pick<Report, 'findings' | 'gaps' | 'warnings'>>;
@@ -28,7 +26,7 @@ const MOST_EXAMPLES = 5;
 export async function recheckOwners(
   client: KubeClient,
   kinds: KindIndex,
-  { results, run = '', scopeArgs, connectionArgs }: SweepRun,
+  { results, run = '', scopeArgs }: SweepRun,
 ): Promise<Aftermath> {
   const steps = new Map<KubeObject, DeleteStep>();
   for (const { step } of results) if (step.action === 'delete') steps.set(step.object, step);
@@ -45,17 +43,16 @@ export async function recheckOwners(
     unread: ({ comeback }) => fates.missing.push(comeback),
   });
 
-  const command = (...args: string[]): string => shellCommand(['unmoor', ...args, ...connectionArgs]);
   const remade = describeObjects(fates.remade.map(({ dependent }) => dependent));
   return {
     findings: [
       ...finding(fates.missing, 'which is now gone, and may be missed', {
         summary: 'Bring the run back. What has an owner again is attached to it.',
-        command: command('restore', run),
+        argv: ['unmoor', 'restore', run],
       }),
       ...finding(fates.endangered, 'which was spared, but still names the old owner', {
         summary: 'Re-attach it before the garbage collector takes it.',
-        command: command('sweep', ...scopeArgs, '--adopt'),
+        argv: ['unmoor', 'sweep', ...scopeArgs, '--adopt'],
       }),
     ],
     gaps,
@@ -65,7 +62,7 @@ export async function recheckOwners(
 }
 
 /** Reports what something began to use while the sweep was removing it. */
-export function lateUseFindings(uses: readonly LateUse[], { run = '', connectionArgs }: SweepRun): Finding[] {
+export function lateUseFindings(uses: readonly LateUse[], { run = '' }: SweepRun): Finding[] {
   const [first] = uses;
   if (!first) return [];
   const users = [...new Set(uses.map(({ user }) => user))];
@@ -77,15 +74,14 @@ export function lateUseFindings(uses: readonly LateUse[], { run = '', connection
       summary: `${describeObjects(users)} began to use ${describeObjects(used)}, which the sweep was removing`,
       object: refOf(first.user),
       count: users.length,
+      objects: users.map(refOf),
       culprit: refOf(first.used),
       evidence: uses.slice(0, MOST_EXAMPLES).map((use) => ({
         source: 'object',
         text: `${describeObject(use.user)} names ${describeObject(use.used)}, and did not when the sweep was planned`,
         object: refOf(use.user),
       })),
-      remedies: [
-        { summary: 'Bring the run back.', command: shellCommand(['unmoor', 'restore', run, ...connectionArgs]) },
-      ],
+      remedies: [{ summary: 'Bring the run back.', argv: ['unmoor', 'restore', run] }],
     },
   ];
 }
@@ -103,11 +99,13 @@ function finding(comebacks: Comeback[], fate: string, remedy: Finding['remedies'
   const [first] = comebacks;
   if (!first) return [];
   const dependents = describeObjects(comebacks.map(({ dependent }) => dependent));
-  const evidence = comebacks.slice(0, MOST_EXAMPLES).map(({ dependent, successor }) => ({
-    source: 'owner',
-    text: `${describeObject(successor)}, the owner of ${describeObject(dependent)}, exists again with a new UID`,
-    object: refOf(successor),
-  }));
+  const evidence = comebacks.slice(0, MOST_EXAMPLES).map(
+    ({ dependent, successor }): Evidence => ({
+      source: 'owner',
+      text: `${describeObject(successor)}, the owner of ${describeObject(dependent)}, exists again with a new UID`,
+      object: refOf(successor),
+    }),
+  );
   return [
     {
       cause: 'stale-owner',
@@ -115,6 +113,7 @@ function finding(comebacks: Comeback[], fate: string, remedy: Finding['remedies'
       summary: `An owner came back during the sweep for ${dependents}, ${fate}`,
       object: refOf(first.dependent),
       count: comebacks.length,
+      objects: comebacks.map(({ dependent }) => refOf(dependent)),
       culprit: refOf(first.successor),
       evidence,
       remedies: [remedy],

@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
+import { isRefusal } from '../../execute/failures.ts';
+import { DISCARDED } from '../../execute/read-each.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { pause } from '../../kube/pause.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Resource } from '../../model/resource.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
-import { isRefusal } from '../failures.ts';
-import { DISCARDED } from '../read-each.ts';
 
 const RETRY_PAUSE = 1000;
 

@@ -1,10 +1,11 @@
 // What is no finding, and yet should not go unsaid by a scan that reports no problem.
+
 import type { Graph } from '../graph/graph.ts';
 import { builtin } from '../model/builtins.ts';
 import { CAP_PREFIX } from '../model/conventions.ts';
 import { formatDuration } from '../model/duration.ts';
 import { describeObject } from '../model/ref.ts';
-import { shellCommand } from '../model/shell.ts';
+import type { Note } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
 import { DEFAULT_STUCK_AFTER } from './case.ts';
 import { type ScanOptions, tooYoung } from './diagnose.ts';
@@ -20,17 +21,13 @@ export function unjudgedDeletions(graph: Graph, diagnoses: readonly Diagnosis[],
 }
 
 /** Once a runaway has been swept, nothing else shows that its kind is still capped. */
-export function standingCaps(
-  graph: Graph,
-  { namespace }: ScanOptions,
-  connectionArgs: readonly string[] = [],
-): string[] {
+export function standingCaps(graph: Graph, { namespace }: ScanOptions): Note[] {
   return graph
     .list(builtin.resourceQuota, { namespace })
     .objects.filter(({ metadata }) => metadata.name.startsWith(CAP_PREFIX))
     .map((quota) => {
       const { namespace = '', name } = quota.metadata;
-      const lift = shellCommand(['kubectl', 'delete', `quota/${name}`, '-n', namespace, ...connectionArgs]);
-      return `${describeObject(quota)} still caps a runaway, and refuses wanted objects too. Once the producer is mended, lift it with: ${lift}`;
+      const text = `${describeObject(quota)} still caps a runaway, and refuses wanted objects too. Once the producer is mended, lift it with`;
+      return { text, argv: ['kubectl', 'delete', `quota/${name}`, '-n', namespace] };
     });
 }

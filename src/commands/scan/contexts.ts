@@ -1,13 +1,15 @@
-import { byImportance } from '../diagnose/merge.ts';
-import { UnmoorError, UsageError } from '../model/errors.ts';
-import type { Report } from '../model/report.ts';
-import { listed } from '../model/wording.ts';
+import type { ConnectOptions } from '../../kube/api.ts';
+import { listContexts } from '../../kube/connect.ts';
+import { byImportance } from '../../model/causes.ts';
+import { UnmoorError, UsageError } from '../../model/errors.ts';
+import type { Report } from '../../model/report.ts';
+import { listed } from '../../model/wording.ts';
 
 /** Each scan holds a cluster's metadata in memory, and may start a credential plugin. */
 const AT_ONCE = 8;
 
 /** One report on several clusters. One that cannot be reached is a gap, unless none can. */
-export async function scanFleet(
+export async function scanContexts(
   contexts: readonly string[],
   known: readonly string[],
   scanOne: (context: string) => Promise<Report>,
@@ -55,11 +57,15 @@ function tagged(
   result: Report | UnmoorError | undefined,
 ): Pick<Report, 'findings' | 'gaps' | 'warnings' | 'observedAt'> {
   if (!result || result instanceof UnmoorError)
-    return { findings: [], gaps: [{ resource: '*', reason: result?.message ?? '', context }] };
+    return { findings: [], gaps: [{ resource: '*', type: 'failed', reason: result?.message ?? '', context }] };
   return {
     ...result,
     findings: result.findings.map((finding) => ({ ...finding, context })),
     gaps: result.gaps.map((gap) => ({ ...gap, context })),
     warnings: result.warnings?.map((warning) => `[${context}] ${warning}`),
   };
+}
+
+export async function contextsIn(options: ConnectOptions): Promise<string[]> {
+  return (await listContexts(options)).map(({ name }) => name);
 }

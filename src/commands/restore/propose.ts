@@ -1,4 +1,6 @@
 import { bundledCatalogue } from '../../catalogue/bundled.ts';
+import { identifyCluster } from '../../execute/cluster.ts';
+import { Kinds } from '../../execute/kinds.ts';
 import { Graph } from '../../graph/graph.ts';
 import { referencesOf } from '../../graph/references.ts';
 import type { Journal } from '../../journal/journal.ts';
@@ -17,8 +19,6 @@ import { isContent, isSnapshot } from '../../plan/restore/snapshots.ts';
 import { claimOf } from '../../plan/restore/volumes.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import { Snapshot } from '../../snapshot/snapshot.ts';
-import { identifyCluster } from '../cluster.ts';
-import { Kinds } from '../kinds.ts';
 import { chooseRun, foreignness } from './choose-run.ts';
 import { readLive } from './read-live.ts';
 

@@ -1,0 +1,35 @@
+import { scan as diagnoseAll, type ScanOptions } from '../../diagnose/diagnose.ts';
+import { standingCaps, unjudgedDeletions } from '../../diagnose/scan-warnings.ts';
+import { isNowhere } from '../../diagnose/target.ts';
+import { parseSelector } from '../../graph/selector-text.ts';
+import type { Report } from '../../model/report.ts';
+import { NotFoundError } from '../../read/inspector.ts';
+import { publish } from '../../report/publish.ts';
+import { draftOf } from '../findings.ts';
+import type { Observer } from '../host.ts';
+import type { SourceRequest } from '../source.ts';
+import { withSource } from '../source.ts';
+
+export interface ScanRequest extends SourceRequest, Pick<ScanOptions, 'namespace' | 'stuckAfter' | 'atAnyAge'> {
+  /** Judges only the objects with these labels. */
+  selector?: string;
+}
+
+/** Finds everything that is stuck, orphaned or piling up, in the cluster or in one namespace. */
+export async function scan(request: ScanRequest, host: Observer): Promise<Report> {
+  const { namespace, stuckAfter, atAnyAge, selector } = request;
+  const options = {
+    namespace,
+    stuckAfter,
+    atAnyAge,
+    filter: selector === undefined ? undefined : parseSelector(selector),
+  };
+  return withSource(request, host, async ({ inspector }) => {
+    const outcome = await inspector.ask((graph) => diagnoseAll(graph, options));
+    const { graph, result } = outcome;
+    if (namespace !== undefined && isNowhere(graph, namespace))
+      throw new NotFoundError(`Namespace ${namespace}`, inspector);
+    const warnings = [...unjudgedDeletions(graph, result, options), ...standingCaps(graph, options)];
+    return publish({ ...(await draftOf(outcome)), warnings }, request.connectionArgs);
+  });
+}

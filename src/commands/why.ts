@@ -1,0 +1,34 @@
+import { diagnoseTarget } from '../diagnose/target.ts';
+import { UsageError } from '../model/errors.ts';
+import { describeRef, refOf } from '../model/ref.ts';
+import type { Report } from '../model/report.ts';
+import { NotFoundError } from '../read/inspector.ts';
+import { locate, resolveTargets } from '../read/targets.ts';
+import { publish } from '../report/publish.ts';
+import { draftOf } from './findings.ts';
+import type { Observer } from './host.ts';
+import type { SourceRequest } from './source.ts';
+import { withSource } from './source.ts';
+
+export interface WhyRequest extends SourceRequest {
+  /** `TYPE/NAME`, or `TYPE` and `NAME`. */
+  target: string[];
+  namespace?: string;
+  /** Milliseconds for which a silent controller counts as still at work. */
+  stuckAfter?: number;
+}
+
+/** Follows the chain from one object to its root causes. */
+export function why(request: WhyRequest, host: Observer): Promise<Report> {
+  return withSource(request, host, async ({ inspector, namespace }) => {
+    const { snapshot } = inspector;
+    const [asked, ...others] = resolveTargets(snapshot.kinds, request.target, request.namespace || namespace);
+    if (!asked || others.length > 0) throw new UsageError('why takes one object; use scan for many');
+    const ref = locate(snapshot, asked);
+    const { result, ...outcome } = await inspector.ask((graph) => diagnoseTarget(graph, ref, request.stuckAfter));
+    if (!result) throw new NotFoundError(describeRef(ref), inspector);
+    const found = outcome.graph.find(ref);
+    const target = found.state === 'present' ? refOf(found.object) : ref;
+    return publish({ ...(await draftOf({ ...outcome, result })), target }, request.connectionArgs);
+  });
+}
