@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { ChangeRequest, ChangeResult } from '../commands/change.ts';
 import type { Host } from '../commands/host.ts';
+import type { StepStatus } from '../model/report.ts';
 import type { Cli } from './command.ts';
 import type { ConsentFlags } from './confirm.ts';
 import { explainWithheld } from './confirm.ts';
@@ -51,14 +52,14 @@ export async function runChange(
   };
   const host = new TerminalHost(terminal, flags);
   const { report, outcome } = await command(request, host).finally(() => host.stop());
-  const hasWritten = report.steps?.some(
-    ({ status }) => status === 'done' || status === 'failed' || status === 'unchanged',
-  );
+  const has = (status: StepStatus): boolean => report.steps?.some((step) => step.status === status) === true;
+  const hasWritten = has('done') || has('failed');
   const wasJustShown = host.withheld === 'declined' && output === 'text' && !hasWritten;
   if (!wasJustShown) await printReport(report, output, terminal);
-  if (host.withheld) exitWith(explainWithheld(host.withheld, terminal));
-  else if (outcome !== 'done') exitWith(Exit.problem);
-  else exitWith(!hasWritten && report.gaps.length > 0 ? Exit.incomplete : Exit.ok);
+  const isIncomplete = outcome === 'unverified' || (!hasWritten && !has('unchanged') && report.gaps.length > 0);
+  if (host.withheld) exitWith(explainWithheld(hasWritten ? 'part-way' : host.withheld, terminal));
+  else if (outcome === 'failed' || outcome === 'planned') exitWith(Exit.problem);
+  else exitWith(isIncomplete ? Exit.incomplete : Exit.ok);
 }
 
 export function retainVolumesOption(): Option {

@@ -43,7 +43,7 @@ export async function askConsent(
 }
 
 /** Says why the plan is not carried out, and gives the exit code for that. */
-export function explainWithheld(consent: Withheld, terminal: Terminal): ExitCode {
+export function explainWithheld(consent: Withheld | 'part-way', terminal: Terminal): ExitCode {
   const [message, code] = WITHHELD[consent];
   terminal.stderr.write(`${message}\n`);
   return code;
@@ -52,5 +52,6 @@ export function explainWithheld(consent: Withheld, terminal: Terminal): ExitCode
 const WITHHELD = {
   'dry-run': ['Dry run: nothing was changed.', Exit.ok],
   declined: ['Declined: the plan was not carried out.', Exit.problem],
+  'part-way': ['Stopped part-way: the rest of the plan was not confirmed.', Exit.problem],
   'no-terminal': ['Nothing was changed: there is no terminal to ask on. Pass --yes to carry out the plan.', Exit.usage],
 } as const;

@@ -1,8 +1,10 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { toFindings } from '../diagnose/findings.ts';
+import { paced } from '../execute/context.ts';
 import type { ExecutionEvent } from '../execute/events.ts';
 import type { Execution, RunOptions } from '../execute/executor.ts';
 import { Executor } from '../execute/executor.ts';
+import { Pacer } from '../execute/pacer.ts';
 import type { Effect } from '../impact/effects.ts';
 import { toImpact } from '../impact/effects.ts';
 import { loadCatalogue } from '../input/rules.ts';
@@ -13,7 +15,7 @@ import { isProblem } from '../model/causes.ts';
 import { getOrCreate, uniqueBy } from '../model/collections.ts';
 import { MINUTE } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
-import type { Gap, Note, Report, StepReport } from '../model/report.ts';
+import type { Draft, Gap, Note, Report, StepReport } from '../model/report.ts';
 import type { Plan, Step, StepResult } from '../model/step.ts';
 import { stepsOf } from '../model/step.ts';
 import type { Allowances, Assessment } from '../plan/gate.ts';
@@ -45,8 +47,11 @@ export interface ChangeRequest extends ClusterRequest, Allowances, Limits {
 
 export interface ChangeResult {
   report: Report;
-  /** `done`: the end state was read back. `planned`: the report has steps for which consent was withheld. */
-  outcome: 'done' | 'failed' | 'planned';
+  /**
+   * `done`: the end state was read back. `unverified`: nothing failed, but the gaps hide a part of that state.
+   * `planned`: the report has steps for which consent was withheld.
+   */
+  outcome: 'done' | 'unverified' | 'failed' | 'planned';
   /** All that the report shows as planned. */
   agreement: Agreement;
 }
@@ -55,7 +60,12 @@ export interface ChangeResult {
 export interface Conclusion extends Remarks {
   /** Whether the user got what they asked for. Default: whether every plan that was run finished. */
   finished?: boolean;
+  /** False when a part of the end state could not be read. */
+  verified?: boolean;
 }
+
+/** Gives a report a form of the command's own. It is not told an outcome while the report is a plan to agree to. */
+export type ReportEditor = (report: Draft, outcome?: ChangeResult['outcome']) => Draft;
 
 /** Runs a command that writes. When `agree` gives nothing, `work` returns at once, with nothing. */
 export async function changing(
@@ -90,32 +100,48 @@ interface Clearance extends Assessment {
 
 /** One command's way from plans to a report. It alone has an executor, and runs only what has passed the gate. */
 export class Change {
-  readonly client: KubeClient;
   readonly journal: Journal;
   readonly catalogue: Catalogue;
-  readonly signal: AbortSignal;
+  readonly pacer: Pacer;
   readonly timeout: number;
   readonly #setting: Setting;
   readonly #effects = new Map<string, Effect>();
   readonly #gaps: Gap[] = [];
   readonly #saved = new Set<string | undefined>();
+  readonly #interrupt = new AbortController();
+  #holdsInterrupt = false;
+  #client: KubeClient;
+  #edit: ReportEditor = (report) => report;
   #agreement: Agreement;
   #clearance: Clearance | undefined;
   #executor: Executor | undefined;
   #spared: StepReport[] = [];
   #finished = true;
   /** The proposal that was refused, or not agreed to. */
-  #last: { outcome: 'failed' | 'planned'; report: Report } | undefined;
+  #last: { outcome: 'failed' | 'planned'; report: Draft } | undefined;
 
   constructor(setting: Setting) {
     const { request, host } = setting;
     this.#setting = setting;
     this.#agreement = request.agreement ?? new Agreement();
-    this.client = setting.client;
+    this.#client = setting.client;
     this.journal = setting.journal;
     this.catalogue = setting.catalogue;
-    this.signal = host.signal ?? new AbortController().signal;
     this.timeout = request.timeout ?? 5 * MINUTE;
+    const { concurrency = 32, qps } = request;
+    const onSlowdown = (limit: number, latency: number): void =>
+      this.emit({ type: 'backing-off', concurrency: limit, latency });
+    this.pacer = new Pacer({ concurrency, qps, onSlowdown });
+    host.signal?.addEventListener('abort', () => this.#passInterrupt(), { once: true });
+    this.#passInterrupt();
+  }
+
+  get client(): KubeClient {
+    return this.#client;
+  }
+
+  get signal(): AbortSignal {
+    return this.#interrupt.signal;
   }
 
   /** Why nothing more can be run: an interrupt, a journal that cannot be written, or a server that stayed away. */
@@ -135,6 +161,27 @@ export class Change {
   /** For an error's message. A report's notes need no help. */
   say(note: Note): string {
     return noteText(note, this.#setting.request.connectionArgs);
+  }
+
+  /** Makes the command's own requests share the executor's pacer, where they are dry runs as costly as its writes. */
+  paceAll(): void {
+    this.#client = paced(this.#setting.client, this.pacer, this.signal);
+  }
+
+  editReports(edit: ReportEditor): void {
+    this.#edit = edit;
+  }
+
+  /** An interrupt takes effect only after this work, which would leave something broken if it stopped half-way. */
+  async uninterrupted<T>(work: () => Promise<T>): Promise<T> {
+    this.signal.throwIfAborted();
+    this.#holdsInterrupt = true;
+    try {
+      return await work();
+    } finally {
+      this.#holdsInterrupt = false;
+      this.#passInterrupt();
+    }
   }
 
   /** A reading of the cluster that has seen nothing yet. */
@@ -166,7 +213,7 @@ export class Change {
       if (!this.#agreement.covers(proposal, assessment)) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
         const report = this.#report(proposal, steps, assessment.effects);
-        const consent = await host.confirm(report);
+        const consent = await host.confirm(this.#publish(report));
         this.#agreement = this.#agreement.with(proposal, assessment);
         if (consent === 'withheld') this.#last = { outcome: 'planned', report };
         if (consent === 'withheld') return undefined;
@@ -194,20 +241,31 @@ export class Change {
     await this.journal.begin((await this.#start()).writer, operation);
   }
 
+  /** Takes the note back, when the object is known not to have been touched. */
+  async abandon(operation: Operation): Promise<void> {
+    this.#executor?.writer.spare(operation.object.metadata.uid);
+    await this.journal.finish(operation);
+  }
+
   async conduct(work: (change: Change) => Promise<Conclusion | undefined>): Promise<ChangeResult> {
     const conclusion = await work(this)
       .finally(() => this.#executor?.close())
       .catch((error: unknown) => this.#salvage(error));
-    return { ...this.#conclude(conclusion ?? {}), agreement: this.#agreement };
+    const { outcome, report } = this.#conclude(conclusion ?? {});
+    return { outcome, report: this.#publish(report, outcome), agreement: this.#agreement };
+  }
+
+  #passInterrupt(): void {
+    const { signal } = this.#setting.host;
+    if (signal?.aborted && !this.#holdsInterrupt) this.#interrupt.abort(signal.reason);
   }
 
   async #start(): Promise<Executor> {
-    const { client, journal, timeout, signal } = this;
-    const { command, request, host } = this.#setting;
+    const { journal, pacer, timeout, signal } = this;
+    const { command, client, host } = this.#setting;
     if (!this.#executor) this.emit({ type: 'changing' });
-    const { concurrency = 32, qps } = request;
     const onEvent = (event: ExecutionEvent): void => host.onEvent?.(event);
-    this.#executor ??= await Executor.start({ client, journal, command, timeout, concurrency, qps, signal, onEvent });
+    this.#executor ??= await Executor.start({ client, journal, command, timeout, pacer, signal, onEvent });
     return this.#executor;
   }
 
@@ -235,7 +293,11 @@ export class Change {
     return { finished: false, warnings: [`Stopped: ${error.message}`] };
   }
 
-  #conclude({ finished = this.#finished, ...remarks }: Conclusion): Omit<ChangeResult, 'agreement'> {
+  #conclude({
+    finished = this.#finished,
+    verified = true,
+    ...remarks
+  }: Conclusion): Pick<ChangeResult, 'outcome'> & { report: Draft } {
     const done = this.#executor?.steps ?? [];
     const { runName: run, stopped } = this;
     if (stopped && !(stopped instanceof UnmoorError)) throw stopped;
@@ -250,16 +312,13 @@ export class Change {
     const interruption = stopped ? [`Stopped: ${stopped.message}. Run the command again to finish.`] : [];
     const warnings = [...interruption, ...(remarks.warnings ?? [])];
     const report = { ...this.#report({ ...remarks, warnings }, [...done, ...this.#spared], effects), run };
-    const isDone = finished && !stopped && !report.findings.some(isProblem);
-    return { outcome: isDone ? 'done' : 'failed', report: { ...report, finished: isDone } };
+    const isOver = finished && !stopped && !report.findings.some(isProblem);
+    const outcome = isOver ? (verified ? 'done' : 'unverified') : 'failed';
+    return { outcome, report: { ...report, finished: outcome === 'done' } };
   }
 
-  #report(
-    { findings = [], gaps = [], warnings = [], target }: Remarks,
-    steps: StepReport[],
-    effects: Effect[],
-  ): Report {
-    const draft = {
+  #report({ findings = [], gaps = [], warnings = [], target }: Remarks, steps: StepReport[], effects: Effect[]): Draft {
+    return {
       findings,
       gaps: uniqueBy([...gaps, ...this.#gaps], ({ resource, namespace }) => `${resource} ${namespace}`),
       target,
@@ -267,7 +326,10 @@ export class Change {
       steps,
       warnings,
     };
-    return publish(draft, this.#setting.request.connectionArgs);
+  }
+
+  #publish(report: Draft, outcome?: ChangeResult['outcome']): Report {
+    return publish(this.#edit(report, outcome), this.#setting.request.connectionArgs);
   }
 }
 

@@ -6,7 +6,10 @@ import type { Outcome, Propagation, Step } from '../model/step.ts';
 import type { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
 
-export type StepClient = Pick<KubeClient, 'get' | 'list' | 'create' | 'patch' | 'delete' | 'releaseFinalizer'>;
+export type StepClient = Pick<
+  KubeClient,
+  'get' | 'list' | 'create' | 'apply' | 'patch' | 'delete' | 'releaseFinalizer'
+>;
 
 /** What the code of a step works with. */
 export interface StepContext {
@@ -61,16 +64,22 @@ export function nameOf({ object: { metadata } }: Pick<Step, 'object'>): { namesp
   return { namespace: metadata.namespace, name: metadata.name ?? '' };
 }
 
-/** A client whose every request waits for the pacer, and is given up when `signal` aborts. */
-export function paced(client: KubeClient, pacer: Pacer, signal: AbortSignal): StepClient {
+/** A client whose requests wait for the pacer. None begins once `halt` aborts, and `signal` gives up those in flight. */
+export function paced(client: KubeClient, pacer: Pacer, halt: AbortSignal, signal = halt): KubeClient {
+  const run = <T>(request: () => Promise<T>, bulk?: boolean): Promise<T> => pacer.run(request, halt, bulk);
   return {
-    get: (resource, name, options) => pacer.run(() => client.get(resource, name, { ...options, signal })),
-    list: (resource, options) => pacer.run(() => client.list(resource, { ...options, signal }), true),
-    create: (resource, manifest, options) => pacer.run(() => client.create(resource, manifest, { ...options, signal })),
+    ...client,
+    discover: () => run(() => client.discover({ signal }), true),
+    get: (resource, name, options) => run(() => client.get(resource, name, { ...options, signal })),
+    list: (resource, options) => run(() => client.list(resource, { ...options, signal }), true),
+    logs: (pod, options) => run(() => client.logs(pod, { signal, ...options }), true),
+    create: (resource, manifest, options) => run(() => client.create(resource, manifest, { ...options, signal })),
+    apply: (resource, manifest, options) => run(() => client.apply(resource, manifest, { ...options, signal })),
     patch: (resource, target, patch, options) =>
-      pacer.run(() => client.patch(resource, target, patch, { ...options, signal })),
-    delete: (resource, target, options) => pacer.run(() => client.delete(resource, target, { ...options, signal })),
+      run(() => client.patch(resource, target, patch, { ...options, signal })),
+    delete: (resource, target, options) => run(() => client.delete(resource, target, { ...options, signal })),
     releaseFinalizer: (resource, object, finalizer, options) =>
-      pacer.run(() => client.releaseFinalizer(resource, object, finalizer, { ...options, signal })),
+      run(() => client.releaseFinalizer(resource, object, finalizer, { ...options, signal })),
+    request: (request) => run(() => client.request({ ...request, signal })),
   };
 }

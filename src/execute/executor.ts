@@ -10,7 +10,7 @@ import { identifyCluster } from './cluster.ts';
 import { paced, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
 import { Kinds } from './kinds.ts';
-import { Pacer } from './pacer.ts';
+import type { Pacer } from './pacer.ts';
 import { Wave } from './wave.ts';
 
 export interface ExecutorOptions {
@@ -20,8 +20,7 @@ export interface ExecutorOptions {
   command: string;
   /** Milliseconds allowed for a wave to reach its end state, and for a lost server to come back. */
   timeout: number;
-  concurrency: number;
-  qps?: number;
+  pacer: Pacer;
   /** Stops the run. Requests in flight get a moment to finish, so that their outcome is known. */
   signal?: AbortSignal;
   onEvent?: (event: ExecutionEvent) => void;
@@ -61,7 +60,7 @@ export class Executor {
   }
 
   private constructor(options: ExecutorOptions, writer: RunWriter) {
-    const { client, journal, concurrency, qps, signal, onEvent } = options;
+    const { client, journal, pacer, signal } = options;
     this.#options = options;
     this.journal = journal;
     this.writer = writer;
@@ -73,12 +72,9 @@ export class Executor {
     if (signal?.aborted) interrupt();
     else signal?.addEventListener('abort', interrupt, { once: true });
 
-    const onSlowdown = (limit: number, latency: number): void =>
-      onEvent?.({ type: 'backing-off', concurrency: limit, latency });
-    const pacer = new Pacer({ concurrency, qps, signal: this.#halt.signal, onSlowdown });
     const kinds = new Kinds(client, abandon.signal);
     this.#context = {
-      client: paced(client, pacer, abandon.signal),
+      client: paced(client, pacer, this.#halt.signal, abandon.signal),
       kinds,
       journal,
       writer,
@@ -155,9 +151,8 @@ export class Executor {
 
   async #runWave(steps: Step[], { veto, timeout = this.#options.timeout }: RunOptions): Promise<Map<Step, Outcome>> {
     if (this.stopped || steps.length === 0) return new Map();
-    const { qps = Number.POSITIVE_INFINITY, onEvent = (): void => {} } = this.#options;
-    // A step that queued long for its turn would act on a veto that is out of date.
-    const concurrency = Math.min(this.#options.concurrency, Math.ceil(qps));
+    const { pacer, onEvent = (): void => {} } = this.#options;
+    const concurrency = pacer.workers;
     this.#context.kinds.refresh();
     for (const resource of new Set(steps.map((step) => step.resource))) this.#context.kinds.learn(resource);
     return new Wave(steps, this.#context, { concurrency, timeout, halt: this.#halt, veto, emit: onEvent }).run();

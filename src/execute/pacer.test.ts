@@ -19,24 +19,24 @@ async function load(pacer, count, latencyOf) {
     await sleep(latencyOf(inFlight));
     inFlight--;
   };
-  const all = Promise.all(Array.from({ length: count }, () => pacer.run(request)));
+  const all = Promise.all(Array.from({ length: count }, () => pacer.run(request, signal)));
   await vi.runAllTimersAsync();
   await all;
   return seen;
 }
 
 test('uses the whole concurrency and no more', async () => {
-  expect(Math.max(...(await load(new Pacer({ concurrency: 8, signal }), 100, () => 10)))).toBe(8);
+  expect(Math.max(...(await load(new Pacer({ concurrency: 8 }), 100, () => 10)))).toBe(8);
 });
 
 test('spaces requests by the rate', async () => {
   const started = performance.now();
-  await load(new Pacer({ concurrency: 8, qps: 20, signal }), 41, () => 0);
+  await load(new Pacer({ concurrency: 8, qps: 20 }), 41, () => 0);
   expect(performance.now() - started).toBeCloseTo(2000, -1);
 });
 
 test('backs off while latency is high, and recovers afterwards', async () => {
-  const pacer = new Pacer({ concurrency: 32, signal });
+  const pacer = new Pacer({ concurrency: 32 });
   await load(pacer, 64, () => 20);
   const suffering = await load(pacer, 400, (inFlight) => inFlight * 50);
   expect(Math.max(...suffering.slice(-100))).toBeLessThanOrEqual(7);
@@ -44,14 +44,14 @@ test('backs off while latency is high, and recovers afterwards', async () => {
 });
 
 test('does not take a distant server for a suffering one', async () => {
-  expect((await load(new Pacer({ concurrency: 32, signal }), 400, () => 600)).at(-1)).toBe(32);
+  expect((await load(new Pacer({ concurrency: 32 }), 400, () => 600)).at(-1)).toBe(32);
 });
 
 test('sends nothing that was still queued when it was stopped', async () => {
   const halt = new AbortController();
-  const pacer = new Pacer({ concurrency: 1, signal: halt.signal });
+  const pacer = new Pacer({ concurrency: 1 });
   const request = vi.fn(async () => halt.abort());
-  const results = await Promise.allSettled([pacer.run(request), pacer.run(request), pacer.run(request)]);
+  const results = await Promise.allSettled([1, 2, 3].map(() => pacer.run(request, halt.signal)));
   expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'rejected']);
   expect(request).toHaveBeenCalledOnce();
 });

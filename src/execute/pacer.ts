@@ -7,8 +7,6 @@ export interface PacerOptions {
   concurrency: number;
   /** The most requests a second. Default: no limit. */
   qps?: number;
-  /** Requests that have not begun when this aborts never do. */
-  signal: AbortSignal;
   onSlowdown?: (limit: number, latency: number) => void;
 }
 
@@ -22,6 +20,8 @@ const SMALLEST_SAMPLE = 4;
  * When latency climbs far above the best seen, the number in flight is halved; it then grows back one at a time.
  */
 export class Pacer {
+  /** The most pieces of work to have open: one that queued long for its turn would act on what is out of date. */
+  readonly workers: number;
   readonly #options: PacerOptions;
   readonly #queue: (() => void)[] = [];
   #limit: number;
@@ -34,16 +34,20 @@ export class Pacer {
   constructor(options: PacerOptions) {
     this.#options = options;
     this.#limit = options.concurrency;
+    this.workers = Math.min(options.concurrency, Math.ceil(options.qps ?? Number.POSITIVE_INFINITY));
   }
 
-  /** `bulk` marks a request, such as a list, whose duration says nothing about the server's health. */
-  async run<T>(request: () => Promise<T>, bulk = false): Promise<T> {
-    const { qps, signal } = this.#options;
+  /**
+   * A request that has not begun when `signal` aborts never does.
+   * `bulk` marks one, such as a list, whose duration says nothing about the server's health.
+   */
+  async run<T>(request: () => Promise<T>, signal: AbortSignal, bulk = false): Promise<T> {
+    const { qps } = this.#options;
     if (this.#inFlight < this.#limit) this.#inFlight++;
     else await new Promise<void>((resolve) => this.#queue.push(resolve));
     let started: number | undefined;
     try {
-      if (qps) await this.#awaitTurn(qps);
+      if (qps) await this.#awaitTurn(qps, signal);
       signal.throwIfAborted();
       started = performance.now();
       return await request();
@@ -53,11 +57,11 @@ export class Pacer {
     }
   }
 
-  async #awaitTurn(qps: number): Promise<void> {
+  async #awaitTurn(qps: number, signal: AbortSignal): Promise<void> {
     const now = performance.now();
     const turn = Math.max(now, this.#nextStart);
     this.#nextStart = turn + 1000 / qps;
-    if (turn > now) await pause(turn - now, this.#options.signal);
+    if (turn > now) await pause(turn - now, signal);
   }
 
   #leave(): void {

@@ -4,6 +4,7 @@ import type { KubeClient } from '../kube/api.ts';
 import { ApiError, ConnectionError, hasStatus } from '../kube/errors.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
+import { isConversionFailure } from '../model/rejection.ts';
 import type { Resource, ServedResource } from '../model/resource.ts';
 import { scrubRecord } from '../secrets/recording.ts';
 import { redactor } from '../secrets/redact.ts';
@@ -11,7 +12,6 @@ import {
   type Answer,
   type Failure,
   type GetRead,
-  isConversionFailure,
   keyOf,
   type ListRead,
   type LogsRead,

@@ -97,7 +97,3 @@ export function keyOf(read: Read): string {
       return 'watchers';
   }
 }
-
-export function isConversionFailure(message: string): boolean {
-  return /conversion webhook|convert CR (from|to) an invalid group\/version/.test(message);
-}

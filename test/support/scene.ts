@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { Executor } from '../../src/execute/executor.ts';
-import { inParallel } from '../../src/execute/pacer.ts';
+import { inParallel, Pacer } from '../../src/execute/pacer.ts';
 import { openJournal } from '../../src/journal/journal.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
@@ -45,8 +45,14 @@ export async function scene(plane) {
 
     step: async (action, object, rest = {}) => ({ action, resource: await plane.resourceOf(object), object, ...rest }),
 
-    async execute(waves, { run = {}, ...options } = {}) {
-      const defaults = { client: plane.client, journal, command: 'test', timeout: 60_000, concurrency: 8 };
+    async execute(waves, { run = {}, qps, ...options } = {}) {
+      const defaults = {
+        client: plane.client,
+        journal,
+        command: 'test',
+        timeout: 60_000,
+        pacer: new Pacer({ concurrency: 8, qps }),
+      };
       const executor = await Executor.start({ ...defaults, ...options });
       const execution = await executor.run({ waves }, run);
       await executor.close();

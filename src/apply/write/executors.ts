@@ -1,5 +1,6 @@
 import type { ExecutionEvent } from '../../execute/events.ts';
 import { Executor } from '../../execute/executor.ts';
+import { Pacer } from '../../execute/pacer.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { StepReport } from '../../model/report.ts';
 import { CONCURRENCY, type Context } from '../context.ts';
@@ -44,6 +45,14 @@ export class Executors {
     };
     const { journal } = this;
     const { timeout } = options;
-    return Executor.start({ client, journal, command: 'apply', timeout, concurrency: CONCURRENCY, signal, onEvent });
+    return Executor.start({
+      client,
+      journal,
+      command: 'apply',
+      timeout,
+      pacer: new Pacer({ concurrency: CONCURRENCY }),
+      signal,
+      onEvent,
+    });
   }
 }

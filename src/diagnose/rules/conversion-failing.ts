@@ -4,10 +4,11 @@ import { backendOf, serviceAt } from '../../graph/webhooks.ts';
 import { builtin } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef } from '../../model/ref.ts';
+import { isConversionFailure } from '../../model/rejection.ts';
 import type { Evidence } from '../../model/report.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../../snapshot/kinds.ts';
-import { isConversionFailure, type Read } from '../../snapshot/reads.ts';
+import type { Read } from '../../snapshot/reads.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
 

@@ -5,9 +5,9 @@ import { backendOf, intercepts, type Webhook, webhooksOf } from '../../graph/web
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref, refOf } from '../../model/ref.ts';
+import { isConversionFailure, rejectionOf } from '../../model/rejection.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
-import { isConversionFailure } from '../../snapshot/reads.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
 import { describeMissingService } from '../missing-service.ts';
@@ -52,19 +52,17 @@ export function refusalIn(
   evidence: Evidence,
   confidence: Confidence,
 ): Verdict | undefined {
-  const failed = /failed calling webhook \\?"([^"\\]+)/.exec(message)?.[1];
-  if (failed) return unreachable(attempt, failed, webhookNamed(attempt, failed, message), [evidence], confidence);
+  const rejection = rejectionOf(message);
+  if (!('name' in rejection) || rejection.origin === 'no-dry-run') return undefined;
+  const { origin, name } = rejection;
   // Admission may treat the controller better than it treats us.
   const ofOthers = confidence === 'possible' ? confidence : 'likely';
-  const denying = /admission webhook \\?"([^"\\]+)\\?" denied/.exec(message)?.[1];
-  if (denying) {
-    const configuration = webhookNamed(attempt, denying, message)?.configuration;
-    return blocked(attempt, `Webhook ${denying} denies`, configuration && refOf(configuration), [evidence], ofOthers);
-  }
-  const policy = /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1];
-  return policy
-    ? blocked(attempt, `Policy ${policy} denies`, refTo(builtin.admissionPolicy, policy), [evidence], ofOthers)
-    : undefined;
+  if (origin === 'policy')
+    return blocked(attempt, `Policy ${name} denies`, refTo(builtin.admissionPolicy, name), [evidence], ofOthers);
+  const webhook = webhookNamed(attempt, name, message);
+  return origin === 'webhook'
+    ? blocked(attempt, `Webhook ${name} denies`, webhook && refOf(webhook.configuration), [evidence], ofOthers)
+    : unreachable(attempt, name, webhook, [evidence], confidence);
 }
 
 function intercepting({ graph, object, finalizer }: Attempt): Webhook[] {

@@ -1,6 +1,7 @@
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
-import { type Answer, type Failure, isConversionFailure, type Read } from '../../snapshot/reads.ts';
+import { isConversionFailure } from '../../model/rejection.ts';
+import type { Answer, Failure, Read } from '../../snapshot/reads.ts';
 import { type Entry, Snapshot } from '../../snapshot/snapshot.ts';
 
 /** A dry run needs the right to write. Told this, the rules judge admission by its configuration. */

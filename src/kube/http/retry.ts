@@ -1,4 +1,6 @@
 import { MINUTE, SECOND } from '../../model/duration.ts';
+import type { Rejection } from '../../model/rejection.ts';
+import { rejectionOf } from '../../model/rejection.ts';
 
 /** Why one attempt failed. */
 export type Setback =
@@ -22,13 +24,15 @@ const LONGEST_WAIT = MINUTE;
 const SLOW_REFUSAL = 10 * SECOND;
 
 /** These would be the same in a second, and whoever asked wants to hear of them now. */
-const VERDICTS = [
-  /failed calling webhook|conversion webhook|admission webhook/,
-  // Server-side apply answers 500 to a manifest that does not fit the schema.
-  /failed to create (typed|manager)|failed to convert new object/,
-  // The logs of a Pod whose node is dead.
-  /containerLogs|no preferred addresses found/,
+const LASTING: Rejection['origin'][] = [
+  'webhook',
+  'unreachable-webhook',
+  'policy',
+  'conversion',
+  'malformed',
+  'unmergeable',
 ];
+const DEAD_NODE = /containerLogs|no preferred addresses found/;
 const DEAD_API_SERVICE = /503: service unavailable$|error trying to reach service|unable to handle the request/;
 
 /** Milliseconds to wait before the next attempt, or undefined to give up. */
@@ -41,7 +45,7 @@ export function retryDelay(setback: Setback, repeatable: boolean, history: Histo
       return repeatable ? backoff : undefined;
     case 'refusal': {
       const { status, message, latency, retryAfter } = setback;
-      if (VERDICTS.some((verdict) => verdict.test(message))) return undefined;
+      if (LASTING.includes(rejectionOf(message).origin) || DEAD_NODE.test(message)) return undefined;
       // A throttled request was not carried out, so any request may be sent again.
       if (status === 429)
         return retryAfter === undefined ? backoff : askedDelay(retryAfter, THROTTLED_RETRIES, history);

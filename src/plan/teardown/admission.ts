@@ -6,6 +6,7 @@ import { probe } from '../../graph/probe.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
+import { rejectionOf } from '../../model/rejection.ts';
 import type { Evidence } from '../../model/report.ts';
 import type { Scope } from './scope.ts';
 
@@ -56,5 +57,5 @@ function denialOf(graph: Graph, object: KubeObject): Verdict[] {
 }
 
 function isUnanswered(message = ''): boolean {
-  return message.includes('failed calling webhook');
+  return rejectionOf(message).origin === 'unreachable-webhook';
 }
