@@ -149,7 +149,10 @@ async function startOperator(plane: ControlPlane): Promise<RunningOperator> {
   const banner = { js: preamble.join('\n') };
   await build({ entryPoints: [example('main.ts')], outfile, bundle: true, format: 'esm', platform: 'node', banner });
   const flags = ['--kubeconfig', plane.kubeconfig, '--metrics-host', '127.0.0.1', '--metrics-port', '0'];
-  const child = spawn(process.execPath, [outfile, ...flags], { stdio: ['ignore', 'pipe', 'inherit'] });
+  // The flag that docs/operators.md advises for a large cache.
+  const child = spawn(process.execPath, ['--heap-growing-percent=100', outfile, ...flags], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   const closed = once(child, 'close');
   const errors: string[] = [];
   const said: { level?: string; port?: number; kilobytes?: number } = {};

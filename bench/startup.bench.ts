@@ -1,29 +1,34 @@
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { UNMOOR } from './support/command.ts';
 import { median, printFigures, sizeFlags } from './support/results.ts';
+
+const SNAPSHOT = fileURLToPath(new URL('../demo/dead-controller.json.gz', import.meta.url));
 
 export async function run(args: string[]): Promise<void> {
   const { runs } = sizeFlags(args, { runs: 41 });
   // Taking turns spreads any disturbance over all.
   const rounds = Array.from({ length: runs }, () => ({
-    bare: time([process.execPath, '-e', '']),
-    version: time([...UNMOOR, '--version']),
-    help: time([...UNMOOR, '--help']),
+    bare: time([process.execPath, '-e', ''], 0),
+    why: time([...UNMOOR, 'why', 'ns/kubeprod', '--from', SNAPSHOT], 1),
   }));
   const bare = median(rounds.map((round) => round.bare));
-  const version = median(rounds.map((round) => round.version));
-  const help = median(rounds.map((round) => round.help));
+  const why = median(rounds.map((round) => round.why));
   printFigures(`start-up, median of ${runs}`, [
     { name: 'bare Node', value: bare, unit: ' ms' },
-    { name: 'unmoor --version', value: version, unit: ' ms' },
-    { name: 'against bare Node', value: version / bare, unit: 'x', atMost: 2 },
-    { name: 'unmoor --help, which loads every command', value: help / bare, unit: 'x' },
+    { name: 'unmoor why --from a small snapshot', value: why, unit: ' ms' },
+    { name: 'against bare Node', value: why / bare, unit: 'x' },
   ]);
 }
 
-function time([program = '', ...args]: string[]): number {
+function time([program = '', ...args]: string[], exitCode: number): number {
   const started = performance.now();
   // Extra certificates slow every Node process, which would flatter the ratio.
-  execFileSync(program, args, { env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined } });
-  return performance.now() - started;
+  const { status, stdout, stderr } = spawnSync(program, args, {
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined },
+  });
+  const elapsed = performance.now() - started;
+  // A crash also exits with 1, and must not look fast.
+  if (status !== exitCode || stderr.length > 0) throw new Error(`exit code ${status}: ${stdout}${stderr}`);
+  return elapsed;
 }

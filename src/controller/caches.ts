@@ -1,9 +1,10 @@
 import type { KubeClient } from '../kube/api.ts';
+import { untilAborted } from '../kube/pause.ts';
 import { groupBy } from '../model/collections.ts';
 import { PARENT_LABEL } from '../model/conventions.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import { resourceName } from '../model/resource.ts';
-import { type Backoff, untilAborted } from './backoff.ts';
+import type { Backoff } from './backoff.ts';
 import { Cache } from './cache.ts';
 import type { Controller } from './controller.ts';
 import type { InformerHealth } from './informer.ts';

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
@@ -22,7 +21,6 @@ interface Flags {
 
 /** Runs an operator as this process, until SIGINT or SIGTERM. Exit code: 0, 1 if it had to give up, 2 for bad usage. */
 export async function runCommand(operator: Operator, args: string[] = process.argv.slice(2)): Promise<void> {
-  limitHeapGrowth();
   const stop = new AbortController();
   const signals = ['SIGINT', 'SIGTERM'];
   const onSignal = (): void => stop.abort();
@@ -38,12 +36,6 @@ export async function runCommand(operator: Operator, args: string[] = process.ar
   } finally {
     for (const signal of signals) process.off(signal, onSignal);
   }
-}
-
-/** An operator is mostly its cache, and V8 lets garbage grow to three times what is live. This allows as much as is live. */
-function limitHeapGrowth(): void {
-  const isChosen = process.execArgv.some((flag) => /^--heap[-_]growing[-_]percent/.test(flag));
-  if (!isChosen) setFlagsFromString('--heap-growing-percent=100');
 }
 
 function parse(name: string, args: string[]): RunOptions {

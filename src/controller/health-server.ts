@@ -1,8 +1,8 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
-import { messageOf, UnmoorError } from '../model/errors.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Listener } from './listen.ts';
+import { listen } from './listen.ts';
 
 export interface HealthServerOptions {
   /** 0 takes any free port. */
@@ -14,11 +14,6 @@ export interface HealthServerOptions {
   problems: () => string[];
 }
 
-export interface HealthServer {
-  port: number;
-  close(): Promise<void>;
-}
-
 interface Answer {
   status: number;
   body: string;
@@ -26,7 +21,7 @@ interface Answer {
 }
 
 /** Serves `/healthz` (the process answers), `/readyz` and `/metrics`. */
-export async function startHealthServer(options: HealthServerOptions): Promise<HealthServer> {
+export function startHealthServer(options: HealthServerOptions): Promise<Listener> {
   const server = createServer((request, response) => {
     void answer(request.url?.split('?')[0], options)
       .catch((error): Answer => ({ status: 500, body: `${messageOf(error)}\n` }))
@@ -34,19 +29,7 @@ export async function startHealthServer(options: HealthServerOptions): Promise<H
         response.writeHead(status, { 'content-type': type }).end(body);
       });
   });
-  try {
-    await once(server.listen(options.port, options.host), 'listening');
-  } catch (cause) {
-    throw new UnmoorError('listen', `cannot serve metrics on port ${options.port}: ${messageOf(cause)}`, { cause });
-  }
-  return {
-    port: (server.address() as AddressInfo).port,
-    async close(): Promise<void> {
-      const closed = once(server.close(), 'close');
-      server.closeAllConnections();
-      await closed;
-    },
-  };
+  return listen(server, 'metrics', options.port, options.host);
 }
 
 async function answer(path: string | undefined, { registry, problems }: HealthServerOptions): Promise<Answer> {

@@ -1,9 +1,10 @@
 import type { KubeClient, Name, Selection } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
+import { pause } from '../kube/pause.ts';
 import { SECOND } from '../model/duration.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
-import { type Backoff, DEFAULT_BACKOFF, delayAfter, pause } from './backoff.ts';
+import { type Backoff, DEFAULT_BACKOFF, delayAfter } from './backoff.ts';
 
 /** An `update` keeps its UID. A name that passed to another UID is a `delete` and then an `add`. */
 export type InformerEvent =
@@ -25,8 +26,6 @@ export interface InformerOptions extends Selection {
   /** Called with `synced` after the events of each list, and with `failing` after each failure. */
   onHealth?: (health: InformerHealth) => void;
 }
-
-const WATCH_SECONDS = 300;
 
 export function keyOf({ namespace, name }: Name): string {
   return namespace ? `${namespace}/${name}` : name;
@@ -117,8 +116,6 @@ export class Informer {
       metadataOnly,
       signal,
       resourceVersion: this.#resourceVersion,
-      // Spread out, so that watches that began together do not all reconnect together.
-      timeoutSeconds: Math.round(WATCH_SECONDS * (1 + Math.random())),
     });
     for await (const event of events) {
       if (event.type === 'BOOKMARK') {

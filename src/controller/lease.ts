@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { KubeClient } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
+import { pause } from '../kube/pause.ts';
 import { builtin } from '../model/builtins.ts';
 import { SECOND } from '../model/duration.ts';
 import { messageOf, UnmoorError } from '../model/errors.ts';
 import { numberAt, stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { pause } from './backoff.ts';
 import type { Logger } from './logger.ts';
 
 export interface LeaseOptions {

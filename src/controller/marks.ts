@@ -1,8 +1,10 @@
 // What the runtime stores on objects, besides holds and cleanup results. docs/conventions.md is its specification.
-import { createHash } from 'node:crypto';
-import { encodeHolder, holderOf, isHold, PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
-import { parseExactly, stringifyExactly } from '../model/exact-json.ts';
-import { type Fields, isRecord, stringAt, stringsAt } from '../model/fields.ts';
+
+import { hash } from 'node:crypto';
+import { getOrCreate } from '../model/collections.ts';
+import type { ParentMark } from '../model/conventions.ts';
+import { holderOf, isHold, markOf, ownMarkOf, PARENT_LABEL, parentMarkOf } from '../model/conventions.ts';
+import { stringAt, stringsAt } from '../model/fields.ts';
 import { finalizersOf, type KubeObject, type Manifest } from '../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import { keyOf } from './informer.ts';
@@ -11,34 +13,13 @@ export const SHARED_ANNOTATION = 'unmoor.dev/shared';
 const USES_PREFIX = 'unmoor.dev/uses-';
 const SAVED_PREFIX = 'unmoor.dev/saved-';
 
-export interface ParentMark {
-  parent: Required<Omit<Ref, 'namespace'>> & Ref;
-  /** The operator that manages the child. */
-  by: string;
-  /** A digest of which fields were last asked for, never of their values. */
-  fields?: string;
-}
-
-export function encodeParent(child: Manifest, mark: ParentMark): string {
-  return encode({ ...mark, for: keyOf(refOf(child)) });
-}
-
 /** Each pass of a parent asks this of every child several times, and a cached object never changes. */
 const parentMarks = new WeakMap<Manifest, ParentMark | undefined>();
 
+/** The runtime takes only a mark that says which operator wrote it. */
 export function parentOf(child: Manifest): ParentMark | undefined {
-  if (!parentMarks.has(child)) parentMarks.set(child, readParent(child));
-  return parentMarks.get(child);
-}
-
-function readParent(child: Manifest): ParentMark | undefined {
-  const mark = ownMark(child, PARENT_ANNOTATION);
-  const [apiVersion, kind, namespace, name, uid] = ['apiVersion', 'kind', 'namespace', 'name', 'uid'].map((field) =>
-    stringAt(mark?.parent, field),
-  );
-  const by = stringAt(mark, 'by');
-  if (!(apiVersion && kind && name && uid && by)) return undefined;
-  return { parent: { apiVersion, kind, namespace, name, uid }, by, fields: stringAt(mark, 'fields') };
+  const mark = getOrCreate(parentMarks, child, () => parentMarkOf(child));
+  return mark?.by ? mark : undefined;
 }
 
 export interface SharedMark {
@@ -47,12 +28,8 @@ export interface SharedMark {
   retiring?: boolean;
 }
 
-export function encodeShared(object: Manifest, mark: SharedMark): string {
-  return encode({ ...mark, for: keyOf(refOf(object)) });
-}
-
 export function sharedOf(object: Manifest): SharedMark | undefined {
-  const mark = ownMark(object, SHARED_ANNOTATION);
+  const mark = ownMarkOf(object, SHARED_ANNOTATION);
   const by = stringAt(mark, 'by');
   return by ? { by, retiring: mark?.retiring === true } : undefined;
 }
@@ -76,12 +53,8 @@ export function savedAnnotation(operator: string): string {
   return SAVED_PREFIX + operator;
 }
 
-export function encodeSaved(object: Manifest, saved: Saved): string {
-  return encode({ ...saved, for: keyOf(refOf(object)) });
-}
-
 export function savedOf(object: Manifest, operator: string): Saved {
-  const mark = ownMark(object, savedAnnotation(operator));
+  const mark = ownMarkOf(object, savedAnnotation(operator));
   return { facts: mark?.facts, cleaned: stringAt(mark, 'cleaned') };
 }
 
@@ -92,16 +65,12 @@ export interface Hold {
   by: string[];
 }
 
-export function encodeHold({ holder, by }: Hold): string {
-  return JSON.stringify({ ...JSON.parse(encodeHolder(holder)), by });
-}
-
 export function holdsOn(object: Manifest): Hold[] {
   return finalizersOf(object)
     .filter(isHold)
     .flatMap((finalizer) => {
       const holder = holderOf(object, finalizer);
-      return holder ? [{ finalizer, holder, by: stringsAt(decode(object, finalizer), 'by') }] : [];
+      return holder ? [{ finalizer, holder, by: stringsAt(markOf(object, finalizer), 'by') }] : [];
     });
 }
 
@@ -129,26 +98,5 @@ export function addressOf(ref: Ref): string {
 }
 
 export function digest(text: string, length: number): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, length);
-}
-
-function encode(fields: Fields): string {
-  return stringifyExactly({ v: 1, ...fields });
-}
-
-/** People and tools copy objects with their annotations. A mark counts only on the object that it was written for. */
-function ownMark(object: Manifest, annotation: string): Fields | undefined {
-  const mark = decode(object, annotation);
-  return mark && mark.for === keyOf(refOf(object)) ? mark : undefined;
-}
-
-function decode(object: Manifest, annotation: string): Fields | undefined {
-  const text = object.metadata.annotations?.[annotation];
-  if (text === undefined) return undefined;
-  try {
-    const value = parseExactly(text);
-    return isRecord(value) && value.v === 1 ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  return hash('sha256', text).slice(0, length);
 }

@@ -1,6 +1,6 @@
+import { pause, untilAborted } from '../kube/pause.ts';
 import { SECOND } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
-import { pause, untilAborted } from './backoff.ts';
 import type { Caches } from './caches.ts';
 import { LeaseLostError } from './lease.ts';
 import type { Logger } from './logger.ts';
@@ -44,7 +44,7 @@ export async function runShift(caches: Caches, workers: Worker[], options: Shift
 
   const drained = new AbortController();
   void Promise.all(workers.map((worker) => worker.stop())).then(() => drained.abort());
-  await pause(grace, AbortSignal.any([drained.signal, halt.signal]));
+  await pause(grace, drained.signal, halt.signal);
   halt.abort(new UnmoorError('stopped', 'the operator is stopping'));
   await Promise.all([watching, pause(TIME_TO_HALT, drained.signal)]);
   if (!drained.signal.aborted) {

@@ -1,5 +1,6 @@
 import { pause } from '../kube/pause.ts';
 
+export { inParallel } from '../kube/parallel.ts';
 export { pause };
 
 export interface PacerOptions {
@@ -89,21 +90,4 @@ export class Pacer {
       this.#options.onSlowdown?.(this.#limit, median);
     }
   }
-}
-
-/** Works through items with a bounded number of workers. After a failure it starts no more, and lets the rest end. */
-export async function inParallel<T>(
-  items: readonly T[],
-  workers: number,
-  work: (item: T) => Promise<void>,
-): Promise<void> {
-  const failures: unknown[] = [];
-  let next = 0;
-  const worker = async (): Promise<void> => {
-    while (next < items.length && failures.length === 0) {
-      await work(items[next++] as T).catch((error: unknown) => failures.push(error));
-    }
-  };
-  await Promise.all(Array.from({ length: Math.min(workers, items.length) }, worker));
-  if (failures.length > 0) throw failures[0];
 }

@@ -1,6 +1,5 @@
 import type { ChildEntry } from '../catalogue/catalogue.ts';
-import { PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
-import { stringAt } from '../model/fields.ts';
+import { PARENT_ANNOTATION, PARENT_LABEL, parentMarkOf } from '../model/conventions.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
@@ -28,19 +27,13 @@ export function labelledChildrenOf(graph: Graph, parent: KubeObject): Listing {
 }
 
 /** The parent that the label names, unless the annotation beside it shows that both were copied from another object. */
-export function markedParentOf({ metadata }: KubeObject): MarkedParent | undefined {
-  const { namespace, name, labels, annotations } = metadata;
+export function markedParentOf(child: KubeObject): MarkedParent | undefined {
+  const { namespace, labels, annotations } = child.metadata;
   const uid = labels?.[PARENT_LABEL];
-  const text = annotations?.[PARENT_ANNOTATION];
   if (!uid) return undefined;
-  if (text === undefined) return { uid, isOwnable: false };
-  try {
-    const mark: unknown = JSON.parse(text);
-    if (stringAt(mark, 'for') !== (namespace ? `${namespace}/${name}` : name)) return undefined;
-    return { uid, isOwnable: (stringAt(mark, 'parent.namespace') ?? namespace) === namespace };
-  } catch {
-    return undefined;
-  }
+  if (annotations?.[PARENT_ANNOTATION] === undefined) return { uid, isOwnable: false };
+  const parent = parentMarkOf(child)?.parent;
+  return parent && { uid, isOwnable: (parent.namespace ?? namespace) === namespace };
 }
 
 function declaredChildren(graph: Graph, entry: ChildEntry, { metadata }: KubeObject): Listing | undefined {

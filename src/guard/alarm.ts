@@ -1,4 +1,4 @@
-import { pause } from '../controller/backoff.ts';
+import { pause } from '../kube/pause.ts';
 import { HOUR } from '../model/duration.ts';
 
 /** Wakes one sleeper at the earliest of the times that it was set for. */
@@ -14,13 +14,10 @@ export class Alarm {
 
   /** Returns when the time has come, leaving the alarm unset, or when the signal aborts. */
   async wait(signal: AbortSignal): Promise<void> {
-    const stop = (): void => this.#moved.abort();
-    signal.addEventListener('abort', stop);
     while (!signal.aborted && Date.now() < this.#due) {
       this.#moved = new AbortController();
-      await pause(Math.min(this.#due - Date.now(), HOUR), this.#moved.signal);
+      await pause(Math.min(this.#due - Date.now(), HOUR), this.#moved.signal, signal);
     }
-    signal.removeEventListener('abort', stop);
     this.#due = Number.POSITIVE_INFINITY;
   }
 }

@@ -1,12 +1,12 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { matchesName } from '../catalogue/lookup.ts';
-import { untilAborted } from '../controller/backoff.ts';
 import { EventRecorder } from '../controller/events.ts';
 import { startHealthServer } from '../controller/health-server.ts';
 import { LeaseLostError, whileLeading } from '../controller/lease.ts';
 import { createLogger, type Logger, type LogOptions } from '../controller/logger.ts';
 import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
+import { untilAborted } from '../kube/pause.ts';
 import { GUARD_COMPONENT } from '../model/conventions.ts';
 import { GuardMetrics } from './metrics.ts';
 import { Mirror } from './mirror/mirror.ts';
@@ -125,9 +125,9 @@ async function serve(
   ];
   const health = await startHealthServer({ port: options.metricsPort, host, registry: metrics.registry, problems });
   undo.push(health.close);
-  const webhookPort = webhook && (await server?.listen(webhook.port, host));
-  if (server) undo.push(() => server.close());
-  log.info({ server: reads.destination.server, metricsPort: health.port, webhookPort }, 'listening');
+  const admission = webhook && (await server?.listen(webhook.port, host));
+  if (admission) undo.push(admission.close);
+  log.info({ server: reads.destination.server, metricsPort: health.port, webhookPort: admission?.port }, 'listening');
 
   await Promise.all([
     mirror.run(),

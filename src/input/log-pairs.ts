@@ -1,4 +1,4 @@
-import { parseExactly } from '../model/exact-json.ts';
+import { parseJson } from '../model/exact-json.ts';
 import { type Fields, isRecord } from '../model/fields.ts';
 import { endOfJson } from './json.ts';
 
@@ -38,11 +38,7 @@ export function jsonFields(text: string): Fields | undefined {
 
 /** Logs get cut and garbled, so text that is not JSON stays text. */
 function tryJson(text: string): unknown {
-  try {
-    return endOfJson(text, 0) === text.trimEnd().length ? parseExactly(text) : undefined;
-  } catch {
-    return undefined;
-  }
+  return endOfJson(text, 0) === text.trimEnd().length ? parseJson(text) : undefined;
 }
 
 function unquote(quoted: string): string {

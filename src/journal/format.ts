@@ -1,6 +1,7 @@
 // The journal on disk, as docs/restore.md describes it. Every later release must open what this one writes.
 import { UnmoorError } from '../model/errors.ts';
-import { parseExactly } from '../model/exact-json.ts';
+import { parseJson } from '../model/exact-json.ts';
+import type { Fields } from '../model/fields.ts';
 import { isRecord, stringAt } from '../model/fields.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
@@ -81,7 +82,7 @@ export function parseHeader(text: string, file: string): RunHeader {
 }
 
 export function parseRecord(text: string): RunRecord | undefined {
-  const value = parseJson(text);
+  const value = recordIn(text);
   if (value?.type === 'spared' && hasStrings(value, 'uid')) return value as unknown as SparedRecord;
   if (value?.type === 'object' && hasStrings(value, 'intent') && holdsObject(value)) {
     return value as unknown as ObjectRecord;
@@ -97,22 +98,17 @@ export function parseOperation(text: string, file: string): UnfinishedOperation 
   throw new JournalError(`${file} is not the record of an unfinished operation`);
 }
 
-function parseVersioned(text: string, file: string): Record<string, unknown> | undefined {
-  const value = parseJson(text);
+function parseVersioned(text: string, file: string): Fields | undefined {
+  const value = recordIn(text);
   if (typeof value?.version === 'number' && value.version > FORMAT_VERSION) {
     throw new JournalError(`${file} is in journal format ${value.version}; upgrade unmoor to read it`);
   }
   return value?.version === FORMAT_VERSION ? value : undefined;
 }
 
-/** The parser's own message is dropped, because it quotes the text, and the text may be a Secret. */
-function parseJson(text: string): Record<string, unknown> | undefined {
-  try {
-    const value = parseExactly(text.trim());
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+function recordIn(text: string): Fields | undefined {
+  const value = parseJson(text.trim());
+  return isRecord(value) ? value : undefined;
 }
 
 function holdsObject(value: unknown): boolean {

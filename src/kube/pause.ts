@@ -1,8 +1,20 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { once } from 'node:events';
+import { onAbort, type Signals } from './http/abort.ts';
 
-/** The rest between two looks at a cluster. It ends early, and quietly, when the signal aborts. */
-export async function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
-  await sleep(milliseconds, undefined, { signal }).catch((error: unknown) => {
-    if (!signal.aborted) throw error;
+/** Ends early, and quietly, when any of the signals aborts. */
+export function pause(milliseconds: number, ...signals: Signals): Promise<void> {
+  return new Promise((resolve) => {
+    if (signals.some((signal) => signal?.aborted)) return resolve();
+    const end = (): void => {
+      forget();
+      clearTimeout(timer);
+      resolve();
+    };
+    const forget = onAbort(signals, end);
+    const timer = setTimeout(end, milliseconds);
   });
+}
+
+export async function untilAborted(signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await once(signal, 'abort');
 }

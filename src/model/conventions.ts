@@ -1,5 +1,6 @@
 // What unmoor stores on users' objects. Released values never change meaning; each JSON value carries its version.
-import { isRecord, stringAt } from './fields.ts';
+import { parseJson, stringifyExactly } from './exact-json.ts';
+import { type Fields, isRecord, stringAt } from './fields.ts';
 import type { Manifest } from './object.ts';
 import type { Ref } from './ref.ts';
 
@@ -19,6 +20,21 @@ export const PARENT_LABEL = 'unmoor.dev/parent-uid';
 /** Beside that label: who the parent is, and which object the mark was written for. */
 export const PARENT_ANNOTATION = 'unmoor.dev/parent';
 
+export interface ParentMark {
+  parent: Ref & { uid: string };
+  /** The operator that manages the child. */
+  by?: string;
+  /** A digest of which fields were last asked for, never of their values. */
+  fields?: string;
+}
+
+export function parentMarkOf(child: Manifest): ParentMark | undefined {
+  const mark = ownMarkOf(child, PARENT_ANNOTATION);
+  const parent = toRef(mark?.parent);
+  if (!parent?.uid) return undefined;
+  return { parent: { ...parent, uid: parent.uid }, by: stringAt(mark, 'by'), fields: stringAt(mark, 'fields') };
+}
+
 /** The name of a ResourceQuota with which `fix` has stopped a runaway starts like this. */
 export const CAP_PREFIX = 'unmoor-cap-';
 
@@ -33,12 +49,12 @@ export function isHold(finalizer: string): boolean {
   return finalizer.startsWith(HOLD_PREFIX);
 }
 
-export function encodeHolder(holder: Ref): string {
-  return JSON.stringify({ v: 1, holder });
+export function encodeHolder(holder: Ref, by?: string[]): string {
+  return JSON.stringify({ v: 1, holder, by });
 }
 
 export function holderOf(object: Manifest, hold: string): Ref | undefined {
-  return toRef(annotationJson(object, hold).holder);
+  return toRef(markOf(object, hold)?.holder);
 }
 
 /** Says, for each finalizer, why its cleanup has not finished. */
@@ -56,7 +72,7 @@ export function encodeCleanupStatuses(finalizers: Record<string, CleanupStatus>)
 }
 
 export function cleanupStatusesOf(object: Manifest): Record<string, CleanupStatus> {
-  const { finalizers } = annotationJson(object, CLEANUP_ANNOTATION);
+  const finalizers = markOf(object, CLEANUP_ANNOTATION)?.finalizers;
   const statuses: Record<string, CleanupStatus> = {};
   for (const [finalizer, status] of Object.entries(isRecord(finalizers) ? finalizers : {})) {
     if (!isRecord(status)) continue;
@@ -67,14 +83,25 @@ export function cleanupStatusesOf(object: Manifest): Record<string, CleanupStatu
   return statuses;
 }
 
-/** Anyone can edit an annotation, so one that does not parse says nothing. */
-function annotationJson(object: Manifest, key: string): Record<string, unknown> {
-  try {
-    const value: unknown = JSON.parse(object.metadata.annotations?.[key] ?? '{}');
-    return isRecord(value) ? value : {};
-  } catch {
-    return {};
-  }
+/** Anyone can edit an annotation, so one that does not parse, or has another version, says nothing. */
+export function markOf(object: Manifest, annotation: string): Fields | undefined {
+  const text = object.metadata.annotations?.[annotation];
+  const mark = text && parseJson(text);
+  return isRecord(mark) && mark.v === 1 ? mark : undefined;
+}
+
+/** People and tools copy objects with their annotations. Such a mark counts only on the object that it was written for. */
+export function ownMarkOf(object: Manifest, annotation: string): Fields | undefined {
+  const mark = markOf(object, annotation);
+  return mark?.for === addresseeOf(object) ? mark : undefined;
+}
+
+export function encodeOwnMark(object: Manifest, mark: object): string {
+  return stringifyExactly({ v: 1, ...mark, for: addresseeOf(object) });
+}
+
+function addresseeOf({ metadata: { namespace, name = '' } }: Manifest): string {
+  return namespace ? `${namespace}/${name}` : name;
 }
 
 function toRef(value: unknown): Ref | undefined {

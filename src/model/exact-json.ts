@@ -48,6 +48,15 @@ export function parseExactly(json: string): unknown {
   );
 }
 
+/** Undefined for what is not JSON. The parser's message is dropped: it quotes the text, which may be a Secret. */
+export function parseJson(text: string): unknown {
+  try {
+    return parseExactly(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** `JSON.stringify`, with no integer rounded. */
 export function stringifyExactly(root: unknown, { indent, replace }: StringifyOptions = {}): string {
   const json = JSON.stringify(root, replace, indent);

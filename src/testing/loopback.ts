@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
-import type { AddressInfo, Socket } from 'node:net';
+import { listen } from '../controller/listen.ts';
 import { messageOf } from '../model/errors.ts';
 import { stringifyExactly } from '../model/exact-json.ts';
 import { createAuthority, issueServerCertificate, type KeyPair } from '../pki/certificates.ts';
@@ -26,8 +25,6 @@ export async function serveOnLoopback(
   const server = createServer(keyPair);
   // Closing an idle connection races with the client's next request, which would be a fault that nobody asked for.
   server.keepAliveTimeout = 0;
-  const sockets = new Set<Socket>();
-  server.on('connection', (socket: Socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
   const answer = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     try {
       await handle(request, response);
@@ -37,18 +34,8 @@ export async function serveOnLoopback(
     }
   };
   server.on('request', (request, response) => void answer(request, response));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  return {
-    url: `https://127.0.0.1:${port}`,
-    port,
-    ca,
-    async stop(): Promise<void> {
-      const closed = new Promise((resolve) => server.close(resolve));
-      for (const socket of sockets) socket.destroy();
-      await closed;
-    },
-  };
+  const { port, close } = await listen(server, 'HTTPS', 0, '127.0.0.1');
+  return { url: `https://127.0.0.1:${port}`, port, ca, stop: close };
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { builtin } from '../../src/model/builtins.ts';
 import { integerOf } from '../../src/model/exact-json.ts';
+import { refOf } from '../../src/model/ref.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
@@ -31,7 +32,7 @@ async function mistake() {
   await plane.client.patch(await plane.resourceOf(created), created.metadata, patch, { subresource: 'status' });
   const markFor = ({ metadata: { uid } }, child = `default/far-${ns}`) => ({
     labels: { 'unmoor.dev/parent-uid': uid },
-    annotations: { 'unmoor.dev/parent': JSON.stringify({ v: 1, parent: { uid }, for: child }) },
+    annotations: { 'unmoor.dev/parent': JSON.stringify({ v: 1, parent: { ...refOf(created), uid }, for: child }) },
   });
   const [owned, far] = await plane.create(
     secret(meta('owned', { ownerReferences: [ownerReference(created, { controller: true })] })),

@@ -19,6 +19,7 @@ let directory;
 let authority;
 let server;
 let port;
+let listener;
 
 async function mount(signer) {
   const { cert, key } = await issueServerCertificate(signer, { hosts: ['127.0.0.1'] });
@@ -40,14 +41,15 @@ beforeAll(async () => {
     rule,
     onDecision() {},
   });
-  port = await server.listen(0, '127.0.0.1');
+  listener = await server.listen(0, '127.0.0.1');
+  port = listener.port;
   void server.keepCertificate({ ...mountedCertificate(directory), period: 20 }, stopping.signal);
   await eventually(() => server.expiry !== undefined);
 });
 
 afterAll(async () => {
   stopping.abort();
-  await server.close();
+  await listener.close();
   await rm(directory, { recursive: true });
 });
 

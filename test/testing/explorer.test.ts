@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { pause } from '../../src/controller/backoff.ts';
 import { connect } from '../../src/kube/connect.ts';
+import { pause } from '../../src/kube/pause.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { FAULT_KINDS } from '../../src/testing/explorer/faults.ts';
 import { ExplorationError, type Explorer, startExplorer } from '../../src/testing/index.ts';

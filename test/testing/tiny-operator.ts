@@ -1,9 +1,9 @@
 // A small operator in plain client calls, correct unless it is asked to make one of the classic mistakes.
 // A Gadget gets a ConfigMap, and a disk outside the cluster, in the Site that it names.
 import { randomUUID } from 'node:crypto';
-import { pause } from '../../src/controller/backoff.ts';
 import { Informer } from '../../src/controller/informer.ts';
 import { connect } from '../../src/kube/connect.ts';
+import { pause } from '../../src/kube/pause.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { configMap, ownerReference } from '../support/manifests.ts';
 

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { ConnectOptions } from '../../kube/api.ts';
 import { listContexts } from '../../kube/connect.ts';
 import { byImportance } from '../../model/causes.ts';
@@ -19,22 +20,16 @@ export async function scanContexts(
     throw new UsageError(`the kubeconfig has no context ${listed(unknown.map((name) => `"${name}"`))}`);
   if (contexts.length === 0) throw new UsageError('the kubeconfig has no contexts');
 
-  const results = new Map<string, Report | UnmoorError>();
-  const queue = contexts.values();
-  const worker = async (): Promise<void> => {
-    for (const context of queue) results.set(context, await scanOne(context).catch(expected));
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, worker));
-  if ([...results.values()].every((result) => result instanceof UnmoorError)) {
-    throw new UnmoorError(
-      'connection',
-      [
-        'no cluster could be scanned',
-        ...[...results].map(([context, error]) => `${context}: ${(error as UnmoorError).message}`),
-      ].join('\n'),
-    );
-  }
-  const reports = contexts.map((context) => tagged(context, results.get(context)));
+  const results = await pLimit(AT_ONCE).map(contexts, async (context) => ({
+    context,
+    result: await scanOne(context).catch(expected),
+  }));
+  const failures = results.flatMap(({ context, result }) =>
+    result instanceof UnmoorError ? `${context}: ${result.message}` : [],
+  );
+  if (failures.length === results.length)
+    throw new UnmoorError('connection', ['no cluster could be scanned', ...failures].join('\n'));
+  const reports = results.map(({ context, result }) => tagged(context, result));
   const findings = reports.flatMap((report) => report.findings).sort((a, b) => byImportance(a.cause, b.cause));
   const warnings = reports.flatMap((report) => report.warnings ?? []);
   return {
@@ -54,10 +49,10 @@ function expected(error: unknown): UnmoorError {
 
 function tagged(
   context: string,
-  result: Report | UnmoorError | undefined,
+  result: Report | UnmoorError,
 ): Pick<Report, 'findings' | 'gaps' | 'warnings' | 'observedAt'> {
-  if (!result || result instanceof UnmoorError)
-    return { findings: [], gaps: [{ resource: '*', type: 'failed', reason: result?.message ?? '', context }] };
+  if (result instanceof UnmoorError)
+    return { findings: [], gaps: [{ resource: '*', type: 'failed', reason: result.message, context }] };
   return {
     ...result,
     findings: result.findings.map((finding) => ({ ...finding, context })),

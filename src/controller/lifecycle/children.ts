@@ -1,4 +1,4 @@
-import { PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
+import { encodeOwnMark, PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
 import { UsageError } from '../../model/errors.ts';
 import { stringifyExactly } from '../../model/exact-json.ts';
 import { isTerminating, type KubeObject, type ManagedFieldsEntry } from '../../model/object.ts';
@@ -6,7 +6,7 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import type { Cache } from '../cache.ts';
 import type { ChildOptions } from '../context.ts';
 import { type Desired, isSameKind, type Kind } from '../kind.ts';
-import { addressOf, digest, encodeParent } from '../marks.ts';
+import { addressOf, digest } from '../marks.ts';
 import { Interruption, wait } from '../result.ts';
 import { BUDGET_EXCEEDED } from './budget.ts';
 import { outlineOf, satisfies } from './compare.ts';
@@ -56,7 +56,7 @@ function withMarks(pass: Pass, manifest: NamedManifest): NamedManifest {
   const metadata = {
     ...manifest.metadata,
     labels: { ...labels, [PARENT_LABEL]: parent.metadata.uid },
-    annotations: { ...annotations, [PARENT_ANNOTATION]: encodeParent(manifest, mark) },
+    annotations: { ...annotations, [PARENT_ANNOTATION]: encodeOwnMark(manifest, mark) },
   };
   return { ...manifest, metadata };
 }

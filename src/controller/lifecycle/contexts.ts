@@ -1,4 +1,5 @@
 import type { Name } from '../../kube/api.ts';
+import { encodeOwnMark } from '../../model/conventions.ts';
 import { toJson } from '../../model/exact-json.ts';
 import type { Fields } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -6,7 +7,7 @@ import { isSecret } from '../../secrets/values.ts';
 import type { BaseContext, CleanupContext, Context, Filter } from '../context.ts';
 import { isSameKind, type Kind, type Stored } from '../kind.ts';
 import type { Logger } from '../logger.ts';
-import { encodeSaved, type Saved, savedAnnotation, savedOf } from '../marks.ts';
+import { type Saved, savedAnnotation, savedOf } from '../marks.ts';
 import { deleteChildren } from './cascade.ts';
 import { ensureChild } from './children.ts';
 import { combine, copy } from './compare.ts';
@@ -39,7 +40,7 @@ export function cleanupContext(pass: Pass): CleanupContext<unknown> {
 
 /** An edit by someone else must not cost us facts about something that may already exist. */
 export function save({ subject, runtime }: Pass, saved: Saved): Promise<void> {
-  const value = encodeSaved(subject.object, { ...savedOf(subject.object, runtime.name), ...saved });
+  const value = encodeOwnMark(subject.object, { ...savedOf(subject.object, runtime.name), ...saved });
   const annotations = { [savedAnnotation(runtime.name)]: value };
   return subject.patch({ metadata: { annotations } }, { unconditional: true });
 }

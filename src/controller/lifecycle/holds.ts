@@ -1,11 +1,11 @@
 import type { Name } from '../../kube/api.ts';
-import { holdKey } from '../../model/conventions.ts';
+import { encodeHolder, holdKey } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { Cache } from '../cache.ts';
 import type { Controller } from '../controller.ts';
 import { isSameKind, type Kind } from '../kind.ts';
-import { addressOf, encodeHold, type Hold, holdsOn, parentOf, relation } from '../marks.ts';
+import { addressOf, type Hold, holdsOn, parentOf, relation } from '../marks.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Pass } from './pass.ts';
 
@@ -30,7 +30,7 @@ export async function hold(pass: Pass, kind: Kind, name: Name): Promise<KubeObje
   const present = finalizersOf(object).includes(finalizer);
   // The server accepts no new finalizer on an object that is being deleted.
   if (!present && isTerminating(object)) return undefined;
-  const record = encodeHold({ finalizer, holder: refOf(pass.object), by: [...by, pass.runtime.name] });
+  const record = encodeHolder(refOf(pass.object), [...by, pass.runtime.name]);
   // One write, so that there is never a hold without its holder.
   const finalizers = present ? undefined : [...finalizersOf(object), finalizer];
   return cache.patch(object.metadata, { metadata: { finalizers, annotations: { [finalizer]: record } } });
@@ -94,6 +94,6 @@ function holdsFor(runtime: Runtime, controller: Controller, holder: Ref): Held[]
 async function release(runtime: Runtime, { cache, object, hold }: Held): Promise<void> {
   const by = hold.by.filter((operator) => operator !== runtime.name);
   const finalizers = by.length > 0 ? undefined : finalizersOf(object).filter((entry) => entry !== hold.finalizer);
-  const annotations = { [hold.finalizer]: by.length > 0 ? encodeHold({ ...hold, by }) : null };
+  const annotations = { [hold.finalizer]: by.length > 0 ? encodeHolder(hold.holder, by) : null };
   await cache.patch(object.metadata, { metadata: { finalizers, annotations } });
 }

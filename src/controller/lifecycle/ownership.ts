@@ -1,12 +1,13 @@
 import { uniqueBy } from '../../model/collections.ts';
-import { PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
+import type { ParentMark } from '../../model/conventions.ts';
+import { encodeOwnMark, PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { describeObject, describeRef, groupKindOf, groupOf, type Ref } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Cache } from '../cache.ts';
 import { isSameKind } from '../kind.ts';
-import { encodeParent, type ParentMark, parentOf } from '../marks.ts';
+import { parentOf } from '../marks.ts';
 import { Interruption, wait } from '../result.ts';
 import type { NamedManifest } from './manifest.ts';
 import type { Pass } from './pass.ts';
@@ -66,7 +67,7 @@ export async function adopt(
       ownerReferences: canOwn(parent, leftover) ? [ownerReferenceTo(parent)] : null,
       labels: { [PARENT_LABEL]: parent.metadata.uid },
       annotations: {
-        [PARENT_ANNOTATION]: encodeParent(leftover, { parent: parentRef(parent), by: runtime.name, fields }),
+        [PARENT_ANNOTATION]: encodeOwnMark(leftover, { parent: parentRef(parent), by: runtime.name, fields }),
       },
     },
   });

@@ -1,5 +1,5 @@
+import pLimit from 'p-limit';
 import type { Name } from '../../kube/api.ts';
-import { Slots } from '../../kube/http/slots.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Fields } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
@@ -59,7 +59,7 @@ export class Pass {
   readonly generation: number | undefined;
   readonly #interests: Interests;
   readonly #abort = new AbortController();
-  readonly #slots = new Slots(REQUESTS_PER_PASS);
+  readonly #limit = pLimit(REQUESTS_PER_PASS);
   readonly #pending = new Set<Promise<unknown>>();
   readonly #failures: unknown[] = [];
   #log?: Logger;
@@ -133,10 +133,10 @@ export class Pass {
 
   /** Runs work that the pass must outlast, so that nothing of it overlaps the next pass or the cascade. */
   track<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#slots.run(async () => {
+    const result = this.#limit(() => {
       this.signal.throwIfAborted();
       return work();
-    }, []);
+    });
     const settled: Promise<unknown> = result
       .catch((error) => this.#failures.push(error))
       .then(() => this.#pending.delete(settled));

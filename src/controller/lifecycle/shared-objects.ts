@@ -1,12 +1,12 @@
 import { getOrCreate } from '../../model/collections.ts';
-import { isProtected } from '../../model/conventions.ts';
+import { encodeOwnMark, isProtected } from '../../model/conventions.ts';
 import { messageOf } from '../../model/errors.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import type { Cache } from '../cache.ts';
 import type { Controller } from '../controller.ts';
 import type { InformerEvent } from '../informer.ts';
-import { encodeShared, relation, SHARED_ANNOTATION, sharedOf, usesLabel, usesOf } from '../marks.ts';
+import { relation, SHARED_ANNOTATION, sharedOf, usesLabel, usesOf } from '../marks.ts';
 import { WorkQueue } from '../queue.ts';
 import { Interruption } from '../result.ts';
 import type { Runtime } from '../runtime.ts';
@@ -122,6 +122,6 @@ export class SharedObjects {
 export async function setRetiring(cache: Cache, object: KubeObject, retiring: boolean): Promise<KubeObject> {
   const mark = sharedOf(object);
   if (!mark) return object;
-  const value = encodeShared(object, { by: mark.by, retiring: retiring || undefined });
+  const value = encodeOwnMark(object, { by: mark.by, retiring: retiring || undefined });
   return cache.patch(object.metadata, { metadata: { annotations: { [SHARED_ANNOTATION]: value } } });
 }

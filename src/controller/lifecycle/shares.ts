@@ -1,11 +1,12 @@
 // The user's half of sharing. The user labels itself first and looks at the shared object second; `SharedObjects` marks
 // the object first and looks for users second. Whatever the interleaving, one of the two sees the other.
+import { encodeOwnMark } from '../../model/conventions.ts';
 import { UsageError } from '../../model/errors.ts';
 import { isTerminating, type Manifest } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { ChildOptions } from '../context.ts';
 import { type Desired, isSameKind, type Kind } from '../kind.ts';
-import { encodeShared, SHARED_ANNOTATION, sharedOf, usesLabel, usesOf } from '../marks.ts';
+import { SHARED_ANNOTATION, sharedOf, usesLabel, usesOf } from '../marks.ts';
 import { Interruption, wait } from '../result.ts';
 import type { Runtime } from '../runtime.ts';
 import { manifestOf } from './manifest.ts';
@@ -28,7 +29,7 @@ export async function share(pass: Pass, kind: Kind, desired: Desired<object>): P
   if (!object) {
     const annotations = {
       ...manifest.metadata.annotations,
-      [SHARED_ANNOTATION]: encodeShared(manifest, { by: runtime.name }),
+      [SHARED_ANNOTATION]: encodeOwnMark(manifest, { by: runtime.name }),
     };
     const created = await cache.create({ ...manifest, metadata: { ...manifest.metadata, annotations } });
     object = created ?? (await cache.read(manifest.metadata));

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { toJson } from '../../model/exact-json.ts';
 import type { Fields } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -16,7 +17,7 @@ export class Subject {
   /** The last version that differs from the one the pass began with by the pass's own writes alone. */
   handled: string | undefined;
   readonly #cache: Cache;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #oneAtATime = pLimit(1);
 
   constructor(cache: Cache, object: KubeObject) {
     this.#cache = cache;
@@ -31,10 +32,7 @@ export class Subject {
 
   /** Writes take turns, or they would conflict with each other. */
   inTurn(work: (send: Subject['patch']) => Promise<void>): Promise<void> {
-    const run = (): Promise<void> => work((body, options = {}) => this.#send(toJson(body), options));
-    const written = this.#turn.then(run, run);
-    this.#turn = written;
-    return written;
+    return this.#oneAtATime(work, (body, options = {}) => this.#send(toJson(body), options));
   }
 
   async #send(body: Fields, { subresource, unconditional }: PatchOptions): Promise<void> {

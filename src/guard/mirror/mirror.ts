@@ -1,10 +1,10 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Catalogue } from '../../catalogue/catalogue.ts';
-import { pause } from '../../controller/backoff.ts';
 import type { InformerEvent } from '../../controller/informer.ts';
 import type { Logger } from '../../controller/logger.ts';
 import type { KubeClient } from '../../kube/api.ts';
+import { pause } from '../../kube/pause.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';

@@ -1,5 +1,4 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
-import { pause } from '../../controller/backoff.ts';
 import type { InformerEvent } from '../../controller/informer.ts';
 import type { Logger } from '../../controller/logger.ts';
 import { deletionRequestedAt } from '../../diagnose/case.ts';
@@ -7,6 +6,7 @@ import { scan } from '../../diagnose/diagnose.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { pause } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';

@@ -1,5 +1,4 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
-import { pause } from '../../controller/backoff.ts';
 import type { Logger } from '../../controller/logger.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { describeObjects } from '../../diagnose/findings.ts';
@@ -7,6 +6,7 @@ import { Graph } from '../../graph/graph.ts';
 import { follow } from '../../impact/follow.ts';
 import { lossesIn } from '../../impact/losses.ts';
 import type { KubeClient } from '../../kube/api.ts';
+import { pause } from '../../kube/pause.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../../model/ref.ts';

@@ -1,5 +1,6 @@
 // The AdmissionReview protocol, as far as a webhook for deletes needs it.
 
+import { parseJson } from '../../model/exact-json.ts';
 import { type Fields, isRecord, stringAt, valueAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { printable } from '../../model/printable.ts';
@@ -30,13 +31,8 @@ export const ALLOWED: Ruling = { decision: 'allowed', messages: [] };
 export const UNCHECKED: Ruling = { decision: 'unchecked', messages: [] };
 
 export function parseReview(text: string): Review {
-  let review: unknown;
-  try {
-    review = JSON.parse(text);
-  } catch {
-    // The parser's message would quote the body.
-    return { type: 'malformed', problem: 'the body is not JSON' };
-  }
+  const review = parseJson(text);
+  if (review === undefined) return { type: 'malformed', problem: 'the body is not JSON' };
   const request = valueAt(review, 'request');
   const uid = stringAt(request, 'uid');
   if (!uid || !isRecord(request)) return { type: 'malformed', problem: 'expected an AdmissionReview with request.uid' };

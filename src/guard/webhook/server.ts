@@ -1,13 +1,13 @@
 import { X509Certificate } from 'node:crypto';
-import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
-import type { AddressInfo, Socket } from 'node:net';
-import { pause } from '../../controller/backoff.ts';
+import type { Listener } from '../../controller/listen.ts';
+import { listen } from '../../controller/listen.ts';
 import type { Logger } from '../../controller/logger.ts';
 import { hasStatus } from '../../kube/errors.ts';
+import { pause } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
-import { messageOf, UnmoorError } from '../../model/errors.ts';
+import { messageOf } from '../../model/errors.ts';
 import type { KeyPair } from '../../pki/certificates.ts';
 import type { Decision } from '../metrics.ts';
 import type { CertificateSource } from '../tls/source.ts';
@@ -38,7 +38,6 @@ export class WebhookServer {
 
   readonly #options: WebhookOptions;
   readonly #server: Server;
-  readonly #sockets = new Set<Socket>();
 
   constructor(options: WebhookOptions) {
     this.#options = options;
@@ -48,19 +47,10 @@ export class WebhookServer {
       { ...limits, noDelay: true },
       (request, response) => void this.#serve(request, response),
     );
-    this.#server.on('connection', (socket: Socket) => {
-      this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket)));
-    });
   }
 
-  /** Gives the port. */
-  async listen(port: number, host?: string): Promise<number> {
-    try {
-      await once(this.#server.listen(port, host), 'listening');
-    } catch (cause) {
-      throw new UnmoorError('listen', `cannot serve the webhook on port ${port}: ${messageOf(cause)}`, { cause });
-    }
-    return (this.#server.address() as AddressInfo).port;
+  listen(port: number, host?: string): Promise<Listener> {
+    return listen(this.#server, 'the webhook', port, host);
   }
 
   /** Runs until the signal aborts. While the source fails, the last certificate stays in use. */
@@ -82,12 +72,6 @@ export class WebhookServer {
         await pause(Math.min(source.period, RETRY_CERTIFICATE), signal);
       }
     }
-  }
-
-  async close(): Promise<void> {
-    const closed = new Promise((resolve) => this.#server.close(resolve));
-    for (const socket of this.#sockets) socket.destroy();
-    await closed;
   }
 
   #present(pair: KeyPair): void {

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { basename, resolve } from 'node:path';
+import { parseJson } from '../../model/exact-json.ts';
 import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import type { ConnectOptions } from '../api.ts';
 import { type Entry, materialOf, problemIn, textOf } from '../config/entry.ts';
 import { CredentialError } from '../errors.ts';
-import { parseJson } from '../http/status.ts';
 import { bearer, type Issued } from './credentials.ts';
 
 const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];

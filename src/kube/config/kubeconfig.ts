@@ -5,9 +5,9 @@ import { decodeText } from '../../input/decode.ts';
 import { readText } from '../../input/files.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { InputError } from '../../model/errors.ts';
+import { parseJson } from '../../model/exact-json.ts';
 import { type Fields, isRecord } from '../../model/fields.ts';
 import type { ConnectOptions } from '../api.ts';
-import { parseJson } from '../http/status.ts';
 import type { Entry } from './entry.ts';
 
 export interface Kubeconfig {

@@ -22,20 +22,6 @@ export function abortable<T>(work: Promise<T>, signals: Signals): Promise<T> {
   });
 }
 
-export function pause(milliseconds: number, signals: Signals): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const forget = onAbort(signals, (reason) => {
-      forget();
-      clearTimeout(timer);
-      reject(reason);
-    });
-    const timer = setTimeout(() => {
-      forget();
-      resolve();
-    }, milliseconds);
-  });
-}
-
 function listenersOf(signal: AbortSignal): Set<Listener> {
   const known = listeners.get(signal);
   if (known) return known;

@@ -52,3 +52,15 @@ export async function readBody(response: IncomingMessage): Promise<string> {
   });
   return (response.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(bytes) : bytes).toString();
 }
+
+/** The lines of a stream that are not empty. Unlike `readline`, it reads no faster than they are taken. */
+export async function* linesIn(response: IncomingMessage): AsyncGenerator<string> {
+  let unfinished = '';
+  for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+    const lines = chunk.split('\n');
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? '';
+    yield* lines.filter(Boolean);
+  }
+  if (unfinished) yield unfinished;
+}

@@ -1,4 +1,4 @@
-import { parseExactly } from '../../model/exact-json.ts';
+import { parseJson } from '../../model/exact-json.ts';
 import { isRecord, numberAt, stringAt } from '../../model/fields.ts';
 import { withoutSecretData, writesSecret } from '../../secrets/replies.ts';
 import { WITHHELD, withholdDenial } from '../../secrets/text.ts';
@@ -35,15 +35,6 @@ export function statusError(status: unknown, code = numberAt(status, 'code') ?? 
   const reason = stringAt(status, 'reason') ?? '';
   const message = stringAt(status, 'message') ?? `the server answered ${code} ${reason}`.trim();
   return new ApiError(code, reason, message, isRecord(status) && isRecord(status.details) ? status.details : {});
-}
-
-/** Undefined for what is not JSON. */
-export function parseJson(text: string): unknown {
-  try {
-    return parseExactly(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** The texts in `Warning: 299 - "text"` headers, which Node joins with commas. */

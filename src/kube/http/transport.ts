@@ -1,7 +1,8 @@
 import type { IncomingMessage, RequestOptions } from 'node:http';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { MINUTE } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
-import { stringifyExactly } from '../../model/exact-json.ts';
+import { parseJson, stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { safeWarning } from '../../secrets/replies.ts';
@@ -9,13 +10,13 @@ import type { ConnectOptions, RawRequest } from '../api.ts';
 import { type Credential, Credentials } from '../auth/credentials.ts';
 import type { Settings } from '../config/settings.ts';
 import { ApiError, ConnectionError } from '../errors.ts';
-import { abortable, pause, type Signals } from './abort.ts';
+import { pause } from '../pause.ts';
+import { abortable, type Signals } from './abort.ts';
 import { Connections } from './connections.ts';
 import { exchange, readBody } from './exchange.ts';
 import { connectionError, setbackOf } from './failure.ts';
 import { mayHaveHappened, parseRetryAfter, retryDelay, type Setback } from './retry.ts';
-import { Slots } from './slots.ts';
-import { parseJson, refusalOf, warningsIn } from './status.ts';
+import { refusalOf, warningsIn } from './status.ts';
 
 export interface Request extends RawRequest {
   /** Whether sending it twice does no more than sending it once. */
@@ -42,7 +43,7 @@ const DEFAULT_TIMEOUT = 2 * MINUTE;
 export class Transport {
   readonly #settings: Settings;
   readonly #options: ConnectOptions;
-  readonly #slots: Slots;
+  readonly #limit: LimitFunction;
   readonly #credentials: Credentials;
   readonly #closed = new AbortController();
   #pool?: { cert?: string; connections: Connections };
@@ -53,7 +54,7 @@ export class Transport {
     if (!(connections >= 1)) throw new UsageError(`a client needs at least one connection, not ${connections}`);
     this.#settings = settings;
     this.#options = options;
-    this.#slots = new Slots(connections);
+    this.#limit = pLimit(connections);
     this.#credentials = new Credentials(settings.credentials, this.#closed.signal);
   }
 
@@ -64,7 +65,7 @@ export class Transport {
     const history = { retries: 0, waited: 0 };
     let repeated = false;
     for (;;) {
-      const attempt = await (request.streamFor === undefined ? this.#slots.run(work, signals) : work());
+      const attempt = await (request.streamFor === undefined ? abortable(this.#limit(work), signals) : work());
       const { setback } = attempt;
       const delay = setback && retryDelay(setback, request.repeatable, history);
       if (!setback || delay === undefined) {
@@ -75,7 +76,7 @@ export class Transport {
       history.retries++;
       history.waited += delay;
       // Requests that were refused together should not come back together.
-      await pause(delay * (1 + Math.random() / 4), signals);
+      await pause(delay * (1 + Math.random() / 4), ...signals);
     }
   }
 

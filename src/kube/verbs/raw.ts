@@ -1,7 +1,7 @@
 import { UsageError } from '../../model/errors.ts';
+import { parseJson } from '../../model/exact-json.ts';
 import { isRecord, stringsAt } from '../../model/fields.ts';
 import type { RawRequest } from '../api.ts';
-import { parseJson } from '../http/status.ts';
 import type { Transport } from '../http/transport.ts';
 
 /** Reviews are POSTs that store nothing. */

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { builtin } from '../../model/builtins.ts';
+import { parseJson } from '../../model/exact-json.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { ListOptions, LogOptions, Name, ObjectList, ReadOptions } from '../api.ts';
-import { parseJson } from '../http/status.ts';
 import type { Reply, Request, Transport } from '../http/transport.ts';
 import { acceptHeader, received, saysGone } from './objects.ts';
 import { collectionPath, objectPath } from './paths.ts';

@@ -1,8 +1,10 @@
 import { SECOND } from '../../model/duration.ts';
+import { parseJson } from '../../model/exact-json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { WatchEvent, WatchOptions } from '../api.ts';
-import { parseJson, statusError } from '../http/status.ts';
+import { linesIn } from '../http/exchange.ts';
+import { statusError } from '../http/status.ts';
 import type { Request, Transport } from '../http/transport.ts';
 import { acceptHeader, received } from './objects.ts';
 import { collectionPath } from './paths.ts';
@@ -50,16 +52,9 @@ export async function* watch(
 async function* linesOf(transport: Transport, request: Request): AsyncGenerator<string> {
   const { response, refusal } = await transport.send(request);
   if (refusal) throw refusal;
-  let unfinished = '';
   try {
-    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
-      const lines = chunk.split('\n');
-      lines[0] = unfinished + lines[0];
-      unfinished = lines.pop() ?? '';
-      yield* lines.filter(Boolean);
-    }
+    yield* linesIn(response);
   } catch (cause) {
     throw transport.failure(request, cause);
   }
-  if (unfinished) yield unfinished;
 }

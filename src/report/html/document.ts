@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Report } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import { chainDiagram, type Diagram, waveDiagram } from '../diagram.ts';
@@ -45,5 +45,5 @@ ${diagram.note && html`<p class="muted">${diagram.note}</p>`}`;
 }
 
 function hashOf(source: string): string {
-  return `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
+  return `'sha256-${hash('sha256', source, 'base64')}'`;
 }

@@ -1,6 +1,6 @@
 // Compares what two runs have made, although no two runs share a namespace, a UID or a timestamp. Pure.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
 import { stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord, stringAt } from '../../model/fields.ts';
@@ -96,7 +96,7 @@ function labelOf(element: unknown): string {
 }
 
 function digestOf(secret: unknown): string {
-  return `<secret ${createHash('sha256').update(String(secret)).digest('hex').slice(0, 6)}>`;
+  return `<secret ${hash('sha256', String(secret)).slice(0, 6)}>`;
 }
 
 /** A name is stable if both clean runs used it. */

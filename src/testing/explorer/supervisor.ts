@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { rm } from 'node:fs/promises';
-import { pause, untilAborted } from '../../controller/backoff.ts';
+import { pause, untilAborted } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf, UnmoorError } from '../../model/errors.ts';
 import { lastLines, startDaemon } from '../process.ts';

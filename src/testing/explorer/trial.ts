@@ -1,4 +1,4 @@
-import { pause } from '../../controller/backoff.ts';
+import { pause } from '../../kube/pause.ts';
 import { messageOf } from '../../model/errors.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
 import type { ControlPlane } from '../control-plane.ts';

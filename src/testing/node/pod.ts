@@ -1,6 +1,6 @@
-import { pause } from '../../controller/backoff.ts';
 import type { Identity } from '../../kube/api.ts';
 import { hasStatus } from '../../kube/errors.ts';
+import { pause } from '../../kube/pause.ts';
 import { builtin } from '../../model/builtins.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';

@@ -4,8 +4,8 @@ import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:ht
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseJson } from '../../kube/http/status.ts';
-import { stringifyExactly } from '../../model/exact-json.ts';
+import { linesIn } from '../../kube/http/exchange.ts';
+import { parseJson, stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { ControlPlane, Subject } from '../control-plane.ts';
@@ -128,19 +128,14 @@ async function relay(
 }
 
 async function* eventsOf(reply: IncomingMessage, call: Call, hooks: ProxyHooks): AsyncGenerator<string> {
-  let partial = '';
-  for await (const chunk of reply.setEncoding('utf8')) {
-    const lines = (partial + chunk).split('\n');
-    partial = lines.pop() ?? '';
-    for (const line of lines) {
-      const event = objectEventIn(line);
-      if (event && hooks.hides?.(call, event.object)) continue;
-      if (event && (await hooks.onEvent?.(call, event)) === 'expire') {
-        const object = statusOf({ status: 410, reason: 'Expired', message: 'too old resource version' });
-        return yield `${stringifyExactly({ type: 'ERROR', object })}\n`;
-      }
-      yield `${line}\n`;
+  for await (const line of linesIn(reply)) {
+    const event = objectEventIn(line);
+    if (event && hooks.hides?.(call, event.object)) continue;
+    if (event && (await hooks.onEvent?.(call, event)) === 'expire') {
+      const object = statusOf({ status: 410, reason: 'Expired', message: 'too old resource version' });
+      return yield `${stringifyExactly({ type: 'ERROR', object })}\n`;
     }
+    yield `${line}\n`;
   }
 }
 
