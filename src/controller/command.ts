@@ -4,7 +4,7 @@ import { UnmoorError } from '../model/errors.ts';
 import { LeaseLostError } from './lease.ts';
 import { LOG_LEVELS, type LogLevel } from './logger.ts';
 import type { Operator, RunOptions } from './operator.ts';
-import { StillRunningError } from './shift.ts';
+import { StillRunningError } from './shutdown.ts';
 
 interface Flags {
   kubeconfig?: string;

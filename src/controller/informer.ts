@@ -1,4 +1,4 @@
-import type { KubeClient, Name, Selection } from '../kube/api.ts';
+import type { KubeClient, ListScope, Name } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { pause } from '../kube/pause.ts';
 import { SECOND } from '../model/duration.ts';
@@ -16,7 +16,7 @@ export type InformerEvent =
 /** While `failing`, the informer keeps what it last saw, which may be nothing. */
 export type InformerHealth = { state: 'starting' } | { state: 'synced' } | { state: 'failing'; error: unknown };
 
-export interface InformerOptions extends Selection {
+export interface InformerOptions extends ListScope {
   metadataOnly?: boolean;
   /** Trims each object before it is stored. It must keep the name, namespace, UID and resourceVersion. */
   keep?: (object: KubeObject) => KubeObject;
@@ -75,7 +75,7 @@ export class Informer {
   /** Runs until the signal aborts. It never rejects: failures are retried, and reported through `health`. */
   async run(signal: AbortSignal): Promise<void> {
     let mustList = true;
-    let setbacks = 0;
+    let failures = 0;
     while (!signal.aborted) {
       let since = Number.POSITIVE_INFINITY;
       try {
@@ -86,13 +86,13 @@ export class Informer {
       } catch (error) {
         if (signal.aborted) return;
         // One broken watch is resumed in silence, since a list of a large kind is costly.
-        const broken: boolean = mustList || (setbacks > 0 && performance.now() - since < SECOND);
+        const broken: boolean = mustList || (failures > 0 && performance.now() - since < SECOND);
         const expired = hasStatus(error, 410);
         if (broken && !expired) this.#report({ state: 'failing', error });
         mustList = broken || expired;
       }
-      setbacks = performance.now() - since < SECOND ? setbacks + 1 : 0;
-      if (setbacks > 0) await pause(delayAfter(setbacks, this.#options.backoff ?? DEFAULT_BACKOFF), signal);
+      failures = performance.now() - since < SECOND ? failures + 1 : 0;
+      if (failures > 0) await pause(delayAfter(failures, this.#options.backoff ?? DEFAULT_BACKOFF), signal);
     }
   }
 

@@ -13,14 +13,14 @@ export type LogLevel = (typeof LOG_LEVELS)[number];
 /** Receives one line of JSON at a time, without its line break. */
 export type LogSink = (line: string) => void;
 
-export interface LogOptions {
+export interface LoggerOptions {
   /** Default: standard output. */
   log?: LogSink;
   /** Default: `info`. */
   logLevel?: LogLevel;
 }
 
-export function createLogger(name: string, { log, logLevel = 'info' }: LogOptions = {}): Logger {
+export function createLogger(name: string, { log, logLevel = 'info' }: LoggerOptions = {}): Logger {
   return pino(
     {
       level: logLevel,

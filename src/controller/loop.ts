@@ -6,15 +6,15 @@ import { groupKindOf } from '../model/ref.ts';
 import type { Cache } from './cache.ts';
 import type { Controller } from './controller.ts';
 import { type InformerEvent, keyOf, nameOf } from './informer.ts';
-import { Interests } from './interests.ts';
 import { isSameKind } from './kind.ts';
 import { releaseAbandonedHolds } from './lifecycle/holds.ts';
 import { advance } from './lifecycle/lifecycle.ts';
-import { type Memory, Pass } from './lifecycle/pass.ts';
+import { type ObjectMemory, Pass } from './lifecycle/pass.ts';
 import { holdsOn, parentOf, relation } from './marks.ts';
 import { type Next, WorkQueue } from './queue.ts';
-import { Interruption, type Outcome } from './result.ts';
+import { Interruption, type PassOutcome } from './result.ts';
 import type { Runtime } from './runtime.ts';
+import { Tracker } from './tracker.ts';
 
 const RESYNC = 10 * MINUTE;
 const LONGEST_POLL = 10 * SECOND;
@@ -28,8 +28,8 @@ export class Loop {
   readonly #runtime: Runtime;
   readonly #controller: Controller;
   readonly #cache: Cache;
-  readonly #interests = new Interests();
-  readonly #memories = new Map<string, Memory>();
+  readonly #tracker = new Tracker();
+  readonly #memories = new Map<string, ObjectMemory>();
   readonly #passes = new Set<Pass>();
   #resync?: NodeJS.Timeout;
 
@@ -99,7 +99,7 @@ export class Loop {
 
   #wakeThoseConcerned(cache: Cache, object: KubeObject): void {
     const { kind } = this.#controller;
-    for (const key of this.#interests.keysFor(object)) this.queue.add(key);
+    for (const key of this.#tracker.keysFor(object)) this.queue.add(key);
     for (const { holder } of holdsOn(object)) if (isSameKind(holder, kind)) this.queue.add(keyOf(holder));
     const parent = this.#controller.children.some((child) => isSameKind(object, child)) && parentOf(object)?.parent;
     if (!parent || !isSameKind(parent, kind)) return;
@@ -109,7 +109,7 @@ export class Loop {
   }
 
   async #work(key: string): Promise<Next> {
-    this.#interests.clear(key);
+    this.#tracker.clear(key);
     if (this.#runtime.halt.aborted) return undefined;
     const object = this.#cache.get(nameOf(key));
     if (!object) this.#memories.delete(key);
@@ -129,7 +129,7 @@ export class Loop {
     const pass = new Pass({
       runtime: this.#runtime,
       controller: this.#controller,
-      interests: this.#interests,
+      tracker: this.#tracker,
       memory,
       object,
     });
@@ -137,13 +137,13 @@ export class Loop {
     this.#passes.add(pass);
     const outcome = await advance(pass);
     this.#passes.delete(pass);
-    memory.handled = pass.subject.handled;
+    memory.handled = pass.primary.handled;
     stopTimer();
     metrics.passes.inc({ kind: this.kind, result: outcome.state });
     return this.#nextAfter(outcome);
   }
 
-  #nextAfter(outcome: Outcome): Next {
+  #nextAfter(outcome: PassOutcome): Next {
     switch (outcome.state) {
       case 'done':
         return outcome.recheckAfter === undefined ? undefined : { after: outcome.recheckAfter };
@@ -157,7 +157,7 @@ export class Loop {
     }
   }
 
-  #memoryOf({ metadata }: KubeObject): Memory {
+  #memoryOf({ metadata }: KubeObject): ObjectMemory {
     const known = this.#memories.get(keyOf(metadata));
     const memory = known?.uid === metadata.uid ? known : { uid: metadata.uid };
     this.#memories.set(keyOf(metadata), memory);

@@ -43,7 +43,7 @@ export function usesOf(user: Manifest): string[] {
   return Object.keys(user.metadata.labels ?? {}).filter((label) => label.startsWith(USES_PREFIX));
 }
 
-export interface Saved {
+export interface SavedMark {
   facts?: unknown;
   /** The UID whose cleanup is done. A restored copy has another, and so is cleaned up again. */
   cleaned?: string;
@@ -53,7 +53,7 @@ export function savedAnnotation(operator: string): string {
   return SAVED_PREFIX + operator;
 }
 
-export function savedOf(object: Manifest, operator: string): Saved {
+export function savedOf(object: Manifest, operator: string): SavedMark {
   const mark = ownMarkOf(object, savedAnnotation(operator));
   return { facts: mark?.facts, cleaned: stringAt(mark, 'cleaned') };
 }

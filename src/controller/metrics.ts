@@ -9,7 +9,7 @@ export interface Metrics {
 }
 
 /** Each is asked at every scrape, and gives a number for each kind. */
-export interface Readings {
+interface Readings {
   queued(): [string, number][];
   cached(): [string, number][];
 }

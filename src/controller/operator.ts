@@ -12,10 +12,10 @@ import { EventRecorder } from './events.ts';
 import { startHealthServer } from './health-server.ts';
 import { whileLeading } from './lease.ts';
 import { SharedObjects } from './lifecycle/shared-objects.ts';
-import { createLogger, type Logger, type LogOptions } from './logger.ts';
+import { createLogger, type Logger, type LoggerOptions } from './logger.ts';
 import { Loop } from './loop.ts';
 import { createMetrics } from './metrics.ts';
-import { runShift } from './shift.ts';
+import { runUntilShutdown } from './shutdown.ts';
 
 export interface OperatorOptions {
   /** Names its Lease and its field manager, and is stored on what it manages: it must not change between releases. */
@@ -29,7 +29,7 @@ export interface Operator {
   run(options?: RunOptions): Promise<void>;
 }
 
-export interface RunOptions extends LogOptions {
+export interface RunOptions extends LoggerOptions {
   /** A path, or a `KubeConfig` of `@kubernetes/client-node`. Default: found as kubectl finds it, in a Pod too. */
   kubeconfig?: string | { exportConfig(): string };
   context?: string;
@@ -84,7 +84,7 @@ async function run({ name, controllers }: OperatorOptions, options: RunOptions):
     lost?.addEventListener('abort', () => halt.abort(lost.reason));
     leading = true;
     metrics.leader.set(1);
-    await runShift(caches, [...loops, shared.queue], {
+    await runUntilShutdown(caches, [...loops, shared.queue], {
       signal,
       halt,
       log,

@@ -3,15 +3,15 @@ import { matchesName } from '../catalogue/lookup.ts';
 import { EventRecorder } from '../controller/events.ts';
 import { startHealthServer } from '../controller/health-server.ts';
 import { LeaseLostError, whileLeading } from '../controller/lease.ts';
-import { createLogger, type Logger, type LogOptions } from '../controller/logger.ts';
+import { createLogger, type Logger, type LoggerOptions } from '../controller/logger.ts';
 import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
 import { untilAborted } from '../kube/pause.ts';
 import { GUARD_COMPONENT } from '../model/conventions.ts';
+import { ClusterCache } from './cache/cluster-cache.ts';
 import { GuardMetrics } from './metrics.ts';
-import { Mirror } from './mirror/mirror.ts';
-import { Announcer } from './monitor/announcer.ts';
-import { type Assessment, Monitor } from './monitor/monitor.ts';
+import { Monitor, type MonitorScan } from './monitor/monitor.ts';
+import { Reporter } from './monitor/reporter.ts';
 import { mountedCertificate } from './tls/mounted.ts';
 import { SelfIssuedCertificate } from './tls/self-issued.ts';
 import type { CertificateSource } from './tls/source.ts';
@@ -20,7 +20,7 @@ import { UNCHECKED } from './webhook/review.ts';
 import { WebhookServer } from './webhook/server.ts';
 import { WebhookToken } from './webhook/token.ts';
 
-export interface GuardOptions extends LogOptions {
+export interface GuardOptions extends LoggerOptions {
   /** Its namespace is the guard's own, for the Lease and the Secret. The whole cluster is watched. */
   connection: ConnectOptions;
   catalogue: Catalogue;
@@ -76,24 +76,24 @@ async function serve(
   const { catalogue, stuckAfter, host, lease, webhook, signal } = options;
   const log = createLogger(GUARD_COMPONENT, options);
   const certificate = webhook && (await certificateSource(webhook, urgent, signal));
-  const mirror = new Mirror(reads, await reads.discover({ signal }), catalogue, log, signal);
+  const cache = new ClusterCache(reads, await reads.discover({ signal }), catalogue, log, signal);
 
   let isLeader = lease === undefined;
-  let latest: Assessment | undefined;
-  const announcer = new Announcer(log, new EventRecorder(reads, GUARD_COMPONENT, log), options.eventsQuoteLogs);
+  let latest: MonitorScan | undefined;
+  const reporter = new Reporter(log, new EventRecorder(reads, GUARD_COMPONENT, log), options.eventsQuoteLogs);
   const unseenGroups = (): string[] =>
-    mirror.forbiddenGroups.filter((group) => !options.ignoredGroups.some((pattern) => matchesName(pattern, group)));
+    cache.forbiddenGroups.filter((group) => !options.ignoredGroups.some((pattern) => matchesName(pattern, group)));
   const recordEvents = (): void => {
-    if (options.events && isLeader && latest?.diagnoses) announcer.recordEvents(latest.graph, latest.diagnoses);
+    if (options.events && isLeader && latest?.diagnoses) reporter.recordEvents(latest.graph, latest.diagnoses);
   };
-  const onAssessment = (assessment: Assessment): void => {
-    if (!latest) log.info(mirror.size, 'watching');
-    latest = assessment;
+  const onScan = (scan: MonitorScan): void => {
+    if (!latest) log.info(cache.size, 'watching');
+    latest = scan;
     gatekeeper?.prepare();
-    metrics.assessed(assessment);
-    announcer.logGaps(assessment.gaps);
-    announcer.logUnseenGroups(unseenGroups());
-    if (assessment.diagnoses) announcer.logFindings(assessment.graph, assessment.diagnoses);
+    metrics.scanned(scan);
+    reporter.logGaps(scan.gaps);
+    reporter.logUnseenGroups(unseenGroups());
+    if (scan.diagnoses) reporter.logFindings(scan.graph, scan.diagnoses);
     recordEvents();
   };
   const onLeadership = (leads: boolean): void => {
@@ -101,7 +101,7 @@ async function serve(
     recordEvents();
   };
 
-  const gatekeeper = webhook && new Gatekeeper(mirror, urgent, { ...webhook, catalogue, log });
+  const gatekeeper = webhook && new Gatekeeper(cache, urgent, { ...webhook, catalogue, log });
   const token = webhook && new WebhookToken(urgent, webhook.configuration, log);
   const server =
     gatekeeper &&
@@ -109,11 +109,11 @@ async function serve(
     new WebhookServer({
       log,
       admits: (path) => token.admits(path),
-      rule: (deletion, patience) => (latest ? gatekeeper.rule(deletion, patience) : UNCHECKED),
+      rule: (deletion, timeout) => (latest ? gatekeeper.rule(deletion, timeout) : UNCHECKED),
       onDecision: (decision, duration) => metrics.admitted(decision, duration),
     });
   const metrics: GuardMetrics = new GuardMetrics({
-    watched: () => mirror.size,
+    watched: () => cache.size,
     unseenGroups,
     isLeader: () => isLeader,
     certificateExpiry: () => server?.expiry,
@@ -130,8 +130,8 @@ async function serve(
   log.info({ server: reads.destination.server, metricsPort: health.port, webhookPort: admission?.port }, 'listening');
 
   await Promise.all([
-    mirror.run(),
-    new Monitor(mirror, { catalogue, stuckAfter, log, onAssessment }).run(signal),
+    cache.run(),
+    new Monitor(cache, { catalogue, stuckAfter, log, onScan }).run(signal),
     certificate && server?.keepCertificate(certificate, signal),
     token?.run(signal),
     lease !== undefined && campaign(urgent, lease, onLeadership, log, signal),

@@ -7,18 +7,18 @@ import { uniqueBy } from '../model/collections.ts';
 import { SECOND } from '../model/duration.ts';
 import { isTerminating } from '../model/object.ts';
 import type { Gap } from '../model/report.ts';
-import type { Assessment } from './monitor/monitor.ts';
+import type { MonitorScan } from './monitor/monitor.ts';
 
 const DECISIONS = ['allowed', 'warned', 'denied', 'overridden', 'unchecked', 'malformed', 'unauthenticated'] as const;
 
-export type Decision = (typeof DECISIONS)[number];
+export type AdmissionDecision = (typeof DECISIONS)[number];
 
 /** The causes that a scan can give. The rest are refusals of commands. */
 const SCAN_CAUSES = (Object.keys(CAUSES) as Cause[]).filter((cause) => traitsOf(cause).class !== 'refusal');
 const CONFIDENCES = ['certain', 'likely', 'possible'];
 
 /** Each is asked at every scrape. */
-export interface Readings {
+interface Readings {
   watched(): { kinds: number; objects: number };
   unseenGroups(): string[];
   isLeader(): boolean;
@@ -61,13 +61,13 @@ export class GuardMetrics {
     this.#defineProcess();
   }
 
-  assessed({ diagnoses, gaps, duration }: Assessment): void {
+  scanned({ diagnoses, gaps, duration }: MonitorScan): void {
     this.#diagnoses = diagnoses ?? this.#diagnoses;
     this.#gaps = uniqueBy(gaps, ({ resource }) => resource);
     this.#scans.observe(duration / SECOND);
   }
 
-  admitted(decision: Decision, duration: number): void {
+  admitted(decision: AdmissionDecision, duration: number): void {
     this.#admissions.inc({ decision });
     this.#admissionTime.observe(duration / SECOND);
   }

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { InputError, type Position } from '../model/errors.ts';
 import { NOT_TEXT } from './decode.ts';
-import { filesAt, nameOf, type ReadOptions, readText } from './files.ts';
+import { type FileOptions, filesAt, nameOf, readText } from './files.ts';
 import { parseJsonAt } from './json.ts';
 import { endOfLine, lineCounter } from './lines.ts';
 import { pastedYamlAt } from './pasted-yaml.ts';
@@ -20,7 +20,7 @@ export interface DumpedLog {
   text: string;
 }
 
-export interface DumpOptions extends ReadOptions {
+export interface DumpOptions extends FileOptions {
   onLog?: (log: DumpedLog) => void;
 }
 

@@ -7,7 +7,7 @@ import { InputError, messageOf, UsageError } from '../model/errors.ts';
 import { decodeText } from './decode.ts';
 import { LIMITS, megabytes } from './limits.ts';
 
-export interface ReadOptions {
+export interface FileOptions {
   stdin?: Readable;
   /** Whether to look into the folders within a folder. */
   recursive?: boolean;

@@ -4,7 +4,7 @@ import { stringifyExactly } from '../model/exact-json.ts';
 import { type Fields, isRecord, stringAt } from '../model/fields.ts';
 import type { LogRecord } from '../model/log.ts';
 import { NOT_TEXT } from './decode.ts';
-import { nameOf, type ReadOptions, readText } from './files.ts';
+import { type FileOptions, nameOf, readText } from './files.ts';
 import { type LogEntry, parseEntry } from './log-formats.ts';
 import { parsePairs } from './log-pairs.ts';
 
@@ -25,7 +25,7 @@ const MESSAGE_KEYS = ['msg', 'message'];
 const ERROR_KEYS = ['error', 'err'];
 const STACK_KEYS = ['stacktrace', 'errorVerbose'];
 
-export async function readLogFile(path: string, { stdin }: Pick<ReadOptions, 'stdin'>): Promise<string> {
+export async function readLogFile(path: string, { stdin }: Pick<FileOptions, 'stdin'>): Promise<string> {
   const text = await readText(path, stdin);
   // A log that was truncated in place has a run of zeros in it. A binary file has them all over.
   if (text.slice(0, 4096).split(/\0+/).length > 16) throw new InputError({ file: nameOf(path) }, NOT_TEXT);

@@ -1,7 +1,7 @@
 import { InputError, type Position } from '../model/errors.ts';
 import { type Fields, isRecord, stringAt, valueAt } from '../model/fields.ts';
 import type { Manifest } from '../model/object.ts';
-import { filesAt, nameOf, type ReadOptions, readText } from './files.ts';
+import { type FileOptions, filesAt, nameOf, readText } from './files.ts';
 import { manifestStream } from './manifest-stream.ts';
 
 export interface SourceManifest {
@@ -12,7 +12,7 @@ export interface SourceManifest {
 const MANIFEST_FILES = /\.(json|ya?ml)$/;
 
 /** The objects that `kubectl apply -f` would read, in its order, with Lists flattened. To find none is an error. */
-export async function readManifests(paths: string[], options: ReadOptions): Promise<SourceManifest[]> {
+export async function readManifests(paths: string[], options: FileOptions): Promise<SourceManifest[]> {
   const manifests: SourceManifest[] = [];
   for (const path of paths) {
     const files = await filesAt(path, MANIFEST_FILES, options.recursive ?? false);

@@ -76,19 +76,19 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
-export interface ReadOptions extends CallOptions {
+export interface GetOptions extends CallOptions {
   /** Items keep their real apiVersion and kind, and never hold the last-applied annotation. */
   metadataOnly?: boolean;
 }
 
-export interface Selection {
+export interface ListScope {
   /** Left out: every namespace. */
   namespace?: string;
   labelSelector?: string;
   fieldSelector?: string;
 }
 
-export interface ListOptions extends ReadOptions, Selection {
+export interface ListOptions extends GetOptions, ListScope {
   pageSize?: number;
   /** Applied to each item as its page arrives, so that a caller can keep less than the server sent. */
   keep?: (object: KubeObject) => KubeObject;
@@ -102,7 +102,7 @@ export interface ObjectList {
   consistent: boolean;
 }
 
-export interface WatchOptions extends ReadOptions, Selection {
+export interface WatchOptions extends GetOptions, ListScope {
   resourceVersion: string;
   timeoutSeconds?: number;
 }
@@ -170,7 +170,7 @@ export interface KubeClient {
   /** Asks the server each time. Dead API groups are reported, not thrown. */
   discover(options?: CallOptions): Promise<Discovery>;
   /** Undefined only when the server says that this object does not exist; an unserved kind throws. */
-  get(resource: Resource, name: Name, options?: ReadOptions): Promise<KubeObject | undefined>;
+  get(resource: Resource, name: Name, options?: GetOptions): Promise<KubeObject | undefined>;
   /** Every page. It throws rather than return part of a list. */
   list(resource: Resource, options?: ListOptions): Promise<ObjectList>;
   /** One watch request, with bookmarks. It ends when the server closes it; an ERROR event is thrown as `ApiError`. */

@@ -2,8 +2,8 @@
 
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { everything } from '../../src/graph/contents.ts';
-import { stakesOf } from '../../src/guard/webhook/stakes.ts';
-import { Ties } from '../../src/guard/webhook/ties.ts';
+import { atRiskIn } from '../../src/guard/webhook/at-risk.ts';
+import { ReferenceIndex } from '../../src/guard/webhook/reference-index.ts';
 import { follow } from '../../src/impact/follow.ts';
 import { describeObject } from '../../src/model/ref.ts';
 import { objectionsTo } from '../../src/plan/teardown/objections.ts';
@@ -208,19 +208,19 @@ describe.concurrent('a guard that denies', () => {
 test('the quick guess at what is at stake hides no objection to deleting any object', async () => {
   const inspector = await Inspector.live(plane.client);
   const { graph } = await inspector.ask((graph) => graph.kinds.stored.map((kind) => graph.list(kind, { whole: true })));
-  const ties = new Ties(graph.snapshot, graph.catalogue);
-  ties.rebuild();
+  const references = new ReferenceIndex(graph.snapshot, graph.catalogue);
+  references.rebuild();
   const victims = (objections) =>
     objections.flatMap(({ cause, objects }) => objects.map(({ metadata }) => `${cause} ${metadata.name}`)).sort();
   const causes = new Set();
   for (const target of everything(graph).objects) {
     const steps = [{ action: 'delete', object: target }];
-    const indexed = follow(graph, steps, ties.relativesIn(graph));
-    const stakes = stakesOf(graph, ties, indexed);
+    const indexed = follow(graph, steps, references.relativesIn(graph));
+    const atRisk = atRiskIn(graph, references, indexed);
     expect([...indexed.removals.keys()].sort()).toEqual([...follow(graph, steps).removals.keys()].sort());
     const objections = objectionsTo(graph, [target]);
     expect(
-      victims(stakes ? objectionsTo(graph, [target], stakes.cleanups, stakes.family) : []),
+      victims(atRisk ? objectionsTo(graph, [target], atRisk.cleanups, atRisk.removed) : []),
       describeObject(target),
     ).toEqual(victims(objections));
     for (const { cause } of objections) causes.add(cause);

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MINUTE } from '../../model/duration.ts';
-import { Ledger } from './budget.ts';
+import { CreationBudget } from './budget.ts';
 
 const BUDGET = 5;
 
 /** Plays passes, and gives how many children each was allowed to create. */
 function play(passes) {
-  const ledger = new Ledger();
+  const ledger = new CreationBudget();
   return passes.map(({ wanted, missing, done = true, at = 0, generation = 1, leaves = generation }) => {
     ledger.begin(generation, at);
     let created = 0;

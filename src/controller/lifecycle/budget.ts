@@ -17,7 +17,7 @@ interface PassSummary {
  * The creations of one parent since it last settled. Correct code creates no more children than one pass asks for,
  * however many that is, so only the surplus counts against the budget.
  */
-export class Ledger {
+export class CreationBudget {
   #generation?: number;
   #created: number;
   #createdInPass = 0;

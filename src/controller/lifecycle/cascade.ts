@@ -4,7 +4,7 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import { addressOf, parentOf, relation } from '../marks.ts';
 import { Interruption, wait } from '../result.ts';
 import { witnessOf } from '../witness.ts';
-import { type Child, deletionOf, isOrphaning, placeWitness } from './orphaning.ts';
+import { type CachedChild, deletionOf, isOrphaning, placeWitness } from './orphaning.ts';
 import { canOwn, hasOwnerLink, isChildOf } from './ownership.ts';
 import type { Pass } from './pass.ts';
 
@@ -15,7 +15,7 @@ const KEPT =
 export async function pruneChildren(pass: Pass): Promise<void> {
   const { children: wanted } = pass.wanted;
   const unwanted = (await markedBy(pass)).filter(({ object }) => !wanted.has(addressOf(refOf(object))));
-  const isLinked = ({ object }: Child): boolean => hasOwnerLink(pass.object, object);
+  const isLinked = ({ object }: CachedChild): boolean => hasOwnerLink(pass.object, object);
   await deleteAll(pass, unwanted.filter(isLinked));
   await disown(
     pass,
@@ -69,11 +69,11 @@ export async function spareOrphans(pass: Pass): Promise<boolean> {
 }
 
 /** An owner reference that someone has taken off sets the child free. */
-async function childrenOf(pass: Pass): Promise<Child[]> {
+async function childrenOf(pass: Pass): Promise<CachedChild[]> {
   return (await markedBy(pass)).filter(({ object }) => hasOwnerLink(pass.object, object));
 }
 
-async function markedBy(pass: Pass): Promise<Child[]> {
+async function markedBy(pass: Pass): Promise<CachedChild[]> {
   const { object: parent, controller, runtime } = pass;
   const isOurs = (child: KubeObject): boolean => parentOf(child)?.by === runtime.name && isChildOf(pass, child);
   const caches = [...new Set(controller.children.map((kind) => runtime.caches.of(kind)))];
@@ -85,13 +85,13 @@ async function markedBy(pass: Pass): Promise<Child[]> {
   );
 }
 
-function deleteAll(pass: Pass, children: Child[]): Promise<void> {
+function deleteAll(pass: Pass, children: CachedChild[]): Promise<void> {
   const alive = children.filter(({ object }) => !isTerminating(object) && !isProtected(object));
   return pass.each(alive, ({ cache, object }) => cache.delete(object));
 }
 
 /** They keep their annotation, and so can be adopted. */
-function disown(pass: Pass, children: Child[]): Promise<void> {
+function disown(pass: Pass, children: CachedChild[]): Promise<void> {
   return pass.each(children, ({ cache, object }) =>
     cache.patch(object.metadata, { metadata: { labels: { [PARENT_LABEL]: null } } }),
   );

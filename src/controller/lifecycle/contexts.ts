@@ -7,7 +7,7 @@ import { isSecret } from '../../secrets/values.ts';
 import type { BaseContext, CleanupContext, Context, Filter } from '../context.ts';
 import { isSameKind, type Kind, type Stored } from '../kind.ts';
 import type { Logger } from '../logger.ts';
-import { type Saved, savedAnnotation, savedOf } from '../marks.ts';
+import { type SavedMark, savedAnnotation, savedOf } from '../marks.ts';
 import { deleteChildren } from './cascade.ts';
 import { ensureChild } from './children.ts';
 import { combine, copy } from './compare.ts';
@@ -22,7 +22,7 @@ export function reconcileContext(pass: Pass): Context<KubeObject, unknown> {
     hold: (kind, name) => pass.track(() => hold(pass, kind, name).then((held) => held && copyOf(pass, kind, held))),
     share: (kind, desired) => pass.track(() => share(pass, kind, desired)),
     remember: (facts) => pass.track(() => save(pass, { facts })),
-    update: (changes) => pass.track(() => pass.subject.patch(changes)),
+    update: (changes) => pass.track(() => pass.primary.patch(changes)),
     setStatus(changes: Fields): void {
       pass.status = combine(pass.status, toJson(changes));
     },
@@ -39,10 +39,10 @@ export function cleanupContext(pass: Pass): CleanupContext<unknown> {
 }
 
 /** An edit by someone else must not cost us facts about something that may already exist. */
-export function save({ subject, runtime }: Pass, saved: Saved): Promise<void> {
-  const value = encodeOwnMark(subject.object, { ...savedOf(subject.object, runtime.name), ...saved });
+export function save({ primary, runtime }: Pass, saved: SavedMark): Promise<void> {
+  const value = encodeOwnMark(primary.object, { ...savedOf(primary.object, runtime.name), ...saved });
   const annotations = { [savedAnnotation(runtime.name)]: value };
-  return subject.patch({ metadata: { annotations } }, { unconditional: true });
+  return primary.patch({ metadata: { annotations } }, { unconditional: true });
 }
 
 function baseContext(pass: Pass): BaseContext<unknown> {

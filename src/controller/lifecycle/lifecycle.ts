@@ -3,8 +3,8 @@ import { messageOf, UnmoorError } from '../../model/errors.ts';
 import { recordsAt } from '../../model/fields.ts';
 import { finalizersOf } from '../../model/object.ts';
 import { savedOf } from '../marks.ts';
-import { Interruption, type Outcome, type Result } from '../result.ts';
-import { BUDGET_EXCEEDED, Ledger } from './budget.ts';
+import { Interruption, type PassOutcome, type Result } from '../result.ts';
+import { BUDGET_EXCEEDED, CreationBudget } from './budget.ts';
 import { deleteChildren, keepWitness, pruneChildren, spareOrphans } from './cascade.ts';
 import { copy } from './compare.ts';
 import { cleanupContext, reconcileContext, save } from './contexts.ts';
@@ -13,7 +13,7 @@ import type { Pass } from './pass.ts';
 import { clearCleanupStatus, report } from './report.ts';
 import { leaveShares, sharesOf } from './shares.ts';
 
-const DONE: Outcome = { state: 'done' };
+const DONE: PassOutcome = { state: 'done' };
 const OVER = new UnmoorError('pass-over', 'this pass has ended; await every call on its context');
 const BY_GRAVITY = ['failing', 'stale', 'refused', 'waiting', 'done'];
 
@@ -24,7 +24,7 @@ const BY_GRAVITY = ['failing', 'stale', 'refused', 'waiting', 'done'];
  *     alive          add it, then as with it   reconcile, prune
  *     being deleted  nothing                   clean up, cascade, let go of holds and shares, remove it
  */
-export async function advance(pass: Pass): Promise<Outcome> {
+export async function advance(pass: Pass): Promise<PassOutcome> {
   const { finalizer, timeout } = pass.controller;
   const { deleting } = pass;
   if (deleting && (!finalizer || !finalizersOf(pass.object).includes(finalizer) || pass.memory.released)) return DONE;
@@ -40,7 +40,7 @@ export async function advance(pass: Pass): Promise<Outcome> {
   return report(pass, outcome);
 }
 
-async function reconcile(pass: Pass): Promise<Outcome> {
+async function reconcile(pass: Pass): Promise<PassOutcome> {
   const { controller, memory } = pass;
   if (controller.children.length > 0) memory.ledger ??= ledgerFor(pass);
   memory.ledger?.begin(pass.generation, Date.now());
@@ -59,13 +59,13 @@ async function reconcile(pass: Pass): Promise<Outcome> {
 }
 
 /** The condition outlives a restart, so an operator that keeps crashing does not get a new budget each time. */
-function ledgerFor({ controller: { condition, creationBudget }, object, generation }: Pass): Ledger {
+function ledgerFor({ controller: { condition, creationBudget }, object, generation }: Pass): CreationBudget {
   const shown = recordsAt(object, 'status.conditions').find(({ type }) => type === condition);
   const isSpent = shown?.reason === BUDGET_EXCEEDED && shown.observedGeneration === generation;
-  return new Ledger(isSpent ? { generation, created: creationBudget } : undefined);
+  return new CreationBudget(isSpent ? { generation, created: creationBudget } : undefined);
 }
 
-function finalize(pass: Pass, finalizer: string): Promise<Outcome> {
+function finalize(pass: Pass, finalizer: string): Promise<PassOutcome> {
   return inTurn(pass, [
     // Before a cleanup that may outlast this process, which alone may know how the object was deleted.
     async () => void (await spareOrphans(pass)),
@@ -82,10 +82,10 @@ function finalize(pass: Pass, finalizer: string): Promise<Outcome> {
   ]);
 }
 
-async function addFinalizer({ controller: { finalizer }, subject }: Pass): Promise<void> {
-  const present = finalizersOf(subject.object);
+async function addFinalizer({ controller: { finalizer }, primary }: Pass): Promise<void> {
+  const present = finalizersOf(primary.object);
   if (!finalizer || present.includes(finalizer)) return;
-  await subject.patch({ metadata: { finalizers: [...present, finalizer] } });
+  await primary.patch({ metadata: { finalizers: [...present, finalizer] } });
 }
 
 function isCleaned({ memory, object, runtime }: Pass): boolean {
@@ -107,9 +107,9 @@ async function removeFinalizer(pass: Pass, finalizer: string): Promise<void> {
 }
 
 /** This write ends the object. Resetting its managedFields spares the server from working them out once more. */
-async function removeLast({ subject }: Pass, finalizer: string): Promise<boolean> {
-  await subject.patch({ metadata: { finalizers: null, managedFields: [{}] } });
-  return finalizersOf(subject.object).includes(finalizer);
+async function removeLast({ primary }: Pass, finalizer: string): Promise<boolean> {
+  await primary.patch({ metadata: { finalizers: null, managedFields: [{}] } });
+  return finalizersOf(primary.object).includes(finalizer);
 }
 
 async function removeOne(pass: Pass, finalizer: string): Promise<boolean> {
@@ -119,10 +119,10 @@ async function removeOne(pass: Pass, finalizer: string): Promise<boolean> {
 }
 
 /** Takes each step, and waits for all that it started, until one is not done. */
-async function inTurn(pass: Pass, steps: (() => Promise<Result> | Result)[]): Promise<Outcome> {
+async function inTurn(pass: Pass, steps: (() => Promise<Result> | Result)[]): Promise<PassOutcome> {
   let overall = DONE;
   for (const step of steps) {
-    const outcomes: Outcome[] = [];
+    const outcomes: PassOutcome[] = [];
     try {
       pass.signal.throwIfAborted();
       const result = await step();
@@ -138,7 +138,7 @@ async function inTurn(pass: Pass, steps: (() => Promise<Result> | Result)[]): Pr
   return overall;
 }
 
-function outcomeOf(pass: Pass, error: unknown): Outcome {
+function outcomeOf(pass: Pass, error: unknown): PassOutcome {
   if (error instanceof Interruption) return error.outcome;
   const stack = error instanceof Error && !(error instanceof UnmoorError) ? error.stack : undefined;
   const cause = pass.signal.aborted ? pass.signal.reason : error;

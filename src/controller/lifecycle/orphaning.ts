@@ -5,24 +5,24 @@ import { withWitness, witnessOf } from '../witness.ts';
 import { hasOwnerLink } from './ownership.ts';
 import type { Pass } from './pass.ts';
 
-export interface Child {
+export interface CachedChild {
   cache: Cache;
   object: KubeObject;
 }
 
-export type Deletion = 'ordinary' | 'orphaning' | 'unknown';
+type Deletion = 'ordinary' | 'orphaning' | 'unknown';
 
 /** Call it before the first far child is made, since nothing on such a child shows that it is to be orphaned. */
-export async function placeWitness({ subject, memory, runtime, controller }: Pass): Promise<void> {
-  const isNeeded = (): boolean => witnessOf(subject.object) !== 'intact' && !memory.dropsWitness;
+export async function placeWitness({ primary, memory, runtime, controller }: Pass): Promise<void> {
+  const isNeeded = (): boolean => witnessOf(primary.object) !== 'intact' && !memory.dropsWitness;
   if (!isNeeded()) return;
-  await subject.inTurn(async (send) => {
+  await primary.inTurn(async (send) => {
     if (!isNeeded()) return;
     // The cache has no managedFields. If these are of a later version than the pass has seen, the patch fails.
-    const live = await runtime.caches.of(controller.kind).read(subject.object.metadata);
+    const live = await runtime.caches.of(controller.kind).read(primary.object.metadata);
     if (!live) throw new Interruption({ state: 'stale' });
     await send({ metadata: { managedFields: withWitness(live, new Date()) } });
-    memory.dropsWitness = witnessOf(subject.object) === 'missing';
+    memory.dropsWitness = witnessOf(primary.object) === 'missing';
   });
 }
 
@@ -31,7 +31,7 @@ export function isOrphaning({ object, memory }: Pass): boolean {
 }
 
 /** How a parent with far children was deleted. `near` are its other children. */
-export async function deletionOf(pass: Pass, near: readonly Child[]): Promise<Deletion> {
+export async function deletionOf(pass: Pass, near: readonly CachedChild[]): Promise<Deletion> {
   const { object: parent, memory, runtime, controller } = pass;
   // A read can be ahead of the watch, which alone sees the brief `orphan` finalizer of a parent that has no witness.
   const watched = runtime.caches.of(controller.kind).informer.get(parent.metadata);
@@ -47,7 +47,7 @@ export async function deletionOf(pass: Pass, near: readonly Child[]): Promise<De
 }
 
 /** The collector detaches every dependent before it takes `orphan` off. The cache of children may not show that yet. */
-async function isAnyAttached(parent: KubeObject, near: readonly Child[]): Promise<boolean> {
+async function isAnyAttached(parent: KubeObject, near: readonly CachedChild[]): Promise<boolean> {
   for (const { cache, object } of near) {
     const live = hasOwnerLink(parent, object) && (await cache.read(object.metadata));
     if (live && hasOwnerLink(parent, live)) return true;

@@ -9,19 +9,19 @@ import type { Cache } from '../cache.ts';
 import type { ConditionChange } from '../context.ts';
 import type { Controller } from '../controller.ts';
 import { keyOf } from '../informer.ts';
-import type { Interests } from '../interests.ts';
 import type { Kind } from '../kind.ts';
 import type { Logger } from '../logger.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Ledger } from './budget.ts';
-import { Subject } from './subject.ts';
+import type { Tracker } from '../tracker.ts';
+import type { CreationBudget } from './budget.ts';
+import { PrimaryObject } from './primary-object.ts';
 
 /** What is known of one UID between passes. Losing it costs repeated work, since the rest is stored on objects. */
-export interface Memory {
+export interface ObjectMemory {
   uid: string;
   /** The resourceVersion that the last pass dealt with. */
   handled?: string;
-  ledger?: Ledger;
+  ledger?: CreationBudget;
   /** What was applied to children that still differ, as when the server rewrites `1000m` as `1`. That is no drift. */
   applied?: Map<string, string>;
   /** How it was deleted, if the watch saw that happen. */
@@ -35,8 +35,8 @@ export interface Memory {
 export interface PassOptions {
   runtime: Runtime;
   controller: Controller;
-  interests: Interests;
-  memory: Memory;
+  tracker: Tracker;
+  memory: ObjectMemory;
   object: KubeObject;
 }
 
@@ -46,8 +46,8 @@ const REQUESTS_PER_PASS = 16;
 export class Pass {
   readonly runtime: Runtime;
   readonly controller: Controller;
-  readonly memory: Memory;
-  readonly subject: Subject;
+  readonly memory: ObjectMemory;
+  readonly primary: PrimaryObject;
   /** Children and holds by address, shares by label. */
   readonly wanted = { children: new Set<string>(), holds: new Set<string>(), shares: new Set<string>() };
   readonly conditions = new Map<string, ConditionChange>();
@@ -57,25 +57,25 @@ export class Pass {
   /** As they were when the pass began. */
   readonly deleting: boolean;
   readonly generation: number | undefined;
-  readonly #interests: Interests;
+  readonly #tracker: Tracker;
   readonly #abort = new AbortController();
   readonly #limit = pLimit(REQUESTS_PER_PASS);
   readonly #pending = new Set<Promise<unknown>>();
   readonly #failures: unknown[] = [];
   #log?: Logger;
 
-  constructor({ runtime, controller, interests, memory, object }: PassOptions) {
+  constructor({ runtime, controller, tracker, memory, object }: PassOptions) {
     this.runtime = runtime;
     this.controller = controller;
-    this.#interests = interests;
+    this.#tracker = tracker;
     this.memory = memory;
-    this.subject = new Subject(runtime.caches.of(controller.kind), object);
+    this.primary = new PrimaryObject(runtime.caches.of(controller.kind), object);
     this.deleting = isTerminating(object);
     this.generation = object.metadata.generation;
   }
 
   get object(): KubeObject {
-    return this.subject.object;
+    return this.primary.object;
   }
 
   get signal(): AbortSignal {
@@ -124,11 +124,11 @@ export class Pass {
   }
 
   watch({ apiVersion, kind }: Kind, name: Name): void {
-    this.#interests.inObject(keyOf(this.object.metadata), { apiVersion, kind, ...name });
+    this.#tracker.trackObject(keyOf(this.object.metadata), { apiVersion, kind, ...name });
   }
 
   watchMatches(matches: (object: KubeObject) => boolean): void {
-    this.#interests.inMatches(keyOf(this.object.metadata), matches);
+    this.#tracker.trackMatches(keyOf(this.object.metadata), matches);
   }
 
   /** Runs work that the pass must outlast, so that nothing of it overlaps the next pass or the cascade. */

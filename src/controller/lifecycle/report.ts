@@ -7,17 +7,17 @@ import {
 } from '../../model/conventions.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { ConditionChange } from '../context.ts';
-import { Interruption, type Outcome } from '../result.ts';
+import { Interruption, type PassOutcome } from '../result.ts';
 import { withConditions } from './conditions.ts';
 import type { Pass } from './pass.ts';
 
-type Reportable = Exclude<Outcome, { state: 'stale' }>;
+type Reportable = Exclude<PassOutcome, { state: 'stale' }>;
 
 const REASONS = { done: 'Reconciled', waiting: 'Waiting', failing: 'Failing', refused: 'Refused' };
 const LONGEST_MESSAGE = 1024;
 
 /** Shows an outcome in the log and on the object. A report that cannot be written makes the pass one to retry. */
-export async function report(pass: Pass, outcome: Reportable): Promise<Outcome> {
+export async function report(pass: Pass, outcome: Reportable): Promise<PassOutcome> {
   const { finalizer } = pass.controller;
   const deleting = pass.deleting && finalizer;
   if (deleting && outcome.state === 'done') return { state: 'done' };
@@ -47,12 +47,12 @@ export function clearCleanupStatus(pass: Pass, finalizer: string): Promise<void>
   return writeCleanupStatus(pass, finalizer, undefined);
 }
 
-function writeCleanupStatus({ subject }: Pass, finalizer: string, status: CleanupStatus | undefined): Promise<void> {
-  const statuses = cleanupStatusesOf(subject.object);
+function writeCleanupStatus({ primary }: Pass, finalizer: string, status: CleanupStatus | undefined): Promise<void> {
+  const statuses = cleanupStatusesOf(primary.object);
   if (status) statuses[finalizer] = status;
   else delete statuses[finalizer];
   const value = Object.keys(statuses).length > 0 ? encodeCleanupStatuses(statuses) : null;
-  return subject.patch({ metadata: { annotations: { [CLEANUP_ANNOTATION]: value } } });
+  return primary.patch({ metadata: { annotations: { [CLEANUP_ANNOTATION]: value } } });
 }
 
 function writeStatus(pass: Pass, summary: Omit<ConditionChange, 'type'>): Promise<void> {
@@ -66,7 +66,7 @@ function writeStatus(pass: Pass, summary: Omit<ConditionChange, 'type'>): Promis
   if (updates.size > 0) {
     status.conditions = withConditions(pass.object, [...updates.values()], { observedGeneration, now: new Date() });
   }
-  return pass.subject.patch({ status }, { subresource: 'status' });
+  return pass.primary.patch({ status }, { subresource: 'status' });
 }
 
 function log(pass: Pass, outcome: Reportable, message: string): void {

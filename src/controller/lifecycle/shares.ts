@@ -14,14 +14,14 @@ import type { Pass } from './pass.ts';
 import { setRetiring } from './shared-objects.ts';
 
 export async function share(pass: Pass, kind: Kind, desired: Desired<object>): Promise<void> {
-  const { runtime, subject } = pass;
+  const { runtime, primary } = pass;
   const cache = pass.cacheOf({ ...kind, metadataOnly: true }, 'shares');
   const manifest = manifestOf(pass, kind, desired);
   const label = usesLabel(refOf(manifest));
   pass.wanted.shares.add(label);
   pass.watch(kind, manifest.metadata);
-  runtime.shared.stay(subject.object, label);
-  await subject.patch({ metadata: { labels: { [label]: runtime.name } } });
+  runtime.shared.stay(primary.object, label);
+  await primary.patch({ metadata: { labels: { [label]: runtime.name } } });
 
   // The cache has this process's own marks, but may lack those of a twin that is limited to another namespace.
   const mayHaveTwin = runtime.namespace !== undefined && !kind.namespaced;
@@ -64,9 +64,9 @@ export function expectedShares(
 
 /** Leaves the shared objects that this pass did not ask for. The label goes last, so that a crash forgets nothing. */
 export async function leaveShares(pass: Pass): Promise<void> {
-  const { runtime, subject } = pass;
+  const { runtime, primary } = pass;
   for (const label of sharesOf(runtime, pass.object).filter((label) => !pass.wanted.shares.has(label))) {
-    await runtime.shared.leave(subject.object, label);
-    if (!pass.deleting) await subject.patch({ metadata: { labels: { [label]: null } } });
+    await runtime.shared.leave(primary.object, label);
+    if (!pass.deleting) await primary.patch({ metadata: { labels: { [label]: null } } });
   }
 }

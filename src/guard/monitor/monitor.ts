@@ -12,15 +12,15 @@ import { messageOf } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Gap } from '../../model/report.ts';
 import { Inspector } from '../../read/inspector.ts';
-import { Alarm } from '../alarm.ts';
-import type { Significance } from '../mirror/changes.ts';
-import type { Mirror } from '../mirror/mirror.ts';
-import { NO_PROBES } from '../mirror/watched-snapshot.ts';
-import { Grace } from './grace.ts';
+import type { Significance } from '../cache/changes.ts';
+import type { ClusterCache } from '../cache/cluster-cache.ts';
+import { NO_PROBES } from '../cache/watched-snapshot.ts';
+import { WakeTimer } from '../wake-timer.ts';
+import { GracePeriod } from './grace-period.ts';
 
 /** What a scan of the whole cluster would say now. */
-export interface Assessment {
-  /** Left out when those of the last assessment still stand, or the API server is out of reach. */
+export interface MonitorScan {
+  /** Left out when those of the last scan still stand, or the API server is out of reach. */
   diagnoses?: Diagnosis[];
   gaps: Gap[];
   graph: Graph;
@@ -28,13 +28,13 @@ export interface Assessment {
   duration: number;
 }
 
-type Outcome = Omit<Assessment, 'duration'>;
+type Outcome = Omit<MonitorScan, 'duration'>;
 
 export interface MonitorOptions {
   catalogue: Catalogue;
   stuckAfter: number;
   log: Logger;
-  onAssessment(assessment: Assessment): void;
+  onScan(scan: MonitorScan): void;
 }
 
 /** Changes come in bursts, and most orphans are collected in less time than this. */
@@ -48,15 +48,15 @@ const FEW = 20;
 const GRACE = { least: 2 * SECOND, most: 10 * SECOND };
 
 /**
- * Runs `scan` on the mirror whenever the result may have changed. A namespace that was in order, and in which nothing
+ * Runs `scan` on the cache whenever the result may have changed. A namespace that was in order, and in which nothing
  * has changed since, is not judged again.
  */
 export class Monitor {
-  readonly #mirror: Mirror;
+  readonly #cache: ClusterCache;
   readonly #options: MonitorOptions;
   readonly #inspector: Inspector;
-  readonly #grace: Grace;
-  readonly #alarm = new Alarm();
+  readonly #grace: GracePeriod;
+  readonly #timer = new WakeTimer();
 
   // These hold namespaces, with the empty string for the cluster's own scope.
   #changed: Set<string> | 'all' = 'all';
@@ -70,17 +70,17 @@ export class Monitor {
   #stuck = new Set<string>();
   #reads = { since: 0, last: READS_LAST.least };
 
-  constructor(mirror: Mirror, options: MonitorOptions) {
-    this.#mirror = mirror;
+  constructor(cache: ClusterCache, options: MonitorOptions) {
+    this.#cache = cache;
     this.#options = options;
-    this.#inspector = new Inspector(mirror.snapshot, options.catalogue, mirror.reader);
-    this.#grace = new Grace(clamp(options.stuckAfter, GRACE));
-    mirror.on('change', (event, significance) => this.#onChange(event, significance));
-    mirror.on('reset', () => this.#review('all', DEBOUNCE));
+    this.#inspector = new Inspector(cache.snapshot, options.catalogue, cache.reader);
+    this.#grace = new GracePeriod(clamp(options.stuckAfter, GRACE));
+    cache.on('change', (event, significance) => this.#onChange(event, significance));
+    cache.on('reset', () => this.#review('all', DEBOUNCE));
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    await this.#mirror.started();
+    await this.#cache.started();
     while (!signal.aborted) {
       const started = performance.now();
       try {
@@ -91,7 +91,7 @@ export class Monitor {
         this.#review('all', READS_LAST.least);
       }
       await pause(clamp((performance.now() - started) * REST.factor, REST), signal);
-      await this.#alarm.wait(signal);
+      await this.#timer.wait(signal);
     }
   }
 
@@ -104,7 +104,7 @@ export class Monitor {
 
   #review(scopes: string[] | 'all', delay: number): void {
     this.#mark(scopes);
-    this.#alarm.set(Date.now() + delay);
+    this.#timer.set(Date.now() + delay);
   }
 
   #mark(scopes: string[] | 'all'): void {
@@ -114,13 +114,13 @@ export class Monitor {
 
   async #assess(): Promise<void> {
     const now = Date.now();
-    this.#mirror.snapshot.advanceTo(now);
-    const outcome = this.#mirror.isCutOff
+    this.#cache.snapshot.advanceTo(now);
+    const outcome = this.#cache.isCutOff
       ? await this.#inspector.ask(everything)
       : ((await this.#glance(now)) ?? (await this.#scan(now)));
     // A time that has passed is left to the end of the outage, which calls for a scan of its own.
-    if (!this.#mirror.isCutOff) this.#alarm.set(this.#dueAt);
-    this.#options.onAssessment({ ...outcome, duration: Date.now() - now });
+    if (!this.#cache.isCutOff) this.#timer.set(this.#dueAt);
+    this.#options.onScan({ ...outcome, duration: Date.now() - now });
   }
 
   /** The usual case: nothing is stuck, and the few namespaces that changed are still in order. Undefined otherwise. */
@@ -141,13 +141,13 @@ export class Monitor {
       changed.flatMap((namespace) => everything(graph, namespace).objects),
       now,
     );
-    const hasReads = this.#mirror.snapshot.answers().length > 0;
+    const hasReads = this.#cache.snapshot.answers().length > 0;
     this.#dueAt = Math.min(this.#dueAt, nextAt, hasReads ? now + READS_LAST.most : nextAt);
     return { gaps: this.#gaps, graph };
   }
 
   async #scan(now: number): Promise<Outcome> {
-    const { snapshot } = this.#mirror;
+    const { snapshot } = this.#cache;
     const { stuckAfter } = this.#options;
     const deletions = this.#deletions(
       snapshot.allEntries().map(({ object }) => object),
@@ -180,11 +180,11 @@ export class Monitor {
   #expireReads(stuck: Set<string>, now: number): void {
     // Logs that were read before a deletion began say nothing about it.
     const hasNews = [...stuck].some((uid) => !this.#stuck.has(uid));
-    const isNothingKept = this.#stuck.size === 0 && this.#mirror.snapshot.answers().length === 0;
+    const isNothingKept = this.#stuck.size === 0 && this.#cache.snapshot.answers().length === 0;
     this.#stuck = stuck;
     if (hasNews) this.#reads.last = READS_LAST.least;
     if (!isNothingKept && now < this.#reads.since + this.#reads.last) return;
-    this.#mirror.snapshot.expireReads();
+    this.#cache.snapshot.expireReads();
     if (!isNothingKept) this.#changed = 'all';
     const last = hasNews || isNothingKept ? READS_LAST.least : clamp(this.#reads.last * 2, READS_LAST);
     this.#reads = { since: now, last };

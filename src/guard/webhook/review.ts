@@ -6,7 +6,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { printable } from '../../model/printable.ts';
 import type { Propagation } from '../../model/step.ts';
 
-export interface Deletion {
+export interface DeleteAttempt {
   /** As the server holds it, Secret values included. */
   object: KubeObject;
   user: string;
@@ -17,18 +17,18 @@ export interface Deletion {
 
 export type Review =
   | { type: 'malformed'; problem: string }
-  | { type: 'deletion'; uid: string; deletion: Deletion }
+  | { type: 'deletion'; uid: string; deletion: DeleteAttempt }
   /** Any other operation, which a widened configuration may send. */
   | { type: 'other'; uid: string };
 
-export interface Ruling {
+export interface AdmissionResult {
   decision: 'allowed' | 'warned' | 'denied' | 'overridden' | 'unchecked';
   /** Sentences for whoever asked for the deletion. */
   messages: string[];
 }
 
-export const ALLOWED: Ruling = { decision: 'allowed', messages: [] };
-export const UNCHECKED: Ruling = { decision: 'unchecked', messages: [] };
+export const ALLOWED: AdmissionResult = { decision: 'allowed', messages: [] };
+export const UNCHECKED: AdmissionResult = { decision: 'unchecked', messages: [] };
 
 export function parseReview(text: string): Review {
   const review = parseJson(text);
@@ -50,7 +50,7 @@ export function parseReview(text: string): Review {
   return { type: 'deletion', uid, deletion: { object: object as KubeObject, user, propagation, dryRun } };
 }
 
-export function responseTo(uid: string, { decision, messages }: Ruling): Fields {
+export function responseTo(uid: string, { decision, messages }: AdmissionResult): Fields {
   const lines = messages.map(printable);
   const response =
     decision === 'denied'

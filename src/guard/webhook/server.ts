@@ -9,20 +9,20 @@ import { pause } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { KeyPair } from '../../pki/certificates.ts';
-import type { Decision } from '../metrics.ts';
+import type { AdmissionDecision } from '../metrics.ts';
 import type { CertificateSource } from '../tls/source.ts';
-import { ALLOWED, type Deletion, parseReview, type Ruling, responseTo, UNCHECKED } from './review.ts';
+import { type AdmissionResult, ALLOWED, type DeleteAttempt, parseReview, responseTo, UNCHECKED } from './review.ts';
 
 export interface WebhookOptions {
   log: Logger;
   /** Whether the path holds the token that only the API server should know. */
   admits(path: string): boolean;
-  rule(deletion: Deletion, patience: number): Ruling | Promise<Ruling>;
-  onDecision(decision: Decision, duration: number): void;
+  rule(deletion: DeleteAttempt, timeout: number): AdmissionResult | Promise<AdmissionResult>;
+  onDecision(decision: AdmissionDecision, duration: number): void;
 }
 
 interface Answer {
-  decision: Decision;
+  decision: AdmissionDecision;
   status: number;
   body: unknown;
 }
@@ -98,13 +98,13 @@ export class WebhookServer {
     if (text === undefined) return refusal(413, `the body is larger than ${LARGEST_BODY} bytes`);
     const review = parseReview(text);
     if (review.type === 'malformed') return refusal(400, review.problem);
-    const ruling = await this.#rule(review.type === 'deletion' ? review.deletion : undefined, patienceOf(request));
+    const ruling = await this.#rule(review.type === 'deletion' ? review.deletion : undefined, timeoutOf(request));
     return { decision: ruling.decision, status: 200, body: responseTo(review.uid, ruling) };
   }
 
-  async #rule(deletion: Deletion | undefined, patience: number): Promise<Ruling> {
+  async #rule(deletion: DeleteAttempt | undefined, timeout: number): Promise<AdmissionResult> {
     try {
-      return deletion ? await this.#options.rule(deletion, patience) : ALLOWED;
+      return deletion ? await this.#options.rule(deletion, timeout) : ALLOWED;
     } catch (error) {
       this.#options.log.warn({ err: messageOf(error) }, 'a deletion was allowed unchecked');
       return UNCHECKED;
@@ -113,7 +113,7 @@ export class WebhookServer {
 }
 
 /** Half of the time that the API server says it will wait, which leaves the rest for the answer to reach it. */
-function patienceOf({ url = '' }: IncomingMessage): number {
+function timeoutOf({ url = '' }: IncomingMessage): number {
   const seconds = /[?&]timeout=(\d{1,2})s/.exec(url)?.[1] ?? 3;
   return (Number(seconds) * SECOND) / 2;
 }

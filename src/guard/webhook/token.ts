@@ -8,7 +8,7 @@ import { SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { type Fields, recordsAt, stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { Alarm } from '../alarm.ts';
+import { WakeTimer } from '../wake-timer.ts';
 
 /** Kubernetes allows no capitals in the path of a webhook's Service. */
 const WITH_TOKEN = /\/validate\/[a-z0-9]{32,}$/;
@@ -22,7 +22,7 @@ export class WebhookToken {
   readonly #client: KubeClient;
   readonly #name: string;
   readonly #log: Logger;
-  readonly #alarm = new Alarm();
+  readonly #timer = new WakeTimer();
   /** Digests, so that the time that a comparison takes tells nothing. */
   #paths = new Set<string>();
   #configuration: KubeObject | undefined;
@@ -58,13 +58,13 @@ export class WebhookToken {
     this.#configuration = configuration;
     const paths = recordsAt(configuration, 'webhooks').flatMap((it) => WITH_TOKEN.exec(addressOf(it).value)?.[0] ?? []);
     this.#paths = new Set(paths.map((path) => hash('sha256', path)));
-    this.#alarm.set(Date.now());
+    this.#timer.set(Date.now());
   }
 
   /** The chart brings a token. A configuration that was written by hand gets one here. */
   async #keepSupplied(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      await this.#alarm.wait(signal);
+      await this.#timer.wait(signal);
       const configuration = this.#configuration;
       const body = recordsAt(configuration, 'webhooks').flatMap(tokenPatch);
       if (!configuration || body.length === 0 || signal.aborted) continue;
@@ -73,7 +73,7 @@ export class WebhookToken {
       } catch (error) {
         // A conflict means that another replica has just done the same work.
         if (!signal.aborted && !hasStatus(error, 409)) this.#complain(messageOf(error));
-        this.#alarm.set(Date.now() + RETRY);
+        this.#timer.set(Date.now() + RETRY);
       }
     }
   }

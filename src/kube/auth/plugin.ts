@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import { parseJson } from '../../model/exact-json.ts';
 import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import type { ConnectOptions } from '../api.ts';
-import { type Entry, materialOf, problemIn, textOf } from '../config/entry.ts';
+import { type KubeconfigEntry, materialOf, problemIn, textOf } from '../config/entry.ts';
 import { CredentialError } from '../errors.ts';
 import { bearer, type Issued } from './credentials.ts';
 
@@ -20,8 +20,8 @@ interface Invocation {
 
 /** Runs the user's exec plugin once. */
 export async function runPlugin(
-  user: Entry,
-  cluster: Entry,
+  user: KubeconfigEntry,
+  cluster: KubeconfigEntry,
   options: ConnectOptions,
   signal: AbortSignal,
 ): Promise<Issued> {
@@ -39,7 +39,7 @@ export async function runPlugin(
   return issuedBy(`the credential plugin ${invocation.command}`, output, apiVersion);
 }
 
-function invocationOf(user: Entry, options: ConnectOptions): Invocation {
+function invocationOf(user: KubeconfigEntry, options: ConnectOptions): Invocation {
   const command = textOf(user, 'exec.command');
   if (!command) throw problemIn(user, 'has an exec plugin with no command');
   const mode = textOf(user, 'exec.interactiveMode');
@@ -58,7 +58,7 @@ function invocationOf(user: Entry, options: ConnectOptions): Invocation {
   };
 }
 
-function clusterInfo(cluster: Entry): Record<string, unknown> {
+function clusterInfo(cluster: KubeconfigEntry): Record<string, unknown> {
   const ca = materialOf(cluster, 'certificate-authority');
   return {
     server: textOf(cluster, 'server'),

@@ -1,11 +1,15 @@
 import { MINUTE } from '../../model/duration.ts';
 import { isRecord, stringAt } from '../../model/fields.ts';
 import type { ConnectOptions } from '../api.ts';
-import { type Entry, fileOf, materialOf, problemIn, textOf } from '../config/entry.ts';
+import { fileOf, type KubeconfigEntry, materialOf, problemIn, textOf } from '../config/entry.ts';
 import { bearer, type Credential, type CredentialSource } from './credentials.ts';
 
 /** How the user proves who they are. As in kubectl, a credential that is written down wins over a plugin. */
-export function credentialSource(user: Entry, cluster: Entry, options: ConnectOptions): CredentialSource {
+export function credentialSource(
+  user: KubeconfigEntry,
+  cluster: KubeconfigEntry,
+  options: ConnectOptions,
+): CredentialSource {
   let last = writtenCredential(user);
   if (!last.authorization && !last.cert && isRecord(user.fields.exec)) {
     return async (signal) => (await import('./plugin.ts')).runPlugin(user, cluster, options, signal);
@@ -21,14 +25,14 @@ export function credentialSource(user: Entry, cluster: Entry, options: ConnectOp
   };
 }
 
-function writtenCredential(user: Entry): Credential {
+function writtenCredential(user: KubeconfigEntry): Credential {
   const cert = materialOf(user, 'client-certificate');
   const key = cert && materialOf(user, 'client-key');
   if (cert && !key) throw problemIn(user, 'has a client certificate but no client-key');
   return { authorization: authorizationOf(user), cert, key };
 }
 
-function authorizationOf(user: Entry): string | undefined {
+function authorizationOf(user: KubeconfigEntry): string | undefined {
   const token = tokenOf(user);
   const [username = '', password = ''] = [textOf(user, 'username'), textOf(user, 'password')];
   if (token && (username || password)) throw problemIn(user, 'has both a token and a username and password');
@@ -37,7 +41,7 @@ function authorizationOf(user: Entry): string | undefined {
 }
 
 /** The file wins, because it may be newer. */
-function tokenOf(user: Entry): string | undefined {
+function tokenOf(user: KubeconfigEntry): string | undefined {
   const inline = textOf(user, 'token');
   try {
     const token = fileOf(user, 'tokenFile')?.trim();
@@ -49,7 +53,7 @@ function tokenOf(user: Entry): string | undefined {
   }
 }
 
-function providerToken(user: Entry): string | undefined {
+function providerToken(user: KubeconfigEntry): string | undefined {
   const provider = textOf(user, 'auth-provider.name');
   if (!provider) return undefined;
   if (provider !== 'oidc') {

@@ -5,7 +5,7 @@ import { InputError, messageOf } from '../../model/errors.ts';
 import { type Fields, valueAt } from '../../model/fields.ts';
 
 /** One cluster, user or context of a kubeconfig. */
-export interface Entry {
+export interface KubeconfigEntry {
   type: 'cluster' | 'user' | 'context';
   name: string;
   file: string;
@@ -14,19 +14,19 @@ export interface Entry {
   fields: Fields;
 }
 
-export function problemIn(entry: Entry, problem: string): InputError {
+export function problemIn(entry: KubeconfigEntry, problem: string): InputError {
   return new InputError({ file: entry.file }, `${entry.type}${entry.name && ` "${entry.name}"`} ${problem}`);
 }
 
 /** A value of another type is refused: to ignore `namespace: 2024` would be to act on the default namespace. */
-export function textOf(entry: Entry, path: string): string | undefined {
+export function textOf(entry: KubeconfigEntry, path: string): string | undefined {
   const value = valueAt(entry.fields, path) ?? '';
   if (typeof value !== 'string') throw problemIn(entry, `needs text for ${path}; put the value in quotes`);
   return value || undefined;
 }
 
 /** The content of the file that a field names. */
-export function fileOf(entry: Entry, field: string): string | undefined {
+export function fileOf(entry: KubeconfigEntry, field: string): string | undefined {
   const path = textOf(entry, field);
   try {
     return path && decodeText(readFileSync(resolve(entry.folder, path)), path);
@@ -36,7 +36,7 @@ export function fileOf(entry: Entry, field: string): string | undefined {
 }
 
 /** A certificate or key as PEM, from `FIELD-data` or else from the file that `FIELD` names. */
-export function materialOf(entry: Entry, field: string): string | undefined {
+export function materialOf(entry: KubeconfigEntry, field: string): string | undefined {
   const data = textOf(entry, `${field}-data`);
   const pem = data ? Buffer.from(data, 'base64').toString() : fileOf(entry, field);
   if (pem === undefined || pem.includes('-----BEGIN ')) return pem;

@@ -8,15 +8,15 @@ import { InputError } from '../../model/errors.ts';
 import { parseJson } from '../../model/exact-json.ts';
 import { type Fields, isRecord } from '../../model/fields.ts';
 import type { ConnectOptions } from '../api.ts';
-import type { Entry } from './entry.ts';
+import type { KubeconfigEntry } from './entry.ts';
 
 export interface Kubeconfig {
   /** Where we looked, for error messages. */
   sources: string[];
   currentContext?: string;
-  clusters: Map<string, Entry>;
-  users: Map<string, Entry>;
-  contexts: Map<string, Entry>;
+  clusters: Map<string, KubeconfigEntry>;
+  users: Map<string, KubeconfigEntry>;
+  contexts: Map<string, KubeconfigEntry>;
 }
 
 const IN_MEMORY = 'the given kubeconfig';
@@ -39,7 +39,7 @@ function searchPath(env: Record<string, string | undefined>): string[] {
 }
 
 function merged(sources: string[], files: Omit<Kubeconfig, 'sources'>[]): Kubeconfig {
-  const section = (key: 'clusters' | 'users' | 'contexts'): Map<string, Entry> =>
+  const section = (key: 'clusters' | 'users' | 'contexts'): Map<string, KubeconfigEntry> =>
     new Map(
       uniqueBy(
         files.flatMap((file) => [...file[key]]),
@@ -74,11 +74,11 @@ function firstDocument(text: string): string {
   return start < 0 || length < 0 ? text : text.slice(0, start + length);
 }
 
-function entriesOf(document: Fields, type: Entry['type'], file: string): Map<string, Entry> {
+function entriesOf(document: Fields, type: KubeconfigEntry['type'], file: string): Map<string, KubeconfigEntry> {
   const items = document[`${type}s`] ?? [];
   if (!Array.isArray(items) || !items.every(isRecord))
     throw new InputError({ file }, `${type}s must be a list of entries`);
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, KubeconfigEntry>();
   for (const item of items) {
     const name = nameIn(item, 'name', file);
     const fields = item[type] ?? {};

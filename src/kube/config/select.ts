@@ -5,24 +5,24 @@ import type { Fields } from '../../model/fields.ts';
 import { checkNamespace } from '../../model/namespace.ts';
 import { listed } from '../../model/wording.ts';
 import type { ConnectOptions } from '../api.ts';
-import { type Entry, problemIn, textOf } from './entry.ts';
+import { type KubeconfigEntry, problemIn, textOf } from './entry.ts';
 import type { Kubeconfig } from './kubeconfig.ts';
 
-export interface Choice {
+export interface ChosenContext {
   context?: string;
   namespace: string;
-  cluster: Entry;
-  user: Entry;
+  cluster: KubeconfigEntry;
+  user: KubeconfigEntry;
 }
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** The cluster and user that kubectl would choose, with the flags laid over them. */
-export function choose(config: Kubeconfig, options: ConnectOptions, accountFolder = SERVICE_ACCOUNT): Choice {
+export function choose(config: Kubeconfig, options: ConnectOptions, accountFolder = SERVICE_ACCOUNT): ChosenContext {
   const name = options.context || config.currentContext;
   const context = name ? named(config, 'contexts', name) : undefined;
   const pod = podSettings(options.env ?? process.env, accountFolder);
-  const entryOf = (section: 'clusters' | 'users', type: 'cluster' | 'user'): Entry => {
+  const entryOf = (section: 'clusters' | 'users', type: 'cluster' | 'user'): KubeconfigEntry => {
     const asked = options[type];
     if (asked) return named(config, section, asked);
     return config[section].get((context && textOf(context, type)) ?? '') ?? madeUp(type, 'the flags', {});
@@ -42,7 +42,7 @@ export function choose(config: Kubeconfig, options: ConnectOptions, accountFolde
   };
 }
 
-function named(config: Kubeconfig, section: 'contexts' | 'clusters' | 'users', name: string): Entry {
+function named(config: Kubeconfig, section: 'contexts' | 'clusters' | 'users', name: string): KubeconfigEntry {
   const entry = config[section].get(name);
   if (entry) return entry;
   const known = [...config[section].keys()];
@@ -50,7 +50,7 @@ function named(config: Kubeconfig, section: 'contexts' | 'clusters' | 'users', n
   throw new UsageError(`${section.slice(0, -1)} "${name}" is not in ${sourcesOf(config)}${others}`);
 }
 
-function noServer(config: Kubeconfig, context: Entry | undefined): Error {
+function noServer(config: Kubeconfig, context: KubeconfigEntry | undefined): Error {
   if (context) return problemIn(context, `names cluster "${textOf(context, 'cluster') ?? ''}", which has no server`);
   if (config.contexts.size === 0) {
     return new UsageError(`no cluster is configured in ${sourcesOf(config)}; set KUBECONFIG or pass --kubeconfig`);
@@ -85,7 +85,7 @@ function userFlags({ token, as, asGroups, asUid }: ConnectOptions): Fields {
 }
 
 /** What the kubelet gives a Pod, if we are in one. */
-function podSettings(env: Record<string, string | undefined>, folder: string): Choice | undefined {
+function podSettings(env: Record<string, string | undefined>, folder: string): ChosenContext | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   const [tokenFile, ca, namespace] = [join(folder, 'token'), join(folder, 'ca.crt'), join(folder, 'namespace')];
   if (!host || !port || !existsSync(tokenFile)) return undefined;
@@ -99,6 +99,6 @@ function podSettings(env: Record<string, string | undefined>, folder: string): C
   };
 }
 
-function madeUp(type: Entry['type'], file: string, fields: Fields): Entry {
+function madeUp(type: KubeconfigEntry['type'], file: string, fields: Fields): KubeconfigEntry {
   return { type, name: '', file, folder: '.', fields };
 }

@@ -3,9 +3,9 @@ import { isRecord, stringsAt } from '../../model/fields.ts';
 import type { ConnectOptions, Destination } from '../api.ts';
 import type { CredentialSource } from '../auth/credentials.ts';
 import { credentialSource } from '../auth/source.ts';
-import { type Entry, materialOf, problemIn, textOf } from './entry.ts';
+import { type KubeconfigEntry, materialOf, problemIn, textOf } from './entry.ts';
 import { isLoopback, proxyFor } from './proxy.ts';
-import type { Choice } from './select.ts';
+import type { ChosenContext } from './select.ts';
 import { systemAuthorities } from './system-trust.ts';
 
 export interface Endpoint {
@@ -27,7 +27,7 @@ export interface Settings {
   unauthorized: string;
 }
 
-export function settingsFor({ context, namespace, cluster, user }: Choice, options: ConnectOptions): Settings {
+export function settingsFor({ context, namespace, cluster, user }: ChosenContext, options: ConnectOptions): Settings {
   const endpoint = endpointOf(cluster, user, options.env ?? process.env);
   const { url, proxy } = endpoint;
   // On loopback, compression costs both sides more than the bytes that it saves.
@@ -50,7 +50,11 @@ export function settingsFor({ context, namespace, cluster, user }: Choice, optio
   };
 }
 
-function endpointOf(cluster: Entry, user: Entry, env: Record<string, string | undefined>): Endpoint {
+function endpointOf(
+  cluster: KubeconfigEntry,
+  user: KubeconfigEntry,
+  env: Record<string, string | undefined>,
+): Endpoint {
   const ca = materialOf(cluster, 'certificate-authority');
   const insecure = cluster.fields['insecure-skip-tls-verify'] === true;
   if (ca && insecure) throw problemIn(cluster, 'has both a certificate authority and insecure-skip-tls-verify');
@@ -70,13 +74,13 @@ function endpointOf(cluster: Entry, user: Entry, env: Record<string, string | un
   };
 }
 
-function adviceFor(user: Entry, url: URL): string {
+function adviceFor(user: KubeconfigEntry, url: URL): string {
   if (url.protocol === 'http:') return '; none are sent without https';
   if (user.fields['auth-provider']) return '; run any kubectl command to renew the OIDC id-token';
   return `${user.name && ` of user "${user.name}"`}; they may have expired`;
 }
 
-function impersonationOf(user: Entry): OutgoingHttpHeaders {
+function impersonationOf(user: KubeconfigEntry): OutgoingHttpHeaders {
   const extra = user.fields['as-user-extra'];
   const asked: [string, string[]][] = [
     ['impersonate-user', [textOf(user, 'as') ?? []].flat()],

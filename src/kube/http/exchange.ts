@@ -12,7 +12,7 @@ export class TimeoutError extends Error {
   }
 }
 
-export interface Limits {
+interface Limits {
   /** Milliseconds until the end of the answer; zero for no limit. */
   timeout: number;
   signals: Signals;

@@ -6,7 +6,7 @@ import type { Settings } from '../config/settings.ts';
 import { ConnectionError } from '../errors.ts';
 import { DialError } from './connections.ts';
 import { TimeoutError } from './exchange.ts';
-import type { Setback } from './retry.ts';
+import type { AttemptFailure } from './retry.ts';
 
 const UNTRUSTED = "its certificate is not signed by the kubeconfig's certificate authority";
 const CAUSES: Record<string, string> = {
@@ -41,7 +41,7 @@ export function connectionError(
 }
 
 /** A server that has answered before and now refuses is restarting. One that never has is the wrong address. */
-export function setbackOf(cause: unknown, hasAnswered: boolean): Setback | undefined {
+export function attemptFailureOf(cause: unknown, hasAnswered: boolean): AttemptFailure | undefined {
   if (cause instanceof TimeoutError) return undefined;
   if (!(cause instanceof DialError)) return { type: 'lost' };
   const code = stringAt(cause.cause, 'code') ?? '';

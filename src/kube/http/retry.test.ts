@@ -4,10 +4,10 @@ import { mayHaveHappened, retryDelay } from './retry.ts';
 
 const refusal = (status, message = '', more = {}) => ({ type: 'refusal', status, message, latency: 5, ...more });
 
-function delays(setback, repeatable = true) {
+function delays(failure, repeatable = true) {
   const all = [];
   for (let waited = 0; ; waited += all.at(-1)) {
-    const delay = retryDelay(setback, repeatable, { retries: all.length, waited });
+    const delay = retryDelay(failure, repeatable, { retries: all.length, waited });
     if (delay === undefined) return all;
     all.push(delay);
   }
@@ -25,8 +25,8 @@ test.each([
   [refusal(500, 'failed to convert new object (a/b; /v1, Kind=Secret) to proper version'), 0],
   [refusal(504, 'Timeout', { latency: 60_000 }), 0],
   [refusal(409), 0],
-])('%j is retried %i times', (setback, times) => {
-  expect(delays(setback)).toHaveLength(times);
+])('%j is retried %i times', (failure, times) => {
+  expect(delays(failure)).toHaveLength(times);
 });
 
 test('waiting is bounded, and what may have happened is repeated only when that is safe', () => {
@@ -34,9 +34,9 @@ test('waiting is bounded, and what may have happened is repeated only when that 
     .tuple(fc.constantFrom(404, 429, 500, 502, 503, 504), fc.option(fc.nat(100_000), { nil: undefined }))
     .map(([status, retryAfter]) => refusal(status, '', { retryAfter }));
   const setbacks = fc.oneof(refusals, fc.constantFrom({ type: 'lost' }, { type: 'unreachable' }));
-  const property = fc.property(setbacks, (setback) => {
-    expect(delays(setback).reduce((sum, delay) => sum + delay, 0)).toBeLessThanOrEqual(60_000);
-    if (mayHaveHappened(setback)) expect(delays(setback, false)).toEqual([]);
+  const property = fc.property(setbacks, (failure) => {
+    expect(delays(failure).reduce((sum, delay) => sum + delay, 0)).toBeLessThanOrEqual(60_000);
+    if (mayHaveHappened(failure)) expect(delays(failure, false)).toEqual([]);
   });
   fc.assert(property, { seed: 1 });
 });

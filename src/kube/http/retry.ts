@@ -3,14 +3,14 @@ import type { Rejection } from '../../model/rejection.ts';
 import { rejectionOf } from '../../model/rejection.ts';
 
 /** Why one attempt failed. */
-export type Setback =
+export type AttemptFailure =
   | { type: 'refusal'; status: number; message: string; latency: number; retryAfter?: number }
   /** No connection was made, so nothing was sent. */
   | { type: 'unreachable' }
   /** The request may have been carried out. */
   | { type: 'lost' };
 
-export interface History {
+interface History {
   retries: number;
   waited: number;
 }
@@ -36,15 +36,15 @@ const DEAD_NODE = /containerLogs|no preferred addresses found/;
 const DEAD_API_SERVICE = /503: service unavailable$|error trying to reach service|unable to handle the request/;
 
 /** Milliseconds to wait before the next attempt, or undefined to give up. */
-export function retryDelay(setback: Setback, repeatable: boolean, history: History): number | undefined {
+export function retryDelay(failure: AttemptFailure, repeatable: boolean, history: History): number | undefined {
   const backoff = history.retries < RETRIES ? FIRST_DELAY * 2 ** history.retries : undefined;
-  switch (setback.type) {
+  switch (failure.type) {
     case 'unreachable':
       return backoff;
     case 'lost':
       return repeatable ? backoff : undefined;
     case 'refusal': {
-      const { status, message, latency, retryAfter } = setback;
+      const { status, message, latency, retryAfter } = failure;
       if (LASTING.includes(rejectionOf(message).origin) || DEAD_NODE.test(message)) return undefined;
       // A throttled request was not carried out, so any request may be sent again.
       if (status === 429)
@@ -56,8 +56,8 @@ export function retryDelay(setback: Setback, repeatable: boolean, history: Histo
   }
 }
 
-export function mayHaveHappened(setback: Setback): boolean {
-  return setback.type === 'lost' || (setback.type === 'refusal' && setback.status !== 429);
+export function mayHaveHappened(failure: AttemptFailure): boolean {
+  return failure.type === 'lost' || (failure.type === 'refusal' && failure.status !== 429);
 }
 
 /** Milliseconds in a Retry-After header. The API server never sends the date form. */

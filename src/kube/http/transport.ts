@@ -14,8 +14,8 @@ import { pause } from '../pause.ts';
 import { abortable, type Signals } from './abort.ts';
 import { Connections } from './connections.ts';
 import { exchange, readBody } from './exchange.ts';
-import { connectionError, setbackOf } from './failure.ts';
-import { mayHaveHappened, parseRetryAfter, retryDelay, type Setback } from './retry.ts';
+import { attemptFailureOf, connectionError } from './failure.ts';
+import { type AttemptFailure, mayHaveHappened, parseRetryAfter, retryDelay } from './retry.ts';
 import { refusalOf, warningsIn } from './status.ts';
 
 export interface Request extends RawRequest {
@@ -33,7 +33,7 @@ export interface Reply {
   repeated?: boolean;
 }
 
-type Attempt = { reply: Reply; setback?: Setback } | { error: ConnectionError; setback?: Setback };
+type Attempt = { reply: Reply; failure?: AttemptFailure } | { error: ConnectionError; failure?: AttemptFailure };
 
 const DEFAULT_CONNECTIONS = 32;
 /** Twice the API server's own limit, so that its clearer error comes first. */
@@ -66,13 +66,13 @@ export class Transport {
     let repeated = false;
     for (;;) {
       const attempt = await (request.streamFor === undefined ? abortable(this.#limit(work), signals) : work());
-      const { setback } = attempt;
-      const delay = setback && retryDelay(setback, request.repeatable, history);
-      if (!setback || delay === undefined) {
+      const { failure } = attempt;
+      const delay = failure && retryDelay(failure, request.repeatable, history);
+      if (!failure || delay === undefined) {
         if ('error' in attempt) throw attempt.error;
         return { ...attempt.reply, repeated };
       }
-      repeated ||= mayHaveHappened(setback);
+      repeated ||= mayHaveHappened(failure);
       history.retries++;
       history.waited += delay;
       // Requests that were refused together should not come back together.
@@ -135,7 +135,7 @@ export class Transport {
       const streams = request.streamFor !== undefined && response.statusCode === 200;
       reply = { response, text: streams ? '' : await readBody(response) };
     } catch (cause) {
-      return { error: this.failure(request, cause), setback: setbackOf(cause, this.#hasAnswered) };
+      return { error: this.failure(request, cause), failure: attemptFailureOf(cause, this.#hasAnswered) };
     }
     return this.#judge(request, reply, performance.now() - started);
   }
@@ -154,7 +154,7 @@ export class Transport {
     const retryAfter = parseRetryAfter(headers['retry-after']);
     return {
       reply: { ...reply, refusal },
-      setback: { type: 'refusal', status, message: refusal.message, latency, retryAfter },
+      failure: { type: 'refusal', status, message: refusal.message, latency, retryAfter },
     };
   }
 

@@ -4,7 +4,7 @@ import { parseJson } from '../../model/exact-json.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Resource } from '../../model/resource.ts';
-import type { ListOptions, LogOptions, Name, ObjectList, ReadOptions } from '../api.ts';
+import type { GetOptions, ListOptions, LogOptions, Name, ObjectList } from '../api.ts';
 import type { Reply, Request, Transport } from '../http/transport.ts';
 import { acceptHeader, received, saysGone } from './objects.ts';
 import { collectionPath, objectPath } from './paths.ts';
@@ -25,7 +25,7 @@ export async function get(
   transport: Transport,
   resource: Resource,
   name: Name,
-  { metadataOnly, signal }: ReadOptions = {},
+  { metadataOnly, signal }: GetOptions = {},
 ): Promise<KubeObject | undefined> {
   const path = objectPath(resource, name);
   const reply = await transport.send({

@@ -16,7 +16,7 @@ export interface Lull {
 }
 
 /** Tells, by observation, how long nothing has happened in a run. */
-export class Activity {
+export class ActivityMonitor {
   readonly #isStarting: () => boolean;
   readonly #inFlight = new Set<Call>();
   readonly #reads = new Set<string>();

@@ -4,14 +4,14 @@ import type { Manifest } from '../../model/object.ts';
 import { CONTROLLERS } from '../components.ts';
 import { type ControlPlane, startControlPlane } from '../control-plane.ts';
 import { openUpstream } from '../proxy/upstream.ts';
-import { startCollectorGate } from './collector.ts';
+import { startCollectorGate } from './collector-gate.ts';
 import { ExplorationError, type Failure, failureOf } from './failure.ts';
 import { FAULT_KINDS, type Fault, type FaultChoice, type FaultKind, listFaults } from './faults.ts';
-import type { Timing } from './judge.ts';
+import { RunObjects } from './run-objects.ts';
 import type { ScenarioFactory } from './scenario.ts';
+import type { Timing } from './settle.ts';
 import { compareStates, learnMask, type Named } from './state.ts';
 import { type Baseline, type Lab, type Recording, runTrial } from './trial.ts';
-import { World } from './world.ts';
 
 export interface ExplorerOptions {
   /** What every run needs, such as CRDs. The collector starts after these exist, so it knows their kinds at once. */
@@ -55,13 +55,13 @@ const FLAGS = {
 /** Starts a control plane for fault exploration. Several explorations can share it, also at the same time. */
 export async function startExplorer({ manifests = [] }: ExplorerOptions = {}): Promise<Explorer> {
   const plane = await startControlPlane({ controllerManager: false, flags: FLAGS });
-  const world = new World(plane.client);
-  const undo = [plane.stop, () => world.stop()];
+  const runObjects = new RunObjects(plane.client);
+  const undo = [plane.stop, () => runObjects.stop()];
   const stop = async (): Promise<void> => {
     for (const step of undo.splice(0).reverse()) await step();
   };
   try {
-    const gate = await startCollectorGate(plane, world);
+    const gate = await startCollectorGate(plane, runObjects);
     const upstream = await openUpstream(plane);
     undo.push(gate.stop, upstream.close);
     await plane.create(...manifests);
@@ -69,7 +69,7 @@ export async function startExplorer({ manifests = [] }: ExplorerOptions = {}): P
     return {
       plane,
       stop,
-      explore: (scenario, options = {}) => explore({ plane, world, gate, upstream }, scenario, options),
+      explore: (scenario, options = {}) => explore({ plane, runObjects, gate, upstream }, scenario, options),
     };
   } catch (error) {
     await stop();

@@ -33,7 +33,7 @@ export interface Point extends Moment {
 }
 
 /** An object of the scenario's own, which a fault may delete. */
-export interface Target {
+export interface FaultTarget {
   /** Its place in the order of creation, which is the same in every run. */
   index: number;
   kind: string;
@@ -47,7 +47,7 @@ export interface Fault {
   id: string;
   kind: FaultKind;
   point: Point;
-  target?: Target;
+  target?: FaultTarget;
 }
 
 export interface FaultChoice {
@@ -68,7 +68,7 @@ const APPLIES_ON: Record<FaultKind, readonly Moment['on'][]> = {
   'missed-event': ['event'],
 };
 
-const TAKES: Partial<Record<FaultKind, Target['role']>> = {
+const TAKES: Partial<Record<FaultKind, FaultTarget['role']>> = {
   'dependency-deleted': 'dependency',
   'parent-recreated': 'parent',
 };
@@ -87,7 +87,7 @@ export function pointNamer(mask: Mask): (moment: Moment) => Point {
 
 /** In the order of their points, so that the first to fail has the shortest trace. */
 export function listFaults(
-  clean: { first: Moment[]; second: Moment[]; mask: Mask; targets: Target[] },
+  clean: { first: Moment[]; second: Moment[]; mask: Mask; targets: FaultTarget[] },
   { faults = FAULT_KINDS, quick }: FaultChoice,
 ): Fault[] {
   // What only one clean run did, such as a retry after a conflict, is unlikely to happen in a third.
@@ -104,7 +104,7 @@ export function listFaults(
   );
 }
 
-function faultsAt(point: Point, kind: FaultKind, targets: Target[]): Fault[] {
+function faultsAt(point: Point, kind: FaultKind, targets: FaultTarget[]): Fault[] {
   if (!TAKES[kind]) return [{ id: `${kind} @ ${point.id}`, kind, point }];
   return targets
     .filter(({ role, steps }) => role === TAKES[kind] && steps.includes(point.step))

@@ -1,15 +1,15 @@
 import { SECOND } from '../../model/duration.ts';
 import type { Call } from '../proxy/call.ts';
 import type { Verdict } from '../proxy/proxy.ts';
-import { type Activity, QUIET } from './activity.ts';
-import type { Fault, Point, Target } from './faults.ts';
+import { type ActivityMonitor, QUIET } from './activity.ts';
+import type { Fault, FaultTarget, Point } from './faults.ts';
 import type { Script } from './script.ts';
 import type { State } from './state.ts';
 
 /** What a fault needs of the run that it disturbs. */
-export interface Stage {
+export interface InjectorContext {
   script: Script;
-  activity: Activity;
+  activity: ActivityMonitor;
   /** Aborts at the end of the run. */
   signal: AbortSignal;
   crash(): void;
@@ -33,13 +33,13 @@ export class Injector {
   /** The state at each refusal. */
   readonly samples: State[] = [];
   readonly #fault: Fault;
-  readonly #stage: Stage;
+  readonly #stage: InjectorContext;
   #unfinished = 0;
   #refusals = 0;
   #doomed: Call | undefined;
   #failure: { error: unknown } | undefined;
 
-  constructor(fault: Fault, stage: Stage) {
+  constructor(fault: Fault, stage: InjectorContext) {
     this.#fault = fault;
     this.#stage = stage;
   }
@@ -115,12 +115,12 @@ export class Injector {
     return REFUSAL;
   }
 
-  async #delete(target: Target): Promise<void> {
+  async #delete(target: FaultTarget): Promise<void> {
     if (await this.#stage.script.take(target)) this.#inject(`${target.kind} ${target.name} has just been deleted`);
   }
 
   /** The collector is late, so that the new parent meets whatever the old one left to it. */
-  async #recreate(target: Target): Promise<void> {
+  async #recreate(target: FaultTarget): Promise<void> {
     const { script, activity, signal, isDead } = this.#stage;
     const releaseCollector = this.#stage.holdCollector();
     signal.addEventListener('abort', releaseCollector);

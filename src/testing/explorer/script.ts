@@ -4,14 +4,14 @@ import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../../m
 import { describeObject } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { ControlPlane } from '../control-plane.ts';
-import type { Target } from './faults.ts';
+import type { FaultTarget } from './faults.ts';
 import type { Run } from './scenario.ts';
 import { withoutRunId } from './state.ts';
 
 /** One of the scenario's objects, with enough of its history to make it again. */
 interface Made {
   manifest: Manifest;
-  role: Target['role'];
+  role: FaultTarget['role'];
   patches: [body: Record<string, unknown>, options?: { subresource?: string }][];
   /** The steps at whose end it was alive. */
   steps: string[];
@@ -49,7 +49,7 @@ export class Script {
     };
   }
 
-  async create(role: Target['role'], manifests: readonly Manifest[]): Promise<KubeObject[]> {
+  async create(role: FaultTarget['role'], manifests: readonly Manifest[]): Promise<KubeObject[]> {
     const stored: KubeObject[] = [];
     for (const given of manifests) {
       const manifest = await this.#placed(given);
@@ -76,7 +76,7 @@ export class Script {
   }
 
   /** An owner of the scenario's other objects is left out: nothing would bring those back after it. */
-  targets(): Target[] {
+  targets(): FaultTarget[] {
     const owners = new Set(this.#made.flatMap(({ manifest }) => ownersOf(manifest).map((o) => `${o.kind} ${o.name}`)));
     return this.#made.flatMap(({ manifest: { kind, metadata }, role, steps }, index) => {
       const name = withoutRunId(metadata.name ?? '', this.run.namespace);
@@ -85,7 +85,7 @@ export class Script {
   }
 
   /** Deletes a target behind the scenario's back. Undefined if it is not there to delete. */
-  async take({ index }: Target): Promise<{ uid: string; isGone: boolean } | undefined> {
+  async take({ index }: FaultTarget): Promise<{ uid: string; isGone: boolean } | undefined> {
     const made = this.#made[index];
     const object = made && (await this.#plane.get(made.manifest));
     if (!object || isTerminating(object)) return undefined;
@@ -93,7 +93,7 @@ export class Script {
     return { uid: object.metadata.uid, isGone: !(await this.#plane.get(object)) };
   }
 
-  async makeAgain({ index }: Target): Promise<void> {
+  async makeAgain({ index }: FaultTarget): Promise<void> {
     const made = this.#made[index];
     if (!made) return;
     await this.#plane.create(made.manifest);

@@ -34,7 +34,7 @@ export type State = Item[];
 export type Mask = (named: Named) => Named;
 
 /** The state after one step of two clean runs. Whatever differs between them is noise. */
-export interface Expectation {
+interface Expectation {
   first: State;
   second: State;
   mask: Mask;

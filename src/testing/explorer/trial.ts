@@ -4,13 +4,14 @@ import { type KubeObject, ownersOf } from '../../model/object.ts';
 import type { ControlPlane } from '../control-plane.ts';
 import { type FaultProxy, startProxyTo } from '../proxy/proxy.ts';
 import { openUpstream, type Upstream } from '../proxy/upstream.ts';
-import { Activity, QUIET } from './activity.ts';
-import type { CollectorGate } from './collector.ts';
-import type { Fault, Moment, Target } from './faults.ts';
-import { Injector, REFUSALS, type Stage } from './injector.ts';
-import { type Goal, settle, type Timing } from './judge.ts';
+import { ActivityMonitor, QUIET } from './activity.ts';
+import type { CollectorGate } from './collector-gate.ts';
+import type { Fault, FaultTarget, Moment } from './faults.ts';
+import { Injector, type InjectorContext, REFUSALS } from './injector.ts';
+import { newRunId, type RunObjects } from './run-objects.ts';
 import type { Scenario, ScenarioFactory } from './scenario.ts';
 import { Script } from './script.ts';
+import { type Goal, settle, type Timing } from './settle.ts';
 import {
   captureState,
   compareStates,
@@ -21,14 +22,13 @@ import {
   withoutRunId,
 } from './state.ts';
 import { Supervisor } from './supervisor.ts';
-import { Tap } from './tap.ts';
 import { renderTrace } from './trace.ts';
-import { newRunId, type World } from './world.ts';
+import { TrafficRecorder } from './traffic-recorder.ts';
 
 /** What all runs share. */
 export interface Lab {
   plane: ControlPlane;
-  world: World;
+  runObjects: RunObjects;
   gate: CollectorGate;
   upstream: Upstream;
 }
@@ -38,7 +38,7 @@ export interface Recording {
   /** After each step. */
   states: Map<string, State>;
   moments: Moment[];
-  targets: Target[];
+  targets: FaultTarget[];
   claims: Set<string>;
   /** Whether the server accepted any of the operator's writes. */
   hasWritten: boolean;
@@ -78,9 +78,9 @@ class Trial {
   readonly #options: TrialOptions;
   readonly #ended = new AbortController();
   readonly #states = new Map<string, State>();
-  readonly #activity = new Activity(() => this.#supervisor?.isStarting ?? false);
+  readonly #activity = new ActivityMonitor(() => this.#supervisor?.isStarting ?? false);
   readonly #script: Script;
-  readonly #tap: Tap;
+  readonly #traffic: TrafficRecorder;
   readonly #injector: Injector | undefined;
   #scenario: Scenario | undefined;
   #supervisor: Supervisor | undefined;
@@ -93,7 +93,7 @@ class Trial {
     this.#lab = lab;
     this.#options = options;
     this.#script = new Script(lab.plane, this.#id, (resource, { metadata }) =>
-      this.#tap.beforeWrite(resource, metadata),
+      this.#traffic.beforeWrite(resource, metadata),
     );
     const { experiment } = options;
     const faulty = experiment && {
@@ -102,11 +102,16 @@ class Trial {
       pointId: experiment.fault.point.id,
     };
     this.#injector = faulty?.injector;
-    this.#tap = new Tap({ runId: this.#id, world: lab.world, activity: this.#activity, faulty });
+    this.#traffic = new TrafficRecorder({
+      runId: this.#id,
+      runObjects: lab.runObjects,
+      activity: this.#activity,
+      faulty,
+    });
   }
 
   async play(define: ScenarioFactory): Promise<Recording> {
-    this.#lab.world.enter(this.#id, () => this.#activity.changed());
+    this.#lab.runObjects.enter(this.#id, () => this.#activity.changed());
     await this.#script.create('dependency', [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: this.#id } }]);
     const scenario = await define(this.#script.run);
     this.#scenario = scenario;
@@ -115,13 +120,13 @@ class Trial {
     const canDeleteDependencies = scenario.teardown ?? true;
     return {
       states: this.#states,
-      moments: this.#tap.moments,
+      moments: this.#traffic.moments,
       targets: this.#script.targets().filter(({ role }) => role === 'parent' || canDeleteDependencies),
-      claims: this.#tap.claims,
-      hasWritten: this.#tap.hasWritten,
+      claims: this.#traffic.claims,
+      hasWritten: this.#traffic.hasWritten,
       isInjected: this.#injector?.isInjected ?? false,
       differences,
-      trace: renderTrace(this.#tap.trace).map((line) => withoutRunId(line, this.#id)),
+      trace: renderTrace(this.#traffic.trace).map((line) => withoutRunId(line, this.#id)),
       log: this.#supervisor?.log ?? '',
     };
   }
@@ -130,7 +135,7 @@ class Trial {
     this.#ended.abort();
     await this.#supervisor?.stop();
     this.#ownUpstream?.close();
-    await Promise.all([this.#scenario?.close?.(), this.#lab.world.clear(this.#id)]);
+    await Promise.all([this.#scenario?.close?.(), this.#lab.runObjects.clear(this.#id)]);
   }
 
   async #playSteps(scenario: Scenario): Promise<Difference[]> {
@@ -157,7 +162,7 @@ class Trial {
 
   /** `outcome` is given for the last step, which must leave things as they were before the first. */
   async #playStep([name, act]: Step, outcome?: State): Promise<Difference[]> {
-    this.#tap.beginStep(name);
+    this.#traffic.beginStep(name);
     try {
       this.#acting = Promise.resolve(act());
       await this.#acting;
@@ -168,7 +173,7 @@ class Trial {
     this.#script.endStep(name);
     const differences = await this.#settle(name, outcome);
     if (differences.length > 0) return differences;
-    const rest = this.#tap.rest();
+    const rest = this.#traffic.rest();
     return (await this.#injector?.onRest(rest)) ? this.#settle(name, outcome) : [];
   }
 
@@ -219,13 +224,13 @@ class Trial {
   async #startOperator({ operator, as }: Scenario): Promise<void> {
     const { plane, upstream } = this.#lab;
     this.#ownUpstream = as && (await openUpstream(plane, as));
-    const options = { ...this.#tap.hooks(), namespace: this.#id };
+    const options = { ...this.#traffic.hooks(), namespace: this.#id };
     const openProxy = (): Promise<FaultProxy> => startProxyTo(this.#ownUpstream ?? upstream, plane.directory, options);
-    const onExit = (how: string): void => void this.#tap.trace.push({ note: `the operator stopped: ${how}` });
+    const onExit = (how: string): void => void this.#traffic.trace.push({ note: `the operator stopped: ${how}` });
     this.#supervisor = new Supervisor(operator, openProxy, onExit);
   }
 
-  #stage(): Stage {
+  #stage(): InjectorContext {
     const { signal } = this.#ended;
     return {
       script: this.#script,
@@ -233,9 +238,9 @@ class Trial {
       signal,
       crash: () => this.#supervisor?.crash(),
       holdCollector: () => this.#lab.gate.hold(this.#id),
-      isDead: (uid) => this.#lab.world.isDead(uid),
+      isDead: (uid) => this.#lab.runObjects.isDead(uid),
       capture: () => this.#capture(),
-      note: (note) => void this.#tap.trace.push({ note }),
+      note: (note) => void this.#traffic.trace.push({ note }),
       // The step may itself be waiting for the operator.
       untilActed: () => Promise.race([Promise.allSettled([this.#acting]), pause(5 * QUIET, signal)]),
     };
@@ -243,7 +248,7 @@ class Trial {
 
   async #capture(): Promise<State> {
     const external = (await this.#scenario?.external?.()) ?? [];
-    const isDead = (uid: string): boolean => this.#lab.world.isDead(uid);
+    const isDead = (uid: string): boolean => this.#lab.runObjects.isDead(uid);
     return captureState(this.#objects(), external, {
       runId: this.#id,
       isDead,
@@ -254,7 +259,7 @@ class Trial {
   #objects(): KubeObject[] {
     const isScenery = ({ kind, metadata }: KubeObject): boolean =>
       kind === 'Namespace' && this.#script.namespaces.has(metadata.name);
-    return this.#lab.world
+    return this.#lab.runObjects
       .objectsOf(this.#id)
       .filter((object) => !isScenery(object) && !this.#scenario?.ignore?.(object));
   }
@@ -262,7 +267,7 @@ class Trial {
   /** Being deleted, or due to be collected. */
   #isDoomed(object: KubeObject): boolean {
     return (
-      Boolean(object.metadata.deletionTimestamp) || ownersOf(object).some(({ uid }) => this.#lab.world.isDead(uid))
+      Boolean(object.metadata.deletionTimestamp) || ownersOf(object).some(({ uid }) => this.#lab.runObjects.isDead(uid))
     );
   }
 

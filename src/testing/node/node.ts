@@ -8,8 +8,8 @@ import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import type { ControlPlane } from '../control-plane.ts';
 import { eventually } from '../eventually.ts';
-import { follow } from '../follow.ts';
 import { serveOnLoopback } from '../loopback.ts';
+import { startInformer } from '../start-informer.ts';
 import { type TestController, workloadOf } from './container.ts';
 import { appendLog, renderLog } from './logs.ts';
 import { insist, type PodHost, PodWorker } from './pod.ts';
@@ -135,7 +135,7 @@ class Kubelet {
     const { signal } = this.#connection;
     setMaxListeners(0, signal);
     const host = { plane: this.#plane, restartDelay: this.#options.restartDelay ?? 10 * SECOND, signal };
-    await follow(this.#plane.client, builtin.pod, signal, (event) => signal.aborted || this.#sync(event, host));
+    await startInformer(this.#plane.client, builtin.pod, signal, (event) => signal.aborted || this.#sync(event, host));
   }
 
   #sync({ type, object: pod }: InformerEvent, host: PodHost): void {

@@ -6,7 +6,7 @@ import { getOrCreate } from '../../model/collections.ts';
 import { messageOf, UnmoorError, UsageError } from '../../model/errors.ts';
 import { createScratch, lastLines, runCommand } from '../process.ts';
 import { type Package, type Program, packageOf } from './packages.ts';
-import type { Releases } from './releases.ts';
+import type { DownloadOptions } from './releases.ts';
 
 export type { Program };
 
@@ -14,7 +14,7 @@ export type { Program };
 export interface Sources {
   env: Record<string, string | undefined>;
   /** Default: the projects' official sites. */
-  releases?: Releases;
+  releases?: DownloadOptions;
   onFetch?: (message: string) => void;
 }
 

@@ -8,7 +8,7 @@ import { messageOf } from '../../model/errors.ts';
 import { runCommand } from '../process.ts';
 import type { Package } from './packages.ts';
 
-export interface Releases {
+export interface DownloadOptions {
   sites?: Record<NonNullable<Package['project']>, string>;
   platform?: NodeJS.Platform;
 }
@@ -25,7 +25,11 @@ const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
 export async function downloadRelease(
   { project, programs }: Package,
   prefix: string,
-  { sites = OFFICIAL_SITES, platform = process.platform, kubernetesVersion }: Releases & { kubernetesVersion: string },
+  {
+    sites = OFFICIAL_SITES,
+    platform = process.platform,
+    kubernetesVersion,
+  }: DownloadOptions & { kubernetesVersion: string },
 ): Promise<void> {
   if (platform !== 'linux') throw new Error('the server programs are released for Linux only');
   const bin = join(prefix, 'bin');

@@ -17,7 +17,7 @@ const MOST_EVENTS = { perDiagnosis: 20, atOnce: 200 };
 const LONGEST_MESSAGE = 1000;
 
 /** Tells of each finding once: in the log, and in an Event on what is stuck. */
-export class Announcer {
+export class Reporter {
   readonly #log: Logger;
   readonly #recorder: EventRecorder;
   readonly #quotesLogs: boolean;

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { createLogger } from '../../controller/logger.ts';
-import { Announcer } from './announcer.ts';
+import { Reporter } from './reporter.ts';
 
 const object = {
   apiVersion: 'shop.test/v1',
@@ -25,7 +25,7 @@ it.each([
   };
   const message = await new Promise((resolve) => {
     const recorder = { record: (_, notice) => resolve(notice.message) };
-    new Announcer(createLogger('test', { logLevel: 'silent' }), recorder, quotesLogs).recordEvents({}, [diagnosis]);
+    new Reporter(createLogger('test', { logLevel: 'silent' }), recorder, quotesLogs).recordEvents({}, [diagnosis]);
   });
   expect(message.slice(0, start.length)).toBe(start);
   expect(message.includes('shelf')).toBe(start.includes('shelf'));

@@ -13,14 +13,14 @@ import { holdKey } from '../../model/conventions.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
-import type { WatchedSnapshot } from '../mirror/watched-snapshot.ts';
-import type { Deletion } from './review.ts';
+import type { WatchedSnapshot } from '../cache/watched-snapshot.ts';
+import type { DeleteAttempt } from './review.ts';
 
 const ACCOUNT_PREFIX = 'system:serviceaccount:';
 const RBAC_KINDS = [builtin.role, builtin.roleBinding, builtin.clusterRole, builtin.clusterRoleBinding].map(kindKey);
 
 /** Whether the user is a controller of one of the object's parents, and so knows best when it should go. */
-export function isByParent(graph: Graph, { object, user }: Deletion): boolean {
+export function isByParent(graph: Graph, { object, user }: DeleteAttempt): boolean {
   const { namespace, labels = {} } = object.metadata;
   const declared = graph.catalogue.children.filter(
     ({ child, nameLabel }) => child === groupKindOf(object) && labels[nameLabel],
@@ -35,8 +35,8 @@ export function isByParent(graph: Graph, { object, user }: Deletion): boolean {
   });
 }
 
-/** A ServiceAccount is excused by its roles. While those cannot be read, any account may be the controller in charge. */
-export function mayBeExcusedUnseen(snapshot: WatchedSnapshot, { user }: Deletion): boolean {
+/** A ServiceAccount is exempt by its roles. While those cannot be read, any account may be the controller in charge. */
+export function mayBeExemptUnseen(snapshot: WatchedSnapshot, { user }: DeleteAttempt): boolean {
   return user.startsWith(ACCOUNT_PREFIX) && RBAC_KINDS.some((kind) => !snapshot.isCurrent(kind));
 }
 
@@ -49,21 +49,21 @@ export function isOrphan(graph: Graph, object: KubeObject): boolean {
 }
 
 /** The objection without those of its objects that would come to no harm. Undefined when none is left. */
-export function withoutExcused(graph: Graph, deletion: Deletion, objection: Diagnosis): Diagnosis | undefined {
+export function withoutExempt(graph: Graph, deletion: DeleteAttempt, objection: Diagnosis): Diagnosis | undefined {
   const { cause, culprit, finalizer } = objection;
   if (cause !== 'would-strand' || !finalizer) return objection;
   // A claim in use, or a held object, is meant to wait.
   if (isProtocol(finalizer)) return undefined;
   const needed = graph.snapshot.entryWithUid(culprit?.uid ?? '')?.object;
-  const isExcused = (user: KubeObject): boolean =>
+  const isExempt = (user: KubeObject): boolean =>
     attribute(graph, user, finalizer).controllers.some(({ account }) => userOf(account) === deletion.user) ||
     (needed !== undefined && (outlasts(needed, user, deletion) || needsInTurn(graph, needed, user)));
-  const [first, ...rest] = objection.objects.filter((user) => !isExcused(user));
+  const [first, ...rest] = objection.objects.filter((user) => !isExempt(user));
   return first && { ...objection, objects: [first, ...rest] };
 }
 
 /** A hold, or a foreground deletion, keeps the needed object readable until its user has gone. */
-function outlasts(needed: KubeObject, user: KubeObject, { object, propagation }: Deletion): boolean {
+function outlasts(needed: KubeObject, user: KubeObject, { object, propagation }: DeleteAttempt): boolean {
   const { uid } = needed.metadata;
   if (finalizersOf(needed).includes(holdKey(user.metadata.uid))) return true;
   const isForeground = propagation === 'Foreground' && uid === object.metadata.uid;

@@ -11,7 +11,7 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
-export interface ShiftOptions {
+export interface ShutdownOptions {
   /** Asks for an orderly stop. */
   signal: AbortSignal;
   /** Stops every pass and request at once. */
@@ -31,7 +31,7 @@ export class StillRunningError extends UnmoorError {
 const TIME_TO_HALT = 3 * SECOND;
 
 /** One term of work: fills the caches, runs the workers, and stops them. */
-export async function runShift(caches: Caches, workers: Worker[], options: ShiftOptions): Promise<void> {
+export async function runUntilShutdown(caches: Caches, workers: Worker[], options: ShutdownOptions): Promise<void> {
   const { signal, halt, grace, log } = options;
   const ended = Promise.race([untilAborted(signal), untilAborted(halt.signal)]);
   const watching = caches.run(halt.signal);

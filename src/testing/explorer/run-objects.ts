@@ -7,7 +7,7 @@ import { getOrCreate } from '../../model/collections.ts';
 import { finalizersOf, type KubeObject } from '../../model/object.ts';
 import { resourceName } from '../../model/resource.ts';
 import { eventually } from '../eventually.ts';
-import { follow } from '../follow.ts';
+import { startInformer } from '../start-informer.ts';
 
 const RUN_ID = /run-[0-9a-f]{8}/;
 
@@ -23,7 +23,7 @@ export function newRunId(): string {
 }
 
 /** Watches each kind that any run writes, and knows which run each object belongs to. */
-export class World {
+export class RunObjects {
   readonly #client: KubeClient;
   readonly #stopped = new AbortController();
   readonly #starting = new Map<string, Promise<Informer | undefined>>();
@@ -98,7 +98,7 @@ export class World {
       if (type === 'delete') this.#dead.add(metadata.uid);
       this.#listeners.get(this.runOf(name, metadata) ?? '')?.();
     };
-    const informer = await follow(this.#client, resource, this.#stopped.signal, onEvent);
+    const informer = await startInformer(this.#client, resource, this.#stopped.signal, onEvent);
     this.#informers.set(name, informer);
     return informer;
   }

@@ -17,7 +17,7 @@ import type { Snapshot } from '../../snapshot/snapshot.ts';
 const FINALIZED = 'finalized';
 
 /** Who is tied to an object, as an index that follows each change, so that no request has to look at every object. */
-export class Ties {
+export class ReferenceIndex {
   readonly #snapshot: Snapshot;
   readonly #catalogue: Catalogue;
   readonly #byKey = new Map<string, Set<string>>();

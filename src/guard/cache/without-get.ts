@@ -9,7 +9,7 @@ const CRDS_PER_PAGE = 25;
  * A client for someone who may only list and watch. It gets an object by listing its name, which is just as fresh.
  * The right to `get` on a wildcard would take in subresources such as `nodes/proxy` and `pods/exec`.
  */
-export function watcherOf(client: KubeClient): KubeClient {
+export function withoutGet(client: KubeClient): KubeClient {
   return {
     ...client,
     async get(resource, { namespace, name }, options): ReturnType<KubeClient['get']> {

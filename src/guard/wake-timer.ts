@@ -2,7 +2,7 @@ import { pause } from '../kube/pause.ts';
 import { HOUR } from '../model/duration.ts';
 
 /** Wakes one sleeper at the earliest of the times that it was set for. */
-export class Alarm {
+export class WakeTimer {
   #due = Number.POSITIVE_INFINITY;
   #moved = new AbortController();
 
@@ -12,7 +12,7 @@ export class Alarm {
     this.#moved.abort();
   }
 
-  /** Returns when the time has come, leaving the alarm unset, or when the signal aborts. */
+  /** Returns when the time has come, leaving the timer unset, or when the signal aborts. */
   async wait(signal: AbortSignal): Promise<void> {
     while (!signal.aborted && Date.now() < this.#due) {
       this.#moved = new AbortController();

@@ -1,44 +1,44 @@
 import { stringAt } from '../../model/fields.ts';
 import type { Call } from '../proxy/call.ts';
 import type { ObjectEvent, ProxyHooks, Verdict } from '../proxy/proxy.ts';
-import type { Activity } from './activity.ts';
+import type { ActivityMonitor } from './activity.ts';
 import { type Moment, type Point, pointNamer } from './faults.ts';
 import type { Injector } from './injector.ts';
+import { isChatter, type RunObjects } from './run-objects.ts';
 import { type Mask, type Named, withoutRunId } from './state.ts';
 import { actionOf, type TraceEntry } from './trace.ts';
-import { isChatter, type World } from './world.ts';
 
-export interface TapOptions {
+export interface RecorderOptions {
   runId: string;
-  world: World;
-  activity: Activity;
+  runObjects: RunObjects;
+  activity: ActivityMonitor;
   /** Only in a run with a fault. */
   faulty?: { injector: Injector; mask: Mask; pointId: string };
 }
 
 /** Listens to one run's traffic: it records each moment, offers it to the fault, and hides the other runs. */
-export class Tap {
+export class TrafficRecorder {
   readonly moments: Moment[] = [];
   readonly trace: TraceEntry[] = [];
   /** The names that this run took, and that another could take too. */
   readonly claims = new Set<string>();
   hasWritten = false;
-  readonly #options: TapOptions;
+  readonly #options: RecorderOptions;
   readonly #pointOf: (moment: Moment) => Point;
   #step = '';
 
-  constructor(options: TapOptions) {
+  constructor(options: RecorderOptions) {
     this.#options = options;
     this.#pointOf = pointNamer(options.faulty?.mask ?? ((named) => named));
   }
 
   hooks(): ProxyHooks {
-    const { world, runId } = this.#options;
+    const { runObjects, runId } = this.#options;
     return {
       onRequest: (call) => (isRelevant(call) ? this.#onRequest(call) : 'pass'),
       onReply: (call, reply) => (isRelevant(call) ? this.#onReply(call, reply) : 'pass'),
       onEvent: (call, event) => (isRelevant(call) ? this.#onEvent(call, event) : 'pass'),
-      hides: ({ resource = '' }, { metadata }) => (world.runOf(resource, metadata) ?? runId) !== runId,
+      hides: ({ resource = '' }, { metadata }) => (runObjects.runOf(resource, metadata) ?? runId) !== runId,
     };
   }
 
@@ -53,7 +53,7 @@ export class Tap {
   }
 
   async beforeWrite(resource: string, name: Partial<Named>): Promise<void> {
-    const claim = await this.#options.world.noteWrite(this.#options.runId, resource, name);
+    const claim = await this.#options.runObjects.noteWrite(this.#options.runId, resource, name);
     if (claim) this.claims.add(claim);
   }
 
@@ -68,13 +68,14 @@ export class Tap {
   }
 
   #onReply(call: RelevantCall, reply: unknown): 'pass' | 'drop-reply' {
-    const { world, runId, faulty } = this.#options;
+    const { runObjects, runId, faulty } = this.#options;
     if (call.writes && call.status && call.status < 300) this.hasWritten = true;
     // Only the reply tells a generated name, or one that was sent as protobuf.
     if (call.verb === 'create' && call.writes && call.status === 201 && !call.name) {
       call.name = stringAt(reply, 'metadata.name') ?? '';
       const name = { namespace: call.namespace, name: call.name };
-      if (world.runOf(call.resource, name) !== runId) this.claims.add(world.claim(runId, call.resource, name));
+      if (runObjects.runOf(call.resource, name) !== runId)
+        this.claims.add(runObjects.claim(runId, call.resource, name));
     }
     return faulty?.injector.onReply(call) ?? 'pass';
   }

@@ -3,7 +3,7 @@ import type { KubeClient } from '../kube/api.ts';
 import type { Resource } from '../model/resource.ts';
 
 /** Runs an informer until `signal` aborts. Settles with the outcome of its first list. */
-export function follow(
+export function startInformer(
   client: KubeClient,
   resource: Resource,
   signal: AbortSignal,

@@ -1,4 +1,4 @@
-import { type Activity, type Lull, QUIET } from './activity.ts';
+import { type ActivityMonitor, type Lull, QUIET } from './activity.ts';
 import type { Difference, State } from './state.ts';
 
 export interface Timing {
@@ -17,8 +17,8 @@ export interface Goal {
   isUnsettled?(state: State): boolean;
 }
 
-export interface Subject {
-  activity: Activity;
+interface ObservedRun {
+  activity: ActivityMonitor;
   capture(): Promise<State>;
   isFaultOver(): boolean;
 }
@@ -28,7 +28,7 @@ const LONGEST_STEP = 4;
 
 /** Waits until the run is quiet in a good state, or until it is clear that it will not be. */
 export async function settle(
-  { activity, capture, isFaultOver }: Subject,
+  { activity, capture, isFaultOver }: ObservedRun,
   goal: Goal,
   { patience }: Timing,
 ): Promise<{ state: State; differences: Difference[] }> {

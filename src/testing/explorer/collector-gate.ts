@@ -1,7 +1,7 @@
 import { resourceName } from '../../model/resource.ts';
 import type { ControlPlane } from '../control-plane.ts';
 import { startWebhook } from '../webhook.ts';
-import type { World } from './world.ts';
+import type { RunObjects } from './run-objects.ts';
 
 /** Makes the real garbage collector late for one run, as a backlog does, and leaves it prompt for the others. */
 export interface CollectorGate {
@@ -13,10 +13,10 @@ export interface CollectorGate {
 const NAME = 'collector-gate.testing.unmoor.dev';
 const COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';
 
-export async function startCollectorGate(plane: ControlPlane, world: World): Promise<CollectorGate> {
+export async function startCollectorGate(plane: ControlPlane, runObjects: RunObjects): Promise<CollectorGate> {
   const held = new Map<string, Promise<void>>();
   const { clientConfig, stop } = await startWebhook(async ({ resource: { group, resource: plural }, oldObject }) => {
-    if (oldObject) await held.get(world.runOf(resourceName({ group, plural }), oldObject.metadata) ?? '');
+    if (oldObject) await held.get(runObjects.runOf(resourceName({ group, plural }), oldObject.metadata) ?? '');
     return { allowed: true };
   });
   const webhook = {

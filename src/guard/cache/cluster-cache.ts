@@ -13,13 +13,13 @@ import { groupKindOf } from '../../model/ref.ts';
 import type { Discovery } from '../../model/resource.ts';
 import { ClusterReader } from '../../read/cluster-reader.ts';
 import { type KindIndex, kindKey } from '../../snapshot/kinds.ts';
-import { Alarm } from '../alarm.ts';
+import { WakeTimer } from '../wake-timer.ts';
 import { type Significance, significanceOf } from './changes.ts';
 import { KindWatch, type WatchContext } from './kind-watch.ts';
 import { WatchedSnapshot } from './watched-snapshot.ts';
-import { watcherOf } from './watcher.ts';
+import { withoutGet } from './without-get.ts';
 
-interface MirrorEvents {
+interface CacheEvents {
   /** One object has changed, and the snapshot shows it. Noise is left out. */
   change: [event: InformerEvent, significance: Significance];
   /** Whole kinds have come or gone, or have become readable or unreadable. */
@@ -32,7 +32,7 @@ const REDISCOVERY = { soonest: 250, latest: MINUTE };
 const LONGEST_START = 30 * SECOND;
 
 /** Watches every kind that the cluster serves, now or later, into one snapshot. */
-export class Mirror extends EventEmitter<MirrorEvents> {
+export class ClusterCache extends EventEmitter<CacheEvents> {
   readonly snapshot: WatchedSnapshot;
   /** For the reads that rules want beyond what is watched. */
   readonly reader: ClusterReader;
@@ -41,7 +41,7 @@ export class Mirror extends EventEmitter<MirrorEvents> {
   readonly #log: Logger;
   readonly #signal: AbortSignal;
   readonly #watches = new Map<string, KindWatch>();
-  readonly #rediscovery = new Alarm();
+  readonly #rediscovery = new WakeTimer();
   #interval = REDISCOVERY.latest;
   /** Those that the watches were chosen from. A kind that has since proved to mirror another needs no watch. */
   #watchedKinds: KindIndex | undefined;
@@ -49,7 +49,7 @@ export class Mirror extends EventEmitter<MirrorEvents> {
   constructor(client: KubeClient, discovery: Discovery, catalogue: Catalogue, log: Logger, signal: AbortSignal) {
     super();
     const { server, context } = client.destination;
-    this.#client = watcherOf(client);
+    this.#client = withoutGet(client);
     this.snapshot = new WatchedSnapshot({ source: 'cluster', server, context }, Date.now(), discovery);
     this.reader = new ClusterReader(this.#client, this.snapshot, catalogue, { signal });
     this.#log = log;

@@ -12,7 +12,7 @@ export interface PatchOptions {
 }
 
 /** The object that a pass is about, kept current through the pass's own writes. */
-export class Subject {
+export class PrimaryObject {
   object: KubeObject;
   /** The last version that differs from the one the pass began with by the pass's own writes alone. */
   handled: string | undefined;
@@ -31,7 +31,7 @@ export class Subject {
   }
 
   /** Writes take turns, or they would conflict with each other. */
-  inTurn(work: (send: Subject['patch']) => Promise<void>): Promise<void> {
+  inTurn(work: (send: PrimaryObject['patch']) => Promise<void>): Promise<void> {
     return this.#oneAtATime(work, (body, options = {}) => this.#send(toJson(body), options));
   }
 

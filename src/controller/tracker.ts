@@ -4,18 +4,18 @@ import { type Ref, refOf } from '../model/ref.ts';
 import { addressOf } from './marks.ts';
 
 /** What the last pass of each key read, so that a change to it wakes that key. Nobody has to write the reverse mapping. */
-export class Interests {
+export class Tracker {
   readonly #readers = new Map<string, Set<string>>();
   readonly #addresses = new Map<string, string[]>();
   readonly #filters = new Map<string, ((object: KubeObject) => boolean)[]>();
 
-  inObject(key: string, ref: Ref): void {
+  trackObject(key: string, ref: Ref): void {
     const address = addressOf(ref);
     getOrCreate(this.#readers, address, () => new Set()).add(key);
     getOrCreate(this.#addresses, key, () => []).push(address);
   }
 
-  inMatches(key: string, matches: (object: KubeObject) => boolean): void {
+  trackMatches(key: string, matches: (object: KubeObject) => boolean): void {
     getOrCreate(this.#filters, key, () => []).push(matches);
   }
 

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../model/object.ts';
 const OFTEN_PASSING = new Set<Cause>(['orphan', 'stale-owner', 'invalid-owner', 'stranded']);
 
 /** Holds back the faults of ownership that have not lasted yet. */
-export class Grace {
+export class GracePeriod {
   readonly #period: number;
   #faultySince = new Map<string, number>();
 
