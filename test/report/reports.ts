@@ -65,7 +65,12 @@ export const stuckNamespace = report({
       ],
     }),
   ],
-  gaps: ['secrets', 'configmaps'].map((resource) => ({ resource, namespace: 'shop', reason: 'forbidden' })),
+  gaps: ['secrets', 'configmaps'].map((resource) => ({
+    resource,
+    type: 'forbidden',
+    namespace: 'shop',
+    reason: 'forbidden',
+  })),
 });
 
 export const teardown = report({
