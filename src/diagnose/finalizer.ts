@@ -2,7 +2,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { isHold } from '../model/conventions.ts';
 import type { Case } from './case.ts';
 import type { Blocker, Verdict } from './diagnosis.ts';
-import { type Inquiry, inquire } from './inquiry.ts';
+import { type FinalizerContext, finalizerContextOf } from './finalizer-context.ts';
 import { cleanupFailing } from './rules/cleanup-failing.ts';
 import { controllerDown } from './rules/controller-down.ts';
 import { controllerForbidden } from './rules/controller-forbidden.ts';
@@ -19,7 +19,7 @@ import { awaitedReferrers, declaredWait } from './rules/in-use.ts';
 import { awaitedChildren, silentController, visiblyWorking } from './rules/silent-controller.ts';
 import { boundClaimOf, claimProtection, volumeProtection } from './rules/storage.ts';
 
-type Rule = (inquiry: Inquiry) => Verdict | Blocker[] | undefined;
+type Rule = (context: FinalizerContext) => Verdict | Blocker[] | undefined;
 
 /** Kubernetes' own finalizers, whose meaning is exact. */
 const PROTOCOLS = new Map<string, (subject: Case, finalizer: string) => Blocker[]>([
@@ -53,21 +53,21 @@ export function isProtocol(finalizer: string): boolean {
 export function finalizerBlockers(subject: Case, finalizer: string): Blocker[] {
   const protocol = isHold(finalizer) ? hold : PROTOCOLS.get(finalizer);
   if (protocol) return protocol(subject, finalizer);
-  const inquiry = inquire(subject, finalizer);
+  const context = finalizerContextOf(subject, finalizer);
   // No provisioner touches a volume while it is bound.
   const isBound = isKind(subject.object, builtin.volume) && typeof boundClaimOf(subject) === 'object';
   if (isBound) return volumeProtection(subject, 'kubernetes.io/pv-protection');
-  return firstAnswer([...PRESENCE, ...PROGRESS], inquiry) ?? [silentController(inquiry)];
+  return firstAnswer([...PRESENCE, ...PROGRESS], context) ?? [silentController(context)];
 }
 
 /** What would keep the finalizer if its object were deleted now, for want of a working controller. */
 export function absentController(subject: Case, finalizer: string): Blocker[] {
-  return (!isProtocol(finalizer) && firstAnswer(PRESENCE, inquire(subject, finalizer))) || [];
+  return (!isProtocol(finalizer) && firstAnswer(PRESENCE, finalizerContextOf(subject, finalizer))) || [];
 }
 
-function firstAnswer(rules: readonly Rule[], inquiry: Inquiry): Blocker[] | undefined {
+function firstAnswer(rules: readonly Rule[], context: FinalizerContext): Blocker[] | undefined {
   for (const rule of rules) {
-    const answer = rule(inquiry);
+    const answer = rule(context);
     if (answer) return [answer].flat();
   }
   return undefined;

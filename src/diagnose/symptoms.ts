@@ -12,12 +12,12 @@ import type { Evidence } from '../model/report.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { quote } from './advice.ts';
 import type { Case } from './case.ts';
+import { classifyCondition, classifyFailure, isAboutDeletion, type MessageClass } from './classify-message.ts';
 import { hasWord, isAbout, isFailure, logsOf, textOf } from './logs.ts';
-import { isAboutDeletion, type Tone, toneOfCondition, toneOfFailure } from './tone.ts';
 
 /** Something that was said about an object since its deletion began. Older trouble is not why it is stuck. */
 export interface Symptom {
-  tone: Tone;
+  messageClass: MessageClass;
   message: string;
   time?: number;
   evidence: Evidence;
@@ -48,8 +48,8 @@ export function symptomsOf(subject: Case, finalizer: string | undefined, pods: r
   return [...fromAnnotation(object, finalizer), ...observed];
 }
 
-export function isComplaint({ tone }: Symptom): boolean {
-  return tone === 'failure' || tone === 'refusal';
+export function isComplaint({ messageClass }: Symptom): boolean {
+  return messageClass === 'failure' || messageClass === 'refusal';
 }
 
 /** Whether it names another of the object's finalizers, or comes from a component that is named for one. */
@@ -67,10 +67,10 @@ function fromAnnotation(object: KubeObject, finalizer: string | undefined): Symp
   const status = cleanupStatusesOf(object)[finalizer ?? ''];
   if (!status) return [];
   const { state, message, on } = status;
-  const tone = ({ waiting: 'wait', failing: 'failure', refused: 'refusal' } as const)[state];
+  const messageClass = ({ waiting: 'wait', failing: 'failure', refused: 'refusal' } as const)[state];
   return [
     {
-      tone,
+      messageClass,
       message,
       on,
       evidence: { source: 'annotation', text: `the controller reports ${state}: ${quote(message)}` },
@@ -92,9 +92,9 @@ function fromConditions({ graph, object, since }: Case): Symptom[] {
       source: 'condition',
       text: `${type}=${status}${reason && ` (${reason})`}${message && `: ${quote(message)}`}`,
     };
-    const tone = toneOfCondition(condition);
-    const time = tone === 'activity' || isNew ? changed || 0 : undefined;
-    return [{ tone, message: message || reason || type, time, evidence }];
+    const messageClass = classifyCondition(condition);
+    const time = messageClass === 'activity' || isNew ? changed || 0 : undefined;
+    return [{ messageClass, message: message || reason || type, time, evidence }];
   });
 }
 
@@ -120,7 +120,7 @@ function fromEvent(event: KubeObject): Symptom {
   const message = firstOf('message');
   const time = firstOf('series.lastObservedTime', 'lastTimestamp', 'eventTime', 'metadata.creationTimestamp');
   return {
-    tone: event.type === 'Warning' ? toneOfFailure(message) : 'activity',
+    messageClass: event.type === 'Warning' ? classifyFailure(message) : 'activity',
     message,
     time: Date.parse(time) || undefined,
     speaker: firstOf('source.component', 'reportingComponent'),
@@ -133,9 +133,9 @@ function fromLog(records: readonly LogRecord[], object: KubeObject, pod?: Ref): 
     .filter((record) => isAbout(record, object))
     .map((record) => {
       const message = textOf(record);
-      const tone = isFailure(record) ? toneOfFailure(message) : 'activity';
+      const messageClass = isFailure(record) ? classifyFailure(message) : 'activity';
       return {
-        tone,
+        messageClass,
         message,
         time: record.time,
         evidence: { source: 'log', text: quote(message), ...(pod && { object: pod }) },

@@ -5,8 +5,8 @@ import { describeRef } from '../model/ref.ts';
 import type { Report } from '../model/report.ts';
 import { counted, formatCount } from '../model/wording.ts';
 import { type ChainNode, chainForest } from './chains.ts';
+import { STATUS_TONES, type Tone } from './headline.ts';
 import { pathOf } from './phrases.ts';
-import { STATUS_TONES, type Tone } from './verdict.ts';
 import { wavesOf } from './waves.ts';
 
 export interface DiagramNode {

@@ -5,7 +5,7 @@ import type { Ref } from '../model/ref.ts';
 import { describeRef } from '../model/ref.ts';
 import type { Finding, Impact, Remedy } from '../model/report.ts';
 import { counted, listed } from '../model/wording.ts';
-import type { Tone } from './verdict.ts';
+import type { Tone } from './headline.ts';
 
 export interface ImpactLine {
   label: string;

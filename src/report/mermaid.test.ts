@@ -5,7 +5,7 @@ import { renderMermaid } from './mermaid.ts';
 test('draws chains down to their causes, and waves in order', () => {
   expect(renderMermaid({ ...stuckNamespace, steps: teardown.steps })).toMatchInlineSnapshot(`
     "flowchart TB
-      verdict["Found 2 problems in 5,001 objects. Did not finish#58; 5 done, 1 failed, 1 not started."]:::note
+      headline["Found 2 problems in 5,001 objects. Did not finish#58; 5 done, 1 failed, 1 not started."]:::note
       subgraph chains["From object to cause"]
         direction LR
         chains_n0["Namespace<br>shop"]
@@ -32,13 +32,13 @@ test('draws chains down to their causes, and waves in order', () => {
       classDef unsure stroke:#bf8700,stroke-width:2px
       classDef good stroke:#1a7f37,stroke-width:2px
       classDef note fill:none,stroke:none
-      verdict ~~~ chains ~~~ waves
+      headline ~~~ chains ~~~ waves
     "
   `);
 });
 
-test('draws the verdict when there is nothing else', () => {
-  expect(renderMermaid(report())).toMatch(/^flowchart TB\n {2}verdict\["No problem found."\]/);
+test('draws the headline when there is nothing else', () => {
+  expect(renderMermaid(report())).toMatch(/^flowchart TB\n {2}headline\["No problem found."\]/);
 });
 
 test('cluster text stays inside its label', () => {

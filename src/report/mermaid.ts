@@ -1,7 +1,7 @@
 import { printable } from '../model/printable.ts';
 import type { Report } from '../model/report.ts';
 import { chainDiagram, type Diagram, waveDiagram } from './diagram.ts';
-import { verdictOf } from './verdict.ts';
+import { headlineOf } from './headline.ts';
 
 const CLASSES = [
   'classDef bad stroke:#d1242f,stroke-width:2px',
@@ -15,12 +15,12 @@ export function renderMermaid(report: Report): string {
   const chains = chainDiagram(report);
   const waves = waveDiagram(report);
   const lines = [
-    `verdict["${label([verdictOf(report).text])}"]:::note`,
+    `headline["${label([headlineOf(report).text])}"]:::note`,
     ...(chains ? subgraph('chains', chains, 'LR') : []),
     ...(waves ? subgraph('waves', waves, 'TB') : []),
     ...CLASSES,
   ];
-  const order = ['verdict', chains && 'chains', waves && 'waves'].filter(Boolean);
+  const order = ['headline', chains && 'chains', waves && 'waves'].filter(Boolean);
   // An invisible link stacks the parts in reading order.
   if (order.length > 1) lines.push(order.join(' ~~~ '));
   return `flowchart TB\n${lines.map((line) => `  ${line}\n`).join('')}`;

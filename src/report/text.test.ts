@@ -18,7 +18,7 @@ const widget = ref('Widget', 'one', 'shop');
 const gaps = [{ resource: 'secrets', reason: 'forbidden' }];
 const steps = (...statuses) => statuses.map((status) => step('delete', widget, { status }));
 
-test('gives the verdict, the tree, and then each finding with its evidence and remedies', () => {
+test('gives the headline, the tree, and then each finding with its evidence and remedies', () => {
   expect(renderText(stuckNamespace, { width: 80 })).toMatchInlineSnapshot(`
     "Namespace shop is stuck. Clear these 2 problems in order.
 
@@ -109,8 +109,8 @@ describe('the first line', () => {
       { steps: [], findings: [finding({ cause: 'protected' })] },
       'Found 1 problem: protected (possible). Nothing was changed.',
     ],
-  ])('%#', (parts, verdict) => {
-    expect(renderText(report(parts)).split('\n')[0]).toBe(verdict);
+  ])('%#', (parts, headline) => {
+    expect(renderText(report(parts)).split('\n')[0]).toBe(headline);
   });
 });
 

@@ -1,18 +1,18 @@
 import type { Report } from '../model/report.ts';
+import { headlineOf } from './headline.ts';
 import { Page, styled, type TextOptions } from './page.ts';
 import { foldGaps } from './phrases.ts';
 import { writeFindings } from './text-findings.ts';
 import { TONE_STYLES, writeImpact } from './text-impact.ts';
 import { writeSteps } from './text-steps.ts';
-import { verdictOf } from './verdict.ts';
 
 const MOST_GAP_LINES = 12;
 
 export function renderText(report: Report, options: TextOptions = {}): string {
   const { findings, steps = [], warnings = [], run } = report;
   const page = new Page(options);
-  const verdict = verdictOf(report);
-  page.prose([], verdict.text, 'bold', ...TONE_STYLES[verdict.tone]);
+  const headline = headlineOf(report);
+  page.prose([], headline.text, 'bold', ...TONE_STYLES[headline.tone]);
   writeImpact(page, report.impact ?? []);
   if (findings.length > 0) writeFindings(page, report);
   writeSteps(page, steps);

@@ -16,13 +16,13 @@ import { listed } from '../../model/wording.ts';
 import { cappedNotes } from '../../plan/repair/cap.ts';
 import { type Move, planRepair, type RepairPlan } from '../../plan/repair/plan.ts';
 import { diagnoseContent } from '../../plan/repair/scope.ts';
-import type { Wishes } from '../../plan/repair/situation.ts';
+import type { ReleaseOptions } from '../../plan/repair/situation.ts';
 import type { Inspector } from '../../read/inspector.ts';
 import { NotFoundError } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { findingsOf } from '../findings.ts';
-import { Logbook } from './logbook.ts';
+import { RepairHistory } from './history.ts';
 import { gatherRecords, wasRepaired } from './records.ts';
 
 /** One diagnosis of the target, and what follows from it. */
@@ -44,17 +44,17 @@ const LONGEST_PAUSE = 2 * SECOND;
 export function repair(
   change: Change,
   target: Ref,
-  wishes: Wishes,
+  options: ReleaseOptions,
   logs: LogRecord[],
 ): Promise<Conclusion | undefined> {
-  return new Repairer(change, target, wishes, logs).run();
+  return new Repairer(change, target, options, logs).run();
 }
 
 class Repairer {
   readonly #change: Change;
-  readonly #wishes: Wishes;
+  readonly #options: ReleaseOptions;
   readonly #logs: LogRecord[];
-  readonly #logbook: Logbook;
+  readonly #history: RepairHistory;
   /** The warnings of the moves that were made. */
   readonly #warnings = new Set<Note>();
   /** With its UID, from the first sight of it. */
@@ -62,12 +62,12 @@ class Repairer {
   #isFirstLook = true;
   #hasMoved = false;
 
-  constructor(change: Change, target: Ref, wishes: Wishes, logs: LogRecord[]) {
+  constructor(change: Change, target: Ref, options: ReleaseOptions, logs: LogRecord[]) {
     this.#change = change;
     this.#target = target;
-    this.#wishes = wishes;
+    this.#options = options;
     this.#logs = logs;
-    this.#logbook = new Logbook(change.timeout);
+    this.#history = new RepairHistory(change.timeout);
   }
 
   async run(): Promise<Conclusion | undefined> {
@@ -110,10 +110,10 @@ class Repairer {
     if (seen.target) this.#target = refOf(seen.target);
 
     const records = await gatherRecords(change, first, seen.diagnoses ?? []);
-    const history = this.#logbook.at(seen.diagnoses ?? []);
+    const history = this.#history.at(seen.diagnoses ?? []);
     const { result, graph, gaps } = await inspector.ask((graph) => {
       const { target, state, diagnoses = [] } = examine(graph, this.#target);
-      const situation = { target, diagnoses, wishes: this.#wishes, records, history };
+      const situation = { target, diagnoses, options: this.#options, records, history };
       return { state, diagnoses, ...planRepair(graph, situation) };
     });
     return { ...result, graph, inspector, gaps, isOverdue: history.isOverdue };
@@ -123,10 +123,10 @@ class Repairer {
   async #make(move: Extract<Move, { waves: unknown }>, warnings: readonly Note[]): Promise<boolean> {
     const { results, finished } = await this.#change.run({ waves: move.waves });
     if (move.type === 'nudge') {
-      this.#logbook.nudged(results);
+      this.#history.nudged(results);
       return true;
     }
-    this.#logbook.repaired(results, move.treats);
+    this.#history.repaired(results, move.treats);
     if (results.some(({ outcome }) => outcome.status === 'done'))
       for (const warning of warnings) this.#warnings.add(warning);
     return finished;
@@ -137,7 +137,7 @@ class Repairer {
     let move = first;
     let spent = 0;
     for (let interval = FIRST_PAUSE; ; interval = Math.min(interval * 2, LONGEST_PAUSE)) {
-      this.#logbook.waiting(move.treats);
+      this.#history.waiting(move.treats);
       const subject = `${describeObjects([...new Set(move.on.flatMap(({ objects }) => objects))])} to go`;
       this.#change.emit({ type: 'waiting', subject });
       // A slow diagnosis earns a long rest, so that waiting never takes more than a share of the server's time.
@@ -173,7 +173,7 @@ class Repairer {
     const capped = look.diagnoses.map((diagnosis) => cappedNotes(graph, diagnosis));
     const diagnoses = look.diagnoses.filter((_, index) => !capped[index]);
     const notes = [...this.#warnings, ...look.warnings, ...capped.flatMap((lines) => lines ?? [])];
-    const isUnverified = state === 'unknown' && (this.#hasMoved || this.#wishes.finalizers.length > 0);
+    const isUnverified = state === 'unknown' && (this.#hasMoved || this.#options.finalizers.length > 0);
     const isUnfinished = this.#hasMoved && (state === 'terminating' || (look.isOverdue && diagnoses.length > 0));
     return {
       finished: !isUnverified && !isUnfinished && undone.length === 0 && look.next.type === 'stop',

@@ -11,14 +11,14 @@ import { groupKindOf } from '../../model/ref.ts';
 import type { Gap } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
-import type { Lookout } from './watches.ts';
+import type { Watches } from './watches.ts';
 
 interface FormerOwner extends Wanted {
   uid: string;
   dependent: KubeObject;
 }
 
-export interface Comeback {
+export interface RecreatedOwner {
   dependent: KubeObject;
   /** What now bears its owner's name. */
   successor: KubeObject;
@@ -26,34 +26,34 @@ export interface Comeback {
 
 /** Tells of each object when an owner's name is seen on another UID. Resolves once the watch has caught up. */
 export async function watchOwners(
-  lookout: Lookout,
+  watches: Watches,
   kinds: KindIndex,
   objects: readonly KubeObject[],
-  onComeback: (dependent: KubeObject) => void,
+  onRecreated: (dependent: KubeObject) => void,
 ): Promise<void> {
   const byResource = groupBy(formerOwners(kinds, objects), ({ resource }) => resource);
   const following = [...byResource].map(([resource, owners]) => {
     const byName = groupBy(owners, keyOf);
-    return lookout.followAll(resource, ({ metadata }) => {
+    return watches.followAll(resource, ({ metadata }) => {
       for (const owner of byName.get(keyOf(metadata)) ?? [])
-        if (owner.uid !== metadata.uid) onComeback(owner.dependent);
+        if (owner.uid !== metadata.uid) onRecreated(owner.dependent);
     });
   });
   await Promise.all(following);
 }
 
 /** Reads each owner's name once more. */
-export async function findComebacks(
+export async function findRecreatedOwners(
   client: KubeClient,
   kinds: KindIndex,
   objects: readonly KubeObject[],
-): Promise<{ comebacks: Comeback[]; gaps: Gap[] }> {
-  const comebacks: Comeback[] = [];
+): Promise<{ recreations: RecreatedOwner[]; gaps: Gap[] }> {
+  const recreations: RecreatedOwner[] = [];
   const gaps: Gap[] = [];
   await readEach({ client, kinds: new Kinds(client) }, formerOwners(kinds, objects), {
     metadataOnly: true,
     found: ({ uid, dependent }, successor) => {
-      if (successor && successor.metadata.uid !== uid) comebacks.push({ dependent, successor });
+      if (successor && successor.metadata.uid !== uid) recreations.push({ dependent, successor });
     },
     unread: ({ resource }, error) =>
       gaps.push({
@@ -63,7 +63,7 @@ export async function findComebacks(
       }),
   });
   return {
-    comebacks: uniqueBy(comebacks, ({ dependent }) => dependent),
+    recreations: uniqueBy(recreations, ({ dependent }) => dependent),
     gaps: uniqueBy(gaps, ({ resource }) => resource),
   };
 }

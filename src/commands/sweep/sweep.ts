@@ -9,7 +9,7 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Finding, Gap } from '../../model/report.ts';
 import { type Plan, type Step, stepsOf } from '../../model/step.ts';
 import { stepKey } from '../../plan/keys.ts';
-import { Doomed, WATCHED_USERS } from '../../plan/sweep/latecomers.ts';
+import { SweptObjects, WATCHED_USERS } from '../../plan/sweep/new-referrers.ts';
 import { planSweep, type SweepOptions, type SweepPlan } from '../../plan/sweep/plan.ts';
 import type { Outcome } from '../../read/inspector.ts';
 import { NotFoundError } from '../../read/inspector.ts';
@@ -21,8 +21,8 @@ import type { Host } from '../host.ts';
 import { diagnoseStalls } from '../stalls.ts';
 import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from './copies.ts';
 import { watchOwners } from './recreated-owners.ts';
-import { type Aftermath, lateUseFindings, recheckOwners, type SweepRun } from './verify.ts';
-import { Lookout } from './watches.ts';
+import { newReferrerFindings, recheckOwners, type SweepRun, type Verification } from './verify.ts';
+import { Watches } from './watches.ts';
 
 export interface SweepRequest extends ChangeRequest {
   /** Left out: the whole cluster. */
@@ -43,28 +43,28 @@ interface Survey extends Outcome<SweepPlan>, Proposal {
 interface Sweep {
   change: Change;
   request: SweepRequest;
-  lookout: Lookout;
+  watches: Watches;
 }
 
 /** Deletes orphans, or runaway copies, without waiting for the garbage collector. */
 export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> {
   return changing(request.duplicates ? COPIES_COMMAND : 'sweep', request, host, async (change) => {
-    const lookout = new Lookout(change.client, request.namespace);
-    const context = { change, request, lookout };
+    const watches = new Watches(change.client, request.namespace);
+    const context = { change, request, watches };
     const survey = await change.agree<Survey>(async (agreed) => {
       const latest = await surveyCluster(context);
       return agreed ? { ...latest, plan: stillCalledFor(agreed.plan, latest.plan) } : latest;
     });
     if (!survey) return undefined;
-    const doomed = new Doomed(survey.graph, deletedBy(survey.plan), request.duplicates !== undefined);
-    return conclude(context, survey, doomed, await carryOut(context, survey, doomed).finally(() => lookout.stop()));
+    const doomed = new SweptObjects(survey.graph, deletedBy(survey.plan), request.duplicates !== undefined);
+    return conclude(context, survey, doomed, await carryOut(context, survey, doomed).finally(() => watches.stop()));
   });
 }
 
-async function surveyCluster({ change, request, lookout }: Sweep): Promise<Survey> {
+async function surveyCluster({ change, request, watches }: Sweep): Promise<Survey> {
   const { selector, adopt, allowGaps, namespace } = request;
   const filter = selector === undefined ? undefined : parseSelector(selector);
-  const inspector = await change.inspect(lookout.client);
+  const inspector = await change.inspect(watches.client);
   const options: SweepOptions = { namespace, filter, adopt, allowGaps };
   if (request.duplicates) {
     options.duplicates = resolveKind(inspector.snapshot.kinds, request.duplicates);
@@ -103,26 +103,26 @@ function stillCalledFor(agreed: Plan, latest: Plan): Plan {
   };
 }
 
-async function carryOut(context: Sweep, { plan, graph }: Survey, doomed: Doomed): Promise<Execution> {
-  const { change, request, lookout } = context;
+async function carryOut(context: Sweep, { plan, graph }: Survey, doomed: SweptObjects): Promise<Execution> {
+  const { change, request, watches } = context;
   const objects = deletedBy(plan);
   if (objects.length === 0) return change.run(plan, { keepGoing: true });
 
-  const reprieves = new Map<string | undefined, string>();
-  const reprieve = (spared: KubeObject[], reason: string): void => {
-    for (const { metadata } of doomed.withOwners(spared)) reprieves.set(metadata.uid, reason);
+  const skipped = new Map<string | undefined, string>();
+  const skip = (spared: KubeObject[], reason: string): void => {
+    for (const { metadata } of doomed.withOwners(spared)) skipped.set(metadata.uid, reason);
   };
   for (const resource of WATCHED_USERS) {
     const reason = `a ${resource.kind} began to use it, or a dependent of it, during the sweep`;
-    lookout.followChanges(resource, (user) => reprieve(doomed.usedBy(user), reason));
+    watches.followChanges(resource, (user) => skip(doomed.usedBy(user), reason));
   }
   if (!request.duplicates) {
-    await watchOwners(lookout, graph.kinds, objects, ({ metadata }) =>
-      reprieves.set(metadata.uid, 'its owner came back'),
+    await watchOwners(watches, graph.kinds, objects, ({ metadata }) =>
+      skipped.set(metadata.uid, 'its owner came back'),
     );
   }
   const veto = ({ action, object }: Step): string | undefined =>
-    action === 'delete' ? reprieves.get(object.metadata.uid) : undefined;
+    action === 'delete' ? skipped.get(object.metadata.uid) : undefined;
   // The waves of a sweep hang together object by object, so one that is stuck need not hold up the others.
   return change.run(plan, { keepGoing: true, veto });
 }
@@ -131,7 +131,12 @@ function deletedBy(plan: Plan): KubeObject[] {
   return stepsOf(plan).flatMap((step) => (step.action === 'delete' ? [step.object] : []));
 }
 
-async function conclude(context: Sweep, survey: Survey, doomed: Doomed, { results }: Execution): Promise<Conclusion> {
+async function conclude(
+  context: Sweep,
+  survey: Survey,
+  doomed: SweptObjects,
+  { results }: Execution,
+): Promise<Conclusion> {
   const { change, request } = context;
   const { namespace } = request;
   const { gaps, graph, result } = survey;
@@ -152,14 +157,14 @@ async function conclude(context: Sweep, survey: Survey, doomed: Doomed, { result
     hasDeleted ? change.inspect().then((it) => it.ask((graph) => doomed.missedIn(graph, namespace))) : undefined,
   ]);
   return {
-    findings: [...lateUseFindings(late?.result ?? [], run), ...races.findings, ...unadopted, ...stalls.findings],
+    findings: [...newReferrerFindings(late?.result ?? [], run), ...races.findings, ...unadopted, ...stalls.findings],
     gaps: [...gaps, ...races.gaps, ...(late?.gaps ?? [])],
     warnings: [...races.warnings, ...result.warnings],
   };
 }
 
 /** What the owners, or the producers of the copies, did while the sweep ran. */
-async function recheck({ change }: Sweep, { graph, options, result }: Survey, run: SweepRun): Promise<Aftermath> {
+async function recheck({ change }: Sweep, { graph, options, result }: Survey, run: SweepRun): Promise<Verification> {
   const { client, signal } = change;
   const { duplicates } = options;
   if (!duplicates) return recheckOwners(client, graph.kinds, run);

@@ -7,9 +7,9 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import type { Evidence, Finding, Report } from '../../model/report.ts';
 import type { DeleteStep, StepResult } from '../../model/step.ts';
 import { describeObjects } from '../../plan/summary.ts';
-import type { LateUse } from '../../plan/sweep/latecomers.ts';
+import type { NewReferrer } from '../../plan/sweep/new-referrers.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
-import { type Comeback, findComebacks } from './recreated-owners.ts';
+import { findRecreatedOwners, type RecreatedOwner } from './recreated-owners.ts';
 
 export interface SweepRun {
   results: readonly StepResult[];
@@ -18,7 +18,7 @@ export interface SweepRun {
   scopeArgs: string[];
 }
 
-export type Aftermath = Required<Pick<Report, 'findings' | 'gaps' | 'warnings'>>;
+export type Verification = Required<Pick<Report, 'findings' | 'gaps' | 'warnings'>>;
 
 const MOST_EXAMPLES = 5;
 
@@ -27,20 +27,20 @@ export async function recheckOwners(
   client: KubeClient,
   kinds: KindIndex,
   { results, run = '', scopeArgs }: SweepRun,
-): Promise<Aftermath> {
+): Promise<Verification> {
   const steps = new Map<KubeObject, DeleteStep>();
   for (const { step } of results) if (step.action === 'delete') steps.set(step.object, step);
-  const { comebacks, gaps } = await findComebacks(client, kinds, [...steps.keys()]);
+  const { recreations, gaps } = await findRecreatedOwners(client, kinds, [...steps.keys()]);
 
-  const fates: Record<Fate, Comeback[]> = { missing: [], endangered: [], remade: [], adopted: [] };
-  const wanted = comebacks.flatMap((comeback) => {
-    const step = steps.get(comeback.dependent);
-    return step ? { ...nameOf(step), resource: step.resource, comeback } : [];
+  const fates: Record<Fate, RecreatedOwner[]> = { missing: [], endangered: [], remade: [], adopted: [] };
+  const wanted = recreations.flatMap((recreated) => {
+    const step = steps.get(recreated.dependent);
+    return step ? { ...nameOf(step), resource: step.resource, recreated } : [];
   });
   await readEach({ client, kinds: new Kinds(client) }, wanted, {
     metadataOnly: true,
-    found: ({ comeback }, live) => fates[fateOf(comeback, live)].push(comeback),
-    unread: ({ comeback }) => fates.missing.push(comeback),
+    found: ({ recreated }, live) => fates[fateOf(recreated, live)].push(recreated),
+    unread: ({ recreated }) => fates.missing.push(recreated),
   });
 
   const remade = describeObjects(fates.remade.map(({ dependent }) => dependent));
@@ -62,7 +62,7 @@ export async function recheckOwners(
 }
 
 /** Reports what something began to use while the sweep was removing it. */
-export function lateUseFindings(uses: readonly LateUse[], { run = '' }: SweepRun): Finding[] {
+export function newReferrerFindings(uses: readonly NewReferrer[], { run = '' }: SweepRun): Finding[] {
   const [first] = uses;
   if (!first) return [];
   const users = [...new Set(uses.map(({ user }) => user))];
@@ -88,18 +88,18 @@ export function lateUseFindings(uses: readonly LateUse[], { run = '' }: SweepRun
 
 type Fate = 'missing' | 'endangered' | 'remade' | 'adopted';
 
-function fateOf({ dependent, successor }: Comeback, live: KubeObject | undefined): Fate {
+function fateOf({ dependent, successor }: RecreatedOwner, live: KubeObject | undefined): Fate {
   if (!live) return 'missing';
   if (live.metadata.uid !== dependent.metadata.uid) return 'remade';
   if (isTerminating(live)) return 'missing';
   return ownersOf(live).some(({ uid }) => uid === successor.metadata.uid) ? 'adopted' : 'endangered';
 }
 
-function finding(comebacks: Comeback[], fate: string, remedy: Finding['remedies'][number]): Finding[] {
-  const [first] = comebacks;
+function finding(recreations: RecreatedOwner[], fate: string, remedy: Finding['remedies'][number]): Finding[] {
+  const [first] = recreations;
   if (!first) return [];
-  const dependents = describeObjects(comebacks.map(({ dependent }) => dependent));
-  const evidence = comebacks.slice(0, MOST_EXAMPLES).map(
+  const dependents = describeObjects(recreations.map(({ dependent }) => dependent));
+  const evidence = recreations.slice(0, MOST_EXAMPLES).map(
     ({ dependent, successor }): Evidence => ({
       source: 'owner',
       text: `${describeObject(successor)}, the owner of ${describeObject(dependent)}, exists again with a new UID`,
@@ -112,8 +112,8 @@ function finding(comebacks: Comeback[], fate: string, remedy: Finding['remedies'
       confidence: 'certain',
       summary: `An owner came back during the sweep for ${dependents}, ${fate}`,
       object: refOf(first.dependent),
-      count: comebacks.length,
-      objects: comebacks.map(({ dependent }) => refOf(dependent)),
+      count: recreations.length,
+      objects: recreations.map(({ dependent }) => refOf(dependent)),
       culprit: refOf(first.successor),
       evidence,
       remedies: [remedy],

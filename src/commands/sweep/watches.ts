@@ -10,7 +10,7 @@ import { kindKey } from '../../snapshot/kinds.ts';
 const RETRY_PAUSE = 1000;
 
 /** Follows kinds while a sweep runs. One that may not be watched is left to the checks after the sweep. */
-export class Lookout {
+export class Watches {
   /** For the reads that the sweep is planned from: a watch then takes up where their list ended. */
   readonly client: KubeClient;
   readonly #namespace: string | undefined;

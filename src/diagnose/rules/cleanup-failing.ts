@@ -2,18 +2,18 @@ import { uniqueBy } from '../../model/collections.ts';
 import { refOf } from '../../model/ref.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
+import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { keepAdvice } from '../keep.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { isComplaint } from '../symptoms.ts';
 import { missingReferences } from './dependency-missing.ts';
 
-export function cleanupFailing(inquiry: Inquiry): Verdict | undefined {
-  const { graph, object, finalizer, health } = inquiry;
-  const complaints = uniqueBy(inquiry.symptoms.filter(isComplaint), ({ evidence }) => evidence.source);
+export function cleanupFailing(context: FinalizerContext): Verdict | undefined {
+  const { graph, object, finalizer, health } = context;
+  const complaints = uniqueBy(context.symptoms.filter(isComplaint), ({ evidence }) => evidence.source);
   const [latest] = complaints;
   if (!latest) return undefined;
-  const isRefusal = latest.tone === 'refusal';
+  const isRefusal = latest.messageClass === 'refusal';
   const pod = health?.state === 'running' ? health.pods[0] : undefined;
   const mend: Advice = {
     summary: isRefusal
@@ -30,17 +30,17 @@ export function cleanupFailing(inquiry: Inquiry): Verdict | undefined {
     summarise: (what) =>
       `The controller of finalizer ${finalizer} ${isRefusal ? 'refuses' : 'fails'} to clean up ${what}: "${quote(latest.message)}"`,
     objects: [object],
-    culprit: health?.controller.workload && controllerRef(inquiry),
+    culprit: health?.controller.workload && controllerRef(context),
     finalizer,
     evidence: [
       ...complaints.map(({ evidence }) => evidence),
-      ...missingReferences(inquiry)
+      ...missingReferences(context)
         .flatMap(({ evidence }) => evidence)
         .slice(0, 2),
-      ...controllerEvidence(inquiry),
+      ...controllerEvidence(context),
     ],
     advice: [
-      ...(isRefusal ? [...keepAdvice(inquiry), mend] : [mend]),
+      ...(isRefusal ? [...keepAdvice(context), mend] : [mend]),
       releaseAdvice(
         graph,
         object,

@@ -2,14 +2,14 @@ import { weakest } from '../../graph/confidence.ts';
 import { describeRef, refOf } from '../../model/ref.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
+import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { describeSilence } from '../health.ts';
-import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
 import { isFailure, logsOf, textOf } from '../logs.ts';
 
-export function controllerDown(inquiry: Inquiry): Verdict | undefined {
-  const { graph, object, finalizer, health, attribution } = inquiry;
-  const culprit = controllerRef(inquiry);
-  if (health?.state !== 'down' || !culprit) return leaderless(inquiry);
+export function controllerDown(context: FinalizerContext): Verdict | undefined {
+  const { graph, object, finalizer, health, attribution } = context;
+  const culprit = controllerRef(context);
+  if (health?.state !== 'down' || !culprit) return leaderless(context);
   const [pod] = health.pods;
   const lastWords = pod && logsOf(graph, pod).findLast(isFailure);
   const advice: Advice = health.scaledToZero
@@ -32,15 +32,15 @@ export function controllerDown(inquiry: Inquiry): Verdict | undefined {
     finalizer,
     evidence: [
       ...(lastWords ? [{ source: 'log' as const, text: quote(textOf(lastWords)), object: refOf(pod) }] : []),
-      ...controllerEvidence(inquiry),
+      ...controllerEvidence(context),
     ],
     advice: [advice],
   };
 }
 
 /** A hosted controller shows only through its Lease. */
-function leaderless(inquiry: Inquiry): Verdict | undefined {
-  const { object, finalizer, health, attribution, hasLeader } = inquiry;
+function leaderless(context: FinalizerContext): Verdict | undefined {
+  const { object, finalizer, health, attribution, hasLeader } = context;
   const [leadership] = attribution.leases;
   if (health || hasLeader || !leadership) return undefined;
   return {
@@ -50,7 +50,7 @@ function leaderless(inquiry: Inquiry): Verdict | undefined {
     objects: [object],
     culprit: refOf(leadership.lease),
     finalizer,
-    evidence: [describeSilence(leadership), ...controllerEvidence(inquiry)],
+    evidence: [describeSilence(leadership), ...controllerEvidence(context)],
     advice: [{ summary: 'It may run outside the cluster. Have whoever runs it bring it back.' }],
   };
 }

@@ -4,16 +4,16 @@ import { describeRef, groupKindOf, refOf } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
 import { kindArg, namespaceArgs, quote } from '../advice.ts';
 import type { Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
+import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { denialIn, isDenial } from '../logs.ts';
 import { isComplaint } from '../symptoms.ts';
 
-export function controllerForbidden(inquiry: Inquiry): Verdict | undefined {
-  const { graph, object, finalizer, health, attribution, symptoms } = inquiry;
+export function controllerForbidden(context: FinalizerContext): Verdict | undefined {
+  const { graph, object, finalizer, health, attribution, symptoms } = context;
   const latest = symptoms.find(isComplaint);
   const complaint = latest && isDenial(latest.message) ? latest.evidence : undefined;
   const isInstalled = health?.state === 'running' || (health?.state === 'down' && !health.scaledToZero);
-  const lack = isInstalled ? lackOfRights(inquiry, health.controller) : undefined;
+  const lack = isInstalled ? lackOfRights(context, health.controller) : undefined;
   const logged = lack && isInstalled ? denialIn(graph, health.pods) : undefined;
   const denial = complaint ?? (logged ? { source: 'log', text: quote(logged) } : undefined);
   // One that is failing at something else has got past the server somehow.
@@ -21,7 +21,7 @@ export function controllerForbidden(inquiry: Inquiry): Verdict | undefined {
   // A workload that only shares a word with the finalizer, and never complains, is not known to have had the rights.
   if (!denial && !(lack && (health?.controller.score ?? 0) >= PLAUSIBLE)) return undefined;
 
-  const culprit = controllerRef(inquiry);
+  const culprit = controllerRef(context);
   const account = health?.controller.account;
   const check = account && [
     'kubectl',
@@ -38,7 +38,7 @@ export function controllerForbidden(inquiry: Inquiry): Verdict | undefined {
     objects: [object],
     culprit,
     finalizer,
-    evidence: [...(denial ? [denial] : []), ...(lack ? [lack] : []), ...controllerEvidence(inquiry)],
+    evidence: [...(denial ? [denial] : []), ...(lack ? [lack] : []), ...controllerEvidence(context)],
     advice: [
       {
         summary: `Give it back its ServiceAccount and bindings (it needs at least to update ${kindArg(graph, refOf(object))}), and it will finish the cleanup.`,
@@ -48,7 +48,10 @@ export function controllerForbidden(inquiry: Inquiry): Verdict | undefined {
   };
 }
 
-function lackOfRights({ graph, object, attribution }: Inquiry, { account, grants }: Controller): Evidence | undefined {
+function lackOfRights(
+  { graph, object, attribution }: FinalizerContext,
+  { account, grants }: Controller,
+): Evidence | undefined {
   if (graph.find(account).state === 'absent' && graph.snapshot.origin.source === 'cluster') {
     return {
       source: 'rbac',

@@ -10,8 +10,8 @@ import { describeObject, describeRef, type Ref, refOf } from '../../model/ref.ts
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { ageOf } from '../case.ts';
 import type { Verdict } from '../diagnosis.ts';
+import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { describeSilence, type Health } from '../health.ts';
-import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { confidenceDespite, describeSign } from '../signs-of-life.ts';
 import { isComplaint } from '../symptoms.ts';
@@ -28,10 +28,10 @@ interface Absence {
 
 const MOST_SIGNS = 3;
 
-export function controllerGone(inquiry: Inquiry): Verdict | undefined {
-  const { graph, object, finalizer, attribution, hasLeader, symptoms } = inquiry;
+export function controllerGone(context: FinalizerContext): Verdict | undefined {
+  const { graph, object, finalizer, attribution, hasLeader, symptoms } = context;
   // Someone is leading, so what is absent is a controller that we cannot see.
-  const absence = hasLeader ? undefined : absenceIn(inquiry);
+  const absence = hasLeader ? undefined : absenceIn(context);
   if (!absence) return undefined;
   const { problem, culprit, evidence } = absence;
   // A dump shows a part of the cluster, and nothing of who is connected to it.
@@ -49,7 +49,7 @@ export function controllerGone(inquiry: Inquiry): Verdict | undefined {
   const isInDoubt = signs.some((sign) => confidenceDespite(sign) === 'possible');
   const deadLeases = attribution.leases.filter(({ live }) => !live);
   // Some controllers are deployed for an object that they need, and go when it does.
-  const unmetNeed = missingKind(inquiry)?.evidence ?? [];
+  const unmetNeed = missingKind(context)?.evidence ?? [];
   const reinstall = `Install ${attribution.entry?.project ?? 'the controller'} again, outside any terminating namespace, and it will finish the cleanup.`;
   const release = proven
     ? 'Or release the finalizer, and clean up by hand.'
@@ -67,34 +67,40 @@ export function controllerGone(inquiry: Inquiry): Verdict | undefined {
       ...vetoes,
       ...evidence,
       ...unmetNeed,
-      ...controllerEvidence(inquiry),
+      ...controllerEvidence(context),
       ...deadLeases.map(describeSilence),
     ],
     advice: [{ summary: reinstall }, releaseAdvice(graph, object, finalizer, release, proven)],
   };
 }
 
-function absenceIn(inquiry: Inquiry): Absence | undefined {
-  const { health } = inquiry;
-  if (!health) return nothingFits(inquiry);
-  return health.state === 'gone' ? leftATrace(inquiry, health) : leftACompanion(inquiry, health);
+function absenceIn(context: FinalizerContext): Absence | undefined {
+  const { health } = context;
+  if (!health) return nothingFits(context);
+  return health.state === 'gone' ? leftATrace(context, health) : leftACompanion(context, health);
 }
 
-function leftATrace(inquiry: Inquiry, { problem, confidence, isDisabled }: Health & { state: 'gone' }): Absence {
-  const { attribution } = inquiry;
+function leftATrace(
+  context: FinalizerContext,
+  { problem, confidence, isDisabled }: Health & { state: 'gone' },
+): Absence {
+  const { attribution } = context;
   return {
     problem,
     confidence: weakest(confidence, attribution.confidence, attribution.trust ?? 'possible'),
     isDisabled,
-    culprit: controllerRef(inquiry),
+    culprit: controllerRef(context),
     evidence: [],
   };
 }
 
 /** A name proves little, so the companion first gets its time to show that it is the controller after all. */
-function leftACompanion(inquiry: Inquiry, { controller: { workload, isCompanion } }: Health): Absence | undefined {
-  const hasSpoken = inquiry.symptoms.some(({ evidence }) => evidence.source === 'log');
-  if (!workload || !isCompanion || hasSpoken || ageOf(inquiry) < Math.max(1, inquiry.stuckAfter)) return undefined;
+function leftACompanion(
+  context: FinalizerContext,
+  { controller: { workload, isCompanion } }: Health,
+): Absence | undefined {
+  const hasSpoken = context.symptoms.some(({ evidence }) => evidence.source === 'log');
+  if (!workload || !isCompanion || hasSpoken || ageOf(context) < Math.max(1, context.stuckAfter)) return undefined;
   return {
     problem: `only ${describeObject(workload)} is left, which by its name does another job`,
     confidence: 'possible',
@@ -103,12 +109,12 @@ function leftACompanion(inquiry: Inquiry, { controller: { workload, isCompanion 
 }
 
 /** That alone is not enough: something must say that the controller ran in this cluster. */
-function nothingFits(inquiry: Inquiry): Absence | undefined {
-  const { graph, attribution } = inquiry;
+function nothingFits(context: FinalizerContext): Absence | undefined {
+  const { graph, attribution } = context;
   const { entry, leases } = attribution;
   const { builtIn, hosted, workloads } = entry?.controller ?? {};
   if (builtIn || hosted || !graph.list(builtin.deployment, { whole: true }).trust) return undefined;
-  const leftovers = [emptyRelease(inquiry), leftoverBinding(inquiry)].filter((evidence) => evidence !== undefined);
+  const leftovers = [emptyRelease(context), leftoverBinding(context)].filter((evidence) => evidence !== undefined);
   const hints = [entry, leases[0], ...leftovers].filter(Boolean).length;
   if (hints === 0) return undefined;
   const text = 'no Deployment, StatefulSet or DaemonSet fits its controller by name, image, labels or rights';
@@ -119,7 +125,7 @@ function nothingFits(inquiry: Inquiry): Absence | undefined {
   };
 }
 
-function emptyRelease({ graph, attribution: { release } }: Inquiry): Evidence | undefined {
+function emptyRelease({ graph, attribution: { release } }: FinalizerContext): Evidence | undefined {
   if (!release || workloadsOf(graph).objects.some((workload) => helmReleaseOf(workload) === release)) return undefined;
   const home = namespaceState(graph, release.split('/')[0] ?? '');
   if (home !== 'absent' && home !== 'terminating') return undefined;
@@ -127,7 +133,7 @@ function emptyRelease({ graph, attribution: { release } }: Inquiry): Evidence | 
 }
 
 /** An operator's Roles go with its namespace. A ClusterRoleBinding stays, if only the one for its metrics. */
-function leftoverBinding({ graph, finalizer }: Inquiry): Evidence | undefined {
+function leftoverBinding({ graph, finalizer }: FinalizerContext): Evidence | undefined {
   return graph.memo(leftoverBinding, finalizer, () => {
     const phrases = phrasesOf(finalizer);
     const isLeftover = (account: Ref): boolean => account.name === 'default' || graph.find(account).state === 'absent';

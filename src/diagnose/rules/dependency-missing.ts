@@ -10,7 +10,7 @@ import type { Resource } from '../../model/resource.ts';
 import { shapeOf } from '../../secrets/fingerprint.ts';
 import { isBuiltInGroup, splitKind } from '../../snapshot/kinds.ts';
 import type { Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
+import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { isComplaint } from '../symptoms.ts';
 
@@ -25,37 +25,37 @@ const NOT_FOUND =
   /([A-Za-z][\w.-]*) (?:\\*["']([\w.:/-]+)\\*["']|([\w.-]+\/[\w.-]+)) (?:was |is )?(?:not found|does not exist)/g;
 
 /** The controller says that it cannot find an object, and the object is not there. */
-export function dependencyReportedMissing(inquiry: Inquiry): Verdict | undefined {
-  const complaints = inquiry.symptoms.filter(isComplaint);
+export function dependencyReportedMissing(context: FinalizerContext): Verdict | undefined {
+  const complaints = context.symptoms.filter(isComplaint);
   // Each source's latest word counts. An earlier complaint has been overtaken.
   const latest = complaints.filter(
     ({ evidence }, index) => index === complaints.findIndex((other) => other.evidence.source === evidence.source),
   );
   for (const { message, evidence } of latest) {
     const missing = [...message.matchAll(NOT_FOUND)]
-      .map(([, kind = '', quoted, path]) => confirm(inquiry, kind, quoted ?? path ?? ''))
+      .map(([, kind = '', quoted, path]) => confirm(context, kind, quoted ?? path ?? ''))
       .find(Boolean);
-    if (missing) return verdict(inquiry, { ...missing, evidence: [evidence, ...missing.evidence] });
+    if (missing) return verdict(context, { ...missing, evidence: [evidence, ...missing.evidence] });
   }
   return undefined;
 }
 
 /** Nobody complains, but the object refers to one that is not there. */
-export function dependencyFoundMissing(inquiry: Inquiry): Verdict | undefined {
-  const { object, health, hasLeader } = inquiry;
+export function dependencyFoundMissing(context: FinalizerContext): Verdict | undefined {
+  const { object, health, hasLeader } = context;
   const isServed = health?.state === 'running' || hasLeader;
   // Most of what a built-in object refers to is for running it, not for cleaning up after it.
   if (isBuiltInGroup(groupOf(object.apiVersion)) && (!isServed || isKind(object, builtin.pod))) return undefined;
-  const missing = missingReferences(inquiry)[0] ?? missingKind(inquiry);
+  const missing = missingReferences(context)[0] ?? missingKind(context);
   return (
     missing &&
-    verdict(inquiry, { ...missing, confidence: weakest(missing.confidence, isServed ? 'likely' : 'possible') })
+    verdict(context, { ...missing, confidence: weakest(missing.confidence, isServed ? 'likely' : 'possible') })
   );
 }
 
 /** A field such as `webhookSecret` reads like a name, and no Secret has it. It may be a literal, so it is not shown. */
-export function secretPossiblyMissing(inquiry: Inquiry): Verdict | undefined {
-  const { graph, object } = inquiry;
+export function secretPossiblyMissing(context: FinalizerContext): Verdict | undefined {
+  const { graph, object } = context;
   if (isBuiltInGroup(groupOf(object.apiVersion))) return undefined;
   const { namespace } = object.metadata;
   const field = possibleSecretsOf(graph.whole(object) ?? object).find(
@@ -65,10 +65,10 @@ export function secretPossiblyMissing(inquiry: Inquiry): Verdict | undefined {
   if (!field || !graph.list(builtin.secret, { namespace }).trust) return undefined;
   const text = `no Secret has the name in ${field.path}; the value is not shown, because it may be a secret itself`;
   const ref = refTo(builtin.secret, '*', namespace);
-  return verdict(inquiry, { ref, confidence: 'possible', evidence: [{ source: 'reference', text }] });
+  return verdict(context, { ref, confidence: 'possible', evidence: [{ source: 'reference', text }] });
 }
 
-export function missingReferences({ graph, object }: Inquiry): Missing[] {
+export function missingReferences({ graph, object }: FinalizerContext): Missing[] {
   return needsOf(graph, object).flatMap(({ to, route, viaOwner }) => {
     const found = graph.find(to);
     if (found.state !== 'absent') return [];
@@ -79,7 +79,7 @@ export function missingReferences({ graph, object }: Inquiry): Missing[] {
   });
 }
 
-export function missingKind({ graph, object, attribution }: Inquiry): Missing | undefined {
+export function missingKind({ graph, object, attribution }: FinalizerContext): Missing | undefined {
   const { namespace } = object.metadata;
   for (const key of attribution.entry?.needs ?? []) {
     const resource = graph.kinds.get(key);
@@ -93,20 +93,20 @@ export function missingKind({ graph, object, attribution }: Inquiry): Missing | 
   return undefined;
 }
 
-function confirm(inquiry: Inquiry, kindName: string, path: string): Missing | undefined {
-  const { graph, object } = inquiry;
+function confirm(context: FinalizerContext, kindName: string, path: string): Missing | undefined {
+  const { graph, object } = context;
   const resource = resourceCalled(graph, kindName);
   const [name = '', statedNamespace] = path.split('/').reverse();
   if (!resource || (resource.kind === object.kind && name === object.metadata.name)) return undefined;
   const isMeant = (ref: Ref): boolean => ref.name === name && ref.kind === resource.kind;
-  const referred = missingReferences(inquiry).find(({ ref }) => isMeant(ref));
+  const referred = missingReferences(context).find(({ ref }) => isMeant(ref));
   if (referred) return { ...referred, confidence: graph.snapshot.origin.source === 'cluster' ? 'certain' : 'likely' };
   if (needsOf(graph, object).some(({ to }) => isMeant(to) && graph.find(to).state === 'present')) return undefined;
 
   // The message rarely tells the namespace. It is the object's own, or the controller's.
   const namespaces = statedNamespace
     ? [statedNamespace]
-    : [object.metadata.namespace, controllerRef(inquiry)?.namespace].filter(Boolean);
+    : [object.metadata.namespace, controllerRef(context)?.namespace].filter(Boolean);
   const refs = (namespaces.length > 0 ? namespaces : [undefined]).map((namespace) => refTo(resource, name, namespace));
   const states = refs.map((ref) => graph.find(ref));
   const [ref] = refs;
@@ -125,8 +125,8 @@ function resourceCalled(graph: Graph, name: string): Resource | undefined {
   return group.includes('.') ? { group, version: '', kind, plural: '', namespaced: true } : undefined;
 }
 
-function verdict(inquiry: Inquiry, { ref, confidence, evidence }: Missing): Verdict {
-  const { graph, object, finalizer } = inquiry;
+function verdict(context: FinalizerContext, { ref, confidence, evidence }: Missing): Verdict {
+  const { graph, object, finalizer } = context;
   const isNamed = ref.name !== '*';
   const missing = isNamed ? describeRef(ref) : `a ${groupKindOf(ref)}`;
   return {
@@ -136,7 +136,7 @@ function verdict(inquiry: Inquiry, { ref, confidence, evidence }: Missing): Verd
     objects: [object],
     culprit: ref,
     finalizer,
-    evidence: [...evidence, ...controllerEvidence(inquiry)],
+    evidence: [...evidence, ...controllerEvidence(context)],
     advice: [
       {
         summary: `Bring back ${missing} from a backup, and the controller will finish.${isNamed ? ' Only if unmoor deleted it does its journal have a copy:' : ''}`,

@@ -6,7 +6,7 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import { quote, targetArgs } from '../advice.ts';
 import type { Case } from '../case.ts';
 import type { Advice, Blocker, Verdict } from '../diagnosis.ts';
-import { controllerEvidence, type Inquiry } from '../inquiry.ts';
+import { controllerEvidence, type FinalizerContext } from '../finalizer-context.ts';
 import { keepAdvice } from '../keep.ts';
 import { inProgress } from '../progress.ts';
 
@@ -49,26 +49,26 @@ function isLeaving(graph: Graph, user: KubeObject): boolean {
 }
 
 /** The catalogue says that this finalizer waits for the objects that refer to its own. */
-export function awaitedReferrers(inquiry: Inquiry): Blocker[] | undefined {
-  const { graph, object, finalizer, attribution } = inquiry;
+export function awaitedReferrers(context: FinalizerContext): Blocker[] | undefined {
+  const { graph, object, finalizer, attribution } = context;
   const resources = (attribution.entry?.waitsFor ?? []).flatMap((key) => graph.kinds.get(key) ?? []);
   const referrers =
     resources.length > 0 ? referrerIndex(graph, object.metadata.namespace, resources).of(refOf(object)) : [];
   const uses = referrers.map(({ object: user, reference }) => ({ user, how: `refers to it in ${reference.path}` }));
-  return uses.length > 0 ? usedBy(inquiry, finalizer, uses) : undefined;
+  return uses.length > 0 ? usedBy(context, finalizer, uses) : undefined;
 }
 
 /** The controller says that it is waiting. */
-export function declaredWait(inquiry: Inquiry): Blocker[] | undefined {
-  const { graph, object, finalizer } = inquiry;
-  const wait = inquiry.symptoms.find(({ tone }) => tone === 'wait');
+export function declaredWait(context: FinalizerContext): Blocker[] | undefined {
+  const { graph, object, finalizer } = context;
+  const wait = context.symptoms.find(({ messageClass }) => messageClass === 'wait');
   if (!wait) return undefined;
   const awaited = wait.on && graph.find(wait.on);
   if (awaited?.state === 'present')
-    return usedBy(inquiry, finalizer, [{ user: awaited.object, how: 'has to go first' }]);
-  const evidence = [wait.evidence, ...controllerEvidence(inquiry)];
+    return usedBy(context, finalizer, [{ user: awaited.object, how: 'has to go first' }]);
+  const evidence = [wait.evidence, ...controllerEvidence(context)];
   // A wait for nothing in the cluster is a cleanup at work.
-  if (wait.evidence.source === 'annotation') return [inProgress(inquiry, quote(wait.message), evidence, finalizer)];
+  if (wait.evidence.source === 'annotation') return [inProgress(context, quote(wait.message), evidence, finalizer)];
   return [
     {
       cause: 'in-use',
@@ -78,7 +78,7 @@ export function declaredWait(inquiry: Inquiry): Blocker[] | undefined {
       objects: [object],
       finalizer,
       evidence,
-      advice: [{ summary: 'If the deletion is meant, remove what still uses it.' }, ...keepAdvice(inquiry)],
+      advice: [{ summary: 'If the deletion is meant, remove what still uses it.' }, ...keepAdvice(context)],
     },
   ];
 }

@@ -9,9 +9,9 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { formatCount } from '../../model/wording.ts';
 import { kubectl, quote } from '../advice.ts';
+import { compareCopies, isHistory } from '../compare-copies.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
 import { type Family, familiesAmong } from '../families.ts';
-import { isHistory, resemblanceOf } from '../resemblance.ts';
 
 const FEWEST = 100;
 /** With a producer that is visibly failing, fewer copies make the case. */
@@ -66,7 +66,7 @@ function confidenceIn(graph: Graph, family: Family, { failing, retrying }: Signs
   const areSecrets = members[0].kind === 'Secret';
   if (!failing && !retrying && (numbered || (areSecrets && isOwned(family)))) return undefined;
 
-  switch (resemblanceOf(graph, family)) {
+  switch (compareCopies(graph, family)) {
     case 'same':
     case 'but-for-retries':
       if (numbered || !(failing || hasOrigin(members[0]))) return 'possible';
@@ -120,7 +120,7 @@ function verdict(
       { source: 'likeness' as const, text: likeness },
       manager ? { source: 'managed-fields' as const, text: `created by field manager "${manager}"` } : undefined,
     ].filter((evidence) => evidence !== undefined),
-    advice: adviceOn(graph, family, producer, signs),
+    advice: adviceOn(graph, family, producer, signs, confidence),
   };
 }
 
@@ -145,7 +145,13 @@ function describeAttempts(producer: KubeObject | undefined, made: number): Evide
   return { source: 'object', text };
 }
 
-function adviceOn(graph: Graph, family: Family, producer: KubeObject | undefined, { failing }: Signs): Advice[] {
+function adviceOn(
+  graph: Graph,
+  family: Family,
+  producer: KubeObject | undefined,
+  { failing }: Signs,
+  confidence: Confidence,
+): Advice[] {
   const [copy] = family.members;
   const cap: Advice = {
     summary: 'Stop the growth with a quota on the kind.',
@@ -156,11 +162,11 @@ function adviceOn(graph: Graph, family: Family, producer: KubeObject | undefined
     summary: 'Mend the producer, or the copies will come back.',
     argv: producer && kubectl(graph, 'describe', refOf(producer)),
   };
-  const resemblance = resemblanceOf(graph, family);
+  const resemblance = compareCopies(graph, family);
   const isRemovable = failing
     ? ['same', 'but-for-retries'].includes(resemblance)
     : resemblance === 'same' && hasOrigin(copy);
   const remove = isRemovable ? REMOVE : COMPARE;
-  // Only a namespace can have a quota.
-  return copy.metadata.namespace ? [cap, mend, remove] : [mend, remove];
+  // Only a namespace can have a quota, and one set on a guess would stop legitimate work.
+  return copy.metadata.namespace && confidence !== 'possible' ? [cap, mend, remove] : [mend, remove];
 }

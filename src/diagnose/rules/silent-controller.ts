@@ -7,7 +7,7 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import { kubectl } from '../advice.ts';
 import { ageOf, DEFAULT_STUCK_AFTER, deletionRequestedAt } from '../case.ts';
 import type { Blocker, Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type Inquiry } from '../inquiry.ts';
+import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { inProgress, unexplained } from '../progress.ts';
 
@@ -15,7 +15,7 @@ import { inProgress, unexplained } from '../progress.ts';
 const CLEANING = /delet|clean|wait|drain|remov|progress|terminat|destroy|detach|tear|uninstall|deprovision|finaliz/i;
 
 /** A controller that has since deleted the object's dependents or referents is most likely waiting for them. */
-export function awaitedChildren({ graph, object, since }: Inquiry): Blocker[] | undefined {
+export function awaitedChildren({ graph, object, since }: FinalizerContext): Blocker[] | undefined {
   // The dependents of a cluster-scoped object could be anywhere, which is too much to read on a hunch.
   const dependents = object.metadata.namespace ? dependentsOf(graph, object).objects : [];
   const referents = needsOf(graph, object).flatMap(({ to, viaOwner }): KubeObject[] => {
@@ -27,28 +27,28 @@ export function awaitedChildren({ graph, object, since }: Inquiry): Blocker[] | 
 }
 
 /** The controller has lately said something about the object that is not a complaint. */
-export function visiblyWorking(inquiry: Inquiry): Verdict | undefined {
-  const { graph, finalizer, symptoms, stuckAfter } = inquiry;
+export function visiblyWorking(context: FinalizerContext): Verdict | undefined {
+  const { graph, finalizer, symptoms, stuckAfter } = context;
   const isRecent = (time = 0): boolean =>
-    time >= inquiry.since && graph.now - time < Math.max(stuckAfter, DEFAULT_STUCK_AFTER);
+    time >= context.since && graph.now - time < Math.max(stuckAfter, DEFAULT_STUCK_AFTER);
   const latest = symptoms.find(
-    ({ tone, time, message }) => tone === 'activity' && isRecent(time) && CLEANING.test(message),
+    ({ messageClass, time, message }) => messageClass === 'activity' && isRecent(time) && CLEANING.test(message),
   );
   if (!latest) return undefined;
   const when = latest.time ? `${formatDuration(graph.now - latest.time)} ago, ` : '';
-  const evidence = [{ ...latest.evidence, text: when + latest.evidence.text }, ...controllerEvidence(inquiry)];
-  return inProgress(inquiry, `the controller of finalizer ${finalizer} is at work`, evidence, finalizer);
+  const evidence = [{ ...latest.evidence, text: when + latest.evidence.text }, ...controllerEvidence(context)];
+  return inProgress(context, `the controller of finalizer ${finalizer} is at work`, evidence, finalizer);
 }
 
 /** What is left to say when no evidence names a cause. */
-export function silentController(inquiry: Inquiry): Verdict {
-  const { graph, object, finalizer, health, hasLeader, attribution } = inquiry;
+export function silentController(context: FinalizerContext): Verdict {
+  const { graph, object, finalizer, health, hasLeader, attribution } = context;
   const { builtIn, hosted } = attribution.entry?.controller ?? {};
-  const controller = health?.controller.workload && controllerRef(inquiry);
-  const evidence = controllerEvidence(inquiry);
-  if ((health?.state === 'running' || hasLeader || builtIn || hosted) && ageOf(inquiry) < inquiry.stuckAfter) {
+  const controller = health?.controller.workload && controllerRef(context);
+  const evidence = controllerEvidence(context);
+  if ((health?.state === 'running' || hasLeader || builtIn || hosted) && ageOf(context) < context.stuckAfter) {
     return {
-      ...inProgress(inquiry, `the controller of finalizer ${finalizer} has yet to finish`, evidence, finalizer),
+      ...inProgress(context, `the controller of finalizer ${finalizer} has yet to finish`, evidence, finalizer),
       confidence: 'possible',
     };
   }
@@ -65,10 +65,10 @@ export function silentController(inquiry: Inquiry): Verdict {
         },
     releaseAdvice(graph, object, finalizer, 'If nothing will ever remove it, release the finalizer.'),
   ];
-  return { ...unexplained(inquiry, silenceOf(inquiry), evidence, advice, finalizer), culprit: controller };
+  return { ...unexplained(context, silenceOf(context), evidence, advice, finalizer), culprit: controller };
 }
 
-function silenceOf({ graph, object, finalizer, health, hasLeader, attribution }: Inquiry): string {
+function silenceOf({ graph, object, finalizer, health, hasLeader, attribution }: FinalizerContext): string {
   const workload = health?.controller.workload;
   if (workload) {
     const doubt = attribution.confidence === 'possible' ? ', which may or may not serve it,' : '';

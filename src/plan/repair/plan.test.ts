@@ -23,13 +23,13 @@ function diagnosis(cause, subject, ...repairs) {
   return { cause, confidence: 'certain', finalizer: FINALIZER, objects: [subject], chain: [], evidence: [], advice };
 }
 
-function plan(others, diagnoses, { wishes = {}, history = {} } = {}) {
+function plan(others, diagnoses, { options = {}, history = {} } = {}) {
   const objects = [...others, ...diagnoses.flatMap((it) => it.objects)];
   const documents = objects.map((value) => ({ value, position: { file: 'dump' } }));
   return planRepair(new Graph(snapshotOfDump(documents, 0), bundledCatalogue), {
     target: diagnoses[0].objects[0],
     diagnoses,
-    wishes: { force: false, finalizers: [], ...wishes },
+    options: { force: false, finalizers: [], ...options },
     records: { removed: new Map(), appliedReplicas: new Map() },
     history: { ...FRESH, ...history },
   });
@@ -56,7 +56,7 @@ test('--force releases exactly what is proven, terminating and not data, and onl
         diagnosis(cause, widget(`w${index}`, isTerminating), { type: 'release', finalizer: FINALIZER, loss, proven }),
       );
       const result = plan([operator], [...diagnoses, ...(isBlocked ? [scaledDown(operator)] : [])], {
-        wishes: { force },
+        options: { force },
       });
       const released = stepsNow(result).flatMap(({ action, object }) =>
         action === 'release' ? object.metadata.name : [],
@@ -81,7 +81,7 @@ test.for([
   ['restore', 'cleanup-failing', { quietFor: 1000 }, 'wait'],
 ])('a named release after %s, on %s, with %o: %s', ([treatment, cause, times, move]) => {
   const history = { changes: 1, treated: new Map([['uid-w', treatment]]), nudged: new Map([['uid-w', 1]]), ...times };
-  const { next } = plan([], [diagnosis(cause, widget('w'))], { wishes: { finalizers: [FINALIZER] }, history });
+  const { next } = plan([], [diagnosis(cause, widget('w'))], { options: { finalizers: [FINALIZER] }, history });
   expect(next.type).toBe(move);
 });
 

@@ -9,14 +9,14 @@ import type { Plan, Spared, Step } from '../../model/step.ts';
 import { attemptKey } from '../keys.ts';
 import { describeObjects } from '../summary.ts';
 import { removeBlocker } from './blockers.ts';
-import { overdueDeletes } from './collect.ts';
+import { type FinalizerReleases, planReleases } from './finalizers.ts';
 import { nudgeControllers, nudgeNamespaces } from './nudges.ts';
-import { awaitsNamespaceController, isRecovering, passingAmong } from './patience.ts';
-import { planReleases, type Releases } from './releases.ts';
+import { overdueDeletes } from './overdue-deletes.ts';
 import type { Contribution, Situation, Treatment } from './situation.ts';
 import { retireNamespace } from './stranded.ts';
+import { awaitsNamespaceController, isRecovering, passingAmong } from './wait-policy.ts';
 
-export interface RepairPlan extends Pick<Releases, 'unmatched' | 'carried'> {
+export interface RepairPlan extends Pick<FinalizerReleases, 'unmatched' | 'carried'> {
   /** All that can be foreseen, for the user to agree to. */
   plan: Plan;
   /** The part to carry out before the next diagnosis. */
@@ -42,7 +42,7 @@ interface Agenda {
   blockers: Blockers;
   /** In waves, the deletes that earlier repairs have made possible. */
   leftovers: Step[][];
-  releases: Releases;
+  releases: FinalizerReleases;
   /** What keeps the data below these releases. */
   detach(releases: Step[]): Step[];
   recovering: Diagnosis[];
@@ -92,7 +92,7 @@ function agendaFor(graph: Graph, situation: Situation): Agenda {
     blockers,
     leftovers: planLeftovers(graph, situation),
     releases,
-    detach: (steps) => (situation.wishes.allowDataLoss ? [] : detachData(graph, steps)),
+    detach: (steps) => (situation.options.allowDataLoss ? [] : detachData(graph, steps)),
     recovering,
     passing,
     later: willChange || recovering.length > 0 || passing.length > 0 ? releases.postponed : [],
@@ -172,7 +172,7 @@ function asLastResort(release: Step): Step {
   return { ...release, reason: `${release.reason}; only if it is still there once the repair has had time to work` };
 }
 
-function asSpared({ object, finalizer, reason }: Releases['postponed'][number]): Spared {
+function asSpared({ object, finalizer, reason }: FinalizerReleases['postponed'][number]): Spared {
   return { action: 'release', object, reason: `${finalizer} is released ${reason}` };
 }
 

@@ -10,13 +10,13 @@ export interface Situation {
   /** Absent once it has gone. */
   target?: KubeObject;
   diagnoses: readonly Diagnosis[];
-  wishes: Wishes;
+  options: ReleaseOptions;
   records: Records;
   history: History;
 }
 
-/** The releases that the user has allowed. */
-export interface Wishes {
+/** The releases that the user has options. */
+export interface ReleaseOptions {
   force: boolean;
   finalizers: readonly string[];
   allowDataLoss?: boolean;

@@ -10,7 +10,7 @@ import { groupOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
-import { because, type Reprieve, usedBy } from './spare.ts';
+import { because, type SkipReason, usedBy } from './skip-reasons.ts';
 import type { Users } from './users.ts';
 
 export interface CopyOptions {
@@ -26,13 +26,13 @@ export function stateOf({ metadata }: KubeObject): string {
 }
 
 /** A copy is not condemned as an orphan is, so any sign that someone has put it to use keeps it. */
-export function copyReprieves(
+export function copySkipReasons(
   graph: Graph,
   users: Users,
   verdicts: readonly Verdict[],
   copies: ReadonlySet<KubeObject>,
   options: CopyOptions,
-): (copy: KubeObject) => Reprieve | undefined {
+): (copy: KubeObject) => SkipReason | undefined {
   const proven = new Set(provenAmong(graph, verdicts, copies, options));
   const mentions = new Map<string | undefined, Map<string, KubeObject>>();
   return (copy) => {

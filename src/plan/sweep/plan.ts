@@ -11,9 +11,9 @@ import { describeObject } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { AdoptStep, DeleteStep, Plan, Spared } from '../../model/step.ts';
 import { inLayers, type Precedence } from '../layers.ts';
-import { type CopyOptions, copyReprieves, stateOf } from './copies.ts';
+import { type CopyOptions, copySkipReasons, stateOf } from './copies.ts';
 import { type Selection, select } from './selection.ts';
-import { inherentReprieve, type Reprieve } from './spare.ts';
+import { inherentSkipReason, type SkipReason } from './skip-reasons.ts';
 import { type Users, usersIn } from './users.ts';
 
 export interface SweepOptions extends CopyOptions {
@@ -86,10 +86,10 @@ function adoption(graph: Graph, object: KubeObject): AdoptStep[] {
 function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[], options: SweepOptions): Plan {
   const users = candidates.size > 0 ? usersIn(graph, options.namespace) : undefined;
   if (!users) return { waves: [] };
-  const asCopy = options.duplicates && copyReprieves(graph, users, swept, candidates, options);
-  const reprieveOf = (object: KubeObject): Reprieve | undefined =>
-    inherentReprieve(graph, object, users, options.allowGaps ?? false) ?? asCopy?.(object);
-  const selection = select(graph, users, [...candidates], reprieveOf);
+  const asCopy = options.duplicates && copySkipReasons(graph, users, swept, candidates, options);
+  const skipReasonOf = (object: KubeObject): SkipReason | undefined =>
+    inherentSkipReason(graph, object, users, options.allowGaps ?? false) ?? asCopy?.(object);
+  const selection = select(graph, users, [...candidates], skipReasonOf);
   const reasonFor = (object: KubeObject): string => {
     if (!candidates.has(object)) return 'the collector would take it next';
     return options.duplicates ? 'a copy that nothing uses' : 'every owner is gone';
@@ -122,5 +122,5 @@ function inOrder(
 
 function sparedIn({ spared }: Selection): Spared[] {
   const name = (cause: KubeObject): string => (spared.size > MOST_NAMED ? `some ${cause.kind}` : describeObject(cause));
-  return [...spared].map(([object, reprieve]) => ({ action: 'delete', object, reason: reprieve.explain(name) }));
+  return [...spared].map(([object, skip]) => ({ action: 'delete', object, reason: skip.explain(name) }));
 }

@@ -1,12 +1,12 @@
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
-import { because, type Reprieve, usedBy } from './spare.ts';
+import { because, type SkipReason, usedBy } from './skip-reasons.ts';
 import type { Users } from './users.ts';
 
 export interface Selection {
   doomed: Set<KubeObject>;
-  spared: Map<KubeObject, Reprieve>;
+  spared: Map<KubeObject, SkipReason>;
 }
 
 /**
@@ -17,19 +17,18 @@ export function select(
   graph: Graph,
   users: Users,
   candidates: readonly KubeObject[],
-  reprieveOf: (object: KubeObject) => Reprieve | undefined,
+  skipReasonOf: (object: KubeObject) => SkipReason | undefined,
 ): Selection {
-  const spared = new Map<KubeObject, Reprieve>();
+  const spared = new Map<KubeObject, SkipReason>();
   for (;;) {
     const roots = candidates.filter((candidate) => !spared.has(candidate));
     const rootsOf = withCascade(graph, users, roots);
     const before = spared.size;
     for (const [object, above] of rootsOf) {
       const outsider = users.referrersOf(object).find((referrer) => !rootsOf.has(referrer));
-      const reprieve = reprieveOf(object) ?? (outsider && usedBy(outsider)) ?? otherOwner(graph, object);
-      if (!reprieve) continue;
-      for (const root of above)
-        if (!spared.has(root)) spared.set(root, root === object ? reprieve : through(object, reprieve));
+      const skip = skipReasonOf(object) ?? (outsider && usedBy(outsider)) ?? otherOwner(graph, object);
+      if (!skip) continue;
+      for (const root of above) if (!spared.has(root)) spared.set(root, root === object ? skip : through(object, skip));
     }
     if (spared.size === before) return { doomed: new Set(rootsOf.keys()), spared };
   }
@@ -52,13 +51,13 @@ function withCascade(graph: Graph, users: Users, roots: readonly KubeObject[]): 
   return rootsOf;
 }
 
-function otherOwner(graph: Graph, object: KubeObject): Reprieve | undefined {
+function otherOwner(graph: Graph, object: KubeObject): SkipReason | undefined {
   const states = ownersOf(object).map((reference) => ownerState(graph, object, reference).state);
   if (states.includes('replaced')) return because('an owner of it was re-created');
   if (states.includes('unknown')) return because('an owner of it could not be read');
   return states.includes('invalid') ? because('an owner reference of it is invalid') : undefined;
 }
 
-function through(dependent: KubeObject, reprieve: Reprieve): Reprieve {
-  return { explain: (name) => `${name(dependent)} would be collected with it: ${reprieve.explain(name)}` };
+function through(dependent: KubeObject, skip: SkipReason): SkipReason {
+  return { explain: (name) => `${name(dependent)} would be collected with it: ${skip.explain(name)}` };
 }

@@ -1,10 +1,10 @@
 import type { Precedence } from '../layers.ts';
-import type { Reliance } from './reliance.ts';
+import type { Dependency } from './dependency.ts';
 import type { Member } from './scope.ts';
 
 /** One member has to be gone before another is deleted. */
 export interface Constraint extends Precedence<Member> {
-  type: Reliance['type'] | 'container' | 'producer';
+  type: Dependency['type'] | 'container' | 'producer';
 }
 
 /** The strongest first: in a cycle, the one that comes later here gives way. `because` follows "first, second". */

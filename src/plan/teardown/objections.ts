@@ -6,15 +6,15 @@ import type { Graph } from '../../graph/graph.ts';
 import { hasCleanup } from '../../graph/traits.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import type { Reliance, RelianceRule } from './reliance.ts';
+import type { Dependency, DependencyRule } from './dependency.ts';
 import { onBackends } from './rules/backend.ts';
-import { isAtRisk } from './rules/cascade.ts';
 import { onControllers } from './rules/controller.ts';
 import { onUsedObjects } from './rules/in-use.ts';
+import { isAtRisk } from './rules/owners.ts';
 import { onReferents } from './rules/referrer.ts';
 import { ancestorsOf, type Scope, scopeOf } from './scope.ts';
 
-const RULES: RelianceRule[] = [onUsedObjects, onControllers, onBackends, onReferents];
+const RULES: DependencyRule[] = [onUsedObjects, onControllers, onBackends, onReferents];
 
 /**
  * What a plain `kubectl delete` of the targets would leave stuck, inside them or
@@ -27,8 +27,8 @@ export function objectionsTo(
   among?: readonly KubeObject[],
 ): Diagnosis[] {
   const scope = scopeOf(graph, targets, {}, among);
-  const reliances = reliancesOn(graph, scope, candidates);
-  const stuck = [...brokenOutside(graph, scope, reliances), ...brokenInside(graph, scope, reliances)];
+  const dependencies = dependenciesOn(graph, scope, candidates);
+  const stuck = [...brokenOutside(graph, scope, dependencies), ...brokenInside(graph, scope, dependencies)];
   const advice = {
     summary: 'Tear it down in order.',
     argv: ['unmoor', 'delete', ...targets.flatMap((target) => targetArgs(graph, refOf(target))), '--dry-run'],
@@ -36,23 +36,23 @@ export function objectionsTo(
   return wouldStrand(stuck, [advice]);
 }
 
-export function reliancesOn(
+export function dependenciesOn(
   graph: Graph,
   scope: Scope,
   candidates: readonly KubeObject[] = everything(graph).objects,
-): Reliance[] {
+): Dependency[] {
   if (scope.members.size === 0) return [];
   const finalized = candidates.filter((object) => hasCleanup(graph, object));
   return RULES.flatMap((rule) => rule({ graph, scope, finalized }));
 }
 
 /** The needs of the objects that stay. No order can meet them. */
-export function brokenOutside(graph: Graph, scope: Scope, reliances: readonly Reliance[]): Reliance[] {
+export function brokenOutside(graph: Graph, scope: Scope, dependencies: readonly Dependency[]): Dependency[] {
   const isLostAnyway = (object: KubeObject): boolean => {
     const { namespace } = object.metadata;
     return isTerminating(object) || (namespace !== undefined && namespaceState(graph, namespace) === 'terminating');
   };
-  return reliances.filter(({ type, user, needs }) => {
+  return dependencies.filter(({ type, user, needs }) => {
     if (type === 'reference' || scope.members.has(user.metadata.uid)) return false;
     // Kubernetes detaches a volume before its driver removes it.
     if (scope.members.get(needs[0].metadata.uid)?.role === 'volume') return false;
@@ -62,8 +62,8 @@ export function brokenOutside(graph: Graph, scope: Scope, reliances: readonly Re
 }
 
 /** The needs of members that only an order can meet. */
-export function brokenInside(graph: Graph, scope: Scope, reliances: readonly Reliance[]): Reliance[] {
-  return reliances.filter(({ type, user, needs }) => {
+export function brokenInside(graph: Graph, scope: Scope, dependencies: readonly Dependency[]): Dependency[] {
+  return dependencies.filter(({ type, user, needs }) => {
     const [first, second] = [user, needs[0]].map(({ metadata }) => scope.members.get(metadata.uid));
     if (!first || !second) return false;
     if (type === 'backend') return true;
@@ -74,16 +74,16 @@ export function brokenInside(graph: Graph, scope: Scope, reliances: readonly Rel
   });
 }
 
-export function wouldStrand(reliances: readonly Reliance[], advice: Advice[]): Diagnosis[] {
+export function wouldStrand(dependencies: readonly Dependency[], advice: Advice[]): Diagnosis[] {
   return merge(
-    reliances.map((reliance): Diagnosis => {
-      const { user, needs, finalizer, confidence, evidence } = reliance;
-      const summarise = (what: string): string => describeLoss(reliance, what);
+    dependencies.map((dependency): Diagnosis => {
+      const { user, needs, finalizer, confidence, evidence } = dependency;
+      const summarise = (what: string): string => describeLoss(dependency, what);
       const culprit = refOf(needs[0]);
       return {
         cause: 'would-strand',
         confidence,
-        detail: reliance.type,
+        detail: dependency.type,
         summarise,
         objects: [user],
         culprit,
@@ -96,7 +96,7 @@ export function wouldStrand(reliances: readonly Reliance[], advice: Advice[]): D
   );
 }
 
-function describeLoss({ type, needs, finalizer }: Reliance, what: string): string {
+function describeLoss({ type, needs, finalizer }: Dependency, what: string): string {
   const needed = describeObject(needs[0]);
   switch (type) {
     case 'controller':

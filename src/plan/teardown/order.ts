@@ -2,14 +2,14 @@ import type { Graph } from '../../graph/graph.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { inLayers } from '../layers.ts';
 import { CONSTRAINTS, type Constraint } from './constraint.ts';
-import type { Reliance } from './reliance.ts';
-import { type Cascade, withCascades } from './rules/cascade.ts';
+import type { Dependency } from './dependency.ts';
 import { contentFirst } from './rules/container.ts';
+import { type OwnerOrder, withOwners } from './rules/owners.ts';
 import { producersFirst } from './rules/producer.ts';
 import type { Member, Scope } from './scope.ts';
 import { rankOf, type Stage } from './stage.ts';
 
-export interface Order extends Cascade {
+export interface Order extends OwnerOrder {
   waves: Member[][];
   /** The constraints that would have closed a cycle. `constraints` holds the others, the strongest first. */
   gaveWay: Constraint[];
@@ -20,12 +20,16 @@ const STRENGTHS = Object.keys(CONSTRAINTS);
 export function orderOf(
   graph: Graph,
   scope: Scope,
-  reliances: readonly Reliance[],
+  dependencies: readonly Dependency[],
   stageOf: (member: Member) => Stage,
 ): Order {
   const members = [...scope.members.values()];
-  const given = [...contentFirst(scope), ...producersFirst(scope), ...reliances.flatMap((it) => usersFirst(scope, it))];
-  const cascade = withCascades(graph, scope, given);
+  const given = [
+    ...contentFirst(scope),
+    ...producersFirst(scope),
+    ...dependencies.flatMap((it) => usersFirst(scope, it)),
+  ];
+  const cascade = withOwners(graph, scope, given);
   const all = uniqueBy(
     cascade.constraints.sort((a, b) => STRENGTHS.indexOf(a.type) - STRENGTHS.indexOf(b.type)),
     ({ first, second }) => `${first.object.metadata.uid} ${second.object.metadata.uid}`,
@@ -38,7 +42,7 @@ export function orderOf(
   return { waves, constraints, gaveWay, propagation: cascade.propagation };
 }
 
-function usersFirst({ members }: Scope, { type, user, needs }: Reliance): Constraint[] {
+function usersFirst({ members }: Scope, { type, user, needs }: Dependency): Constraint[] {
   const first = members.get(user.metadata.uid);
   const needed = needs.flatMap(({ metadata }) => members.get(metadata.uid) ?? []);
   return first ? needed.map((second) => ({ type, first, second })) : [];

@@ -48,7 +48,7 @@ export function scopeOf(
   memory: Memory = {},
   among: readonly KubeObject[] = everything(graph).objects,
 ): Scope {
-  return new Survey(graph, memory, among).from(targets);
+  return new ScopeBuilder(graph, memory, among).from(targets);
 }
 
 export function ancestorsOf(member: Member): Set<Member> {
@@ -77,7 +77,7 @@ export function membersNamed(graph: Graph, scope: Scope, refs: readonly Ref[]): 
   });
 }
 
-class Survey {
+class ScopeBuilder {
   readonly #graph: Graph;
   readonly #present: Children;
   readonly #past: Children;

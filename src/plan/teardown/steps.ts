@@ -11,7 +11,7 @@ import type { Resource } from '../../model/resource.ts';
 import type { DeleteStep, SaveStep, Step } from '../../model/step.ts';
 import { propagationBy } from '../../model/step.ts';
 import { CONSTRAINTS } from './constraint.ts';
-import { isFixture } from './fixtures.ts';
+import { isNamespaceDefault } from './namespace-defaults.ts';
 import type { Order } from './order.ts';
 import { ancestorsOf, childrenByParent, isOrphaning, type Member, type Scope } from './scope.ts';
 import { STAGES, type Stage } from './stage.ts';
@@ -42,7 +42,7 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
     member.containers.length > 0 &&
     !isContainer(member.object) &&
     !urgent.has(member) &&
-    (isFixture(graph, member.object) || stageOf(member) === 'record' || isNewcomer(member));
+    (isNamespaceDefault(graph, member.object) || stageOf(member) === 'record' || isNewcomer(member));
 
   const childrenOf = childrenByParent(scope.members);
 

@@ -7,10 +7,10 @@ import { uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
-import { brokenInside, brokenOutside, protection, reliancesOn, wouldStrand } from './objections.ts';
+import type { Dependency } from './dependency.ts';
+import { brokenInside, brokenOutside, dependenciesOn, protection, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
 import { merged, unchecked, undiscoverable, unreadable, unserved } from './refusals.ts';
-import type { Reliance } from './reliance.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
 import { type Stage, stageOf } from './stage.ts';
 import { type Wave, wavesOf } from './steps.ts';
@@ -55,7 +55,7 @@ const CHOICES = [
 /** Plans the removal of the targets, and of all that goes with them, in an order in which nothing gets stuck. */
 export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const { outside = 'refuse', agreed, kept = [], allowGaps = false } = request;
-  const { targets, scope, reliances, broken } = extentOf(graph, request);
+  const { targets, scope, dependencies, broken } = extentOf(graph, request);
   const { obstacles, refusals: denials } = admissionOf(graph, scope);
   const records = new Set(request.records?.map(({ metadata }) => metadata.uid));
   const stage = ({ object }: Member): Stage => {
@@ -63,7 +63,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
     return obstacles.has(uid) ? 'obstacle' : records.has(uid) ? 'record' : stageOf(graph, object);
   };
   const isNewcomer = ({ object }: Member): boolean => agreed !== undefined && !agreed.has(object.metadata.uid);
-  const order = orderOf(graph, scope, reliances, stage);
+  const order = orderOf(graph, scope, dependencies, stage);
   const stranded = wouldStrand(broken, CHOICES);
   const inWords = (diagnosis: Diagnosis): string => diagnosis.summarise(describeObjects(diagnosis.objects));
 
@@ -87,7 +87,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
       ...warningsFor(graph, scope, order.gaveWay),
       ...(outside === 'abandon' ? stranded.map((diagnosis) => `Abandoned. ${inWords(diagnosis)}.`) : []),
     ],
-    predictions: wouldStrand(brokenInside(graph, scope, reliances), []).map(
+    predictions: wouldStrand(brokenInside(graph, scope, dependencies), []).map(
       (diagnosis) => `A plain kubectl delete could get stuck here. ${inWords(diagnosis)}.`,
     ),
   };
@@ -96,19 +96,19 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
 interface Extent {
   targets: KubeObject[];
   scope: Scope;
-  reliances: Reliance[];
-  broken: Reliance[];
+  dependencies: Dependency[];
+  broken: Dependency[];
 }
 
 /** What is taken in may be needed by others in turn. */
 function extentOf(graph: Graph, request: TeardownRequest): Extent {
   for (let targets = uniqueBy(request.targets, ({ metadata }) => metadata.uid); ; ) {
     const scope = scopeOf(graph, [...targets, ...(request.records ?? [])], request);
-    const reliances = reliancesOn(graph, scope);
-    const broken = brokenOutside(graph, scope, reliances);
+    const dependencies = dependenciesOn(graph, scope);
+    const broken = brokenOutside(graph, scope, dependencies);
     const taken = request.outside === 'take' ? broken.flatMap(({ user }) => withProducers(graph, user)) : [];
     const wider = uniqueBy([...targets, ...taken], ({ metadata }) => metadata.uid);
-    if (wider.length <= targets.length) return { targets, scope, reliances, broken };
+    if (wider.length <= targets.length) return { targets, scope, dependencies, broken };
     targets = wider;
   }
 }

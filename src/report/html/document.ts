@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Report } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import { chainDiagram, type Diagram, waveDiagram } from '../diagram.ts';
-import { verdictOf } from '../verdict.ts';
+import { headlineOf } from '../headline.ts';
 import { SCRIPT, STYLE } from './assets.ts';
 import { html, type Markup } from './markup.ts';
 import { caveatSections, filterBar, findingsSection, impactSection, stepsSection } from './sections.ts';
@@ -11,7 +11,7 @@ import { type Direction, drawDiagram } from './svg.ts';
 /** One page that loads nothing, and reads in full without its script. */
 export function renderHtml(report: Report): string {
   const { observedAt, gaps, run } = report;
-  const verdict = verdictOf(report);
+  const headline = headlineOf(report);
   const policy = `default-src 'none'; style-src ${hashOf(STYLE)}; script-src ${hashOf(SCRIPT)}; base-uri 'none'; form-action 'none'`;
   const about = [
     'unmoor',
@@ -23,9 +23,9 @@ export function renderHtml(report: Report): string {
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${verdict.text}</title>
+<title>${headline.text}</title>
 <style>${{ source: STYLE }}</style></head>
-<body><h1 class="${verdict.tone}">${verdict.text}</h1>
+<body><h1 class="${headline.tone}">${headline.text}</h1>
 <p class="muted">${about.filter(Boolean).join(' · ')}</p>
 ${impactSection(report)}
 ${figure(chainDiagram(report), 'LR')}

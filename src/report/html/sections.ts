@@ -3,9 +3,9 @@ import { compareText, groupBy } from '../../model/collections.ts';
 import { describeRef } from '../../model/ref.ts';
 import type { Finding, Impact, Remedy, Report, StepReport } from '../../model/report.ts';
 import { diffLines } from '../diff.ts';
+import { STATUS_TONES } from '../headline.ts';
 import { furtherImpact, impactLines, wayBack } from '../impact.ts';
 import { describeEvidence, factsOf, foldGaps, SURENESS } from '../phrases.ts';
-import { STATUS_TONES } from '../verdict.ts';
 import { type Wave, wavesOf } from '../waves.ts';
 import { html, type Markup } from './markup.ts';
 

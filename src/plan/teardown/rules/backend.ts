@@ -8,18 +8,18 @@ import { builtin } from '../../../model/builtins.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, describeRef, type Ref, refOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
-import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
+import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 
-export function onBackends({ graph, scope }: Subject): Reliance[] {
+export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
   const members = [...scope.members.values()];
   if (!members.some(({ object }) => object.kind === 'Service' || isWorkload(object))) return [];
   const isInside = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
-  const calls = (user: KubeObject, service: Ref | undefined, caller = user): Reliance[] => {
+  const calls = (user: KubeObject, service: Ref | undefined, caller = user): Dependency[] => {
     if (!service) return [];
     const text = `${describeObject(caller)} sends its calls to ${describeRef(service)}`;
     const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(caller) }];
-    return relianceOn(scope, doomedParts(graph, scope, service), {
+    return dependencyOn(scope, doomedParts(graph, scope, service), {
       type: 'backend',
       user,
       confidence: 'certain',

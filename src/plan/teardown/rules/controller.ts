@@ -9,10 +9,10 @@ import { cleanupsOf } from '../../../graph/traits.ts';
 import { getOrCreate, uniqueBy } from '../../../model/collections.ts';
 import { numberAt } from '../../../model/fields.ts';
 import type { KubeObject } from '../../../model/object.ts';
-import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
+import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 
-export function onControllers({ graph, scope, finalized }: Subject): Reliance[] {
+export function onControllers({ graph, scope, finalized }: DependencyContext): Dependency[] {
   const parts = new Map<Controller, KubeObject[]>();
   const partsOf = (controller: Controller): KubeObject[] =>
     getOrCreate(parts, controller, () => doomedParts(graph, scope, controller));
@@ -30,7 +30,13 @@ export function onControllers({ graph, scope, finalized }: Subject): Reliance[] 
         : mayBeTheOne(present, attribution).filter((one) => !remaining.some((other) => standsInFor(other, one)));
       const evidence = (atStake[0]?.signals ?? []).map(({ weight: _, ...signal }) => signal);
       const { confidence } = attribution;
-      return relianceOn(scope, atStake.flatMap(partsOf), { type: 'controller', user, finalizer, confidence, evidence });
+      return dependencyOn(scope, atStake.flatMap(partsOf), {
+        type: 'controller',
+        user,
+        finalizer,
+        confidence,
+        evidence,
+      });
     }),
   );
 }

@@ -4,7 +4,7 @@ import type { Case } from '../../../diagnose/case.ts';
 import { caseOf } from '../../../diagnose/case.ts';
 import { type Blocker, isVerdict } from '../../../diagnose/diagnosis.ts';
 import { finalizerBlockers } from '../../../diagnose/finalizer.ts';
-import { inquire } from '../../../diagnose/inquiry.ts';
+import { finalizerContextOf } from '../../../diagnose/finalizer-context.ts';
 import { awaitedReferrers } from '../../../diagnose/rules/in-use.ts';
 import { attribute } from '../../../graph/controllers.ts';
 import type { Graph } from '../../../graph/graph.ts';
@@ -12,17 +12,17 @@ import { isHold } from '../../../model/conventions.ts';
 import { finalizersOf, type KubeObject } from '../../../model/object.ts';
 import { describeObject, refOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
-import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
+import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 
 const PROTECTIONS = ['kubernetes.io/pvc-protection', 'kubernetes.io/pv-protection'];
 
-export function onUsedObjects({ graph, scope }: Subject): Reliance[] {
+export function onUsedObjects({ graph, scope }: DependencyContext): Dependency[] {
   return [...scope.members.values()].flatMap(({ object }) =>
     finalizersOf(object).flatMap((finalizer) =>
       usersIn(graph, waitsOf(caseOf(graph, object), finalizer)).flatMap((user) => {
         const text = `${finalizer} keeps ${describeObject(object)} for as long as ${describeObject(user)} exists`;
         const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(user) }];
-        return relianceOn(scope, [object], { type: 'use', user, finalizer, confidence: 'certain', evidence });
+        return dependencyOn(scope, [object], { type: 'use', user, finalizer, confidence: 'certain', evidence });
       }),
     ),
   );
@@ -32,7 +32,7 @@ function waitsOf(subject: Case, finalizer: string): Blocker[] {
   if (isHold(finalizer) || PROTECTIONS.includes(finalizer)) return finalizerBlockers(subject, finalizer);
   const { graph, object } = subject;
   const waitsForReferrers = attribute(graph, object, finalizer).entry?.waitsFor !== undefined;
-  return (waitsForReferrers && awaitedReferrers(inquire(subject, finalizer))) || [];
+  return (waitsForReferrers && awaitedReferrers(finalizerContextOf(subject, finalizer))) || [];
 }
 
 function usersIn(graph: Graph, blockers: readonly Blocker[]): KubeObject[] {

@@ -9,10 +9,10 @@ import { builtin, isKind } from '../../../model/builtins.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
-import { type Reliance, relianceOn, type Subject } from '../reliance.ts';
+import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 
-export function onReferents({ graph, scope, finalized }: Subject): Reliance[] {
+export function onReferents({ graph, scope, finalized }: DependencyContext): Dependency[] {
   const plain = [...scope.members.values()]
     .map(({ object }) => object)
     .filter((object) => (isCustom(object) || isKind(object, builtin.claim)) && !hasCleanup(graph, object));
@@ -27,12 +27,12 @@ export function onReferents({ graph, scope, finalized }: Subject): Reliance[] {
         scope,
         references.map(({ to }) => to),
       );
-      return relianceOn(scope, needs, { type: 'reference', user, confidence: 'possible', evidence: [] });
+      return dependencyOn(scope, needs, { type: 'reference', user, confidence: 'possible', evidence: [] });
     }),
   ];
 }
 
-function byFields(graph: Graph, scope: Scope, user: KubeObject): Reliance[] {
+function byFields(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
   const [finalizer] = cleanupsOf(graph, user);
   const bindings = bindingsOf(graph, user);
   return needsOf(graph, user).flatMap(({ to, route, viaOwner }) => {
@@ -43,7 +43,7 @@ function byFields(graph: Graph, scope: Scope, user: KubeObject): Reliance[] {
       { source: 'reference', text: `${describeObject(user)} refers to it in ${route}`, object: refOf(user) },
     ];
     const type = viaOwner ? 'reference' : 'cleanup';
-    return relianceOn(scope, membersNamed(graph, scope, [to]), {
+    return dependencyOn(scope, membersNamed(graph, scope, [to]), {
       type,
       user,
       finalizer,
@@ -71,7 +71,7 @@ function bindingsOf(graph: Graph, user: KubeObject): string[] {
 }
 
 /** Some controllers need an object in the same namespace that no field names. */
-function byCatalogue(graph: Graph, scope: Scope, user: KubeObject): Reliance[] {
+function byCatalogue(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
   const { namespace } = user.metadata;
   const kind = groupKindOf(user);
   return cleanupsOf(graph, user).flatMap((finalizer) => {
@@ -85,7 +85,7 @@ function byCatalogue(graph: Graph, scope: Scope, user: KubeObject): Reliance[] {
       const evidence: Evidence[] = [
         { source: 'catalogue', text: `the controller of ${finalizer} needs a ${needed} beside it` },
       ];
-      return relianceOn(scope, needs, { type: 'cleanup', user, finalizer, confidence: 'likely', evidence });
+      return dependencyOn(scope, needs, { type: 'cleanup', user, finalizer, confidence: 'likely', evidence });
     });
   });
 }

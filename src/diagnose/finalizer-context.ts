@@ -11,7 +11,7 @@ import { describeSign } from './signs-of-life.ts';
 import { type Symptom, symptomsOf } from './symptoms.ts';
 
 /** All that the rules about controllers need to know of one finalizer on one object. */
-export interface Inquiry extends Case {
+export interface FinalizerContext extends Case {
   finalizer: string;
   attribution: Attribution;
   /** Of the controller, if one was found. */
@@ -24,7 +24,7 @@ export interface Inquiry extends Case {
 
 const MOST_CONTROLLERS = 3;
 
-export function inquire(subject: Case, finalizer: string): Inquiry {
+export function finalizerContextOf(subject: Case, finalizer: string): FinalizerContext {
   const { graph, object } = subject;
   const attribution = attribute(graph, object, finalizer);
   const healths = graph.memo(attribution, 'health', () =>
@@ -56,13 +56,13 @@ function isMereNamesake(graph: Graph, { trust }: Attribution, health: Health): b
   return denialIn(graph, 'pods' in health ? health.pods : []) === undefined;
 }
 
-export function controllerRef({ health }: Inquiry): Ref | undefined {
+export function controllerRef({ health }: FinalizerContext): Ref | undefined {
   const { workload, account } = health?.controller ?? {};
   return workload ? refOf(workload) : account;
 }
 
 /** The controller's state, then why it is thought to be the controller. */
-export function controllerEvidence({ health, attribution: { entry, manager, leases } }: Inquiry): Evidence[] {
+export function controllerEvidence({ health, attribution: { entry, manager, leases } }: FinalizerContext): Evidence[] {
   const signals = (health?.controller.signals ?? []).map(({ weight: _, ...evidence }) => evidence);
   const evidence: Evidence[] = [...(health?.evidence ?? []), ...signals];
   if (!health || health.state === 'gone')

@@ -10,14 +10,14 @@ import type { Scope } from '../scope.ts';
 import { ancestorsOf, isOrphaning, type Member } from '../scope.ts';
 import { wouldRecreate } from './producer.ts';
 
-export interface Cascade {
+export interface OwnerOrder {
   constraints: Constraint[];
   /** The owners that must not be deleted in the background. */
   propagation: Map<Member, 'Foreground' | 'Orphan'>;
 }
 
-export function withCascades(graph: Graph, { members }: Scope, given: readonly Constraint[]): Cascade {
-  const propagation: Cascade['propagation'] = new Map();
+export function withOwners(graph: Graph, { members }: Scope, given: readonly Constraint[]): OwnerOrder {
+  const propagation: OwnerOrder['propagation'] = new Map();
   const inverted = new Map<Member, Set<Member>>();
   const ordersItsOwn = ({ object }: Member): boolean => hasCleanup(graph, object);
 

@@ -1,7 +1,7 @@
 import type { Condition } from '../model/object.ts';
 
 /** How a controller's words read. They are free text, so this goes by English keywords. */
-export type Tone = 'failure' | 'refusal' | 'wait' | 'activity';
+export type MessageClass = 'failure' | 'refusal' | 'wait' | 'activity';
 
 const ABOUT_DELETION = /delet|finaliz|clean-?up|terminat|teardown|destroy|deprovision|uninstall/i;
 const FAILURE =
@@ -13,15 +13,15 @@ export function isAboutDeletion({ type, reason = '', message = '' }: Condition):
   return ABOUT_DELETION.test(`${type} ${reason} ${message}`);
 }
 
-export function toneOfFailure(message: string): Tone {
+export function classifyFailure(message: string): MessageClass {
   return REFUSAL.test(message) ? 'refusal' : 'failure';
 }
 
-export function toneOfCondition({ type, status, reason = '', message = '' }: Condition): Tone {
+export function classifyCondition({ type, status, reason = '', message = '' }: Condition): MessageClass {
   const namesTrouble = FAILURE.test(type) || DELIBERATE_WAIT.test(type) || /Degraded|Stalled/.test(type);
   if (namesTrouble && status !== 'True') return 'activity';
   const text = `${type} ${reason} ${message}`;
   if (DELIBERATE_WAIT.test(`${type} ${reason}`)) return 'wait';
   const isBadNews = namesTrouble || status !== 'True' || ABOUT_DELETION.test(type);
-  return isBadNews && (FAILURE.test(text) || REFUSAL.test(text)) ? toneOfFailure(text) : 'activity';
+  return isBadNews && (FAILURE.test(text) || REFUSAL.test(text)) ? classifyFailure(text) : 'activity';
 }

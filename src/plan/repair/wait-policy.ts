@@ -6,7 +6,7 @@ import { traitsOf } from '../../model/causes.ts';
 import { SECOND } from '../../model/duration.ts';
 import { isTerminating } from '../../model/object.ts';
 import type { ReleaseStep } from '../../model/step.ts';
-import { keyOf } from './releases.ts';
+import { keyOf } from './finalizers.ts';
 import type { History, Situation, Treatment } from './situation.ts';
 
 /** How long a controller gets to notice a repair, and old complaints and caches get to fade. */

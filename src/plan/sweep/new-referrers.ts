@@ -17,13 +17,13 @@ export const WATCHED_USERS: Resource[] = [pod, deployment, replicaSet, statefulS
 /** Many or large, and never the user of an orphan. */
 const NEVER_USERS = [builtin.secret, builtin.configMap, builtin.crd].map(kindKey);
 
-export interface LateUse {
+export interface NewReferrer {
   user: KubeObject;
   used: KubeObject;
 }
 
 /** What a sweep sets out to delete, indexed to tell who has a stake in it. */
-export class Doomed {
+export class SweptObjects {
   readonly #planned: Graph;
   readonly #byUid: Map<string, KubeObject>;
   readonly #byName: Map<string, KubeObject>;
@@ -63,7 +63,7 @@ export class Doomed {
   }
 
   /** After the sweep: who now refers to one of these, and finds nothing. Only what was written since is read whole. */
-  missedIn(graph: Graph, scope: string | undefined): LateUse[] {
+  missedIn(graph: Graph, scope: string | undefined): NewReferrer[] {
     const isNews = ({ metadata }: KubeObject): boolean =>
       this.#planned.snapshot.entryWithUid(metadata.uid)?.object.metadata.resourceVersion !== metadata.resourceVersion;
     const listsOf = (resource: Resource): KubeObject[] => {

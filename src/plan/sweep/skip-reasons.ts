@@ -7,22 +7,22 @@ import { listed } from '../../model/wording.ts';
 import type { Users } from './users.ts';
 
 /** Why an object stays, and the other object that is the cause, if one is. */
-export interface Reprieve {
+export interface SkipReason {
   /** Given how to name the cause: in full for a few objects, by its kind for many. */
   explain(name: (object: KubeObject) => string): string;
 }
 
-export function because(reason: string): Reprieve {
+export function because(reason: string): SkipReason {
   return { explain: () => reason };
 }
 
 /** What keeps any object out of a sweep, whatever else is swept with it. */
-export function inherentReprieve(
+export function inherentSkipReason(
   graph: Graph,
   object: KubeObject,
   users: Users,
   allowGaps: boolean,
-): Reprieve | undefined {
+): SkipReason | undefined {
   if (isProtected(object)) return because(`labelled ${PROTECT_LABEL}=true`);
   if (isContainer(object)) return because('other objects would go with it; remove it with `unmoor delete`');
   if (isData(graph, object)) return because('stored data is beyond the journal; remove it with `unmoor delete`');
@@ -31,6 +31,6 @@ export function inherentReprieve(
   return because(`a user may be among the ${listed(unread)}, which could not be read; --allow-gaps takes that risk`);
 }
 
-export function usedBy(referrer: KubeObject): Reprieve {
+export function usedBy(referrer: KubeObject): SkipReason {
   return { explain: (name) => `still in use by ${name(referrer)}` };
 }

@@ -7,7 +7,7 @@ import type { Scope } from './scope.ts';
  * One object's need for members of the scope. When the user is a member too, it has to go first. When it is not, the
  * deletion would strand it.
  */
-export interface Reliance {
+export interface Dependency {
   /**
    * `controller`: its finalizer is served by what is needed. `cleanup`: that finalizer's cleanup reads it. `backend`:
    * its API calls end there. `use`: what is needed will not go while the user exists. `reference`: it may need it.
@@ -21,17 +21,21 @@ export interface Reliance {
   evidence: Evidence[];
 }
 
-export interface Subject {
+export interface DependencyContext {
   graph: Graph;
   scope: Scope;
   /** The objects with a cleanup, in the scope and outside it. */
   finalized: readonly KubeObject[];
 }
 
-export type RelianceRule = (subject: Subject) => Reliance[];
+export type DependencyRule = (subject: DependencyContext) => Dependency[];
 
-/** The reliance on those of `needs` that are members, if there are any. */
-export function relianceOn(scope: Scope, needs: readonly KubeObject[], rest: Omit<Reliance, 'needs'>): Reliance[] {
+/** The dependency on those of `needs` that are members, if there are any. */
+export function dependencyOn(
+  scope: Scope,
+  needs: readonly KubeObject[],
+  rest: Omit<Dependency, 'needs'>,
+): Dependency[] {
   const [first, ...others] = needs.filter(
     ({ metadata: { uid } }) => scope.members.has(uid) && uid !== rest.user.metadata.uid,
   );

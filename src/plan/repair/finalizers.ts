@@ -11,9 +11,9 @@ import { finalizersOf, isTerminating, type KubeObject } from '../../model/object
 import { describeObject } from '../../model/ref.ts';
 import type { ReleaseStep, Spared } from '../../model/step.ts';
 import { chainOf } from './scope.ts';
-import type { Situation, Wishes } from './situation.ts';
+import type { ReleaseOptions, Situation } from './situation.ts';
 
-export interface Releases {
+export interface FinalizerReleases {
   /** Allowed, and possible now. */
   ready: ReleaseStep[];
   /** Allowed, once Kubernetes has deleted the object, or emptied it. `reason` says which. */
@@ -25,7 +25,7 @@ export interface Releases {
   carried: string[];
 }
 
-interface Claim {
+interface ReleaseRequest {
   object: KubeObject;
   finalizer: string;
   reason: string;
@@ -35,59 +35,59 @@ interface Claim {
 }
 
 /** Sorts every finalizer that the user may mean into released, released later, and left alone. */
-export function planReleases(graph: Graph, situation: Situation): Releases {
-  const { diagnoses, wishes } = situation;
-  const chain = wishes.finalizers.length > 0 ? chainOf(graph, situation) : [];
+export function planReleases(graph: Graph, situation: Situation): FinalizerReleases {
+  const { diagnoses, options } = situation;
+  const chain = options.finalizers.length > 0 ? chainOf(graph, situation) : [];
   const carried = chain.flatMap((object) =>
     everyFinalizerOf(graph, object).map((finalizer) => ({ object, finalizer })),
   );
   const named = carried
-    .filter(({ finalizer }) => wishes.finalizers.includes(finalizer))
-    .map((entry): Claim => ({ ...entry, reason: 'named with --finalizer' }));
-  const claims = uniqueBy([...named, ...diagnoses.flatMap((diagnosis) => claimsOf(diagnosis, wishes))], keyOf);
+    .filter(({ finalizer }) => options.finalizers.includes(finalizer))
+    .map((entry): ReleaseRequest => ({ ...entry, reason: 'named with --finalizer' }));
+  const requests = uniqueBy([...named, ...diagnoses.flatMap((diagnosis) => requestsOf(diagnosis, options))], keyOf);
   const refused = new Set(
     diagnoses
       .filter(({ cause, advice }) => cause === 'webhook-blocking' && !advice.some(({ repair }) => repair))
       .flatMap(({ objects, finalizer = '' }) => objects.map((object) => keyOf({ object, finalizer }))),
   );
 
-  const releases: Releases = {
+  const releases: FinalizerReleases = {
     ready: [],
     postponed: [],
     spared: [],
-    unmatched: wishes.finalizers.filter((name) => !named.some(({ finalizer }) => finalizer === name)),
+    unmatched: options.finalizers.filter((name) => !named.some(({ finalizer }) => finalizer === name)),
     carried: [...new Set(carried.map(({ finalizer }) => finalizer))],
   };
-  for (const claim of claims) {
-    const { object, finalizer } = claim;
+  for (const request of requests) {
+    const { object, finalizer } = request;
     const denial =
-      claim.denial ??
+      request.denial ??
       (finalizersOf(object).includes(finalizer) ? undefined : 'unmoor never finalizes a namespace') ??
-      (refused.has(keyOf(claim)) ? 'admission would refuse or undo the release' : undefined);
+      (refused.has(keyOf(request)) ? 'admission would refuse or undo the release' : undefined);
     if (denial) {
       releases.spared.push({ action: 'release', object, reason: `${finalizer} stays: ${denial}` });
       continue;
     }
     const obstacle = obstacleTo(graph, object);
-    const leaks = claim.isFree ? [] : leaksNaming(graph, claim);
+    const leaks = request.isFree ? [] : leaksNaming(graph, request);
     for (const subject of located(graph, object)) {
-      const step: ReleaseStep = { action: 'release', ...subject, finalizer, reason: obstacle ?? claim.reason, leaks };
+      const step: ReleaseStep = { action: 'release', ...subject, finalizer, reason: obstacle ?? request.reason, leaks };
       releases[obstacle ? 'postponed' : 'ready'].push(step);
     }
   }
   return releases;
 }
 
-export function keyOf({ object, finalizer }: Pick<Claim, 'object' | 'finalizer'>): string {
+export function keyOf({ object, finalizer }: Pick<ReleaseRequest, 'object' | 'finalizer'>): string {
   return `${object.metadata.uid} ${finalizer}`;
 }
 
-function claimsOf({ cause, objects, advice }: Diagnosis, { force }: Wishes): Claim[] {
-  return advice.flatMap(({ repair }): Claim[] => {
+function requestsOf({ cause, objects, advice }: Diagnosis, { force }: ReleaseOptions): ReleaseRequest[] {
+  return advice.flatMap(({ repair }): ReleaseRequest[] => {
     if (repair?.type !== 'release') return [];
     const { finalizer, proven, loss } = repair;
-    const onEach = (claim: Omit<Claim, 'object' | 'finalizer'>): Claim[] =>
-      objects.map((object) => ({ object, finalizer, ...claim }));
+    const onEach = (request: Omit<ReleaseRequest, 'object' | 'finalizer'>): ReleaseRequest[] =>
+      objects.map((object) => ({ object, finalizer, ...request }));
     if (proven && isHold(finalizer)) return onEach({ reason: 'its holder is gone', isFree: true });
     if (!force) return [];
     const doubt = cause === 'controller-gone' && proven ? undefined : 'nothing proves that its controller is gone';
@@ -98,7 +98,7 @@ function claimsOf({ cause, objects, advice }: Diagnosis, { force }: Wishes): Cla
 }
 
 /** A plan shows like steps as one, so an object with no identifier to list would not be named at all. */
-function leaksNaming(graph: Graph, { object, finalizer }: Claim): string[] {
+function leaksNaming(graph: Graph, { object, finalizer }: ReleaseRequest): string[] {
   const leaks = leaksOf(graph, object, finalizer);
   return leaks.length === 1 ? [...leaks, `${describeObject(object)}: no external identifier was found on it`] : leaks;
 }

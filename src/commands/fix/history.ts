@@ -5,7 +5,7 @@ import { attemptKey } from '../../plan/keys.ts';
 import type { History, Treatment } from '../../plan/repair/situation.ts';
 
 /** Keeps the history of one repair, and the clock that the planner may not read. */
-export class Logbook {
+export class RepairHistory {
   readonly #timeout: number;
   readonly #tried = new Set<string>();
   readonly #treated = new Map<string, Treatment>();

@@ -7,7 +7,7 @@ import { shapeOf } from '../secrets/fingerprint.ts';
 import { type Family, withoutOwnName } from './families.ts';
 
 /** The closest first. From `but-for-random-values` on, what differs may be the identity of something real. */
-export type Resemblance = 'same' | 'but-for-retries' | 'but-for-random-values' | 'different';
+export type Likeness = 'same' | 'but-for-retries' | 'but-for-random-values' | 'different';
 
 const SAMPLES = 6;
 /** These say whom or what the object is for, however random they look. */
@@ -17,7 +17,7 @@ const NAMING = /(^n|N)ames?$|^(image|version|tag)$/;
  * How alike most of a few members from across the family's life are, as far as a snapshot shows. It informs a finding,
  * and deletes nothing. Secrets, whose values are never read, go by their metadata.
  */
-export function resemblanceOf(graph: Graph, family: Family): Resemblance {
+export function compareCopies(graph: Graph, family: Family): Likeness {
   const samples = samplesOf(graph, family);
   const agreeOn = (content: (sample: KubeObject) => string): boolean =>
     [...groupBy(samples, content).values()].some(({ length }) => length > SAMPLES / 2);

@@ -6,7 +6,7 @@ import { counted, formatCount } from '../model/wording.ts';
 
 export type Tone = 'good' | 'bad' | 'unsure' | 'neutral';
 
-export interface Verdict {
+export interface Headline {
   text: string;
   tone: Tone;
 }
@@ -20,14 +20,14 @@ export const STATUS_TONES: Record<StepStatus, Tone> = {
 };
 
 /** The one line to read if there is time for no more. Not yet escaped for any medium. */
-export function verdictOf(report: Report): Verdict {
+export function headlineOf(report: Report): Headline {
   const problems = report.findings.filter(isProblem);
-  const verdict = report.steps ? onChange(report.steps, problems, report.finished) : onDiagnosis(report, problems);
-  if (report.gaps.length === 0 || verdict.tone === 'bad') return verdict;
-  return { text: `${verdict.text} Not everything could be read, so there may be more.`, tone: 'unsure' };
+  const headline = report.steps ? onChange(report.steps, problems, report.finished) : onDiagnosis(report, problems);
+  if (report.gaps.length === 0 || headline.tone === 'bad') return headline;
+  return { text: `${headline.text} Not everything could be read, so there may be more.`, tone: 'unsure' };
 }
 
-function onDiagnosis({ target, findings, gaps, observedAt = '' }: Report, problems: Finding[]): Verdict {
+function onDiagnosis({ target, findings, gaps, observedAt = '' }: Report, problems: Finding[]): Headline {
   const isTooSoonToTell = ({ cause, since = '' }: Finding): boolean =>
     cause === 'unknown' && Date.parse(observedAt) - Date.parse(since) < MINUTE;
   if (target && isLeaving(target, problems) && problems.every(isTooSoonToTell)) {
@@ -66,7 +66,7 @@ function isLeaving(target: Ref, findings: Finding[]): boolean {
   return findings.some(({ chain, object }) => describeRef(chain?.[0] ?? object) === describeRef(target));
 }
 
-function onChange(steps: StepReport[], problems: Finding[], finished = true): Verdict {
+function onChange(steps: StepReport[], problems: Finding[], finished = true): Headline {
   const total = (status: StepStatus): number =>
     steps.reduce((sum, step) => sum + (step.status === status ? step.count : 0), 0);
   const tally = (...statuses: StepStatus[]): string =>

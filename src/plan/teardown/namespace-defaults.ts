@@ -5,7 +5,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 
 /** Part of a namespace itself, which only the namespace's own deletion should remove. */
-export function isFixture(graph: Graph, object: KubeObject): boolean {
+export function isNamespaceDefault(graph: Graph, object: KubeObject): boolean {
   const { namespace, name } = object.metadata;
   const bindingsOfPeople = (): KubeObject[] =>
     graph
