@@ -1,9 +1,7 @@
 // `unmoor`: the engine behind the command line. Every export here is a promise, so there are few.
 
+export * from './commands/connect.ts';
 export type { CommandEvent } from './commands/host.ts';
-export type { ConnectOptions, KubeClient } from './kube/api.ts';
-export { connect } from './kube/connect.ts';
-export { ApiError, ConnectionError } from './kube/errors.ts';
 export * from './library/changes.ts';
 export { type Cluster, type ReadOptions, readCluster, readFiles, scan, why } from './library/diagnose.ts';
 export type { ExecuteOptions, Plan, Result } from './library/plan.ts';

@@ -4,7 +4,7 @@ import type { RunWriter } from '../journal/writer.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { UnmoorError } from '../model/errors.ts';
 import type { StepReport } from '../model/report.ts';
-import type { Outcome, Plan, Step, StepResult } from '../model/step.ts';
+import type { Execution, Outcome, Plan, Step, StepResult } from '../model/step.ts';
 import { summarizeResults } from '../plan/summary.ts';
 import { identifyCluster } from './cluster.ts';
 import { paced, type StepContext } from './context.ts';
@@ -35,13 +35,6 @@ export interface RunOptions {
   later?: readonly Step[];
   /** In place of the executor's own. */
   timeout?: number;
-}
-
-export interface Execution {
-  /** One for each step, in the plan's order; then one for each `later` step whose object could not be saved. */
-  results: StepResult[];
-  /** Every step was reached, none failed, and the end state was read back. */
-  finished: boolean;
 }
 
 const GRACE_FOR_REQUESTS = 2000;

@@ -1,9 +1,11 @@
+import type { Readable } from 'node:stream';
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { matchesName } from '../catalogue/lookup.ts';
 import { EventRecorder } from '../controller/events.ts';
 import { startHealthServer } from '../controller/health-server.ts';
 import { LeaseLostError, whileLeading } from '../controller/lease.ts';
 import { createLogger, type Logger, type LoggerOptions } from '../controller/logger.ts';
+import { loadCatalogue } from '../input/rules.ts';
 import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
 import { untilAborted } from '../kube/pause.ts';
@@ -15,15 +17,18 @@ import { Reporter } from './monitor/reporter.ts';
 import { mountedCertificate } from './tls/mounted.ts';
 import { SelfIssuedCertificate } from './tls/self-issued.ts';
 import type { CertificateSource } from './tls/source.ts';
-import { Gatekeeper } from './webhook/gatekeeper.ts';
 import { UNCHECKED } from './webhook/review.ts';
 import { WebhookServer } from './webhook/server.ts';
 import { WebhookToken } from './webhook/token.ts';
+import { Validator } from './webhook/validator.ts';
 
 export interface GuardOptions extends LoggerOptions {
   /** Its namespace is the guard's own, for the Lease and the Secret. The whole cluster is watched. */
   connection: ConnectOptions;
-  catalogue: Catalogue;
+  /** Files that extend the catalogue. */
+  rules: string[];
+  /** What `-` in place of a file stands for. */
+  stdin?: Readable;
   stuckAfter: number;
   /** Left out: every interface. */
   host?: string;
@@ -52,6 +57,7 @@ type Undo = () => Promise<void>;
 
 /** Runs the guard until the signal aborts. It rejects only if it cannot start. */
 export async function runGuard(options: GuardOptions): Promise<void> {
+  const catalogue = await loadCatalogue(options.rules, options.stdin);
   const undo: Undo[] = [];
   try {
     const open = async (connections: number): Promise<KubeClient> => {
@@ -59,7 +65,7 @@ export async function runGuard(options: GuardOptions): Promise<void> {
       undo.push(() => client.close());
       return client;
     };
-    await serve(options, { reads: await open(8), urgent: await open(8) }, undo);
+    await serve(options, catalogue, { reads: await open(8), urgent: await open(8) }, undo);
   } catch (error) {
     if (!options.signal.aborted) throw error;
   } finally {
@@ -70,10 +76,11 @@ export async function runGuard(options: GuardOptions): Promise<void> {
 /** `urgent` is for what must not queue behind lists and logs: the Lease, the certificate and the webhook's reads. */
 async function serve(
   options: GuardOptions,
+  catalogue: Catalogue,
   { reads, urgent }: Record<'reads' | 'urgent', KubeClient>,
   undo: Undo[],
 ): Promise<void> {
-  const { catalogue, stuckAfter, host, lease, webhook, signal } = options;
+  const { stuckAfter, host, lease, webhook, signal } = options;
   const log = createLogger(GUARD_COMPONENT, options);
   const certificate = webhook && (await certificateSource(webhook, urgent, signal));
   const cache = new ClusterCache(reads, await reads.discover({ signal }), catalogue, log, signal);
@@ -89,7 +96,7 @@ async function serve(
   const onScan = (scan: MonitorScan): void => {
     if (!latest) log.info(cache.size, 'watching');
     latest = scan;
-    gatekeeper?.prepare();
+    validator?.prepare();
     metrics.scanned(scan);
     reporter.logGaps(scan.gaps);
     reporter.logUnseenGroups(unseenGroups());
@@ -101,15 +108,15 @@ async function serve(
     recordEvents();
   };
 
-  const gatekeeper = webhook && new Gatekeeper(cache, urgent, { ...webhook, catalogue, log });
+  const validator = webhook && new Validator(cache, urgent, { ...webhook, catalogue, log });
   const token = webhook && new WebhookToken(urgent, webhook.configuration, log);
   const server =
-    gatekeeper &&
+    validator &&
     token &&
     new WebhookServer({
       log,
       admits: (path) => token.admits(path),
-      rule: (deletion, timeout) => (latest ? gatekeeper.rule(deletion, timeout) : UNCHECKED),
+      rule: (deletion, timeout) => (latest ? validator.rule(deletion, timeout) : UNCHECKED),
       onDecision: (decision, duration) => metrics.admitted(decision, duration),
     });
   const metrics: GuardMetrics = new GuardMetrics({

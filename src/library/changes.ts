@@ -1,3 +1,4 @@
+import type { KubeClient } from '../commands/connect.ts';
 import type { DeleteRequest } from '../commands/delete/delete.ts';
 import { deleteObjects } from '../commands/delete/delete.ts';
 import type { FixRequest } from '../commands/fix/fix.ts';
@@ -6,7 +7,6 @@ import type { RestoreRequest } from '../commands/restore/restore.ts';
 import { restore } from '../commands/restore/restore.ts';
 import type { SweepRequest } from '../commands/sweep/sweep.ts';
 import { sweep } from '../commands/sweep/sweep.ts';
-import type { KubeClient } from '../kube/api.ts';
 import type { OptionsOf, Plan } from './plan.ts';
 import { planOf } from './plan.ts';
 

@@ -1,5 +1,5 @@
 import type { ClusterRequest } from '../commands/cluster.ts';
-import type { KubeClient } from '../kube/api.ts';
+import type { KubeClient } from '../commands/connect.ts';
 
 /** A program may connect to any context, and whoever pastes a report's command is in their current one. */
 export function requestFor(client: KubeClient): ClusterRequest {

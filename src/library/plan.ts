@@ -1,8 +1,7 @@
 import type { ChangeRequest, ChangeResult, Limits } from '../commands/change.ts';
+import type { KubeClient } from '../commands/connect.ts';
 import type { Consent, Host } from '../commands/host.ts';
-import type { KubeClient } from '../kube/api.ts';
 import type { Report } from '../model/report.ts';
-import type { Allowances } from '../plan/gate.ts';
 import { requestFor } from './client.ts';
 
 export interface ExecuteOptions extends Limits, Pick<Host, 'signal' | 'onEvent'> {}
@@ -19,7 +18,7 @@ export interface Plan {
   execute(options?: ExecuteOptions): Promise<Result>;
 }
 
-export interface PlanOptions extends Allowances, Pick<ChangeRequest, 'rules'> {
+export interface PlanOptions extends Pick<ChangeRequest, 'rules' | 'allowDataLoss' | 'retainVolumes'> {
   /** Where XDG_STATE_HOME and HOME are read, to place the journal. Default: `process.env`. */
   env?: Record<string, string | undefined>;
 }

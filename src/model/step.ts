@@ -163,6 +163,13 @@ export type Outcome =
   /** `stalled`: the write went through, and the wait for its effect ran out. */
   | { status: 'failed'; why: 'refused' | 'stalled' | 'stopped'; note: string };
 
+export interface Execution {
+  /** One for each step, in the plan's order; then one for each `later` step whose object could not be saved. */
+  results: StepResult[];
+  /** Every step was reached, none failed, and the end state was read back. */
+  finished: boolean;
+}
+
 export interface StepResult {
   step: Step;
   /** Counted from 1, across all the plans of a run. */

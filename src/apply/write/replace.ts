@@ -1,12 +1,13 @@
 // The only place where apply deletes. The journal's note of the operation outlives a crash at any point in it.
-import type { Execution, Executor } from '../../execute/executor.ts';
+
+import type { Executor } from '../../execute/executor.ts';
 import { UNDONE } from '../../execute/steps/edit.ts';
 import type { Operation } from '../../journal/format.ts';
 import { ApiError, ConnectionError } from '../../kube/errors.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { SECOND } from '../../model/duration.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import type { Outcome, Step } from '../../model/step.ts';
+import type { Execution, Outcome, Step } from '../../model/step.ts';
 import type { Context } from '../context.ts';
 import type { Replace } from '../decision.ts';
 import { sameContent } from '../fields/content.ts';

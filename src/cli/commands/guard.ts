@@ -106,14 +106,12 @@ function registerRun(guard: Command, terminal: Terminal): void {
     );
   addConnectionFlags(command).action(async (flags: RunFlags) => {
     const webhook = webhookSettings(flags, command);
-    const [{ runGuard }, { loadCatalogue }] = await Promise.all([
-      import('../../guard/guard.ts'),
-      import('../../input/rules.ts'),
-    ]);
+    const { runGuard } = await import('../../guard/guard.ts');
     const { stuckAfter, metricsPort, events, lease, logLevel, rules = [] } = flags;
     await runGuard({
       connection: connectOptions(flags, terminal),
-      catalogue: await loadCatalogue(rules, rules.includes('-') ? terminal.stdin : undefined),
+      rules,
+      stdin: terminal.stdin,
       host: flags.bindAddress,
       stuckAfter,
       metricsPort,

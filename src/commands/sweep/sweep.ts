@@ -1,12 +1,12 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
-import type { Execution } from '../../execute/executor.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Finding, Gap } from '../../model/report.ts';
+import type { Execution } from '../../model/step.ts';
 import { type Plan, type Step, stepsOf } from '../../model/step.ts';
 import { stepKey } from '../../plan/keys.ts';
 import { SweptObjects, WATCHED_USERS } from '../../plan/sweep/new-referrers.ts';

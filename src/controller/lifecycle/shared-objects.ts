@@ -7,17 +7,15 @@ import type { Cache } from '../cache.ts';
 import type { Controller } from '../controller.ts';
 import type { InformerEvent } from '../informer.ts';
 import { relation, SHARED_ANNOTATION, sharedOf, usesLabel, usesOf } from '../marks.ts';
+import type { OperatorContext } from '../operator-context.ts';
 import { WorkQueue } from '../queue.ts';
 import { Interruption } from '../result.ts';
-import type { Runtime } from '../runtime.ts';
-
-type Surroundings = Omit<Runtime, 'shared' | 'events'>;
 
 /** Counts the users of an operator's shared objects, and deletes those that have none. */
 export class SharedObjects {
   /** Catches the objects whose last user never got to leave, because its finalizer was forced off. */
   readonly queue: WorkQueue;
-  readonly #runtime: Surroundings;
+  readonly #runtime: OperatorContext;
   readonly #controllers: Controller[];
   readonly #caches: Set<Cache>;
   /** Labels by user UID. Without this, the last two users would each leave the object to the other. */
@@ -25,7 +23,7 @@ export class SharedObjects {
   /** The latest collection of each label. They take turns, or one could clear the mark that another relies on. */
   readonly #turns = new Map<string, Promise<void>>();
 
-  constructor(runtime: Surroundings) {
+  constructor(runtime: OperatorContext) {
     const { caches, backoff, halt, log } = runtime;
     this.#runtime = runtime;
     this.#controllers = runtime.controllers.filter(({ shares }) => shares.length > 0);

@@ -5,20 +5,9 @@ import { isHalfRevived } from '../revive.ts';
 import { canBeCompleted, describeDifferences } from './compare.ts';
 import { overlapOf } from './jobs.ts';
 import { holdsData, leftOut } from './left-out.ts';
-import type { Run, Saved } from './run.ts';
+import type { Fate, Fates, Run, Saved } from './run.ts';
 import { snapshotFate } from './snapshots.ts';
 import { whyVolumeIsLost } from './volumes.ts';
-
-export type Fate =
-  /** `object` takes the place of the saved one. */
-  | { type: 'recreate'; object?: KubeObject }
-  /** It never went, or it is back. */
-  | { type: 'present'; reason: string }
-  /** All works as it did without it. */
-  | { type: 'left-out'; reason: string }
-  | { type: 'lost'; reason: string };
-
-export type Fates = ReadonlyMap<Saved, Fate>;
 
 export function fatesOf(run: Run): Fates {
   const fates = new Map(run.saved.map((saved) => [saved, fateOf(run, saved)]));

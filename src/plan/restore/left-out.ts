@@ -1,4 +1,5 @@
 // What must not come back, because it would run again or stand beside the one that its controller makes.
+
 import { hash } from 'node:crypto';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
@@ -6,9 +7,8 @@ import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts'
 import { groupKindOf, groupOf, refOf } from '../../model/ref.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { isFinishedJob } from '../revive.ts';
-import type { Fate } from './fate.ts';
 import { cronJobOf } from './jobs.ts';
-import type { Run, Saved } from './run.ts';
+import type { Fate, Run, Saved } from './run.ts';
 
 /** Among fewer dependents than this, five characters of a UID are in no name by chance. */
 const FEW_DEPENDENTS = 100;

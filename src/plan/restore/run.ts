@@ -12,6 +12,18 @@ export interface Saved extends Pick<RecreateStep, 'resource' | 'object' | 'locat
   unedited?: KubeObject;
 }
 
+/** What becomes of a saved object. */
+export type Fate =
+  /** `object` takes the place of the saved one. */
+  | { type: 'recreate'; object?: KubeObject }
+  /** It never went, or it is back. */
+  | { type: 'present'; reason: string }
+  /** All works as it did without it. */
+  | { type: 'left-out'; reason: string }
+  | { type: 'lost'; reason: string };
+
+export type Fates = ReadonlyMap<Saved, Fate>;
+
 /** What bears each name now, by `nameKey`. A name that could not be read has no entry. */
 export type LiveObjects = ReadonlyMap<string, KubeObject | undefined>;
 

@@ -1,12 +1,12 @@
 // Created as it was, a VolumeSnapshot or its Content would take a new snapshot, of today's data, under the old name.
 // So each comes back as an import of the stored snapshot, which the snapshot controller calls pre-provisioned.
+
 import { type Fields, stringAt, valueAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { groupOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
-import type { Fate } from './fate.ts';
-import type { Run, Saved } from './run.ts';
+import type { Fate, Run, Saved } from './run.ts';
 
 const GROUP = 'snapshot.storage.k8s.io';
 const CONTENT: Resource = {

@@ -3,10 +3,9 @@ import { PARENT_LABEL } from '../../model/conventions.ts';
 import { ownersOf } from '../../model/object.ts';
 import { groupKindOf, refOf } from '../../model/ref.ts';
 import type { AttachStep, RecreateStep } from '../../model/step.ts';
-import type { Fates } from './fate.ts';
 import { runningJobsOf } from './jobs.ts';
 import { comesLater, type Order } from './order.ts';
-import type { Run, Saved } from './run.ts';
+import type { Fates, Run, Saved } from './run.ts';
 import { isClaimOfSet } from './volumes.ts';
 
 export function recreateStep(run: Run, saved: Saved, fates: Fates, order: Order): RecreateStep {

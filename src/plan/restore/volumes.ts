@@ -1,12 +1,12 @@
 // A claim's data is on its volume, so a claim is back only when it is bound to that same volume.
+
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { recordsAt, stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { BindStep, ReclaimPolicyStep } from '../../model/step.ts';
-import type { Fates } from './fate.ts';
-import type { Run, Saved } from './run.ts';
+import type { Fates, Run, Saved } from './run.ts';
 
 interface Binding {
   steps?: (BindStep | ReclaimPolicyStep)[];

@@ -28,7 +28,7 @@ import { type AdmissionResult, ALLOWED, type DeleteAttempt, UNCHECKED } from './
 /** On the object to be deleted, with the value `true`. */
 const OVERRIDE_ANNOTATION = 'unmoor.dev/allow-delete';
 
-export interface GatekeeperOptions {
+export interface ValidatorOptions {
   catalogue: Catalogue;
   mode: 'warn' | 'deny';
   exemptUsers: readonly string[];
@@ -44,15 +44,15 @@ const AFTERMATH = 'This is only a warning. `unmoor delete` keeps a safe order, a
  * Rules on deletions from the cache. Only an objection costs reads: someone who deletes in the right order may be
  * ahead of the watches, so what an objection rests on is first compared with the server.
  */
-export class Gatekeeper {
+export class Validator {
   readonly #cache: ClusterCache;
   readonly #client: KubeClient;
-  readonly #options: GatekeeperOptions;
+  readonly #options: ValidatorOptions;
   readonly #exempt: Set<string>;
   readonly #references: ReferenceIndex;
   #isOutdated = true;
 
-  constructor(cache: ClusterCache, client: KubeClient, options: GatekeeperOptions) {
+  constructor(cache: ClusterCache, client: KubeClient, options: ValidatorOptions) {
     this.#cache = cache;
     this.#client = withoutGet(client);
     this.#options = options;
