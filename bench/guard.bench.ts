@@ -1,7 +1,8 @@
 // The guard on a large cluster: its memory, its CPU when idle, how soon it reports, and what it adds to a DELETE.
+
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inParallel } from '../src/execute/pacer.ts';
+import { inParallel } from '../src/kube/parallel.ts';
 import { builtin } from '../src/model/builtins.ts';
 import type { Manifest } from '../src/model/object.ts';
 import type { Resource } from '../src/model/resource.ts';

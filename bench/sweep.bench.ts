@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { Agent, request } from 'node:https';
 import { join } from 'node:path';
-import { inParallel } from '../src/execute/pacer.ts';
 import { openJournal } from '../src/journal/journal.ts';
+import { inParallel } from '../src/kube/parallel.ts';
 import { builtin } from '../src/model/builtins.ts';
 import type { ObjectMeta } from '../src/model/object.ts';
 import type { Report } from '../src/model/report.ts';

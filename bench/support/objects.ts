@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { inParallel } from '../../src/execute/pacer.ts';
+import { inParallel } from '../../src/kube/parallel.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import type { KubeObject, Manifest, ObjectMeta } from '../../src/model/object.ts';
 import type { ControlPlane } from '../../src/testing/control-plane.ts';

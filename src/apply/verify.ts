@@ -1,7 +1,7 @@
 import { Kinds } from '../execute/kinds.ts';
-import { inParallel } from '../execute/pacer.ts';
 import { readEach } from '../execute/read-each.ts';
 import { hasStatus } from '../kube/errors.ts';
+import { inParallel } from '../kube/parallel.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';

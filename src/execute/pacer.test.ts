@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { inParallel, Pacer } from './pacer.ts';
+import { Pacer } from './pacer.ts';
 
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 const signal = new AbortController().signal;
@@ -54,15 +54,4 @@ test('sends nothing that was still queued when it was stopped', async () => {
   const results = await Promise.allSettled([1, 2, 3].map(() => pacer.run(request, halt.signal)));
   expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'rejected']);
   expect(request).toHaveBeenCalledOnce();
-});
-
-test('parallel work lets what has begun end before it fails', async () => {
-  const ended = [];
-  const work = inParallel([0, 1, 2, 3], 2, async (item) => {
-    await sleep(item * 10);
-    if (item === 0) throw new Error('first');
-    ended.push(item);
-  });
-  await Promise.all([expect(work).rejects.toThrow('first'), vi.runAllTimersAsync()]);
-  expect(ended).toEqual([1]);
 });

@@ -1,7 +1,5 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import { pause } from '../kube/pause.ts';
-
-export { inParallel } from '../kube/parallel.ts';
-export { pause };
 
 export interface PacerOptions {
   /** The most requests in flight. */
@@ -24,9 +22,7 @@ export class Pacer {
   /** The most pieces of work to have open: one that queued long for its turn would act on what is out of date. */
   readonly workers: number;
   readonly #options: PacerOptions;
-  readonly #queue: (() => void)[] = [];
-  #limit: number;
-  #inFlight = 0;
+  readonly #limit: LimitFunction;
   #nextStart = 0;
   #latencies: number[] = [];
   #best = Number.POSITIVE_INFINITY;
@@ -34,7 +30,7 @@ export class Pacer {
 
   constructor(options: PacerOptions) {
     this.#options = options;
-    this.#limit = options.concurrency;
+    this.#limit = pLimit(options.concurrency);
     this.workers = Math.min(options.concurrency, Math.ceil(options.qps ?? Number.POSITIVE_INFINITY));
   }
 
@@ -42,20 +38,14 @@ export class Pacer {
    * A request that has not begun when `signal` aborts never does.
    * `bulk` marks one, such as a list, whose duration says nothing about the server's health.
    */
-  async run<T>(request: () => Promise<T>, signal: AbortSignal, bulk = false): Promise<T> {
+  run<T>(request: () => Promise<T>, signal: AbortSignal, bulk = false): Promise<T> {
     const { qps } = this.#options;
-    if (this.#inFlight < this.#limit) this.#inFlight++;
-    else await new Promise<void>((resolve) => this.#queue.push(resolve));
-    let started: number | undefined;
-    try {
+    return this.#limit(async () => {
       if (qps) await this.#awaitTurn(qps, signal);
       signal.throwIfAborted();
-      started = performance.now();
-      return await request();
-    } finally {
-      if (started !== undefined && !bulk) this.#observe(started);
-      this.#leave();
-    }
+      const started = performance.now();
+      return request().finally(() => bulk || this.#observe(started));
+    });
   }
 
   async #awaitTurn(qps: number, signal: AbortSignal): Promise<void> {
@@ -65,29 +55,21 @@ export class Pacer {
     if (turn > now) await pause(turn - now, signal);
   }
 
-  #leave(): void {
-    this.#inFlight--;
-    while (this.#inFlight < this.#limit && this.#queue.length > 0) {
-      this.#inFlight++;
-      this.#queue.shift()?.();
-    }
-  }
-
   #observe(started: number): void {
     // Requests sent before the last slowdown would punish the same overload twice.
     if (started < this.#lastSlowdown) return;
     this.#latencies.push(performance.now() - started);
-    if (this.#latencies.length < Math.max(this.#limit, SMALLEST_SAMPLE)) return;
+    if (this.#latencies.length < Math.max(this.#limit.concurrency, SMALLEST_SAMPLE)) return;
 
     const median = this.#latencies.sort((a, b) => a - b)[this.#latencies.length >> 1] ?? 0;
     this.#latencies = [];
     this.#best = Math.min(this.#best, median);
     if (median <= Math.max(HARMLESS_LATENCY, this.#best * TOLERATED_RISE)) {
-      this.#limit = Math.min(this.#options.concurrency, this.#limit + 1);
-    } else if (this.#limit > 1) {
-      this.#limit >>= 1;
+      this.#limit.concurrency = Math.min(this.#options.concurrency, this.#limit.concurrency + 1);
+    } else if (this.#limit.concurrency > 1) {
+      this.#limit.concurrency >>= 1;
       this.#lastSlowdown = performance.now();
-      this.#options.onSlowdown?.(this.#limit, median);
+      this.#options.onSlowdown?.(this.#limit.concurrency, median);
     }
   }
 }

@@ -1,12 +1,12 @@
 import type { Name } from '../kube/api.ts';
 import type { ApiError, ConnectionError } from '../kube/errors.ts';
+import { inParallel } from '../kube/parallel.ts';
 import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import { apiVersionOf, type Resource } from '../model/resource.ts';
 import type { StepClient } from './context.ts';
 import { isRefusal, isTransient } from './failures.ts';
 import type { Kinds } from './kinds.ts';
-import { inParallel } from './pacer.ts';
 
 export interface Wanted extends Name {
   resource: Resource;

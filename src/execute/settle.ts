@@ -1,9 +1,9 @@
+import { pause } from '../kube/pause.ts';
 import { formatDuration } from '../model/duration.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { listed } from '../model/wording.ts';
 import { type Expectation, nameOf } from './context.ts';
-import { pause } from './pacer.ts';
 import { type Reading, readEach, type Source, type Wanted } from './read-each.ts';
 
 export interface SettleOptions {

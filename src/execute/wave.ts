@@ -1,3 +1,5 @@
+import { inParallel } from '../kube/parallel.ts';
+import { pause } from '../kube/pause.ts';
 import { formatDuration } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
 import type { DeleteStep, Outcome, SaveStep, Step } from '../model/step.ts';
@@ -5,7 +7,6 @@ import { describeObjects } from '../plan/summary.ts';
 import { type Expectation, nameOf, type Performed, refused, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
 import { isRefusal, isTransient } from './failures.ts';
-import { inParallel, pause } from './pacer.ts';
 import { readEach } from './read-each.ts';
 import { settle } from './settle.ts';
 import { spare, stageRemoval } from './steps/delete.ts';

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import pMap from 'p-map';
 
 /** Works on so many items at once. After a failure it starts no more, and lets the rest end before it throws. */
 export async function inParallel<T>(
@@ -7,9 +7,8 @@ export async function inParallel<T>(
   work: (item: T) => Promise<unknown>,
 ): Promise<void> {
   const failures: unknown[] = [];
-  await pLimit(concurrency).map(
-    items,
-    (item) => failures.length > 0 || work(item).catch((error) => failures.push(error)),
-  );
+  await pMap(items, (item) => failures.length > 0 || work(item).catch((error) => failures.push(error)), {
+    concurrency,
+  });
   if (failures.length > 0) throw failures[0];
 }

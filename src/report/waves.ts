@@ -4,7 +4,7 @@ import type { StepReport } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
 import { describeGroup } from './phrases.ts';
 
-export interface Wave {
+export interface WaveSection {
   /** `Wave 1` and so on, whatever the plan's own numbers are. */
   title: string;
   /** False for the steps that a plan leaves out of its waves. They come last. */
@@ -15,7 +15,7 @@ export interface Wave {
 /** More steps than this that differ only in their object become one. */
 const FOLD_ABOVE = 10;
 
-export function wavesOf(steps: StepReport[]): Wave[] {
+export function wavesOf(steps: StepReport[]): WaveSection[] {
   const waves = [...groupBy(steps, ({ wave }) => wave ?? Number.POSITIVE_INFINITY)].sort(([a], [b]) => a - b);
   return waves.map(([wave, members], index) => {
     const ordered = Number.isFinite(wave) || waves.length === 1;

@@ -1,8 +1,9 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { Executor } from '../../src/execute/executor.ts';
-import { inParallel, Pacer } from '../../src/execute/pacer.ts';
+import { Pacer } from '../../src/execute/pacer.ts';
 import { openJournal } from '../../src/journal/journal.ts';
+import { inParallel } from '../../src/kube/parallel.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { unmoor } from './cli.ts';

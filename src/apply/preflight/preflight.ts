@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { inParallel, pause } from '../../execute/pacer.ts';
+import { inParallel } from '../../kube/parallel.ts';
+import { pause } from '../../kube/pause.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { SECOND } from '../../model/duration.ts';
 import { resourceName } from '../../model/resource.ts';

@@ -1,5 +1,5 @@
-import { inParallel } from '../../execute/pacer.ts';
 import { ApiError } from '../../kube/errors.ts';
+import { inParallel } from '../../kube/parallel.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';

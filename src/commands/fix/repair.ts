@@ -1,8 +1,8 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { describeObjects } from '../../diagnose/findings.ts';
 import { diagnoseTarget } from '../../diagnose/target.ts';
-import { pause } from '../../execute/pacer.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { pause } from '../../kube/pause.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isProblem } from '../../model/causes.ts';
 import { formatDuration, SECOND } from '../../model/duration.ts';

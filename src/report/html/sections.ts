@@ -6,7 +6,7 @@ import { diffLines } from '../diff.ts';
 import { STATUS_TONES } from '../headline.ts';
 import { furtherImpact, impactLines, wayBack } from '../impact.ts';
 import { describeEvidence, factsOf, foldGaps, SURENESS } from '../phrases.ts';
-import { type Wave, wavesOf } from '../waves.ts';
+import { type WaveSection, wavesOf } from '../waves.ts';
 import { html, type Markup } from './markup.ts';
 
 /** Later findings start folded, as one line each. */
@@ -100,7 +100,7 @@ function leakLines(leaks: string[] = []): Markup[] {
 
 export function stepsSection({ steps = [] }: Report): Markup | undefined {
   if (steps.length === 0) return undefined;
-  const wave = ({ title, steps: members }: Wave): Markup =>
+  const wave = ({ title, steps: members }: WaveSection): Markup =>
     html`<div class="filtered"><h3>${title}</h3>${members.map(stepRow)}</div>`;
   return html`<section class="filtered"><h2>Steps</h2>${wavesOf(steps).map(wave)}</section>`;
 }
