@@ -167,6 +167,8 @@ describe.concurrent('fix', () => {
     for (const object of [stuck, brake]) await gone(object);
     expect((await plane.get(alive)).metadata).toEqual(alive.metadata);
     expect((await plane.get(home)).metadata.annotations).toEqual({ 'unmoor.dev/recovered': 'v1' });
+    const privileged = pod(meta('privileged'), { hostPID: true });
+    await expect(plane.create(privileged)).rejects.toThrow(/violates PodSecurity "restricted/);
 
     await plane.delete(alive);
     const label = (team) => amend(home, { metadata: { labels: { team } } });

@@ -26,6 +26,7 @@ import { configMap, crd, deployment, namespace, ownerReference, webhookConfigura
 import { CHART, controller, custom, helm, startGuard } from './support.ts';
 
 const GROUP = 'kilns.test';
+const FLUX = 'kustomize.toolkit.fluxcd.io';
 const FINALIZERS = ['kilns.test/cool'];
 const staged = {};
 let stage;
@@ -68,6 +69,7 @@ beforeAll(async () => {
     await plane.create(
       crd(GROUP, 'Kiln'),
       crd(GROUP, 'Fuel'),
+      crd(FLUX, 'Kustomization'),
       namespace('pottery'),
       ...controller('pottery', 'stoker', GROUP),
     );
@@ -177,6 +179,26 @@ describe.concurrent('a guard that denies', () => {
       expect(await refusalOf(target)).toContain('protected: The deletion would destroy Fuel store/oak');
     }
     await passes('configmap/owner -n store --cascade=orphan');
+  });
+
+  test('refuses a namespace whose GitOps object would prune data elsewhere, but not that object', async () => {
+    const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const metadata = { namespace: 'gitops', name: 'apps', finalizers: ['finalizers.fluxcd.io'] };
+    const [, , , apps] = await plane.create(
+      namespace('gitops'),
+      namespace('deployed'),
+      { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace: 'deployed', name: 'data' }, spec },
+      custom(FLUX, 'Kustomization', metadata, { spec: { prune: true } }),
+    );
+    const body = { status: { inventory: { entries: [{ id: 'deployed_data__PersistentVolumeClaim', v: 'v1' }] } } };
+    await plane.client.patch(
+      await plane.resourceOf(apps),
+      apps.metadata,
+      { type: 'merge', body },
+      { subresource: 'status' },
+    );
+    expect(await refusalOf('ns/gitops')).toMatch(/would-destroy: .*PersistentVolumeClaim deployed\/data/);
+    await passes('kustomization/apps -n gitops');
   });
 
   test('refuses the backend of a webhook that fails closed', async () => {

@@ -305,6 +305,19 @@ describe.concurrent('delete', () => {
     });
   });
 
+  test('run again, leaves a dependent that someone has detached since', async (context) => {
+    const { meta, remove, left } = await site(plane, context);
+    const [owner] = await plane.create(configMap(meta('owner')));
+    const [kept, other] = await plane.create(...['kept', 'other'].map((name) => secret(meta(name, ownedBy(owner)))));
+    const onRequest = ({ writes }) => (writes ? { status: 403 } : 'pass');
+    const first = await remove(['cm/owner'], { onRequest });
+    expect([first.code, first.run]).toEqual([1, expect.any(String)]);
+    const body = { metadata: { ownerReferences: null } };
+    await plane.client.patch(builtin.secret, kept.metadata, { type: 'merge', body });
+    const { code } = await remove(['cm/owner']);
+    expect([code, await left(owner, kept, other)]).toEqual([0, ['kept']]);
+  });
+
   test.for(['named', 'a dependent'])(
     'keeps the dependents of an object with the finalizer orphan that is %s',
     async (how, context) => {

@@ -23,6 +23,21 @@ const reasons = (result, status) =>
   );
 
 describe.concurrent('orphans', () => {
+  test('one with the finalizer orphan is left to the garbage collector, which keeps its dependents', async () => {
+    const { meta, sweep, journalled } = await scene(plane);
+    const [top] = await plane.create(configMap(meta('top', orphaned())));
+    const below = (owner) => ({ ownerReferences: [ownerReference(owner)] });
+    const [keeper] = await plane.create(configMap(meta('keeper', { ...below(top), finalizers: ['orphan'] })));
+    const [kept] = await plane.create(secret(meta('kept', below(keeper))));
+    await sweep(['--timeout', '1s']);
+    expect((await plane.get(keeper)).metadata).toMatchObject({
+      deletionTimestamp: expect.any(String),
+      finalizers: ['orphan'],
+    });
+    expect(await plane.get(kept)).toEqual(kept);
+    expect((await journalled()).map(({ metadata }) => metadata.name).sort()).toEqual(['keeper', 'top']);
+  });
+
   test('go, and nothing else does; restore brings them back', async () => {
     const { ns, meta, orphans, sweep, run, names, journalled } = await scene(plane);
     const elsewhere = await scene(plane);
