@@ -1,5 +1,5 @@
 import type { Graph } from '../graph/graph.ts';
-import { propagationOf } from '../model/step.ts';
+import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
 import type { Consequence, Removal } from './cascade.ts';
 import { Cascade } from './cascade.ts';
 import { relativesIn } from './relatives.ts';
@@ -49,6 +49,6 @@ export function follow(graph: Graph, triggers: readonly Trigger[], relatives = r
 
 function removedByStep(_: Cascade, trigger: Trigger): Consequence[] {
   if (trigger.action === 'release') return [{ object: trigger.object, via: 'release' }];
-  if (trigger.action !== 'delete') return [];
+  if (trigger.action !== 'delete' || trigger.object.metadata.uid === NOT_YET_CREATED) return [];
   return [{ object: trigger.object, via: 'delete', propagation: propagationOf(trigger, trigger.object) }];
 }

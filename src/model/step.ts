@@ -45,6 +45,9 @@ interface Common<Subject = KubeObject> {
   leaks?: string[];
 }
 
+/** The UID of an object that an earlier step creates. A step on it is shown, and is planned again before it is run. */
+export const NOT_YET_CREATED = '';
+
 export type Propagation = 'Background' | 'Foreground' | 'Orphan';
 
 /** Journals the object, deletes it and waits until it is gone. An object labelled as protected is refused. */
@@ -150,8 +153,14 @@ export interface WaitStep extends Common<Manifest> {
 export type Until =
   | { type: 'gone' }
   | { type: 'condition'; condition: string; status: string }
-  /** `goal` ends the sentence "Wait for Kind name to …". */
-  | { type: 'holds'; goal: string; test: (live: KubeObject) => boolean };
+  | {
+      type: 'holds';
+      /** Ends the sentence "Wait for Kind name to …". */
+      goal: string;
+      test: (live: KubeObject) => boolean;
+      /** A reason why it never will, which ends the wait. */
+      failure?: (live: KubeObject | undefined) => string | undefined;
+    };
 
 export type Outcome =
   | { status: 'done'; note?: string }

@@ -54,7 +54,7 @@ export class Page {
 }
 
 /** In backticks, or last after a colon. Pasted with a line break, a command would run without its `-n` or `--context`. */
-const COMMAND = /`(?:unmoor|kubectl) [^`]*`[^ ]*|(?<=: )(?:unmoor |kubectl |helm |HELM_DRIVER=).*/;
+const COMMAND = /`(?:unmoor|kubectl) [^`]*`[^ ]*|(?<=: )(?:unmoor |kubectl ).*/;
 const WORD = new RegExp(` (${COMMAND.source}|[^ ]*)`, 'g');
 
 function wrap(text: string, room: number): string[] {

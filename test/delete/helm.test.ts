@@ -1,18 +1,32 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { planDelete } from '../../src/index.ts';
 import { builtin } from '../../src/model/builtins.ts';
+import { LargeInteger, stringifyExactly } from '../../src/model/exact-json.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
+import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { runCommand } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
-import { configMap, crd, namespace, secret } from '../support/manifests.ts';
+import { startProxy } from '../../src/testing/proxy/proxy.ts';
+import { configMap, crd, namespace, pod, secret, serviceAccount } from '../support/manifests.ts';
 import { operatorFor, site } from './support.ts';
 
 const PASSWORD = 'correct horse battery';
+const INT64 = new LargeInteger('9223372036854775807');
 const KEEP = { annotations: { 'helm.sh/resource-policy': 'keep' } };
 const definitions = { Keel: crd('keel.example', 'Keel'), Mast: crd('mast.example', 'Mast') };
-const controllers = {};
+/** By namespace: the hooks whose container has run, and whether the one named `check` refuses. */
+const ran = {};
+const vetoes = new Set();
+const controllers = {
+  hook({ pod: { metadata }, env }) {
+    ran[metadata.namespace].push(env.NAME);
+    if (env.NAME === 'check' && vetoes.has(metadata.namespace))
+      throw new Error(`the confirmation flag is off, as ${PASSWORD} shows`);
+  },
+};
 let plane;
 let node;
 let helm;
@@ -28,10 +42,27 @@ afterAll(async () => {
   await plane?.stop();
 });
 
+function hook(name, event, { weight = 0, policy } = {}) {
+  const annotations = { 'helm.sh/hook': event, 'helm.sh/hook-weight': `${weight}` };
+  return { name, annotations: { ...annotations, ...(policy && { 'helm.sh/hook-delete-policy': policy }) } };
+}
+
+function hookPod(metadata, spec) {
+  const env = [{ name: 'NAME', value: metadata.name }];
+  return pod(metadata, { image: 'hook', env, restartPolicy: 'Never', ...spec });
+}
+
+function job(metadata, { ttlSecondsAfterFinished, ...podSpec } = {}) {
+  const spec = { backoffLimit: 0, ttlSecondsAfterFinished, template: { spec: hookPod(metadata, podSpec).spec } };
+  return { apiVersion: 'batch/v1', kind: 'Job', metadata, spec };
+}
+
 async function harbour(context, driver = 'secret') {
   const here = await site(plane, context);
   const chart = join(plane.directory, here.ns);
   const env = { HOME: chart, KUBECONFIG: plane.kubeconfig, HELM_DRIVER: driver };
+  ran[here.ns] = [];
+  await eventually(async () => Boolean(await plane.get(serviceAccount(here.meta('default')))));
   async function run(...args) {
     const result = await runCommand([helm, ...args, '-n', here.ns], { env });
     expect(result.code, result.stderr).toBe(0);
@@ -40,16 +71,18 @@ async function harbour(context, driver = 'secret') {
   async function install(...manifests) {
     await mkdir(join(chart, 'templates'), { recursive: true });
     await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: shop\nversion: 1.0.0\n');
-    await writeFile(join(chart, 'templates/all.yaml'), manifests.map((it) => JSON.stringify(it)).join('\n---\n'));
+    await writeFile(join(chart, 'templates/all.yaml'), manifests.map((it) => stringifyExactly(it)).join('\n---\n'));
     await run('upgrade', '--install', 'shop', chart);
   }
   const uninstall = (options = {}) =>
-    here.remove(['--helm-release', 'shop'], { env: { HOME: chart, PATH: dirname(helm) }, ...options });
+    here.remove(['--helm-release', 'shop'], { env: { PATH: '/nonexistent' }, ...options });
   const records = async () => {
     const resource = driver === 'secret' ? builtin.secret : builtin.configMap;
     return (await plane.client.list(resource, { namespace: here.ns, labelSelector: 'owner=helm' })).items;
   };
-  return { ...here, install, uninstall, records };
+  const within = (manifest) => ({ ...manifest, metadata: { namespace: here.ns, ...manifest.metadata } });
+  const left = (...manifests) => here.left(...manifests.map(within));
+  return { ...here, helm: run, install, uninstall, records, within, left, ran: ran[here.ns] };
 }
 
 describe.concurrent('a Helm release', () => {
@@ -79,46 +112,214 @@ describe.concurrent('a Helm release', () => {
     await install(...operator.manifests);
   });
 
-  test('with delete hooks is drained, and then handed to Helm', async (context) => {
-    const { ns, meta, install, uninstall, records, left, savedNames } = await harbour(context, 'configmap');
+  test('loses what Helm would delete, and runs its hooks in the same order', async (context) => {
+    const policy = (value) => ({ annotations: { 'helm.sh/resource-policy': value } });
+    const manifests = [
+      configMap({ name: 'plain' }),
+      { apiVersion: 'mast.example/v1', kind: 'Mast', metadata: { name: 'tall' }, spec: { height: INT64 } },
+      configMap({ name: 'keep', ...policy('keep') }),
+      configMap({ name: 'misspelt', ...policy('delete') }),
+      configMap({ name: 'blank', ...policy('') }),
+      job(hook('z-first', 'pre-delete', { weight: -10, policy: 'hook-succeeded' })),
+      configMap(hook('b-tie', 'pre-delete', { weight: 2, policy: 'hook-succeeded' })),
+      hookPod(hook('a-tie', 'pre-delete', { weight: 2, policy: 'hook-failed' })),
+      configMap(hook('renewed', 'pre-install,pre-delete', { weight: 10 })),
+      configMap(hook('unrelated', 'post-install')),
+      configMap(hook('farewell', 'post-delete', { policy: 'before-hook-creation,hook-succeeded' })),
+    ];
+    async function outcome(remove) {
+      const here = await harbour(context, 'configmap');
+      await here.install(...manifests);
+      const writes = [];
+      const onReply = ({ writes: isWrite, verb }, { kind, code, metadata, details }) => {
+        const name = kind === 'Status' ? !code && details?.name : metadata?.name;
+        if (!isWrite || !name || name.startsWith('sh.helm')) return;
+        writes.push(`${verb === 'delete' ? verb : 'create'} ${name === 'tall' ? 'plain' : name}`);
+      };
+      await remove(here, onReply);
+      return { writes, ran: here.ran, left: await here.left(...manifests), records: await here.records() };
+    }
+    const [theirs, ours] = await Promise.all([
+      outcome(async (here, onReply) => {
+        const proxy = await startProxy(plane, { onReply });
+        await here.helm('uninstall', 'shop', '--kubeconfig', proxy.kubeconfig).finally(proxy.stop);
+      }),
+      outcome(async (here, onReply) => expect((await here.uninstall({ onReply })).code).toBe(0)),
+    ]);
+    expect(ours).toEqual(theirs);
+    expect(ours.ran).toEqual(['z-first', 'a-tie']);
+    expect(ours.left).toEqual(['keep', 'misspelt', 'blank', 'a-tie', 'renewed', 'unrelated']);
+    expect(ours.writes.slice(-4)).toEqual(['delete plain', 'delete plain', 'create farewell', 'delete farewell']);
+  });
+
+  test('is left whole when a pre-delete hook fails, and can be restored once it has passed', async (context) => {
+    const { ns, meta, install, uninstall, records, alive, left, ran, run, helm } = await harbour(context);
     const operator = operatorFor(plane, controllers, definitions.Mast, ns);
-    const hook = configMap(meta('farewell', { annotations: { 'helm.sh/hook': 'pre-delete' } }));
     const manifests = [...operator.manifests, operator.instance(meta('spar'))];
-    await install(...manifests, hook);
+    const hooks = [
+      secret(hook('login', 'pre-delete', { weight: -1, policy: 'hook-succeeded' }), PASSWORD),
+      job(hook('check', 'pre-delete'), { ttlSecondsAfterFinished: 0 }),
+      configMap(hook('later', 'pre-delete', { weight: 1, policy: 'hook-succeeded' })),
+    ];
+    await install(...manifests, ...hooks);
     await operator.ready();
+    const before = await records();
 
-    const withoutHelm = await uninstall({ env: { PATH: '/nonexistent' } });
-    expect(withoutHelm).toMatchObject({ code: 1, writes: ['delete masts.mast.example/spar'] });
-    expect(withoutHelm.said).toMatch(/HELM_DRIVER=configmap helm uninstall shop.*not on the PATH/s);
-    expect(operator.cleaned).toEqual(['spar']);
+    const dry = await uninstall({ flags: ['--dry-run'] });
+    expect(dry).toMatchObject({ code: 0, writes: [] });
+    const summaries = dry.steps.filter(({ action }) => action !== 'save').map(({ summary }) => summary);
+    expect(summaries.slice(0, 3)).toEqual([
+      `Create Secret ${ns}/login`,
+      `Create Job ${ns}/check`,
+      `Wait for Job ${ns}/check to succeed`,
+    ]);
 
+    vetoes.add(ns);
+    const vetoed = await uninstall();
+    expect(vetoed).toMatchObject({ code: 1, findings: [{ cause: 'release-stuck', culprit: { name: 'check' } }] });
+    expect(vetoed.findings[0].summary).toContain(`pre-delete hook Job ${ns}/check failed`);
+    expect(vetoed.stdout).toContain('the confirmation flag is off');
+    expect(await alive(...manifests)).toHaveLength(manifests.length);
+    expect([await left(...hooks), await records(), operator.cleaned]).toEqual([[], before, []]);
+
+    vetoes.delete(ns);
+    const passed = await uninstall();
+    expect(passed.code, passed.stdout).toBe(0);
+    expect([ran, operator.cleaned, await left(...manifests), await records()]).toEqual([
+      ['check', 'check'],
+      ['spar'],
+      [],
+      [],
+    ]);
+    for (const { stdout, stderr } of [dry, vetoed, passed])
+      for (const text of [PASSWORD, btoa(PASSWORD)]) expect(stdout + stderr).not.toContain(text);
+
+    const restored = await run(['restore', '--yes']);
+    expect(restored.code, restored.stdout).toBe(0);
+    expect(await left(...manifests, ...hooks)).toHaveLength(manifests.length);
+    expect(JSON.parse(await helm('history', 'shop', '-o', 'json'))).toMatchObject([{ status: 'deployed' }]);
+  });
+
+  test.for([
+    ['unmoor', 'delete configmaps/two'],
+    ['Helm', 'delete secrets/sh.helm.release.v1.shop.v2'],
+  ])(
+    'is finished by %s, with no second pre-delete hook, after a run that died at %s',
+    async ([who, fatal], context) => {
+      const { install, uninstall, records, left, ran, helm } = await harbour(context);
+      const manifests = [configMap({ name: 'one' }), configMap({ name: 'two' })];
+      await install(...manifests, hookPod(hook('backup', 'pre-delete')), configMap(hook('farewell', 'post-delete')));
+      const onRequest = ({ verb, resource, name }) =>
+        `${verb} ${resource}/${name}` === fatal ? { status: 403 } : 'pass';
+      expect((await uninstall({ onRequest })).code).toBe(1);
+      expect(JSON.parse(await helm('status', 'shop', '-o', 'json')).info.status).toBe('uninstalling');
+
+      if (who === 'Helm') await helm('uninstall', 'shop');
+      else expect((await uninstall()).code).toBe(0);
+      expect(ran).toEqual(['backup']);
+      expect([await left(...manifests, configMap({ name: 'farewell' })), await records()]).toEqual([['farewell'], []]);
+    },
+  );
+
+  test('keeps its records when a post-delete hook fails, until --no-hooks', async (context) => {
+    const { ns, install, uninstall, records, left } = await harbour(context);
+    await install(configMap({ name: 'one' }), hookPod(hook('check', 'post-delete')));
+    vetoes.add(ns);
+    expect(await uninstall()).toMatchObject({ code: 1, causes: ['release-stuck'] });
+    expect([await left(configMap({ name: 'one' })), (await records()).length]).toEqual([[], 2]);
+    expect(await uninstall({ flags: ['--yes', '--no-hooks'] })).toMatchObject({
+      code: 0,
+      writes: [1, 2].map((n) => `delete secrets/sh.helm.release.v1.shop.v${n}`),
+    });
+  });
+
+  test('heeds what a hook does: it marks one object to stay, and its Pod holds a claim', async (context) => {
+    const { ns, install, uninstall, left, within } = await harbour(context);
+    const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data' }, spec };
+    const saved = configMap({ name: 'saved' });
+    controllers[ns] = async () => {
+      const { metadata } = await plane.get(within(saved));
+      await plane.client.patch(builtin.configMap, metadata, { type: 'merge', body: { metadata: KEEP } });
+    };
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    await install(claim, saved, job(hook('backup', 'pre-delete'), { image: ns, volumes }));
     const { code, stdout } = await uninstall();
     expect(code, stdout).toBe(0);
-    expect(await left(...manifests, hook)).toEqual(['farewell']);
-    expect(await records()).toEqual([]);
-    expect(await savedNames()).toEqual(
-      expect.arrayContaining(['Deployment/masts-operator', 'ConfigMap/sh.helm.release.v1.shop.v1']),
+    expect(await left(claim, saved)).toEqual(['saved']);
+  });
+
+  test('runs a post-delete hook before its own namespace goes', async (context) => {
+    const { ns, install, uninstall } = await harbour(context);
+    await install(namespace(`${ns}-own`), configMap({ ...hook('farewell', 'post-delete'), namespace: `${ns}-own` }));
+    const { code, stdout, writes } = await uninstall();
+    expect(code, stdout).toBe(0);
+    expect(writes.findIndex((it) => it.startsWith('create configmaps'))).toBe(
+      writes.indexOf(`delete namespaces/${ns}-own`) - 1,
     );
   });
 
-  test('loses what each failed upgrade left, but not what is now someone else’s', async (context) => {
-    const { meta, install, uninstall, records, left } = await harbour(context);
+  test('is uninstalled by the library, which gates and journals what a hook replaces', async (context) => {
+    const { ns, env, meta, install, records, left, journalled } = await harbour(context);
+    await install(configMap({ name: 'one' }), configMap(hook('taken', 'post-delete')));
+    const [taken] = await plane.create(
+      configMap(meta('taken', { labels: { 'unmoor.dev/protect': 'true' } }), { a: 'b' }),
+    );
+    const plan = (options) => planDelete(plane.client, [], { env, namespace: ns, helmRelease: 'shop', ...options });
+    expect(await (await plan()).execute()).toMatchObject({
+      finished: false,
+      steps: [],
+      findings: [{ cause: 'protected' }],
+    });
+    expect((await plan({ noHooks: true })).report.steps.map(({ action }) => action)).toEqual(['delete', 'delete']);
+    await expect(planDelete(plane.client, ['cm/one'], { env, helmRelease: 'shop' })).rejects.toThrow('by itself');
+
+    await plane.client.patch(builtin.configMap, taken.metadata, {
+      type: 'merge',
+      body: { metadata: { labels: null } },
+    });
+    const agreed = await plan();
+    expect(agreed.report.impact.flatMap(({ objects }) => objects.map(({ uid }) => uid))).toContain(taken.metadata.uid);
+    expect(await agreed.execute()).toMatchObject({ finished: true });
+    expect([await left(configMap({ name: 'one' }), taken), await records()]).toEqual([['taken'], []]);
+    expect((await journalled()).find(({ metadata }) => metadata.uid === taken.metadata.uid).data).toEqual({ a: 'b' });
+  });
+
+  test('is in the namespace that its record names, wherever the record is', async (context) => {
+    const [target, storage] = await Promise.all([harbour(context), harbour(context)]);
+    const settings = configMap({ name: 'settings' });
+    await target.install(settings, configMap(hook('farewell', 'pre-delete')));
+    const [record] = await target.records();
+    const { name, labels } = record.metadata;
+    await plane.create({ ...record, metadata: storage.meta(name, { labels }) }, storage.within(settings));
+    await plane.delete(record);
+
+    expect((await storage.uninstall()).code).toBe(0);
+    const both = [settings, configMap({ name: 'farewell' })];
+    expect([await target.left(...both), await storage.left(...both)]).toEqual([['farewell'], ['settings']]);
+    expect(await storage.records()).toEqual([]);
+    expect(await storage.uninstall()).toMatchObject({ code: 0, writes: [] });
+  });
+
+  test('keeps what is now someone else’s, and names what failed upgrades left', async (context) => {
+    const { ns, meta, install, uninstall, records, left } = await harbour(context);
     const names = ['deployed', 'failed', 'latest', 'taken', 'by-hand'];
     const [deployed, failed, latest, taken, byHand] = names.map((name) => configMap(meta(name)));
     const invalid = { ...configMap(meta('invalid')), data: { 'not a key': '' } };
     await install(deployed, taken);
     await expect(install(failed, taken, byHand, invalid)).rejects.toThrow('UPGRADE FAILED');
-    await expect(install(latest, taken, invalid)).rejects.toThrow('UPGRADE FAILED');
+    await expect(install(latest, taken, byHand, invalid)).rejects.toThrow('UPGRADE FAILED');
     await plane.delete(await plane.get(byHand));
     await plane.create(byHand);
     const body = { metadata: { annotations: { 'meta.helm.sh/release-name': 'other' } } };
     await plane.client.patch(builtin.configMap, (await plane.get(taken)).metadata, { type: 'merge', body });
     expect(await left(deployed, failed, latest, taken, byHand)).toEqual(names);
 
-    const { code, stdout } = await uninstall();
+    const { code, stdout, said } = await uninstall();
     expect(code, stdout).toBe(0);
-    expect(stdout).toContain('it now belongs to release');
-    expect(await left(deployed, failed, latest, taken, byHand)).toEqual(['taken', 'by-hand']);
+    expect(stdout).toContain('it now belongs to Helm release');
+    expect(said).toContain(`ConfigMap ${ns}/failed and ConfigMap ${ns}/deployed.`);
+    expect(await left(deployed, failed, latest, taken, byHand)).toEqual(['deployed', 'failed', 'taken', 'by-hand']);
     expect(await records()).toEqual([]);
   });
 

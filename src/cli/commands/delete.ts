@@ -12,6 +12,7 @@ interface DeleteFlags extends ChangeFlags {
   selector?: string;
   allNamespaces?: boolean;
   helmRelease?: string;
+  hooks: boolean;
   withDependents?: boolean;
   abandon?: boolean;
   allowGaps?: boolean;
@@ -30,6 +31,7 @@ export function registerDelete(cli: Cli): void {
     .addOption(
       new Option('--helm-release <name>', 'a Helm release, and its record').conflicts(['filename', 'selector']),
     )
+    .option('--no-hooks', 'with --helm-release: do not run its pre-delete and post-delete hooks')
     .addOption(new Option('--with-dependents', 'also delete what would be stranded outside').conflicts('abandon'))
     .option('--abandon', 'go on although something would be stranded')
     .option('--allow-gaps', 'go on although some kinds cannot be read, and so can be neither checked nor journalled')
@@ -56,7 +58,7 @@ export function registerDelete(cli: Cli): void {
     const targets = { targets: words, filename, recursive, helmRelease, selector, namespace, allNamespaces };
     const outside = flags.withDependents ? 'take' : flags.abandon ? 'abandon' : 'refuse';
     await runChange(cli, flags, (request, host) =>
-      deleteObjects({ ...request, ...targets, outside, allowGaps, ignoreNotFound }, host),
+      deleteObjects({ ...request, ...targets, outside, allowGaps, ignoreNotFound, noHooks: !flags.hooks }, host),
     );
   });
   // Waves make a picture, which the plans of the other commands that write do not.

@@ -1,37 +1,68 @@
 import type { Graph } from '../../graph/graph.ts';
+import { refIn } from '../../graph/manifests.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
+import { helmReleaseOf } from '../../graph/signals.ts';
 import type { SourceManifest } from '../../input/manifests.ts';
 import { InputError } from '../../model/errors.ts';
 import { checkNamespace } from '../../model/namespace.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { type HelmRelease, idOf, isOfPreDeleteHook, keptIn, removableIn } from '../../plan/helm/release.ts';
+import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import { resolveKind, resolveTargets } from '../../read/targets.ts';
-import { refIn } from './manifests.ts';
-import { type FoundRelease, findRelease, type Release } from './release.ts';
-import { findTargets, type Selection } from './targets.ts';
+import { type Found, findTargets, type Selection } from './targets.ts';
 
-/** What is to be deleted, in one of three ways: `targets`, `filename` or `helmRelease`. */
-export interface DeleteTargets {
+/** What is to be deleted, in one of three ways: `targets`, `filename` or `helmRelease`; and on what terms. */
+export interface DeleteChoices {
   /** `TYPE/NAME…`, `TYPE NAME…`, or types for `selector`. */
   targets?: string[];
   filename?: string[];
   recursive?: boolean;
+  /** The name of a Helm release whose records are in `namespace`. */
   helmRelease?: string;
+  /** Leaves out the Helm release's pre-delete and post-delete hooks. */
+  noHooks?: boolean;
   selector?: string;
   /** In place of the client's. A manifest that names another is an error. */
   namespace?: string;
   allNamespaces?: boolean;
+  /** What to do about objects outside the targets that would be stranded. Default: `refuse`. */
+  outside?: TeardownRequest['outside'];
+  allowGaps?: boolean;
+  ignoreNotFound?: boolean;
 }
 
-/** The same, with its files and its release read. */
-export interface Asked extends DeleteTargets {
+/** The same, with its files and its Helm release read. */
+export interface Asked extends DeleteChoices, Pick<TeardownRequest, 'retainVolumes'> {
   defaultNamespace: string;
   manifests?: SourceManifest[];
-  release?: Release;
+  release?: HelmRelease;
 }
 
-export function findAsked(graph: Graph, asked: Asked, remembered: readonly KubeObject[]): FoundRelease {
-  if (asked.release) return findRelease(graph, asked.release, remembered);
-  return { ...findTargets(graph, selectionOf(graph, asked), remembered), kept: [] };
+export function findAsked(graph: Graph, asked: Asked, remembered: readonly KubeObject[]): Found & TeardownRequest {
+  if (asked.release) return findHelmRelease(graph, asked.release, remembered);
+  const found = findTargets(graph, selectionOf(graph, asked), remembered);
+  return { ...found, named: new Set(found.targets.map(({ metadata }) => metadata.uid)) };
+}
+
+function findHelmRelease(
+  graph: Graph,
+  release: HelmRelease,
+  remembered: readonly KubeObject[],
+): Found & TeardownRequest {
+  const { targets, unread } = findTargets(graph, { type: 'named', refs: removableIn(graph, release) }, remembered);
+  const isRecord = ({ metadata: { namespace, labels } }: KubeObject): boolean =>
+    namespace === release.namespace && labels?.owner === 'helm' && labels.name === release.name;
+  const gone = remembered.filter(
+    (it) => (helmReleaseOf(it) === idOf(release) || isRecord(it)) && !graph.snapshot.entryWithUid(it.metadata.uid),
+  );
+  return {
+    targets: [...targets, ...gone],
+    absent: [],
+    unread,
+    records: release.records,
+    kept: (latest) => keptIn(latest, release),
+    isExpendable: (object) => isOfPreDeleteHook(release, object),
+  };
 }
 
 function selectionOf({ kinds }: Graph, asked: Asked): Selection {

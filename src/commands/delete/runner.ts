@@ -3,10 +3,13 @@ import { toFindings } from '../../diagnose/findings.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating } from '../../model/object.ts';
+import { describeObject, groupKindOf } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
 import type { Spared, Step, StepResult } from '../../model/step.ts';
+import { listed } from '../../model/wording.ts';
 import { merged } from '../../plan/teardown/refusals.ts';
-import { saveStep, type Wave } from '../../plan/teardown/steps.ts';
+import type { Wave } from '../../plan/teardown/steps.ts';
+import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { findingsOf } from '../findings.ts';
 import { diagnoseStalls } from '../stalls.ts';
@@ -39,8 +42,8 @@ export class TeardownRunner {
   }
 
   /** False: what is left was refused, or not agreed to. */
-  async lookAgain(): Promise<boolean> {
-    const last = { ...this.#round, request: { ...this.#round.request, orphaned: this.#orphaned } };
+  async lookAgain(news?: Pick<TeardownRequest, 'records'>): Promise<boolean> {
+    const last = { ...this.#round, request: { ...this.#round.request, ...news, orphaned: this.#orphaned } };
     const round = await this.#change.agree(() => nextRound(this.#change, last));
     if (round) this.#round = round;
     return round !== undefined;
@@ -64,11 +67,10 @@ export class TeardownRunner {
     }
   }
 
-  /** Journals all that is left, for someone else to delete. */
-  async saveAll(reason: string): Promise<boolean> {
-    const { graph, result } = this.latest;
-    const steps = [...result.scope.members.values()].map(({ object }) => saveStep(graph, object, reason));
-    return (await this.#change.run({ waves: [steps] })).finished;
+  /** Adds the warnings that hold at the end. */
+  conclude(ending: Conclusion | undefined, notes: readonly string[] = []): Conclusion | undefined {
+    const remarks = [...successors(this.latest), ...this.#round.notes, ...notes];
+    return ending && { ...ending, warnings: [...(ending.warnings ?? []), ...remarks] };
   }
 
   /** Says whether the round got anywhere with what was agreed to. */
@@ -135,4 +137,14 @@ export class TeardownRunner {
     };
     return toFindings(this.latest.graph, merged([verdict]));
   }
+}
+
+/** Objects that have taken the name of a target during the run. They were never in the plan. */
+function successors({ graph, result }: Survey): string[] {
+  const names = result.targets.flatMap((target) => {
+    const { namespace, name } = target.metadata;
+    const bearer = graph.snapshot.entry(groupKindOf(target), namespace, name)?.object;
+    return bearer && !result.scope.members.has(bearer.metadata.uid) ? [describeObject(bearer)] : [];
+  });
+  return names.length > 0 ? [`Created again during the run, and left alone: ${listed([...new Set(names)])}.`] : [];
 }

@@ -1,7 +1,7 @@
 import { conditionOf } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Outcome, WaitStep } from '../../model/step.ts';
-import { DONE, type Expectation, isStill } from '../context.ts';
+import { DONE, type Expectation, isStill, refused } from '../context.ts';
 
 export function performWait({ object, until }: WaitStep): Expectation {
   const { uid } = object.metadata;
@@ -9,15 +9,17 @@ export function performWait({ object, until }: WaitStep): Expectation {
     const subject = uid === undefined || isStill(object, live) ? live : undefined;
     const when = (holds: (subject: KubeObject) => boolean): Outcome | undefined => {
       if (subject) return holds(subject) ? DONE : undefined;
-      return uid === undefined ? undefined : { status: 'failed', why: 'refused', note: 'deleted during the wait' };
+      return uid === undefined ? undefined : refused('deleted during the wait');
     };
     switch (until.type) {
       case 'gone':
         return subject ? undefined : DONE;
       case 'condition':
         return when((it) => conditionOf(it, until.condition)?.status === until.status);
-      case 'holds':
-        return when(until.test);
+      case 'holds': {
+        const failure = until.failure?.(subject);
+        return failure ? refused(failure) : when(until.test);
+      }
     }
   };
   return { status: 'expecting', whole: until.type === 'condition' || until.type === 'holds', judge };

@@ -1,11 +1,13 @@
 // What must not come back, because it would run again or stand beside the one that its controller makes.
 
 import { hash } from 'node:crypto';
+import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, groupOf, refOf } from '../../model/ref.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
+import { hookEventsOf, isDeleteEvent, isUninstallRecord } from '../helm/marks.ts';
 import { isFinishedJob } from '../revive.ts';
 import { cronJobOf } from './jobs.ts';
 import type { Fate, Run, Saved } from './run.ts';
@@ -20,6 +22,8 @@ export function leftOut(run: Run, saved: Saved): Fate | undefined {
   if (isFinishedPod(object) || (isFinishedJob(object) && cronJobOf(object))) {
     return because('it had finished, and is not run again');
   }
+  if (isUninstallRecord(object)) return because('it only said that the Helm release was being uninstalled');
+  if (isDeleteHook(object)) return because('it is a delete hook of a Helm release');
   if (isScratchSpace(run, saved)) return because('an ephemeral volume lasts only as long as its Pod');
   if (!isNamedAfterUid(run, saved)) return undefined;
   const reason = "its name comes from its parent's old UID, so the parent makes a new one";
@@ -52,6 +56,13 @@ function isFinishedPod(object: KubeObject): boolean {
   const wasStopped = isTerminating(object) && stringAt(object, 'spec.restartPolicy') === 'Always';
   const phase = stringAt(object, 'status.phase');
   return isKind(object, builtin.pod) && (phase === 'Succeeded' || phase === 'Failed') && !wasStopped;
+}
+
+/** One that serves other events too may be needed by the release, unless it is there to be run. */
+function isDeleteHook(object: KubeObject): boolean {
+  const events = hookEventsOf(object);
+  if (!events.some(isDeleteEvent) || isKind(object, builtin.claim) || isContainer(object)) return false;
+  return events.every(isDeleteEvent) || isKind(object, builtin.job) || isKind(object, builtin.pod);
 }
 
 /** The claim of a Pod's ephemeral volume, or the volume behind that claim. */

@@ -18,8 +18,6 @@ import { STAGES, type Stage } from './stage.ts';
 
 export interface Wave {
   steps: Step[];
-  /** The stages that its members belong to by themselves. */
-  stages: Set<Stage>;
   /** It takes away what a newcomer could need, or destroys newcomers, so the cluster is read again before it. */
   needsFreshLook: boolean;
 }
@@ -84,15 +82,13 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
       ({ type }) => type === 'controller' && member.parents.length === 0 && stageOf(member) !== 'passive',
     );
   return [
-    { steps: saves, stages: new Set<Stage>(), needsFreshLook: false },
+    { steps: saves, needsFreshLook: false },
     {
       steps: scope.spared.flatMap((it) => keepOrphan(graph, scope, it)),
-      stages: new Set<Stage>(),
       needsFreshLook: false,
     },
     ...order.waves.map((members) => ({
       steps: members.flatMap(stepsFor),
-      stages: new Set(members.map(stageOf)),
       needsFreshLook: members.some((member) => !goesWithContainer(member) && isNeeded(member)),
     })),
   ].filter(({ steps }) => steps.length > 0);
@@ -118,15 +114,6 @@ function keepOrphan(graph: Graph, { doomed }: Scope, object: KubeObject): Step[]
   return (others.length < going.length ? others : []).flatMap(({ uid: ownerUid }) =>
     located(graph, object).map((subject): Step => ({ action: 'detach', ...subject, ownerUid, reason })),
   );
-}
-
-/** The waves up to the last cleanup, short of any container or record. */
-export function drainingOf(waves: readonly Wave[]): Wave[] {
-  const end = waves.findIndex(
-    ({ stages }) => stages.has('definition') || stages.has('namespace') || stages.has('record'),
-  );
-  const early = end < 0 ? waves : waves.slice(0, end);
-  return early.slice(0, early.findLastIndex(({ stages }) => stages.has('cleanup') || stages.has('obstacle')) + 1);
 }
 
 export function saveStep(graph: Graph, object: KubeObject, reason: string): SaveStep {

@@ -23,13 +23,20 @@ export interface TeardownRequest extends Memory {
   named?: ReadonlySet<string>;
   /** Targets that say what the others are, and so go last. */
   records?: readonly KubeObject[];
-  /** What must stay, with the reason. */
-  kept?: readonly { object: KubeObject; reason: string }[];
+  /** What must stay. It is asked of each reading, since a target may be marked to stay during the run. */
+  kept?: (graph: Graph) => readonly Kept[];
+  /** Whether an object outside is taken in if it would be stranded, whatever `outside` says. */
+  isExpendable?: (object: KubeObject) => boolean;
   /** The UIDs of the members when the plan was agreed to. */
   agreed?: ReadonlySet<string>;
   /** What to do about the objects outside that would be stranded. Default: refuse. */
   outside?: 'refuse' | 'take' | 'abandon';
   allowGaps?: boolean;
+}
+
+export interface Kept {
+  object: KubeObject;
+  reason: string;
 }
 
 export interface Teardown {
@@ -54,8 +61,11 @@ const CHOICES = [
 
 /** Plans the removal of the targets, and of all that goes with them, in an order in which nothing gets stuck. */
 export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
-  const { outside = 'refuse', agreed, kept = [], allowGaps = false } = request;
-  const { targets, scope, dependencies, broken } = extentOf(graph, request);
+  const { outside = 'refuse', agreed, allowGaps = false } = request;
+  const kept = request.kept?.(graph) ?? [];
+  const staying = new Set(kept.flatMap(({ object }) => (isTerminating(object) ? [] : object.metadata.uid)));
+  const going = request.targets.filter(({ metadata }) => !staying.has(metadata.uid));
+  const { targets, scope, dependencies, broken } = extentOf(graph, { ...request, targets: going });
   const { obstacles, refusals: denials } = admissionOf(graph, scope);
   const records = new Set(request.records?.map(({ metadata }) => metadata.uid));
   const stage = ({ object }: Member): Stage => {
@@ -106,7 +116,9 @@ function extentOf(graph: Graph, request: TeardownRequest): Extent {
     const scope = scopeOf(graph, [...targets, ...(request.records ?? [])], request);
     const dependencies = dependenciesOn(graph, scope);
     const broken = brokenOutside(graph, scope, dependencies);
-    const taken = request.outside === 'take' ? broken.flatMap(({ user }) => withProducers(graph, user)) : [];
+    const taken = broken
+      .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
+      .flatMap(({ user }) => withProducers(graph, user));
     const wider = uniqueBy([...targets, ...taken], ({ metadata }) => metadata.uid);
     if (wider.length <= targets.length) return { targets, scope, dependencies, broken };
     targets = wider;
@@ -143,7 +155,7 @@ function whySpared(graph: Graph, { doomed }: Scope, object: KubeObject): string 
 }
 
 /** A namespace, a CRD or an owner would take it along. */
-function keptIn(scope: Scope, kept: NonNullable<TeardownRequest['kept']>): Diagnosis[] {
+function keptIn(scope: Scope, kept: readonly Kept[]): Diagnosis[] {
   const advice = { summary: 'Move it out of what is being deleted, or delete it first.' };
   return merged(
     kept

@@ -1,0 +1,97 @@
+// A Helm release as its records describe it. They hold the chart's values and Secrets, so nothing may quote them.
+import type { Graph } from '../../graph/graph.ts';
+import { refIn } from '../../graph/manifests.ts';
+import { nameKey } from '../../graph/references.ts';
+import { helmReleaseOf } from '../../graph/signals.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import { type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
+import { type Ref, refOf } from '../../model/ref.ts';
+import type { Kept } from '../teardown/teardown.ts';
+import type { Hook, HookEvent } from './hooks.ts';
+import { hookEventsOf, RESOURCE_POLICY } from './marks.ts';
+
+export interface HelmRelease {
+  name: string;
+  /** Where its objects go unless they say otherwise. Flux keeps the records in another namespace. */
+  namespace: string;
+  /** Metadata only, the latest first. Empty when there is no such release. */
+  records: KubeObject[];
+  /** Of the latest revision. */
+  manifests: Manifest[];
+  /** Of the revisions before it whose objects no upgrade has cleared away. */
+  earlier: Manifest[];
+  /** In the order in which they run. */
+  hooks: Record<HookEvent, Hook[]>;
+  /** When the latest revision was rendered, in milliseconds since the epoch. */
+  deployedAt: number;
+  /** How far an earlier uninstall got. Helm says `uninstalling` before it runs the first hook. */
+  uninstall?: 'begun' | 'past-pre-delete';
+}
+
+/** The names of the objects that `helm uninstall` would delete, or would if they were still there. */
+export function removableIn(graph: Graph, release: HelmRelease): Ref[] {
+  const staying = new Set(keptIn(graph, release).map(({ object }) => nameKey(refOf(object))));
+  return release.manifests
+    .filter((manifest) => !hasResourcePolicy(manifest))
+    .map((manifest) => refIn(graph.kinds, manifest, release.namespace))
+    .filter((ref) => !staying.has(nameKey(ref)));
+}
+
+/** The objects of the latest revision that some version of Helm would keep, or that someone has marked to stay since. */
+export function keptIn(graph: Graph, release: HelmRelease): Kept[] {
+  const kept = presentAmong(graph, release, release.manifests).flatMap(({ manifest, object }) => {
+    const reason = [manifest, object].some(hasResourcePolicy)
+      ? `it has the annotation ${RESOURCE_POLICY}`
+      : whyNotOwned(release, object);
+    return reason ? [{ object, reason }] : [];
+  });
+  return uniqueBy(kept, ({ object }) => object.metadata.uid);
+}
+
+/** What a failed upgrade left. Helm deletes only what the latest revision names. */
+export function leftByUpgrades(graph: Graph, release: HelmRelease): KubeObject[] {
+  const objectsOf = (manifests: Manifest[]): KubeObject[] =>
+    presentAmong(graph, release, manifests).map(({ object }) => object);
+  const current = new Set(objectsOf(release.manifests));
+  return [...new Set(objectsOf(release.earlier))].filter((it) => !current.has(it) && !whyNotOwned(release, it));
+}
+
+/** It was made for one of the release's pre-delete hooks, or is the Pod of such a Job. */
+export function isOfPreDeleteHook(release: HelmRelease, object: KubeObject): boolean {
+  const { namespace } = object.metadata;
+  const jobs = ownersOf(object).filter((owner) => isKind(owner, builtin.job));
+  const names = [...(hookEventsOf(object).length > 0 ? [refOf(object)] : []), ...jobs];
+  return release.hooks['pre-delete']
+    .flatMap(({ manifests = [] }) => manifests)
+    .filter(({ metadata }) => !namespace || namespace === (metadata.namespace || release.namespace))
+    .some(({ kind, metadata }) => names.some((it) => it.kind === kind && it.name === metadata.name));
+}
+
+/** As `helmReleaseOf` gives it. */
+export function idOf({ namespace, name }: HelmRelease): string {
+  return `${namespace}/${name}`;
+}
+
+function presentAmong(
+  graph: Graph,
+  { namespace }: HelmRelease,
+  manifests: readonly Manifest[],
+): { manifest: Manifest; object: KubeObject }[] {
+  return manifests.flatMap((manifest) => {
+    const found = graph.find(refIn(graph.kinds, manifest, namespace));
+    return found.state === 'present' ? [{ manifest, object: found.object }] : [];
+  });
+}
+
+/** Helm documents only the value `keep`, but leaves an object alone whatever the value. */
+function hasResourcePolicy({ metadata }: Manifest): boolean {
+  return metadata.annotations?.[RESOURCE_POLICY] !== undefined;
+}
+
+function whyNotOwned(release: HelmRelease, object: KubeObject): string | undefined {
+  const owner = helmReleaseOf(object);
+  if (owner && owner !== idOf(release)) return `it now belongs to Helm release ${owner}`;
+  const isManaged = object.metadata.labels?.['app.kubernetes.io/managed-by'] === 'Helm';
+  return owner && isManaged ? undefined : 'it lacks the label or annotations that make it part of the Helm release';
+}
