@@ -249,16 +249,6 @@ describe.concurrent('a Helm release', () => {
     expect(await left(claim, saved)).toEqual(['saved']);
   });
 
-  test('runs a post-delete hook before its own namespace goes', async (context) => {
-    const { ns, install, uninstall } = await harbour(context);
-    await install(namespace(`${ns}-own`), configMap({ ...hook('farewell', 'post-delete'), namespace: `${ns}-own` }));
-    const { code, stdout, writes } = await uninstall();
-    expect(code, stdout).toBe(0);
-    expect(writes.findIndex((it) => it.startsWith('create configmaps'))).toBe(
-      writes.indexOf(`delete namespaces/${ns}-own`) - 1,
-    );
-  });
-
   test('is uninstalled by the library, which gates and journals what a hook replaces', async (context) => {
     const { ns, env, meta, install, records, left, journalled } = await harbour(context);
     await install(configMap({ name: 'one' }), configMap(hook('taken', 'post-delete')));

@@ -43,6 +43,18 @@ function restore(saved, live = [], catalogue = bundledCatalogue) {
   };
 }
 
+test('a Helm release comes back without its delete hooks, and without the revision that marked its uninstall', () => {
+  const hook = (resource, name, events) =>
+    object(resource, name, { metadata: { annotations: { 'helm.sh/hook': events } } });
+  const { waves, blocked } = restore([
+    hook(builtin.job, 'running', 'pre-upgrade, pre-delete'),
+    hook(builtin.secret, 'login', 'post-delete'),
+    hook(builtin.configMap, 'shared', 'pre-install,pre-delete'),
+    object(builtin.secret, 'revision', { metadata: { annotations: { 'unmoor.dev/uninstall': 'v1' } } }),
+  ]);
+  expect([waves, blocked]).toEqual([['shared'], false]);
+});
+
 describe('order', () => {
   test('containers, accounts and data come first, controllers after their objects, and webhooks last', () => {
     const needed = object(widget, 'needed');
