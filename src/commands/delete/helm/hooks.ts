@@ -1,7 +1,6 @@
 import { toFindings } from '../../../diagnose/findings.ts';
-import type { Execution } from '../../../execute/executor.ts';
 import type { Finding } from '../../../model/report.ts';
-import type { Step, StepResult } from '../../../model/step.ts';
+import type { Execution, Step, StepResult } from '../../../model/step.ts';
 import { cannotRun, hookFailed } from '../../../plan/helm/failures.ts';
 import { HookSteps } from '../../../plan/helm/hook-steps.ts';
 import type { Hook, HookEvent } from '../../../plan/helm/hooks.ts';
