@@ -1,9 +1,9 @@
 import type { EventRecorder } from './events.ts';
 import type { SharedObjects } from './lifecycle/shared-objects.ts';
-import type { OperatorContext } from './operator-context.ts';
+import type { OperatorState } from './operator-state.ts';
 
 /** What the controllers of one running operator have in common. */
-export interface Runtime extends OperatorContext {
+export interface Runtime extends OperatorState {
   shared: SharedObjects;
   events: EventRecorder;
 }

@@ -1,6 +1,7 @@
 import { EVENT_ID, getScalarValue, parseEvents } from 'js-yaml';
 import { LIMITS } from './limits.ts';
 import { lineCounter } from './lines.ts';
+import { withAnyIndentation } from './yaml-indentation.ts';
 
 /** js-yaml also counts the document and the innermost scalar. */
 export const MAX_DEPTH = LIMITS.nesting + 2;
@@ -16,6 +17,10 @@ export interface Outline {
 
 /** The root of each document, in a text that `parseYaml` can read. */
 export function outlineOf(text: string, firstLine = 1): Outline[] {
+  return withAnyIndentation(text, (source) => rootsOf(source, firstLine));
+}
+
+function rootsOf(text: string, firstLine: number): Outline[] {
   const lineAt = lineCounter(text, firstLine);
   const roots: Outline[] = [];
   const open: Outline[][] = [];

@@ -2,6 +2,7 @@ import { loadAll, mapTag, YAMLException } from 'js-yaml';
 import { InputError, type Position } from '../model/errors.ts';
 import { NOT_TEXT } from './decode.ts';
 import { LIMITS, megabytes, TOO_DEEP } from './limits.ts';
+import { UNDER_INDENTED, withAnyIndentation } from './yaml-indentation.ts';
 import { MAX_DEPTH, outlineOf } from './yaml-outline.ts';
 import { KUBECTL_SCHEMA, Mapping, MERGE } from './yaml-schema.ts';
 
@@ -17,7 +18,7 @@ export interface YamlOptions {
 /** Our words for js-yaml's reasons, where those are obscure or quote a value, such as a password that starts with `*`. */
 const REASONS: [RegExp, string][] = [
   [/^nesting exceeded/, TOO_DEEP],
-  [/^deficient indentation/, 'indent this line further than its key, or close the quote or bracket above it'],
+  [UNDER_INDENTED, 'indent this line further than its key, or close the quote or bracket above it'],
   [/\balias\b/, 'a value that starts with * needs quotes'],
   [/\btag\b/, 'a value that starts with ! needs quotes'],
 ];
@@ -34,8 +35,9 @@ export function parseYaml(text: string, file: string, options: YamlOptions = {})
   let documents: unknown[];
   try {
     // kubectl ends every text with a line break, which the last block scalar then keeps.
-    const source = text.endsWith('\n') ? text : `${text}\n`;
-    documents = loadAll(source, { schema: KUBECTL_SCHEMA, maxDepth: MAX_DEPTH, json: !uniqueKeys });
+    documents = withAnyIndentation(text.endsWith('\n') ? text : `${text}\n`, (source) =>
+      loadAll(source, { schema: KUBECTL_SCHEMA, maxDepth: MAX_DEPTH, json: !uniqueKeys }),
+    );
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // The exception holds a snippet of the source, which may be a Secret, so it is not kept as the cause.

@@ -48,12 +48,13 @@ describe('reads as kubectl does:', () => {
       tags: `${head()}spec: [!!binary aGk=, !!str 1, !other 1, !!float 1, !!int "1", ! 1, !!set {a}, !list [1]]`,
       keys: `${head()}spec: {y: 1, 1.50: 2, 0755: 3, twice: 1, twice: 2, __proto__: 3, "<<": 4}`,
       merges: `${head()}b: &b {x: 1}\nc: &c {x: 2, z: 2}\nspec: [{x: 0, <<: *b}, {<<: *b, x: 0}, {<<: [*b, *c]}, {!!merge <<: *c}, *c]`,
+      'lines that start too far left': `${head()}spec:\n  args: [\n  "a",\nb\n  ]\n  text: "a\n  b\n\nc"\n  map: {\n a: 1\n}`,
       'block text': `${head()}a: >-\n  one\n  two\n\n  three\nb: |+\n  x\n\n---\n${head('b')}c: |\n  ---\n  end`,
       'empty documents': `---\n# Source: chart\n---\n\n--- # note\n${head()}...\n---\nnull\n---\n${head('b')}---`,
       'CRLF and a BOM': `\ufeff${head()}text: |\n  a\n  b\n---\n${head('b')}`.replaceAll('\n', '\r\n'),
       'UTF-16': Buffer.from(`\ufeff${head()}text: é\n`, 'utf16le'),
       'joined JSON': `${json('a')}${json('b')}\n${json('c')}`,
-      Lists: `apiVersion: v1\nkind: List\nitems: [${json('a').replaceAll('\n', '\n ')}]\n---\napiVersion: v1\nkind: List\nitems:\n---\napiVersion: example.com/v1\nkind: ThingList\nitems:\n- metadata: {name: b}`,
+      Lists: `apiVersion: v1\nkind: List\nitems: [${json('a')}]\n---\napiVersion: v1\nkind: List\nitems:\n---\napiVersion: example.com/v1\nkind: ThingList\nitems:\n- metadata: {name: b}`,
     }),
   )('%s', (_name, content) => expectSameAsKubectl(write(content)));
 
@@ -115,8 +116,6 @@ test.each([
   [head() + head('b'), ':5: a second object starts without ---'],
   [`${head()}...\n${head('b')}`, ':5: a second document starts here'],
   [head('9007199254740993'), ':1: metadata.name must be text; put it in quotes'],
-  [`${head()}args: [\n  a\n]`, ':6: not valid YAML: indent this line further than its key'],
-  [`${head()}text: "a\nb"`, ':5: not valid YAML: indent this line further than its key'],
   [Buffer.from(head(), 'utf16le'), ': is not text in UTF-8'],
   ['# nothing\n---\n', ': holds no objects'],
 ])('refuses %j before anything is sent or lost', async (content, message) => {

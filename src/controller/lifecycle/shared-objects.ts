@@ -7,7 +7,7 @@ import type { Cache } from '../cache.ts';
 import type { Controller } from '../controller.ts';
 import type { InformerEvent } from '../informer.ts';
 import { relation, SHARED_ANNOTATION, sharedOf, usesLabel, usesOf } from '../marks.ts';
-import type { OperatorContext } from '../operator-context.ts';
+import type { OperatorState } from '../operator-state.ts';
 import { WorkQueue } from '../queue.ts';
 import { Interruption } from '../result.ts';
 
@@ -15,7 +15,7 @@ import { Interruption } from '../result.ts';
 export class SharedObjects {
   /** Catches the objects whose last user never got to leave, because its finalizer was forced off. */
   readonly queue: WorkQueue;
-  readonly #runtime: OperatorContext;
+  readonly #runtime: OperatorState;
   readonly #controllers: Controller[];
   readonly #caches: Set<Cache>;
   /** Labels by user UID. Without this, the last two users would each leave the object to the other. */
@@ -23,7 +23,7 @@ export class SharedObjects {
   /** The latest collection of each label. They take turns, or one could clear the mark that another relies on. */
   readonly #turns = new Map<string, Promise<void>>();
 
-  constructor(runtime: OperatorContext) {
+  constructor(runtime: OperatorState) {
     const { caches, backoff, halt, log } = runtime;
     this.#runtime = runtime;
     this.#controllers = runtime.controllers.filter(({ shares }) => shares.length > 0);

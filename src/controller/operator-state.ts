@@ -6,7 +6,7 @@ import type { Logger } from './logger.ts';
 import type { Metrics } from './metrics.ts';
 
 /** One running operator's settings and its view of the cluster. */
-export interface OperatorContext {
+export interface OperatorState {
   name: string;
   controllers: readonly Controller[];
   /** The only namespace that it sees, if any. */
