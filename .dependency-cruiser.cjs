@@ -16,14 +16,13 @@ const layers = {
   read: [...core, 'input', 'kube'],
   journal: ['model'],
   execute: engine,
-  apply: [...engine, 'report', 'commands'],
   commands: [...engine, 'report'],
   library: [...engine, 'commands'],
   controller: ['model', 'secrets', 'kube'],
   guard: [...engine, 'controller', 'report', 'pki'],
   pki: [],
   testing: ['model', 'input', 'kube', 'controller', 'pki'],
-  cli: [...engine, 'commands', 'apply', 'report', 'guard'],
+  cli: [...engine, 'commands', 'report', 'guard'],
 };
 const pure = [...core, 'plan', 'report'];
 const folders = (names) => `^src/(${names.join('|')})/`;

@@ -1,5 +1,4 @@
 import { createInterface } from 'node:readline';
-import type { Destination } from '../kube/api.ts';
 import { printable } from '../model/printable.ts';
 import { Exit, type ExitCode } from './exit.ts';
 import type { Terminal } from './terminal.ts';
@@ -10,10 +9,6 @@ export interface ConsentFlags {
 }
 
 export type Withheld = 'dry-run' | 'declined' | 'no-terminal';
-
-export function announceDestination({ context, server }: Destination, terminal: Terminal): void {
-  terminal.stderr.write(`${printable(context ? `Context ${context}, server ${server}` : `Server ${server}`)}\n`);
-}
 
 /** Whether `askConsent` will put a question to a person. */
 export function willAsk({ dryRun, yes }: ConsentFlags, { stdin, stderr }: Terminal): boolean {

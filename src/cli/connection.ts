@@ -1,17 +1,8 @@
 import type { ClusterRequest } from '../commands/cluster.ts';
-import type { ConnectOptions, KubeClient } from '../kube/api.ts';
+import type { ConnectOptions } from '../kube/api.ts';
 import type { ConnectionFlags } from './flags.ts';
 import { connectionArgs } from './flags.ts';
 import type { Terminal } from './terminal.ts';
-
-export async function connectFor(
-  flags: ConnectionFlags,
-  terminal: Terminal,
-  extra: ConnectOptions = {},
-): Promise<KubeClient> {
-  const { connect } = await import('../kube/connect.ts');
-  return connect({ ...connectOptions(flags, terminal), ...extra });
-}
 
 /** Picks the fields one by one, because a command's flags hold much else. */
 export function connectOptions(flags: ConnectionFlags, terminal: Terminal): ConnectOptions {

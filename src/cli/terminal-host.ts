@@ -42,6 +42,7 @@ export class TerminalHost implements Host {
     this.#progress ??= startProgress(this.#terminal, 'Reading the cluster');
     const progress = this.#progress;
     if (event.type === 'changing') this.#catchInterrupt();
+    else if (event.type === 'note') progress.note(event.text);
     else if (event.type === 'connected' || event.type === 'backing-off') progress.note(noteOn(event));
     else progress.update(activityOf(event));
   }
@@ -68,10 +69,12 @@ function noteOn(event: Notice): string {
   return event.context ? `Context ${event.context}, server ${event.server}` : `Server ${event.server}`;
 }
 
-function activityOf(event: Exclude<CommandEvent, Notice | { type: 'changing' }>): Activity {
+function activityOf(event: Exclude<CommandEvent, Notice | { type: 'changing' | 'note' }>): Activity {
   switch (event.type) {
     case 'reading':
       return { label: 'Reading the cluster', done: event.objects };
+    case 'checking':
+      return { ...event, label: 'Checking' };
     case 'saving':
       return { ...event, label: 'Saving to the journal' };
     case 'writing':

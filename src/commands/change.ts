@@ -320,7 +320,7 @@ export class Change {
   #report({ findings = [], gaps = [], warnings = [], target }: Remarks, steps: StepReport[], effects: Effect[]): Draft {
     return {
       findings,
-      gaps: uniqueBy([...gaps, ...this.#gaps], ({ resource, namespace }) => `${resource} ${namespace}`),
+      gaps: [...gaps, ...this.#gaps],
       target,
       impact: toImpact(effects),
       steps,
@@ -329,7 +329,9 @@ export class Change {
   }
 
   #publish(report: Draft, outcome?: ChangeResult['outcome']): Report {
-    return publish(this.#edit(report, outcome), this.#setting.request.connectionArgs);
+    const edited = this.#edit(report, outcome);
+    const gaps = uniqueBy(edited.gaps, ({ resource, namespace }) => `${resource} ${namespace}`);
+    return publish({ ...edited, gaps }, this.#setting.request.connectionArgs);
   }
 }
 

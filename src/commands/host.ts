@@ -21,6 +21,9 @@ export type CommandEvent =
   | ExecutionEvent
   | { type: 'connected'; server: string; context?: string }
   | { type: 'reading'; objects?: number }
+  | { type: 'checking'; done: number; total: number }
+  /** What cannot wait for the report. */
+  | { type: 'note'; text: string }
   /** From here on, to stop the command without its report would hide what it has changed. */
   | { type: 'changing' }
   | { type: 'verifying' };

@@ -1,14 +1,13 @@
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
+import type { ServedResource } from '../model/resource.ts';
 import { apiVersionOf, type Discovery, type Resource } from '../model/resource.ts';
-
-type Versioned = Resource & { versions: string[] };
 
 /** Finds the resource behind a kind, in a cluster whose kinds our own steps add and remove. */
 export class Kinds {
   readonly #discover: () => Promise<Discovery>;
-  readonly #planned = new Map<string, Versioned>();
+  readonly #planned = new Map<string, ServedResource>();
   #discovery: Promise<Discovery> | undefined;
 
   constructor(client: Pick<KubeClient, 'discover'>, signal?: AbortSignal) {
@@ -18,14 +17,21 @@ export class Kinds {
   /** Discovery lags behind a CRD that was just created, so the kinds that steps have used are remembered. */
   learn(resource: Resource): void {
     const key = groupKindOf({ apiVersion: apiVersionOf(resource), kind: resource.kind });
-    this.#planned.set(key, { ...resource, versions: [resource.version] });
+    this.#planned.set(key, {
+      singular: '',
+      shortNames: [],
+      verbs: [],
+      subresources: [],
+      ...resource,
+      versions: [resource.version],
+    });
   }
 
   refresh(): void {
     this.#discovery = undefined;
   }
 
-  async resourceOf(type: { apiVersion: string; kind: string }): Promise<Versioned | undefined> {
+  async resourceOf(type: { apiVersion: string; kind: string }): Promise<ServedResource | undefined> {
     return (await this.#served(groupOf(type.apiVersion), type.kind)) ?? this.#planned.get(groupKindOf(type));
   }
 
@@ -39,7 +45,7 @@ export class Kinds {
   }
 
   /** Undefined only when the server says that it has no such kind. A group that does not answer throws. */
-  async #served(group: string, kind: string): Promise<Versioned | undefined> {
+  async #served(group: string, kind: string): Promise<ServedResource | undefined> {
     this.#discovery ??= this.#discover().catch((error: unknown) => {
       this.refresh();
       throw error;

@@ -1,5 +1,6 @@
 import { builtin } from '../model/builtins.ts';
 import { stringAt } from '../model/fields.ts';
+import type { Manifest } from '../model/object.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import { apiVersionOf, type Resource, resourceName } from '../model/resource.ts';
@@ -66,13 +67,18 @@ export function instancesOf(graph: Graph, crd: KubeObject): Listing {
   return resource ? graph.list(resource) : { objects: [] };
 }
 
-/** Its namespace or its CRD is being deleted, and will take it along. */
-export function isInCondemnedContainer(graph: Graph, object: KubeObject): boolean {
+/** Its namespace or its CRD, if that is being deleted and will take it along. */
+export function terminatingContainerOf(graph: Graph, object: Manifest): KubeObject | undefined {
   const { namespace } = object.metadata;
-  if (namespace && namespaceState(graph, namespace) === 'terminating') return true;
+  const home = namespace ? graph.find(refTo(builtin.namespace, namespace)) : undefined;
+  if (home?.state === 'present' && isTerminating(home.object)) return home.object;
   const resource = graph.resourceOf(object);
   const definition = resource && definitionOf(graph, resource);
-  return definition !== undefined && isTerminating(definition);
+  return definition && isTerminating(definition) ? definition : undefined;
+}
+
+export function isInCondemnedContainer(graph: Graph, object: KubeObject): boolean {
+  return terminatingContainerOf(graph, object) !== undefined;
 }
 
 /** Its deletion has been asked for, directly or through a container. */

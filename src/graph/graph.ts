@@ -1,7 +1,7 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { builtin } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
-import type { KubeObject } from '../model/object.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
 import { asPart } from '../model/part.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
@@ -30,7 +30,7 @@ export interface ListQuery {
 export interface FindQuery {
   whole?: boolean;
   /** Lists are not atomic: only a read made after this object was seen can contradict what it says. */
-  after?: KubeObject;
+  after?: Manifest;
 }
 
 const UNKNOWN: Presence = { state: 'unknown' };
@@ -130,7 +130,7 @@ export class Graph {
     const isEnough = entry && (entry.whole || !read.whole);
     if (isEnough && !after) return { state: 'present', object: entry.object };
 
-    const seen = after ? (this.snapshot.entryWithUid(after.metadata.uid)?.seen ?? -1) : -1;
+    const seen = after?.metadata.uid ? (this.snapshot.entryWithUid(after.metadata.uid)?.seen ?? -1) : -1;
     const answers = [...this.#listAnswers(kind, namespace), ...this.#answersAtAnyDepth(read)];
     const fresh = answers.find(({ failure, round }) => !failure && round > seen);
     if (fresh && isEnough) return { state: 'present', object: entry.object };

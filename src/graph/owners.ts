@@ -1,5 +1,6 @@
 import { getOrCreate } from '../model/collections.ts';
-import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
+import type { Manifest } from '../model/object.ts';
+import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
 import { describeObject, groupKindOf, groupOf, type Ref, versionOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
@@ -16,7 +17,7 @@ export type OwnerState =
   | { state: 'unknown' };
 
 /** Judges an owner reference as the garbage collector does, by a read made after the dependent was seen. */
-export function ownerState(graph: Graph, dependent: KubeObject, reference: OwnerReference): OwnerState {
+export function ownerState(graph: Graph, dependent: Manifest, reference: OwnerReference): OwnerState {
   const kind = groupKindOf(reference);
   if (graph.kinds.isUnserved(kind, versionOf(reference.apiVersion))) {
     return {
@@ -65,7 +66,15 @@ function unreachable(actual: KubeObject): OwnerState {
   return { state: 'invalid', problem, collected: true, actual };
 }
 
-export function ownerRef(graph: Graph, dependent: KubeObject, { apiVersion, kind, name, uid }: OwnerReference): Ref {
+/** The object to which a reference has to point now, if it is to keep its dependent: the owner or its successor. */
+export function currentOwnerOf(graph: Graph, dependent: Manifest, reference: OwnerReference): KubeObject | undefined {
+  const found = ownerState(graph, dependent, reference);
+  if (found.state === 'invalid' && !found.collected) return undefined;
+  const bearer = graph.findAsServed(ownerRef(graph, dependent, reference));
+  return bearer.state === 'present' && !isTerminating(bearer.object) ? bearer.object : undefined;
+}
+
+export function ownerRef(graph: Graph, dependent: Manifest, { apiVersion, kind, name, uid }: OwnerReference): Ref {
   const namespace =
     graph.resourceOf({ apiVersion, kind })?.namespaced === false ? undefined : dependent.metadata.namespace;
   return { apiVersion, kind, ...(namespace ? { namespace } : {}), name, uid };

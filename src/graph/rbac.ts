@@ -56,6 +56,17 @@ export function writersOf(graph: Graph, resource: Resource, namespace: string | 
   });
 }
 
+/** Whether a binding that could be read gives this account any rights, by its name or its namespace's group. */
+export function hasBinding(graph: Graph, { namespace, name }: Ref): boolean {
+  return [builtin.roleBinding, builtin.clusterRoleBinding]
+    .flatMap((resource) => graph.list(resource, { whole: true }).objects)
+    .some(
+      (binding) =>
+        accountsOf(binding).some((account) => account.namespace === namespace && account.name === name) ||
+        usersOf(binding).some((group) => namespaceOfGroup(group.name) === namespace),
+    );
+}
+
 export function accountsOf(binding: KubeObject): Ref[] {
   return recordsAt(binding, 'subjects').flatMap((subject) => {
     const name = stringAt(subject, 'name') ?? '';

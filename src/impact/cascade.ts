@@ -92,7 +92,9 @@ export class Cascade {
     const cleanups = isSetGoing ? all.filter((finalizer) => starter || remaining.includes(finalizer)) : [];
     const known = this.removals.get(object.metadata.uid);
     if (!known) {
-      const skipped = released.filter((finalizer) => all.includes(finalizer) || finalizer === 'orphan');
+      // The steps of a re-creation detach the dependents themselves.
+      const owed = this.edits.isRecreated(object) ? all : [...all, 'orphan'];
+      const skipped = released.filter((finalizer) => owed.includes(finalizer));
       const pruner = via === 'prune' ? from : from?.pruner;
       const removal = { object, via, from, links: [{ via, from }], propagation, cleanups, skipped, starter, pruner };
       this.removals.set(object.metadata.uid, removal);

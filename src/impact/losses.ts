@@ -8,20 +8,22 @@ import { liveOwnersOf, ownerState } from '../graph/owners.ts';
 import { cleanupsOf, isContainer } from '../graph/traits.ts';
 import { groupBy } from '../model/collections.ts';
 import { isProtected } from '../model/conventions.ts';
+import { valueAt } from '../model/fields.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { isTerminating, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import type { Cascade, Removal } from './cascade.ts';
+import { fateOfReowned } from './rules/children.ts';
 import type { Pruned } from './rules/prunes.ts';
 import { destructiveEntry, prunedBy } from './rules/prunes.ts';
-import { STORAGE_KINDS } from './rules/storage.ts';
+import { isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS } from './rules/storage.ts';
 
 export interface Loss {
-  type: 'protected' | 'exposed' | 'pruned' | 'started' | 'applied' | 'unread';
+  type: 'protected' | 'exposed' | 'pruned' | 'started' | 'applied' | 'replaced' | 'unchecked' | 'unread';
   object: KubeObject;
-  /** What it follows from: the object whose cleanup is skipped, the GitOps object, or the controller that starts. */
+  /** What it follows from: the object whose cleanup is skipped, the GitOps object, the controller that starts, or the object that is replaced. */
   culprit?: Manifest;
   /** For a prune: more goes than we can see, and `object` may be the GitOps object itself. */
   unseen?: Pruned['unseen'];
@@ -39,14 +41,35 @@ export function lossesIn(cascade: Cascade, named: ReadonlySet<string>): Loss[] {
     ...removals
       .filter((removal) => prunedBy(cascade.graph, removal) && (removal.starter || !isWanted(removal)))
       .flatMap((removal) => prunedOutside(cascade, removal)),
-    // Only an edit reaches data with no removal before it.
-    ...removals
-      .filter(({ via, from }) => !from && (via === 'retention' || via === 'reclaim'))
-      .map(({ object }): Loss => ({ type: 'applied', object })),
+    ...lossesToEdits(cascade),
     ...removals
       .filter((removal) => mayHideData(cascade, removal))
       .map(({ object }): Loss => ({ type: 'unread', object })),
   ];
+}
+
+function lossesToEdits({ graph, edits, removals }: Cascade): Loss[] {
+  const losses: Loss[] = [];
+  const disowned = new Set<Removal>();
+  for (const removal of removals.values()) {
+    const { object, via, from } = removal;
+    // Only an edit reaches an object in these ways with no removal before it.
+    if (from ? disowned.has(from) : via === 'owner') disowned.add(removal);
+    if ((!from && (via === 'retention' || via === 'reclaim')) || (disowned.has(removal) && isData(graph, object)))
+      losses.push({ type: 'applied', object });
+    // A ServiceAccount's tokens and a Service's Endpoints go with it. Only those of a selector are made again.
+    const successor = via === 'parent' && from && edits.resultOf(from.object);
+    if (successor && ![from.object, successor].some((parent) => valueAt(parent, 'spec.selector')))
+      losses.push({ type: 'replaced', object, culprit: from.object });
+  }
+  for (const trigger of edits.triggers) {
+    const object = trigger.object as KubeObject;
+    if (isReclaimedOnArrival(graph, trigger)) losses.push({ type: 'applied', object });
+    const mayBeCollected = trigger.action === 'configure' && fateOfReowned(graph, trigger) === 'unknown';
+    if (mayShedUnreadClaims(graph, trigger) || (mayBeCollected && (isData(graph, object) || isProtected(object))))
+      losses.push({ type: 'unchecked', object });
+  }
+  return losses;
 }
 
 export function isData(graph: Graph, object: KubeObject): boolean {

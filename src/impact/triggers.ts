@@ -1,7 +1,7 @@
 import type { Graph } from '../graph/graph.ts';
 import { groupBy } from '../model/collections.ts';
 import { valueAt } from '../model/fields.ts';
-import type { KubeObject, OwnerReference } from '../model/object.ts';
+import type { KubeObject, Manifest, OwnerReference } from '../model/object.ts';
 import { ownersOf } from '../model/object.ts';
 import type { Step } from '../model/step.ts';
 
@@ -15,10 +15,12 @@ export type Trigger = Step | Resumption;
 
 /** What a plan's edits make of the objects, whichever wave they are in. */
 export class Edits {
+  readonly triggers: readonly Trigger[];
   readonly #graph: Graph;
   readonly #byUid: Map<string | undefined, Trigger[]>;
 
   constructor(graph: Graph, triggers: readonly Trigger[]) {
+    this.triggers = triggers;
     this.#graph = graph;
     this.#byUid = groupBy(triggers, ({ object }) => object.metadata.uid);
   }
@@ -34,11 +36,18 @@ export class Edits {
   }
 
   isRecreated(object: KubeObject): boolean {
-    return this.#to(object).some(({ action }) => action === 'recreate');
+    return this.#to(object).some(({ action }) => action === 'recreate' || action === 'replace');
   }
 
-  /** Undefined when neither a patch nor the object as it was read has the field. */
+  /** What an apply makes of it, as its dry run showed. */
+  resultOf(object: KubeObject): Manifest | undefined {
+    return this.#to(object).find((edit) => 'result' in edit)?.result;
+  }
+
+  /** Undefined when neither an edit nor the object as it was read has the field. */
   valueAt(object: KubeObject, path: string): unknown {
+    const result = this.resultOf(object);
+    if (result) return valueAt(result, path);
     const patched = this.#to(object).map((edit) => (edit.action === 'patch' ? valueAt(edit.patch, path) : undefined));
     return patched.findLast((value) => value !== undefined) ?? valueAt(this.#graph.whole(object), path);
   }

@@ -28,6 +28,11 @@ export async function readManifests(paths: string[], options: FileOptions): Prom
   return manifests;
 }
 
+/** The same checks, for objects that a program has built. */
+export function manifestsOf(objects: readonly unknown[]): SourceManifest[] {
+  return objects.flatMap((object, index) => [...flatten(object, { file: `objects[${index}]` })]);
+}
+
 export function* manifestsIn(text: string, file: string): Generator<SourceManifest> {
   for (const { value, position, itemLines } of manifestStream(text, file)) {
     if (value !== null) yield* flatten(value, position, itemLines);

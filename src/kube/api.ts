@@ -115,6 +115,8 @@ export interface WriteOptions extends CallOptions {
   fieldManager?: string;
   fieldValidation?: 'Strict' | 'Warn' | 'Ignore';
   subresource?: string;
+  /** Receives each `Warning` header of this request. */
+  onWarning?: (text: string) => void;
 }
 
 export type JsonPatchOperation =

@@ -1,3 +1,5 @@
+import type { ApplyRequest } from '../commands/apply/apply.ts';
+import { apply } from '../commands/apply/apply.ts';
 import type { KubeClient } from '../commands/connect.ts';
 import type { DeleteRequest } from '../commands/delete/delete.ts';
 import { deleteObjects } from '../commands/delete/delete.ts';
@@ -7,12 +9,15 @@ import type { RestoreRequest } from '../commands/restore/restore.ts';
 import { restore } from '../commands/restore/restore.ts';
 import type { SweepRequest } from '../commands/sweep/sweep.ts';
 import { sweep } from '../commands/sweep/sweep.ts';
+import { toJson } from '../model/exact-json.ts';
+import type { Manifest } from '../model/object.ts';
 import type { OptionsOf, Plan } from './plan.ts';
 import { planOf } from './plan.ts';
 
 export type DeleteOptions = OptionsOf<DeleteRequest, 'targets'>;
 export type FixOptions = OptionsOf<FixRequest, 'target'>;
 export type SweepOptions = OptionsOf<SweepRequest>;
+export type ApplyOptions = OptionsOf<ApplyRequest, 'objects' | 'filename' | 'recursive' | 'onlyAskToRemove'>;
 export type RestoreOptions = OptionsOf<RestoreRequest>;
 
 /** Plans an ordered teardown of targets written `TYPE/NAME`. One that is already gone is no error. */
@@ -33,4 +38,10 @@ export function planSweep(client: KubeClient, options: SweepOptions = {}): Promi
 /** Plans to bring back what a run of the journal removed. */
 export function planRestore(client: KubeClient, options: RestoreOptions = {}): Promise<Plan> {
   return planOf(restore, client, options);
+}
+
+/** Dry-runs a set of objects, and plans their server-side apply. */
+export function planApply(client: KubeClient, objects: readonly Manifest[], options: ApplyOptions = {}): Promise<Plan> {
+  // A copy, so that what is executed is what was planned.
+  return planOf(apply, client, { ...options, objects: toJson(objects) });
 }

@@ -2,7 +2,7 @@
 // twice does no harm, and a step is done only when that state has been read back from the server.
 
 import type { Fields } from './fields.ts';
-import type { KubeObject, Manifest, OwnerReference } from './object.ts';
+import type { KubeObject, ManagedFieldsEntry, Manifest, OwnerReference } from './object.ts';
 import { finalizersOf } from './object.ts';
 import type { Ref } from './ref.ts';
 import type { Resource } from './resource.ts';
@@ -31,6 +31,9 @@ export type Step =
   | AdoptStep
   | CreateStep
   | RecreateStep
+  | ApplyStep
+  | ConfigureStep
+  | ReplaceStep
   | AttachStep
   | BindStep
   | ReclaimPolicyStep
@@ -124,6 +127,37 @@ export interface RecreateStep extends Common {
   };
 }
 
+interface ServerSideApply {
+  manifest: Manifest;
+  fieldManager: string;
+}
+
+/** Creates the object by a server-side apply, which is refused if its name is taken. */
+export interface ApplyStep extends Common<Manifest>, ServerSideApply {
+  action: 'apply';
+}
+
+/** Applies a manifest over `object`, which is whole, and journals that if the step has leaks. */
+export interface ConfigureStep extends Common, ServerSideApply {
+  action: 'configure';
+  /** What the dry run returned. */
+  result: Manifest;
+  force?: boolean;
+  /** The whole object as it should be, when an apply cannot get there because it would leave fields behind. */
+  rewritten?: KubeObject;
+  /** The managers whose fields pass to ours. */
+  predecessors: ReadonlySet<string>;
+}
+
+/** Creates a new object in the place of `object`, which is whole and has gone by then, unless its name is taken. */
+export interface ReplaceStep extends Common, ServerSideApply {
+  action: 'replace';
+  /** What the dry run returned. */
+  result: Manifest;
+  /** The manifest with the fields that it leaves to others, and the record of who owns those. */
+  inherited?: { object: Manifest; managers: ManagedFieldsEntry[] };
+}
+
 /** Links a saved object, or its restored copy, to whatever now bears each parent's name, as it was linked before. */
 export interface AttachStep extends Common, Pick<RecreateStep, 'location'> {
   action: 'attach';
@@ -148,6 +182,8 @@ export interface ReclaimPolicyStep extends Common {
 export interface WaitStep extends Common<Manifest> {
   action: 'wait';
   until: Until;
+  /** After this many milliseconds it is skipped, and the run goes on. */
+  atMost?: number;
 }
 
 export type Until =
@@ -163,7 +199,8 @@ export type Until =
     };
 
 export type Outcome =
-  | { status: 'done'; note?: string }
+  /** `stored`: the server's answer to an apply. */
+  | { status: 'done'; note?: string; stored?: KubeObject }
   /** The end state held already. */
   | { status: 'unchanged'; note?: string }
   /** The object is no longer the one that was planned for. Later waves still run. */

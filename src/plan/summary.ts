@@ -73,7 +73,12 @@ function sentenceOf(step: Step, subject: string): string {
     case 'adopt':
       return `Attach ${subject} to the new ${listed(step.owners.map(({ kind }) => kind))}`;
     case 'create':
+    case 'apply':
       return `Create ${subject}`;
+    case 'configure':
+      return `Configure ${subject}`;
+    case 'replace':
+      return `Replace ${subject}`;
     case 'recreate':
       return `Re-create ${subject}`;
     case 'attach':

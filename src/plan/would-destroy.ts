@@ -25,7 +25,7 @@ export function refusalsFor(cascade: Cascade, losses: readonly Loss[], isTeardow
   );
   return [...groups.values()].map(([first, ...others]): Diagnosis => {
     const objects: Diagnosis['objects'] = [first.object, ...others.map(({ object }) => object)];
-    const isGuess = first.type === 'unread' || first.unseen === 'unread';
+    const isGuess = first.type === 'unread' || first.type === 'unchecked' || first.unseen === 'unread';
     return {
       cause: causeOf(first),
       confidence: isGuess && first.object === (first.culprit ?? first.object) ? 'possible' : 'certain',
@@ -53,6 +53,10 @@ function describeLoss({ type, object, culprit = object, unseen }: Loss, what: st
       return `Once its controller runs again, ${pruned}`;
     case 'applied':
       return `The change would have Kubernetes delete ${what}, with the stored data`;
+    case 'replaced':
+      return `Kubernetes would delete ${what} with ${describeObject(culprit)}, and nothing makes it again for the new one`;
+    case 'unchecked':
+      return `The change to ${what} may have Kubernetes delete data: not all that decides it could be read`;
     case 'unread':
       return `Data may depend on ${what}, whose cleanup would be skipped: not everything beside it could be read`;
   }
@@ -62,7 +66,7 @@ function routeTo({ removals }: Cascade, object: KubeObject): Evidence {
   const line: Removal[] = [];
   for (let removal = removals.get(object.metadata.uid); removal; removal = removal.from) line.push(removal);
   const starter = line[0]?.starter;
-  const route = line.map((removal) => describeObject(removal.object)).reverse();
+  const route = (line.length > 0 ? line : [{ object }]).map((removal) => describeObject(removal.object)).reverse();
   // Both ends of a long route say more than its middle.
   const shown = route.length > MOST_EXAMPLES ? [...route.slice(0, 2), '…', ...route.slice(-2)] : route;
   const text = [starter ? `${describeObject(starter)} starts` : 'the write', ...shown].join(' → ');
@@ -85,6 +89,8 @@ function adviceOn(graph: Graph, { type, object, culprit = object }: Loss): Advic
     case 'exposed':
       return [{ summary: 'To keep it, remove its owner references first.' }, ALLOW];
     case 'applied':
+    case 'replaced':
+    case 'unchecked':
     case 'unread':
       return [ALLOW];
   }

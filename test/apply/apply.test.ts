@@ -1,8 +1,14 @@
 // No controller manager runs here, so orphans stay in place and nothing else writes.
+import { join } from 'node:path';
+import { planApply } from 'unmoor';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { operator } from '../../examples/self-managed/operator.ts';
+import { startWebhook as startExampleWebhook } from '../../examples/self-managed/webhook.ts';
+import { issueServerCertificate } from '../../src/pki/certificates.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
+import { exampleManifests, runOperator } from '../controller/support.ts';
 import { spawnUnmoor, unmoor } from '../support/cli.ts';
 import {
   configMap,
@@ -54,6 +60,61 @@ describe.concurrent('applying', () => {
     expect((await apply(next)).steps[0].diff).toEqual([{ op: 'remove', path: 'data.b', before: '2' }]);
     expect((await plane.get(set[1])).data).toEqual({ a: '1' });
     expect(managersOf(await plane.get(set[0]))).toEqual(['unmoor']);
+  });
+
+  it('lists nothing, and asks for the kinds once, when nothing is at stake', async (context) => {
+    const { apply } = await cluster.sandbox();
+    const proxy = await startProxy(plane);
+    context.onTestFinished(proxy.stop);
+    const meta = (name) => ({ namespace: 'quiet', name });
+    const set = (replicas) => [namespace('quiet'), configMap(meta('a')), deployment(meta('web'), { replicas })];
+    for (const replicas of [3, 2])
+      expect(await apply(set(replicas), `--kubeconfig=${proxy.kubeconfig}`)).toMatchObject({ code: 0, impact: [] });
+    expect(proxy.calls.filter(({ verb, path }) => verb === 'list' || path === '/apis')).toMatchObject(
+      Array(2).fill({ path: '/apis' }),
+    );
+  });
+
+  it('keeps to --concurrency in its dry runs, reads and writes', async (context) => {
+    const { apply, meta } = await cluster.sandbox();
+    const open = new Set();
+    let most = 0;
+    const proxy = await startProxy(plane, {
+      onRequest(call) {
+        most = Math.max(most, open.add(call).size);
+      },
+      onReply: (call) => void open.delete(call),
+    });
+    context.onTestFinished(proxy.stop);
+    const set = Array.from({ length: 6 }, (_, index) => configMap(meta(`c${index}`)));
+    const { code } = await apply(set, '--concurrency=2', `--kubeconfig=${proxy.kubeconfig}`);
+    expect([code, most <= 2]).toEqual([0, true]);
+  });
+
+  it('as a library, writes on execute, and only what the plan showed', async () => {
+    const { meta, env, name } = await cluster.sandbox();
+    const [same, next] = [configMap(meta('same'), { a: '1' }), configMap({ name: 'next' })];
+    const inside = configMap({ namespace: 'planned', name: 'inside' });
+    await cluster.applyAs('unmoor', same);
+    const plan = await planApply(plane.client, [same, next], { env, namespace: name });
+    expect(outline(plan.report)).toEqual(['unchanged apply ConfigMap/same', 'planned create ConfigMap/next']);
+
+    await cluster.applyAs('unmoor', configMap(meta('same'), { a: '2' }));
+    expect([(await plan.execute()).finished, await plane.get(configMap(meta('next')))]).toEqual([false, undefined]);
+    const again = await planApply(plane.client, [same, inside, namespace('planned')], { env });
+    expect(await again.execute()).toMatchObject({ finished: true });
+    expect([(await plane.get(same)).data, await plane.get(inside)]).toEqual([{ a: '1' }, expect.anything()]);
+    await expect(planApply(plane.client, [{ kind: 'ConfigMap' }], { env })).rejects.toThrow(/objects\[0\].*apiVersion/);
+  });
+
+  it('exits 3 when an owner cannot be read', async (context) => {
+    const { apply, meta } = await cluster.sandbox();
+    const [owner] = await plane.create(widget(meta('hidden')));
+    const proxy = await startProxy(plane, { onRequest: ({ name }) => (name === 'hidden' ? { status: 403 } : 'pass') });
+    context.onTestFinished(proxy.stop);
+    const child = configMap(meta('child', { ownerReferences: [ownerReference(owner)] }));
+    const result = await apply([child], `--kubeconfig=${proxy.kubeconfig}`);
+    expect(result).toMatchObject({ code: 3, steps: [{ status: 'done' }], gaps: [{ type: 'forbidden' }] });
   });
 
   it('writes nothing for the sake of a webhook that stamps every update, and misses no real change', async (context) => {
@@ -512,7 +573,7 @@ describe.concurrent('when the cluster moves between the preflight and the write'
   });
 });
 
-it('gets there when the first answer to every write is lost', async (context) => {
+it.concurrent('gets there when the first answer to every write is lost', async (context) => {
   const { apply, meta, admit } = await cluster.sandbox();
   const frozen = (value) => ({ ...configMap(meta('frozen'), { value }), immutable: true });
   const old = await cluster.applyAs('unmoor', frozen('1'));
@@ -546,7 +607,7 @@ it('gets there when the first answer to every write is lost', async (context) =>
   expect((await plane.get(child)).metadata.ownerReferences).toEqual([ownerReference(replaced)]);
 });
 
-it('finishes a replacement that was killed while the old object still waited for the collector', async () => {
+it.concurrent('finishes a replacement that was killed while the old object still waited for the collector', async () => {
   const { apply, meta, admit, env, file } = await cluster.sandbox();
   const frozen = (value) => ({ ...configMap(meta('frozen'), { value }), immutable: true });
   const old = await cluster.applyAs('unmoor', frozen('1'));
@@ -596,4 +657,87 @@ describe.concurrent('a leftover that names a dead owner', () => {
     ]);
     expect((await plane.get(child)).metadata).not.toHaveProperty('ownerReferences');
   });
+});
+
+const managed = (name, spec) => ({
+  apiVersion: 'anywhere.eks.amazonaws.com/v1alpha1',
+  kind: 'Cluster',
+  metadata: { namespace: 'default', name },
+  spec,
+});
+const upgraded = (name) => managed(name, { kubernetesVersion: '1.28', eksaVersion: 'v0.17.0' });
+
+it.concurrent('upgrades in place where kubectl apply --force deletes the object', async (context) => {
+  const webhook = await startExampleWebhook(await issueServerCertificate(plane.authority, { hosts: ['127.0.0.1'] }));
+  context.onTestFinished(webhook.close);
+  const [definition, configuration] = await exampleManifests('self-managed/crds.yaml', 'self-managed/webhook.yaml');
+  configuration.webhooks[0].clientConfig = {
+    url: `https://127.0.0.1:${webhook.port}`,
+    caBundle: btoa(plane.authority.cert),
+  };
+  await plane.create(definition, configuration);
+  runOperator(context, operator, { kubeconfig: plane.kubeconfig });
+  const kubectl = (manifest, ...args) => plane.kubectl(['apply', '-f', '-', ...args], { input: yaml([manifest]) });
+  const env = { KUBECONFIG: plane.kubeconfig, XDG_STATE_HOME: join(plane.directory, 'state') };
+  const apply = (name, ...flags) => unmoor(['apply', '-f', '-', ...flags], { env, stdin: yaml([upgraded(name)]) });
+  const workersOf = (name) => plane.get(configMap({ name: `${name}-workers` }));
+
+  // Two clusters in the same state: installed client-side, with two more fields from Flux.
+  const fromGit = (name) =>
+    managed(name, { bundlesRef: { name: 'bundles-44', namespace: 'eksa-system' }, managementCluster: { name } });
+  for (const name of ['forced', 'spared']) {
+    await kubectl(managed(name, { kubernetesVersion: '1.27' }));
+    await plane.client.apply(await plane.resourceOf(fromGit(name)), fromGit(name), {
+      fieldManager: 'kustomize-controller',
+    });
+    await eventually(async () => (await workersOf(name))?.data.release === 'bundles-44');
+  }
+  await eventually(async () =>
+    (await kubectl(upgraded('forced'), '--dry-run=server')).stderr.includes('cannot pass both'),
+  );
+  const [before, workers] = [await plane.get(upgraded('spared')), await workersOf('spared')];
+
+  await kubectl(upgraded('forced'), '--force', '--timeout=1s');
+  expect(await plane.get(upgraded('forced'))).toMatchObject({
+    metadata: { deletionTimestamp: expect.any(String) },
+    spec: { kubernetesVersion: '1.27' },
+  });
+
+  const refused = await apply('spared', '--replace-immutable', '--yes', '-o', 'json');
+  expect([refused.code, refused.json().findings]).toMatchObject([
+    1,
+    [
+      {
+        cause: 'merge-rejected',
+        confidence: 'certain',
+        culprit: { name: configuration.metadata.name },
+        fields: [{ path: 'spec.bundlesRef', managers: ['kustomize-controller'] }],
+      },
+    ],
+  ]);
+  const { stdout } = await apply('spared');
+  expect(stdout).toContain('spec.bundlesRef (set by kustomize-controller)');
+  expect(stdout).toContain('unmoor apply -f - --drop-stale-fields');
+  expect(stdout).toMatch(/in the source too \(Git, for Flux\)/);
+  expect((await plane.get(before)).metadata.generation).toBe(before.metadata.generation);
+
+  const fixed = await apply('spared', '--drop-stale-fields', '--yes');
+  expect(fixed).toMatchObject({ code: 0 });
+  const after = await plane.get(before);
+  const { uid, finalizers, generation } = before.metadata;
+  expect(after.spec).toEqual({ ...upgraded('spared').spec, managementCluster: { name: 'spared' } });
+  expect(after.metadata).toMatchObject({ uid, finalizers, generation: generation + 1 });
+  expect(managersOf(after).filter((name) => !name.startsWith('eksa'))).toEqual(['kustomize-controller', 'unmoor']);
+  await eventually(async () => (await workersOf('spared')).data.release === 'v0.17.0');
+  expect((await workersOf('spared')).metadata).toMatchObject({
+    uid: workers.metadata.uid,
+    ownerReferences: [ownerReference(after)],
+  });
+
+  // What kubectl left behind is explained, and never reported as applied.
+  const wreck = await apply('forced', '--drop-stale-fields', '--yes', '--timeout=0', '-o', 'json');
+  expect([wreck.code, wreck.json().findings.map(({ cause }) => cause)]).toEqual([
+    1,
+    ['target-terminating', 'cleanup-failing'],
+  ]);
 });

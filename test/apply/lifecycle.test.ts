@@ -1,11 +1,13 @@
 // With the real collector and namespace controller at work.
-import { readdir } from 'node:fs/promises';
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { planApply } from 'unmoor';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { openJournal } from '../../src/journal/journal.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { spawnUnmoor, unmoor } from '../support/cli.ts';
-import { configMap, crd, deployment, namespace, ownerReference } from '../support/manifests.ts';
+import { configMap, crd, deployment, namespace, ownerReference, serviceAccount } from '../support/manifests.ts';
 import { type Cluster, causesOf, deny, managersOf, outline, startCluster, widget } from './support.ts';
 
 let cluster: Cluster;
@@ -21,6 +23,8 @@ const HOLD = { finalizers: ['apply.test/cleanup'] };
 const REPLACE = ['--replace-immutable', '--yes'];
 const release = (object) => cluster.patch(object, { metadata: { finalizers: null } });
 const uidOf = async (object) => (await plane.get(object))?.metadata.uid;
+const ownersOfField = ({ metadata }, name) =>
+  metadata.managedFields.filter(({ fieldsV1 }) => fieldsV1['f:spec']?.[`f:${name}`]).map(({ manager }) => manager);
 const fixedZone = ({ object, oldObject }) =>
   object?.spec && oldObject && object.spec.zone !== oldObject.spec.zone ? deny('the zone is fixed') : undefined;
 
@@ -118,14 +122,20 @@ describe.concurrent('--replace-immutable', () => {
     const { meta, admit } = sandbox;
     const [parent] = await plane.create(configMap(meta('parent')));
     await cluster.applyAs('unmoor', widget(meta('w'), { zone: 'a' }));
-    const old = await cluster.patch(widget(meta('w')), { metadata: { ownerReferences: [ownerReference(parent)] } });
+    const theirs = { metadata: { ownerReferences: [ownerReference(parent)] }, spec: { size: 3 } };
+    const old = await cluster.patch(widget(meta('w')), theirs);
+    const labelled = ({ metadata: { uid } }) => ({ labels: { 'unmoor.dev/parent-uid': uid } });
+    const [far] = await plane.create(configMap({ namespace: 'default', name: sandbox.name, ...labelled(old) }));
     const [child] = await plane.create(
       configMap(meta('child', { ownerReferences: [ownerReference(old, { controller: true })] })),
     );
     admit(fixedZone);
     const expectIntact = async (zone) => {
       const now = await plane.get(old);
-      expect(now).toMatchObject({ spec: { zone }, metadata: { ownerReferences: [ownerReference(parent)] } });
+      expect(now).toMatchObject({ ...theirs, spec: { zone, size: 3 } });
+      expect(ownersOfField(now, 'size')).toEqual(['unmoor-testing']);
+      expect(ownersOfField(now, 'zone')).toEqual(['unmoor']);
+      expect((await plane.get(far)).metadata).toMatchObject(labelled(now));
       const ownerReferences = [ownerReference(now, { controller: true })];
       expect((await plane.get(child)).metadata).toMatchObject({ uid: child.metadata.uid, ownerReferences });
       expect(await readdir(join(sandbox.env.XDG_STATE_HOME, 'unmoor', 'unfinished'))).toEqual([]);
@@ -140,7 +150,7 @@ describe.concurrent('--replace-immutable', () => {
     const unconfirmed = await apply(next, '--replace-immutable');
     expect(unconfirmed).toMatchObject({
       code: 2,
-      steps: [{ status: 'planned', action: 'replace', reason: expect.stringContaining('1 dependent') }],
+      steps: [{ status: 'planned', action: 'replace', reason: expect.stringContaining('2 dependents') }],
     });
     expect(await uidOf(old)).toBe(old.metadata.uid);
 
@@ -164,6 +174,10 @@ describe.concurrent('--replace-immutable', () => {
     ['before the delete', ({ operation }) => operation === 'DELETE'],
     ['between the delete and the create', ({ operation }) => operation === 'CREATE'],
     [
+      'before the fields are handed over',
+      ({ operation, oldObject }) => operation === 'UPDATE' && oldObject.spec?.zone === 'b',
+    ],
+    [
       'before the dependents are re-attached',
       ({ name, object }) => name === 'child' && object.metadata.ownerReferences,
     ],
@@ -181,6 +195,91 @@ describe.concurrent('--replace-immutable', () => {
     expect((await apply(next, '--dry-run')).warnings).toEqual([expect.stringContaining('is unfinished')]);
     expect(await apply(next, ...REPLACE)).toMatchObject({ code: 0 });
     await expectIntact('b');
+  });
+
+  it('finishes from a note whose run created the new object without its owners', async () => {
+    const { apply, env, meta } = await cluster.sandbox();
+    const [parent] = await plane.create(configMap(meta('parent')));
+    const old = widget(meta('w', { uid: 'old', ownerReferences: [ownerReference(parent)] }), { zone: 'a' });
+    const replacement = widget(meta('w'), { zone: 'b' });
+    const successor = await cluster.applyAs('unmoor', replacement);
+    const [child] = await plane.create(configMap(meta('child')));
+    const linked = { ...child, metadata: { ...child.metadata, ownerReferences: [ownerReference(old)] } };
+    const note = {
+      ...{ version: 1, type: 'replace', run: 'earlier', cluster: { server: plane.client.destination.server } },
+      ...{ resource: await plane.resourceOf(old), object: old, replacement },
+      dependents: [{ resource: builtin.configMap, object: linked }],
+    };
+    const folder = join(env.XDG_STATE_HOME, 'unmoor', 'unfinished');
+    await mkdir(folder, { recursive: true });
+    await writeFile(join(folder, 'old.json'), JSON.stringify(note));
+
+    await planApply(plane.client, [replacement], { env });
+    expect(await readdir(folder)).toEqual(['old.json']);
+    expect(await apply([replacement])).toMatchObject({ code: 0 });
+    expect((await plane.get(successor)).metadata.ownerReferences).toEqual([ownerReference(parent)]);
+    expect((await plane.get(child)).metadata.ownerReferences).toEqual([ownerReference(successor)]);
+    expect(await readdir(folder)).toEqual([]);
+  });
+
+  it('keeps the replicas and the claims of a StatefulSet, and loses a claim only when allowed to', async () => {
+    const { apply, meta, name, env } = await cluster.sandbox();
+    const { selector, template } = deployment(meta('db')).spec;
+    const set = (storage, spec) => ({
+      apiVersion: 'apps/v1',
+      kind: 'StatefulSet',
+      metadata: meta('db'),
+      spec: {
+        selector,
+        template,
+        podManagementPolicy: 'Parallel',
+        persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete', whenDeleted: 'Delete' },
+        volumeClaimTemplates: [
+          { metadata: { name: 'v' }, spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage } } } },
+        ],
+        ...spec,
+      },
+    });
+    const living = async (resource) =>
+      (await plane.client.list(resource, { namespace: name })).items.flatMap(({ metadata }) =>
+        metadata.deletionTimestamp ? [] : metadata.uid,
+      );
+    await apply([set('1Gi')]);
+    await plane.kubectl(['scale', 'statefulset/db', '-n', name, '--replicas=3']);
+    await eventually(async () => (await living(builtin.pod)).length === 3);
+    const [claims, pods] = [await living(builtin.claim), await living(builtin.pod)];
+
+    const [planned] = (await apply([set('2Gi')], '--replace-immutable', '--dry-run')).steps;
+    expect(planned.reason).toContain('keeps spec.replicas, which the manifest leaves to others');
+    expect(planned.diff.map(({ path }) => path)).toEqual(['spec.volumeClaimTemplates']);
+    expect(await apply([set('2Gi')], ...REPLACE)).toMatchObject({ code: 0 });
+    await eventually(async () => (await plane.get(set())).status.replicas === 3);
+    expect(outline(await apply([set('2Gi', { minReadySeconds: 1 })]))).toEqual(['done configure StatefulSet/db']);
+    expect((await plane.get(set())).spec.replicas).toBe(3);
+
+    const smaller = [set('2Gi', { replicas: 2 })];
+    for (const manifests of [smaller, [set('3Gi', { replicas: 2 })]])
+      expect(causesOf(await apply(manifests, '--force-conflicts', ...REPLACE))).toEqual(['would-destroy v-db-2']);
+    expect([await living(builtin.claim), await living(builtin.pod)]).toEqual([claims, pods]);
+
+    const { code, impact, run } = await apply(smaller, '--force-conflicts', '--allow-data-loss', '--yes');
+    expect([code, impact.map(({ object }) => object.name)]).toEqual([0, ['db-2', 'v-db-2']]);
+    expect((await openJournal(env).read(run)).objects.map(({ object }) => object.metadata.uid)).toContain(claims[2]);
+    await eventually(async () => expect(await living(builtin.claim)).toEqual(claims.slice(0, 2)));
+    expect(causesOf(await apply([set('2Gi')]))).toEqual(['would-destroy v-db-1']);
+  });
+
+  it("does not take a ServiceAccount's token along", async () => {
+    const { apply, meta, admit } = await cluster.sandbox();
+    const account = (zone) => serviceAccount(meta('robot', { labels: { zone } }));
+    await apply([account('a')]);
+    const annotations = { 'kubernetes.io/service-account.name': 'robot' };
+    const type = 'kubernetes.io/service-account-token';
+    await plane.create({ apiVersion: 'v1', kind: 'Secret', metadata: meta('token', { annotations }), type });
+    admit(({ object, oldObject }) =>
+      object && oldObject && object.metadata.labels?.zone !== oldObject.metadata.labels?.zone ? deny('no') : undefined,
+    );
+    expect(causesOf(await apply([account('b')], ...REPLACE))).toEqual(['would-destroy token']);
   });
 
   it('does not stop between the delete and the create for an interrupt', async () => {

@@ -35,7 +35,7 @@ export async function startCluster() {
         {
           apiGroups: ['', 'apps', 'apply.test'],
           apiVersions: ['v1'],
-          resources: ['configmaps', 'secrets', 'deployments', 'widgets'],
+          resources: ['configmaps', 'secrets', 'serviceaccounts', 'deployments', 'widgets'],
           operations: ['CREATE', 'UPDATE', 'DELETE'],
         },
       ],

@@ -4,7 +4,7 @@ import { PassThrough } from 'node:stream';
 import { KubeConfig } from '@kubernetes/client-node';
 import { dump } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { connectFor } from '../../src/cli/connection.ts';
+import { connectOptions } from '../../src/cli/connection.ts';
 import { createClient } from '../../src/kube/client.ts';
 import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
 import { choose } from '../../src/kube/config/select.ts';
@@ -94,7 +94,7 @@ async function kubectl(env, flags, ...args) {
 async function agreed(env, flags = {}) {
   const theirs = await kubectl(env, flags, 'auth', 'whoami', '-o=json');
   expect(theirs.code, theirs.stderr).toBe(0);
-  const client = await connectFor(flags, { env, stdin: {}, stderr: new PassThrough() });
+  const client = await connect(connectOptions(flags, { env, stdin: {}, stderr: new PassThrough() }));
   onTestFinished(() => client.close());
   const ours = await identity(client);
   expect(ours).toEqual(JSON.parse(theirs.stdout).status.userInfo);

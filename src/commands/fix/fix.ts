@@ -5,7 +5,8 @@ import { resolveTargets } from '../../read/targets.ts';
 import type { ChangeRequest, ChangeResult } from '../change.ts';
 import { changing } from '../change.ts';
 import type { Host } from '../host.ts';
-import { keep, unfinishedRescues } from './keep.ts';
+import { unfinishedOperations } from '../recreate.ts';
+import { keep } from './keep.ts';
 import { repair } from './repair.ts';
 
 export interface FixRequest extends ChangeRequest {
@@ -36,7 +37,7 @@ export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
     if (!target || others.length > 0) throw new UsageError('fix takes one object; name its namespace to repair many');
     await supplyLogs(snapshot, request.logs ?? [], request.stdin);
     if (request.keep) return keep(change, target);
-    if (!isReleasing && (await unfinishedRescues(change, target.ref)).length > 0)
+    if (!isReleasing && (await unfinishedOperations(change, 'keep', [target.ref])).length > 0)
       throw new UsageError(`a rescue of ${describeRef(target.ref)} was cut short; finish it with --keep`);
     return repair(change, target.ref, { force, finalizers, allowDataLoss }, snapshot.suppliedLogs);
   });

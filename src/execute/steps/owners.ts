@@ -1,8 +1,14 @@
+import type { Graph } from '../../graph/graph.ts';
+import { currentOwnerOf } from '../../graph/owners.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import { isTerminating, type Manifest, type OwnerReference } from '../../model/object.ts';
+import type { Manifest, OwnerReference } from '../../model/object.ts';
 import { type Ref, versionOf } from '../../model/ref.ts';
+import type { ServedResource } from '../../model/resource.ts';
 import { apiVersionOf } from '../../model/resource.ts';
-import type { StepContext } from '../context.ts';
+import { Inspector } from '../../read/inspector.ts';
+import type { Read } from '../../snapshot/reads.ts';
+import { Snapshot } from '../../snapshot/snapshot.ts';
+import type { StepClient, StepContext } from '../context.ts';
 
 export interface Owners {
   /** With the UIDs that their names have now. */
@@ -11,41 +17,44 @@ export interface Owners {
   absent: OwnerReference[];
 }
 
-/** Looks each owner up as the collector would: by kind and name, in the dependent's namespace. */
 export async function findOwners(
   references: readonly OwnerReference[],
-  dependent: Pick<Manifest, 'metadata'>,
+  dependent: Manifest,
   { client, kinds }: StepContext,
 ): Promise<Owners> {
-  const { namespace } = dependent.metadata;
-  const current = async (reference: OwnerReference): Promise<OwnerReference | undefined> => {
-    const resource = await kinds.resourceOf(reference);
-    if (!resource || (resource.namespaced && !namespace)) return undefined;
-    const name = { namespace: resource.namespaced ? namespace : undefined, name: reference.name };
-    const owner = await client.get(resource, name, { metadataOnly: true }).catch((error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
-    if (!owner || isTerminating(owner)) return undefined;
-    // The collector never follows a reference to a version that is no longer served.
-    const stillServed = resource.versions.includes(versionOf(reference.apiVersion));
-    const apiVersion = stillServed ? reference.apiVersion : apiVersionOf(resource);
-    return { ...reference, apiVersion, uid: owner.metadata.uid };
-  };
-
   const owners: Owners = { living: [], absent: [] };
   for (const reference of references) {
-    const found = await current(reference);
-    if (found) owners.living.push(found);
+    const resource = await kinds.resourceOf(reference);
+    // The collector never follows a reference to a version that is no longer served.
+    const isRetired = resource && !resource.versions.includes(versionOf(reference.apiVersion));
+    const served = isRetired ? { ...reference, apiVersion: apiVersionOf(resource) } : reference;
+    const owner = resource && (await ask(resource, client, (graph) => currentOwnerOf(graph, dependent, served)));
+    if (owner) owners.living.push({ ...served, uid: owner.metadata.uid });
     else owners.absent.push(reference);
   }
   return owners;
+}
+
+/** Answers from reads of one kind that are made now. A step must fail with a read that fails, so that is thrown. */
+async function ask<T>(resource: ServedResource, client: StepClient, question: (graph: Graph) => T): Promise<T> {
+  const snapshot = new Snapshot({ source: 'cluster', server: '' }, 0, { resources: [resource], unavailable: [] });
+  const read = async (wanted: readonly Read[]): Promise<void> => {
+    for (const each of wanted.filter((it) => it.op === 'get')) {
+      const object = await client.get(resource, each, { metadataOnly: true }).catch((error: unknown) => {
+        if (!hasStatus(error, 404)) throw error;
+      });
+      snapshot.record({ read: each, round: ++snapshot.round }, object ? [object] : []);
+    }
+  };
+  return (await new Inspector(snapshot, undefined, { read }).ask(question)).result;
 }
 
 /** From the old UID of each parent to that of the living object which now bears its name. */
 export async function successorsOf(parents: readonly Ref[], context: StepContext): Promise<Map<string, string>> {
   const successors = new Map<string, string>();
   for (const { apiVersion = '', kind, namespace, name, uid = '' } of parents) {
-    const { living } = await findOwners([{ apiVersion, kind, name, uid }], { metadata: { namespace } }, context);
+    const neighbour = { apiVersion, kind, metadata: { namespace } };
+    const { living } = await findOwners([{ apiVersion, kind, name, uid }], neighbour, context);
     if (living[0]) successors.set(uid, living[0].uid);
   }
   return successors;

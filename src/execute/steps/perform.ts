@@ -1,5 +1,6 @@
 import type { Step } from '../../model/step.ts';
 import type { Performed, StepContext } from '../context.ts';
+import { performApply, performConfigure, performReplace } from './apply.ts';
 import { performAttach } from './attach.ts';
 import { performBind, performReclaimPolicy } from './bind.ts';
 import { performCreate } from './create.ts';
@@ -31,6 +32,12 @@ export async function perform(step: Step, context: StepContext): Promise<Perform
       return performCreate(step, context);
     case 'recreate':
       return performRecreate(step, context);
+    case 'apply':
+      return performApply(step, context);
+    case 'configure':
+      return performConfigure(step, context);
+    case 'replace':
+      return performReplace(step, context);
     case 'attach':
       return performAttach(step, context);
     case 'bind':

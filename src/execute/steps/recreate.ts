@@ -2,8 +2,9 @@ import { type ApiError, hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { type Fields, valueAt } from '../../model/fields.ts';
+import type { ManagedFieldsEntry } from '../../model/object.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
-import type { Outcome, RecreateStep } from '../../model/step.ts';
+import type { Outcome, RecreateStep, ReplaceStep } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { canBeCompleted, completionOf, describeDifferences } from '../../plan/restore/compare.ts';
 import { isHalfRevived, REVIVING_MANAGER, statusToRestore, withoutAllocations } from '../../plan/revive.ts';
@@ -15,7 +16,7 @@ import { manifestOf, missingClaimsOf, runningJobsOf } from './relatives.ts';
 
 const AS_REVIVER = { fieldManager: REVIVING_MANAGER };
 const ATTEMPTS = 5;
-const NAME_TAKEN: Outcome = {
+export const NAME_TAKEN: Outcome = {
   status: 'skipped',
   why: 'name-taken',
   note: 'an object of this name exists, and was left alone',
@@ -52,7 +53,8 @@ export async function performRecreate(step: RecreateStep, context: StepContext):
   const statusRefusal = status && (await restoreStatus(step, status, live, context));
   if (statusRefusal) return refused(`created, but its status was refused: ${statusRefusal.message}`);
   if (isKind(saved, builtin.cronJob)) await resume(step, saved, live, context);
-  if (!(await restoreManagers(step, saved, live, context))) notes.push(`its fields now belong to ${REVIVING_MANAGER}`);
+  if (!(await restoreManagers(step, saved.metadata.managedFields ?? [], live, context)))
+    notes.push(`its fields now belong to ${REVIVING_MANAGER}`);
   return differences ? refused(differences) : arrival(live, { status: 'done', note: notes.join('; ') || undefined });
 }
 
@@ -121,16 +123,17 @@ async function restoreStatus(
 }
 
 /** Gives the fields back to those who had them, or their next server-side apply would conflict with us. */
-async function restoreManagers(
-  step: RecreateStep,
-  saved: KubeObject,
+export async function restoreManagers(
+  step: RecreateStep | ReplaceStep,
+  managers: readonly ManagedFieldsEntry[],
   created: KubeObject,
   { client }: StepContext,
 ): Promise<boolean> {
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
-    const live = attempt === 1 && !statusToRestore(saved) ? created : await client.get(step.resource, nameOf(step));
+    const live =
+      attempt === 1 && !statusToRestore(step.object) ? created : await client.get(step.resource, nameOf(step));
     if (!isStill(created, live) || !isHalfRevived(live)) return true;
-    const entries = [...(saved.metadata.managedFields ?? []), ...(live.metadata.managedFields ?? [])];
+    const entries = [...managers, ...(live.metadata.managedFields ?? [])];
     const others = uniqueBy(
       entries.filter(({ manager }) => manager !== REVIVING_MANAGER),
       ({ manager, operation, subresource }) => [manager, operation, subresource].join('/'),

@@ -3,9 +3,12 @@ import type { KubeObject } from '../../model/object.ts';
 import type { Outcome, WaitStep } from '../../model/step.ts';
 import { DONE, type Expectation, isStill, refused } from '../context.ts';
 
-export function performWait({ object, until }: WaitStep): Expectation {
+const NOT_YET: Outcome = { status: 'skipped', why: 'changed', note: 'not waited for any longer' };
+
+export function performWait({ object, until, atMost = Number.POSITIVE_INFINITY }: WaitStep): Expectation {
   const { uid } = object.metadata;
-  const judge = (live: KubeObject | undefined): Outcome | undefined => {
+  const deadline = performance.now() + atMost;
+  const reached = (live: KubeObject | undefined): Outcome | undefined => {
     const subject = uid === undefined || isStill(object, live) ? live : undefined;
     const when = (holds: (subject: KubeObject) => boolean): Outcome | undefined => {
       if (subject) return holds(subject) ? DONE : undefined;
@@ -22,5 +25,7 @@ export function performWait({ object, until }: WaitStep): Expectation {
       }
     }
   };
+  const judge = (live: KubeObject | undefined): Outcome | undefined =>
+    reached(live) ?? (performance.now() < deadline ? undefined : NOT_YET);
   return { status: 'expecting', whole: until.type === 'condition' || until.type === 'holds', judge };
 }

@@ -2,15 +2,17 @@
 
 import { everything, instancesOf } from '../../graph/contents.ts';
 import { isDeletingDependents } from '../../graph/garbage.ts';
+import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
 import { isVoid } from '../../graph/parents.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { isTerminating } from '../../model/object.ts';
-import type { Propagation } from '../../model/step.ts';
+import type { KubeObject, OwnerReference } from '../../model/object.ts';
+import { isTerminating, ownersOf } from '../../model/object.ts';
+import type { ConfigureStep, Propagation } from '../../model/step.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
+import type { Trigger } from '../triggers.ts';
 
 export function children(cascade: Cascade, from: Removal): Consequence[] {
   return cascade.relatives.childrenOf(from.object).flatMap(({ object, tie }): Consequence[] => {
@@ -36,6 +38,26 @@ function collected({ graph, edits, removals }: Cascade, object: KubeObject, from
   // Under a waiting owner the collector deletes in the foreground, which overrides a dependent's own `orphan`.
   if (policies.includes('Foreground')) return [{ object, via: 'owner', from, propagation: 'Foreground' }];
   return policies.includes('Background') ? [{ object, via: 'owner', from }] : [];
+}
+
+/** An apply that leaves an object with none but owners that are gone or going. */
+export function collectedByEdit({ graph }: Cascade, trigger: Trigger): Consequence[] {
+  if (trigger.action !== 'configure' || fateOfReowned(graph, trigger) !== 'collected') return [];
+  return [{ object: trigger.object, via: 'owner' }];
+}
+
+export function fateOfReowned(graph: Graph, { object, result }: ConfigureStep): 'kept' | 'collected' | 'unknown' {
+  const [before, after] = [ownersOf(object), ownersOf(result)];
+  const added = after.filter(({ uid }) => !before.some((owner) => owner.uid === uid));
+  if (after.length === 0 || (added.length === 0 && after.length === before.length)) return 'kept';
+  const keeps = (reference: OwnerReference): boolean | undefined => {
+    const found = ownerState(graph, object, reference);
+    if (found.state === 'unknown') return undefined;
+    return found.state === 'alive' ? !isTerminating(found.owner) : found.state === 'invalid' && !found.collected;
+  };
+  // To take a dead owner away makes nothing worse.
+  if (after.some(keeps) || (added.length === 0 && !before.some(keeps))) return 'kept';
+  return after.map(keeps).includes(undefined) ? 'unknown' : 'collected';
 }
 
 export function content({ graph }: Cascade, from: Removal): Consequence[] {

@@ -8,14 +8,15 @@ import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { probe } from '../../graph/probe.ts';
+import { hasBinding } from '../../graph/rbac.ts';
 import { nameKey } from '../../graph/references.ts';
 import { fitsEntry } from '../../graph/signals.ts';
-import { cleanupsOf, hasCleanup, isWorkload } from '../../graph/traits.ts';
+import { cleanupsOf, hasCleanup, isExtension, isWorkload } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { accountOf } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { conditionOf, numberAt, valueAt } from '../../model/fields.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { conditionOf, numberAt, recordsAt, valueAt } from '../../model/fields.ts';
+import type { KubeObject, Manifest } from '../../model/object.ts';
 import { finalizersOf, isTerminating } from '../../model/object.ts';
 import { groupKindOf, refOf } from '../../model/ref.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
@@ -29,7 +30,9 @@ export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequenc
   const known = graph.catalogue.finalizers.filter((entry) => fitsEntry(candidate, entry));
   // Only a workload that is installed can be matched to a finalizer by its rights.
   const isInstalled = trigger.action === 'scale' || trigger.action === 'patch';
-  if (!isInstalled && known.length === 0) return [];
+  // Most of what is applied is no controller, and must not cost a reading of the whole cluster.
+  const mayServe = (): boolean => isInstalled || ('result' in trigger && hasBinding(graph, candidate.account));
+  if (known.length === 0 && !mayServe()) return [];
   const serves = (object: KubeObject, finalizer: string): boolean =>
     known.some((entry) => entry === finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))) ||
     attribute(graph, object, finalizer).controllers.some(({ workload }) => workload && isSameObject(workload, starter));
@@ -44,7 +47,13 @@ function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
   switch (trigger.action) {
     case 'create':
     case 'recreate':
+    case 'apply':
       return valueAt(object, 'spec.replicas') === 0 ? undefined : object;
+    case 'configure':
+    case 'replace': {
+      const starts = valueAt(object, 'spec.replicas') === 0 && valueAt(trigger.result, 'spec.replicas') !== 0;
+      return starts ? { ...trigger.result, metadata: object.metadata } : undefined;
+    }
     case 'scale':
     case 'patch': {
       const replicas = trigger.action === 'scale' ? trigger.replicas : numberAt(trigger.patch, 'spec.replicas');
@@ -67,6 +76,14 @@ export function resumedByRepair({ graph, relatives }: Cascade, trigger: Trigger)
       return unblocked([trigger.object]);
     case 'remove-webhook':
       return unblocked(stoppedByWebhooks(graph, trigger.object, trigger.webhook));
+    case 'configure': {
+      const strictIn = (configuration: Manifest): unknown[] =>
+        recordsAt(configuration, 'webhooks').flatMap((it) => (it.failurePolicy === 'Ignore' ? [] : it.name));
+      const lifted = isExtension(trigger.object)
+        ? strictIn(trigger.object).filter((webhook) => !strictIn(trigger.result).includes(webhook))
+        : [];
+      return unblocked(lifted.flatMap((webhook) => stoppedByWebhooks(graph, trigger.object, String(webhook))));
+    }
     case 'unblock':
       return unblocked(liveOwnersOf(graph, trigger.object).filter(({ metadata }) => metadata.uid === trigger.ownerUid));
     case 'create':

@@ -71,13 +71,34 @@ export function reclaimed(cascade: Cascade, from: Removal): Consequence[] {
   return typeof object === 'object' && policyOf(cascade, object) !== 'Retain' ? [{ object, via: 'reclaim', from }] : [];
 }
 
-/** A volume that has lost its claim is kept by its policy alone. */
-export function reclaimedByEdit(cascade: Cascade, trigger: Trigger): Consequence[] {
-  if (trigger.action !== 'patch' || !isKind(trigger.object, builtin.volume)) return [];
+/** A volume that has lost its claim is kept by its policy alone, and one with a claim by its reference to that. */
+export function reclaimedByEdit({ graph, edits }: Cascade, trigger: Trigger): Consequence[] {
+  if ((trigger.action !== 'patch' && trigger.action !== 'configure') || !isKind(trigger.object, builtin.volume))
+    return [];
   const { object } = trigger;
-  const before = cascade.graph.whole(object);
-  const wasKept = stringAt(before, 'status.phase') === 'Released' && stringAt(before, RECLAIM_POLICY) === 'Retain';
-  return wasKept && policyOf(cascade, object) !== 'Retain' ? [{ object, via: 'reclaim' }] : [];
+  const before = trigger.action === 'patch' ? graph.whole(object) : object;
+  const claimRef = edits.valueAt(object, 'spec.claimRef');
+  const isRebound = stringAt(claimRef, 'uid') !== stringAt(before, 'spec.claimRef.uid');
+  const wasKept = stringAt(before, RECLAIM_POLICY) === 'Retain';
+  if (edits.valueAt(object, RECLAIM_POLICY) === 'Retain' || !(wasKept || isRebound)) return [];
+  const isReleased = !isRebound && stringAt(before, 'status.phase') === 'Released';
+  return isReleased || hasLostClaim(graph, claimRef, isRebound) ? [{ object, via: 'reclaim' }] : [];
+}
+
+/** A volume that was copied from another cluster, or another time, names a claim's old UID. */
+export function isReclaimedOnArrival(graph: Graph, { action, object }: Trigger): boolean {
+  if (action !== 'apply' || !isKind(object, builtin.volume)) return false;
+  const isRetained = (stringAt(object, RECLAIM_POLICY) ?? 'Retain') === 'Retain';
+  return !isRetained && hasLostClaim(graph, valueAt(object, 'spec.claimRef'), true);
+}
+
+/** Without a UID, a reference only reserves the volume. */
+function hasLostClaim(graph: Graph, claimRef: unknown, ifUnread: boolean): boolean {
+  const [uid, name = '', namespace] = ['uid', 'name', 'namespace'].map((key) => stringAt(claimRef, key));
+  if (!uid) return false;
+  const found = graph.find(refTo(builtin.claim, name, namespace));
+  if (found.state === 'unknown') return ifUnread;
+  return found.state === 'absent' || found.object.metadata.uid !== uid || isTerminating(found.object);
 }
 
 /** The controller gives effect to `whenDeleted` through owner references, which it may not have written yet. */
@@ -93,23 +114,63 @@ export function claimsOfDeletedSet({ graph, edits }: Cascade, from: Removal): Co
 /** The Pods that a StatefulSet, as it will be, has no place for; and their claims, under `whenScaled: Delete`. */
 export function scaledDown({ graph, edits }: Cascade, trigger: Trigger): Consequence[] {
   const { action, object: set } = trigger;
-  if (!isKind(set, builtin.statefulSet) || !['create', 'recreate', 'patch', 'scale'].includes(action)) return [];
-  const isNew = action === 'create' || action === 'recreate';
-  const setting = (path: string): unknown => (isNew ? valueAt(set, path) : edits.valueAt(set as KubeObject, path));
-  const deletesClaims = setting('spec.persistentVolumeClaimRetentionPolicy.whenScaled') === 'Delete';
-  if (isNew && !deletesClaims) return [];
-  const first = Number(setting('spec.ordinals.start') ?? 0);
-  const replicas = trigger.action === 'scale' ? trigger.replicas : Number(setting('spec.replicas') ?? 1);
+  const isNew = action === 'create' || action === 'recreate' || action === 'apply';
+  const isEdit = action === 'patch' || action === 'scale' || 'result' in trigger;
+  if (!isKind(set, builtin.statefulSet) || !(isNew || isEdit)) return [];
+  const setting = (path: string): unknown => {
+    if (trigger.action === 'scale' && path === 'spec.replicas') return trigger.replicas;
+    return isNew ? valueAt(set, path) : edits.valueAt(set as KubeObject, path);
+  };
+  const scale = scaleOf(setting);
+  const before = 'result' in trigger ? scaleOf((path) => valueAt(set, path)) : undefined;
+  const beginsToDelete = scale.deletesClaims && !before?.deletesClaims;
+  if ((isNew || before) && !beginsToDelete && !(before && shrinks(before, scale))) return [];
+
   const { namespace, name } = set.metadata;
-  const isSurplus = (ordinal = Number.NaN): boolean => ordinal < first || ordinal >= first + replicas;
+  const isSurplus = (ordinal?: number): boolean => ordinal !== undefined && !holds(scale, ordinal);
   const pods = graph.list(builtin.pod, { namespace }).objects.filter((pod) => isSurplus(ordinalOf(pod, [name])));
   const ordinals = pods.map((pod) => ordinalOf(pod, [name]));
+  // A Pod that is missing at this moment may be back by the time of the write.
+  const mayHavePod = (ordinal: number): boolean =>
+    ordinals.includes(ordinal) || (before !== undefined && holds(before, ordinal) && isSurplus(ordinal));
   const spec = { volumeClaimTemplates: setting('spec.volumeClaimTemplates') };
-  const claims = deletesClaims ? claimsOfSet(graph, { ...set, spec }, (ordinal) => ordinals.includes(ordinal)) : [];
+  const claims = scale.deletesClaims ? claimsOfSet(graph, { ...set, spec }, mayHavePod) : [];
   return [
     ...pods.filter((pod) => !isTerminating(pod)).map((object): Consequence => ({ object, via: 'scale' })),
     ...claims.map((object): Consequence => ({ object, via: 'retention' })),
   ];
+}
+
+/** An apply shrinks a StatefulSet that deletes its claims, and those could not be listed. */
+export function mayShedUnreadClaims(graph: Graph, trigger: Trigger): boolean {
+  if (!('result' in trigger) || !isKind(trigger.object, builtin.statefulSet)) return false;
+  const { object, result } = trigger;
+  const scale = scaleOf((path) => valueAt(result, path));
+  if (!scale.deletesClaims || !valueAt(result, 'spec.volumeClaimTemplates')) return false;
+  const before = scaleOf((path) => valueAt(object, path));
+  return shrinks(before, scale) && !graph.list(builtin.claim, { namespace: object.metadata.namespace }).trust;
+}
+
+interface Scale {
+  first: number;
+  replicas: number;
+  deletesClaims: boolean;
+}
+
+function scaleOf(setting: (path: string) => unknown): Scale {
+  return {
+    first: Number(setting('spec.ordinals.start') ?? 0),
+    replicas: Number(setting('spec.replicas') ?? 1),
+    deletesClaims: setting('spec.persistentVolumeClaimRetentionPolicy.whenScaled') === 'Delete',
+  };
+}
+
+function holds({ first, replicas }: Scale, ordinal: number): boolean {
+  return ordinal >= first && ordinal < first + replicas;
+}
+
+function shrinks({ first, replicas }: Scale, after: Scale): boolean {
+  return replicas > 0 && !(holds(after, first) && holds(after, first + replicas - 1));
 }
 
 function ordinalOf({ metadata }: KubeObject, stems: readonly (string | undefined)[]): number | undefined {

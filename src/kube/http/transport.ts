@@ -23,6 +23,7 @@ export interface Request extends RawRequest {
   repeatable: boolean;
   /** A successful answer is left unread, does not count against the bound on requests, and may last this long. */
   streamFor?: number;
+  onWarning?: (text: string) => void;
 }
 
 export interface Reply {
@@ -145,7 +146,8 @@ export class Transport {
     const { statusCode: status = 0, headers } = reply.response;
     this.#hasAnswered = true;
     this.#options.onResponse?.({ method, path, status, latency });
-    for (const warning of warningsIn(headers.warning)) this.#options.onWarning?.(safeWarning(warning, request));
+    for (const warning of warningsIn(headers.warning))
+      for (const { onWarning } of [this.#options, request]) onWarning?.(safeWarning(warning, request));
     if (status >= 200 && status < 300) return { reply };
     const refusal =
       status === 401

@@ -55,6 +55,7 @@ export async function apply(
     body: { ...manifest, metadata: { ...metadata, resourceVersion } },
     repeatable: true,
     signal: options.signal,
+    onWarning: options.onWarning,
   }));
 }
 
@@ -89,8 +90,14 @@ export function requireUid(resource: Resource, { name, uid }: Identity): void {
   if (!uid) throw new UsageError(`${resource.kind} "${name}" cannot be changed without its UID`);
 }
 
-function common({ dryRun, fieldManager, fieldValidation, signal }: WriteOptions): Pick<Request, 'query' | 'signal'> {
-  return { query: { dryRun: dryRun ? 'All' : undefined, fieldManager, fieldValidation }, signal };
+function common({
+  dryRun,
+  fieldManager,
+  fieldValidation,
+  signal,
+  onWarning,
+}: WriteOptions): Pick<Request, 'query' | 'signal' | 'onWarning'> {
+  return { query: { dryRun: dryRun ? 'All' : undefined, fieldManager, fieldValidation }, signal, onWarning };
 }
 
 function guardMerge(body: Record<string, unknown>, { uid, resourceVersion }: Identity): Record<string, unknown> {

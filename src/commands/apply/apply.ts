@@ -1,0 +1,92 @@
+import { matchesName } from '../../catalogue/lookup.ts';
+import { nameKey } from '../../graph/references.ts';
+import { manifestsOf, readManifests } from '../../input/manifests.ts';
+import { JournalError } from '../../journal/format.ts';
+import { groupBy } from '../../model/collections.ts';
+import { UsageError } from '../../model/errors.ts';
+import type { Manifest } from '../../model/object.ts';
+import { refOf } from '../../model/ref.ts';
+import { newItem } from '../../plan/apply/decision.ts';
+import { reportOnSet } from '../../plan/apply/report.ts';
+import { resolveTargets } from '../../plan/apply/targets.ts';
+import type { ChangeRequest, ChangeResult } from '../change.ts';
+import { changing } from '../change.ts';
+import type { Host } from '../host.ts';
+import { unfinishedOperations } from '../recreate.ts';
+import { Preflight } from './preflight.ts';
+import { applySet } from './write.ts';
+
+export interface ApplyRequest extends ChangeRequest {
+  /** The set: files and folders, or else objects. */
+  filename?: string[];
+  recursive?: boolean;
+  objects?: readonly Manifest[];
+  /** In place of the client's. A manifest that names another is an error. */
+  namespace?: string;
+  /** The owner of the applied fields. Default: `unmoor`. */
+  fieldManager?: string;
+  /** Take over fields that another manager owns. */
+  forceConflicts?: boolean;
+  /** Remove the leftover fields that get an object refused. */
+  dropStaleFields?: boolean;
+  /** Replace an object that cannot be changed in place. */
+  replaceImmutable?: boolean;
+  /** Put a plan to the host only if it removes something. */
+  onlyAskToRemove?: boolean;
+}
+
+const DEFAULT_MANAGER = 'unmoor';
+
+/** The server's limit is 128 bytes, and the name of our interim manager adds 8. */
+const FIELD_MANAGER = /^[ -~]{1,120}$/;
+
+/** Dry-runs a set of manifests and, if nothing in it is refused, applies it. */
+export async function apply(request: ApplyRequest, host: Host): Promise<ChangeResult> {
+  const { filename = [], objects, fieldManager = DEFAULT_MANAGER } = request;
+  if (!FIELD_MANAGER.test(fieldManager)) throw new UsageError('a field manager is 1 to 120 printable ASCII characters');
+  const sources = objects ? manifestsOf(objects) : await readManifests(filename, request);
+  return changing('apply', request, host, async (change) => {
+    change.paceAll();
+    const inspector = await change.inspect();
+    const namespace = { name: request.namespace || change.client.destination.namespace, explicit: !!request.namespace };
+    const set = resolveTargets(sources, inspector.snapshot.kinds.discovery, namespace).map(newItem);
+    const gitOpsTool = (manager: string): string | undefined =>
+      change.catalogue.gitOps.find(({ managers }) => managers.some((pattern) => matchesName(pattern, manager)))?.name;
+    const settings = { ...request, fieldManager, gitOpsTool, argv: argvOf(request) };
+    const preflight = new Preflight(change, inspector, set, settings);
+    change.editReports(({ gaps, warnings = [], ...report }, outcome) => {
+      const remarks = { gaps: [...preflight.gaps, ...gaps], warnings: [...warnings, ...preflight.warnings] };
+      return reportOnSet({ ...report, ...remarks }, set, settings, outcome === 'failed');
+    });
+    await recallReplacements(preflight);
+    return applySet(preflight, request.onlyAskToRemove);
+  });
+}
+
+async function recallReplacements({ change, set, warnings }: Preflight): Promise<void> {
+  try {
+    const notes = await unfinishedOperations(
+      change,
+      'replace',
+      set.map(({ manifest }) => refOf(manifest)),
+    );
+    const byName = groupBy(notes, ({ object }) => nameKey(refOf(object)));
+    for (const item of set) item.unfinished = byName.get(nameKey(refOf(item.manifest))) ?? [];
+  } catch (error) {
+    if (!(error instanceof JournalError)) throw error;
+    warnings.add(`an interrupted replacement would go unnoticed: ${error.message}`);
+  }
+}
+
+function argvOf({ filename = ['-'], fieldManager = DEFAULT_MANAGER, ...request }: ApplyRequest): string[] {
+  const switches = {
+    '-R': request.recursive,
+    [`--namespace=${request.namespace}`]: request.namespace,
+    [`--field-manager=${fieldManager}`]: fieldManager !== DEFAULT_MANAGER,
+    '--force-conflicts': request.forceConflicts,
+    '--drop-stale-fields': request.dropStaleFields,
+    '--replace-immutable': request.replaceImmutable,
+  };
+  const files = filename.flatMap((path) => ['-f', path]);
+  return ['unmoor', 'apply', ...files, ...Object.keys(switches).filter((flag) => switches[flag])];
+}

@@ -1,0 +1,41 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Fields, isRecord } from '../../../model/fields.ts';
+import type { Manifest } from '../../../model/object.ts';
+import { assemble, entries, type Pair, partsOf, rootPair } from './align.ts';
+import { type FieldPath, type FieldSet, startsWith } from './field-set.ts';
+
+/** The live object with the manifest laid over it. A refused dry run does not return this, so we work it out. */
+export function mergeLocally<T extends Manifest>(live: T, manifest: Manifest, shape: FieldSet): T {
+  return merge(rootPair(live, manifest, shape)) as T;
+}
+
+function merge(pair: Pair): unknown {
+  if (pair.wanted === undefined) return pair.live;
+  const parts = partsOf(pair);
+  return parts ? assemble(pair, parts, merge) : pair.wanted;
+}
+
+export function withoutFields<T extends Manifest>(object: T, paths: readonly FieldPath[], shape: FieldSet): T {
+  return without(rootPair(object, undefined, shape), paths) as T;
+}
+
+function without(pair: Pair, paths: readonly FieldPath[]): unknown {
+  const inside = paths.filter((path) => startsWith(path, pair.path));
+  if (inside.length === 0) return pair.live;
+  if (inside.some((path) => path.length === pair.path.length)) return undefined;
+  const parts = isRecord(pair.live) ? entries(pair, pair.live, {}) : partsOf(pair);
+  return parts ? assemble(pair, parts, (part) => without(part, inside)) : pair.live;
+}
+
+/** The JSON merge patch that turns one object into the other. */
+export function mergePatch(from: Fields, to: Fields): Fields {
+  const removed = Object.keys(from).filter((name) => !Object.hasOwn(to, name));
+  const changed = Object.entries(to).filter(([name, value]) => !isDeepStrictEqual(from[name], value));
+  return Object.fromEntries([
+    ...removed.map((name) => [name, null]),
+    ...changed.map(([name, value]) => {
+      const before = from[name];
+      return [name, isRecord(before) && isRecord(value) ? mergePatch(before, value) : (value ?? null)];
+    }),
+  ]);
+}

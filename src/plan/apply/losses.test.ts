@@ -1,0 +1,182 @@
+// What the gate makes of the steps of an apply.
+import { describe, expect, test } from 'vitest';
+import { graphOf, object, rights, workload } from '../../../test/support/world.ts';
+import { Graph } from '../../graph/graph.ts';
+import { refOf } from '../../model/ref.ts';
+import { Snapshot } from '../../snapshot/snapshot.ts';
+import { assess } from '../gate.ts';
+import { deletionFor } from './replacement.ts';
+
+const GOING = { deletionTimestamp: '2026-01-01T00:00:00Z' };
+const PROTECTED = { labels: { 'unmoor.dev/protect': 'true' } };
+
+const withSpec = (before, spec) => ({ ...before, spec: { ...before.spec, ...spec } });
+const ownedBy = (before, ...owners) => ({
+  ...before,
+  metadata: { ...before.metadata, ownerReferences: owners.map(refOf) },
+});
+const create = (manifest) => [
+  { action: 'apply', object: { ...manifest, metadata: { ...manifest.metadata, uid: undefined } } },
+];
+const configure = (before, result) => [{ action: 'configure', object: before, result }];
+const replace = (before, result = before) => {
+  const step = { action: 'replace', object: before, result };
+  return [deletionFor(step), step];
+};
+
+function refused(world, steps, options = {}) {
+  const { refusals } = assess(graphOf(world, options), { waves: [steps] }, options);
+  return refusals.flatMap(({ objects }) => objects.map(({ metadata }) => metadata.name));
+}
+
+const set = object('StatefulSet', 'ns/db', {
+  spec: {
+    replicas: 3,
+    volumeClaimTemplates: [{ metadata: { name: 'v' } }],
+    persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' },
+  },
+});
+const retaining = withSpec(set, { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Retain' } });
+const claim = object('PersistentVolumeClaim', 'ns/data');
+const volume = (policy, claimRef = refOf(claim), phase = 'Bound') =>
+  object('PersistentVolume', 'pv', { spec: { persistentVolumeReclaimPolicy: policy, claimRef }, status: { phase } });
+const stale = { ...refOf(claim), uid: 'old' };
+
+describe('a StatefulSet', () => {
+  const claims = [0, 1, 2, 7].map((ordinal) => object('PersistentVolumeClaim', `ns/v-db-${ordinal}`));
+  const world = [set, object('Pod', 'ns/db-0'), object('Pod', 'ns/db-1'), ...claims];
+
+  test.each([
+    [
+      'with fewer replicas, though one Pod is missing',
+      configure(set, withSpec(set, { replicas: 1 })),
+      ['v-db-1', 'v-db-2'],
+    ],
+    ['with a later first ordinal', configure(set, withSpec(set, { ordinals: { start: 1 } })), ['v-db-0']],
+    ['replaced by a smaller one', replace(set, withSpec(set, { replicas: 2 })), ['v-db-2']],
+    ['replaced by one of its size', replace(set), []],
+    ['created smaller than the Pods that it adopts', create(withSpec(set, { replicas: undefined })), ['v-db-1']],
+    ['that shrinks and retains', configure(set, withSpec(retaining, { replicas: 1 })), []],
+    [
+      'that stops retaining while it shrinks',
+      configure(withSpec(retaining, { replicas: 1 }), withSpec(set, { replicas: 1 })),
+      ['v-db-1'],
+    ],
+  ])('%s', (_, steps, lost) => {
+    expect(refused(world, steps)).toEqual(lost);
+    expect(refused(world, steps, { allowDataLoss: true })).toEqual([]);
+  });
+
+  test('is not shrunk while its claims cannot be listed', () => {
+    const unreadable = ['PersistentVolumeClaim', 'Pod'];
+    expect(refused(world, configure(set, withSpec(set, { replicas: 2 })), { unreadable })).toEqual(['db']);
+    expect(refused(world, configure(set, withSpec(set, { replicas: 4 })), { unreadable })).toEqual([]);
+  });
+
+  test('does not shed a protected Pod, whatever the flags', () => {
+    const pod = object('Pod', 'ns/db-2', { metadata: PROTECTED });
+    const steps = configure(retaining, withSpec(retaining, { replicas: 2 }));
+    expect(refused([retaining, pod], steps, { allowDataLoss: true })).toEqual(['db-2']);
+  });
+});
+
+describe('a volume', () => {
+  const leaving = object('PersistentVolumeClaim', 'ns/data', { metadata: GOING });
+  const released = volume('Retain', stale, 'Released');
+
+  test.each([
+    ['released, and set to Delete', claim, released, volume('Delete', stale), ['pv']],
+    ['released, set to Delete and given to a new claim', claim, released, volume('Delete'), []],
+    ['released, set to Delete and offered to any claim', claim, released, volume('Delete', null), []],
+    ['bound, and set to Delete', claim, volume('Retain'), volume('Delete'), []],
+    ['set to Delete while its claim is going', leaving, volume('Retain'), volume('Delete'), ['pv']],
+    ["pointed at its claim's old UID", claim, volume('Delete'), volume('Delete', stale), ['pv']],
+    ["created with its claim's old UID", claim, undefined, volume('Delete', stale), ['pv']],
+    ["created with its claim's old UID, and retained", claim, undefined, volume('Retain', stale), []],
+    ['created for a claim by name', claim, undefined, volume('Delete', { ...stale, uid: undefined }), []],
+  ])('%s', (_, itsClaim, before, after, lost) => {
+    expect(refused([itsClaim, before ?? []].flat(), before ? configure(before, after) : create(after))).toEqual(lost);
+  });
+});
+
+describe('a change of owners', () => {
+  const [alive, dead] = [object('ConfigMap', 'ns/alive'), object('ConfigMap', 'ns/dead')];
+  const going = object('ConfigMap', 'ns/going', { metadata: { ...GOING, finalizers: ['a.io/b'] } });
+  const hidden = object('Secret', 'ns/hidden');
+
+  test.each([
+    ['to one that lives', [], [alive], []],
+    ['to one that is gone', [], [dead], ['data']],
+    ['to one that is going', [], [going], ['data']],
+    ['to one that cannot be read', [], [hidden], ['data']],
+    ['to one that is going and one that lives', [alive], [alive, going], []],
+    ['that leaves only one that is going', [alive, going], [going], ['data']],
+    ['that only drops a dead one', [dead, hidden], [hidden], []],
+  ])('%s', (_, before, after, lost) => {
+    const live = ownedBy(claim, ...before);
+    const steps = configure(live, ownedBy(claim, ...after));
+    expect(refused([alive, going, hidden, live], steps, { unreadable: ['Secret'] })).toEqual(lost);
+  });
+
+  test('is refused for the data below the object', () => {
+    const steps = configure(alive, ownedBy(alive, going));
+    expect(refused([alive, going], steps)).toEqual([]);
+    expect(refused([alive, going, ownedBy(claim, alive)], steps)).toEqual(['data']);
+  });
+});
+
+describe('a replacement', () => {
+  const service = (selector) => object('Service', 'ns/web', { spec: { selector } });
+  const endpoints = object('Endpoints', 'ns/web');
+
+  test.each([
+    ['keeps a protected dependent', set, [ownedBy(object('Secret', 'ns/s', { metadata: PROTECTED }), set)], []],
+    ['keeps the claims that it owns', set, [ownedBy(claim, set)], []],
+    ['gets the Endpoints of a selector anew', service({ app: 'web' }), [endpoints], []],
+    ['would lose Endpoints that were written by hand', service(), [endpoints], ['web']],
+  ])('%s', (_, old, others, lost) => {
+    expect(refused([old, ...others], replace(old))).toEqual(lost);
+  });
+});
+
+describe('a controller that would prune', () => {
+  const pruner = object('Kustomization', 'ns/k', {
+    apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
+    metadata: { ...GOING, finalizers: ['finalizers.fluxcd.io'] },
+    spec: { prune: true },
+    status: { inventory: { entries: [{ id: 'ns_data__PersistentVolumeClaim' }] } },
+  });
+  const known = (replicas) => workload('Deployment', 'ns/kustomize-controller', { replicas });
+  const renamed = (replicas) => workload('Deployment', 'ns/sync', { replicas, account: 'sync' });
+  const grant = rights('sync', 'ns/sync', {
+    apiGroups: ['kustomize.toolkit.fluxcd.io'],
+    resources: ['kustomizations'],
+  });
+
+  test.each([
+    ['is not scaled up', [known(0)], configure(known(0), known(1)), ['data']],
+    ['is not replaced by one that runs', [known(0)], replace(known(0), known(1)), ['data']],
+    ['is not installed again', [], create(known()), ['data']],
+    ['is known by its rights', [renamed(0), ...grant], configure(renamed(0), renamed(1)), ['data']],
+    ['may be changed while it stays stopped', [known(0)], configure(known(0), known(0)), []],
+    ['may be replaced while it runs', [known(1)], replace(known(1), known(2)), []],
+  ])('%s', (_, others, steps, lost) => {
+    expect(refused([pruner, claim, ...others], steps)).toEqual(lost);
+  });
+});
+
+test('nothing is read when nothing is at stake', () => {
+  const web = workload('Deployment', 'ns/web', { replicas: 3 });
+  const owned = ownedBy(claim, web);
+  const steps = [
+    ...[object('Namespace', 'new'), web, retaining, volume('Retain')].flatMap(create),
+    ...configure(web, withSpec(web, { replicas: 1 })),
+    ...configure(set, withSpec(set, { replicas: 4 })),
+    ...configure(volume('Delete'), volume('Delete')),
+    ...configure(owned, owned),
+  ];
+  const { kinds, catalogue } = graphOf([web, set, claim, volume('Delete'), object('Pod', 'ns/p')]);
+  const graph = new Graph(new Snapshot({ source: 'cluster', server: 'nowhere' }, 0, kinds.discovery), catalogue);
+  expect(assess(graph, { waves: [steps] }, {})).toMatchObject({ effects: [], refusals: [] });
+  expect([...graph.wanted.keys()]).toEqual([]);
+});
