@@ -36,7 +36,7 @@ export function breakagesOf(cascade: Cascade): Breakage[] {
   );
   const found = [...byNamespace].flatMap(([namespace, objects]) => {
     const scope = byNamespace.size > FEW ? undefined : namespace;
-    return objects.flatMap((object) => [...referrersOf(graph, object, scope), ...selectedBy(graph, object)]);
+    return objects.flatMap((object) => [...referrersOf(cascade, object, scope), ...selectedBy(graph, object)]);
   });
   const evicted = removals.flatMap(({ object, via, from }): Breakage[] =>
     via === 'node' && from ? [{ object: topOwnerOf(graph, object), loses: from.object, how: 'scheduled' }] : [],
@@ -45,7 +45,8 @@ export function breakagesOf(cascade: Cascade): Breakage[] {
   return uniqueBy(staying, ({ object, loses }) => `${object.metadata.uid} ${loses.metadata.uid}`);
 }
 
-function referrersOf(graph: Graph, loses: KubeObject, scope: string | undefined): Breakage[] {
+function referrersOf(cascade: Cascade, loses: KubeObject, scope: string | undefined): Breakage[] {
+  const { graph } = cascade;
   // Nothing runs on these, and their users would have to be sought in the whole cluster.
   if (isContainer(loses) || isKind(loses, builtin.volume) || isKind(loses, builtin.pod)) return [];
   const index = graph.memo(referrersOf, scope ?? '', () =>
@@ -60,6 +61,7 @@ function referrersOf(graph: Graph, loses: KubeObject, scope: string | undefined)
   return index
     .of(refOf(loses))
     .filter(({ object, reference }) => !reference.optional && !reference.path.startsWith('status.') && !isSpent(object))
+    .filter(({ object }) => !cascade.takes(object))
     .map(({ object }) => ({ object: topOwnerOf(graph, object), loses, how: 'refers' }));
 }
 
