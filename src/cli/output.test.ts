@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
-import { stuckNamespace } from '../../test/report/reports.ts';
+import { stuckNamespace } from '../../test/support/reports.ts';
 import { printReport } from './output.ts';
 
 async function printed(format, { env = {}, ...stream } = {}) {

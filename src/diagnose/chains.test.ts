@@ -1,12 +1,9 @@
 import { expect, test } from 'vitest';
-import { bundledCatalogue } from '../catalogue/bundled.ts';
-import { Graph } from '../graph/graph.ts';
+import { graphOf } from '../../test/support/graph.ts';
+import { ago, deleted, HOUR, object, ownedBy } from '../../test/support/world.ts';
 import { refOf } from '../model/ref.ts';
-import { inferKinds } from '../read/inferred-kinds.ts';
 import { chainDiagram } from '../report/diagram.ts';
 import { renderText } from '../report/text.ts';
-import { kindKey } from '../snapshot/kinds.ts';
-import { Snapshot } from '../snapshot/snapshot.ts';
 import { explain, scan } from './diagnose.ts';
 import { toFindings } from './findings.ts';
 
@@ -17,28 +14,13 @@ const STUCK = 'example.org/stuck';
 
 /** Each is owned by the one before, and by those that `alsoOwnedBy` gives. With no finalizers, it is alive. */
 function line(finalizersAt, alsoOwnedBy = (_index) => [], creationTimestamp?) {
-  const ref = (index) => ({ apiVersion: 'v1', kind: 'ConfigMap', name: `link-${index}`, uid: `uid-${index}` });
+  const link = (index) => object('ConfigMap', `ns/link-${index}`, { metadata: { creationTimestamp } });
   const objects = Array.from({ length: LENGTH }, (_, index) => {
-    const { apiVersion, kind, ...identity } = ref(index);
     const owners = [...(index > 0 ? [index - 1] : []), ...alsoOwnedBy(index)];
-    const finalizers = finalizersAt(index);
-    const metadata = {
-      ...identity,
-      namespace: 'ns',
-      creationTimestamp,
-      ownerReferences: owners.map((owner) => ({ ...ref(owner), blockOwnerDeletion: true })),
-      ...(finalizers && { finalizers, deletionTimestamp: '2026-01-01T00:00:00Z' }),
-    };
-    return { apiVersion, kind, metadata };
+    const owned = owners.reduce((it, owner) => ownedBy(it, link(owner), { blockOwnerDeletion: true }), link(index));
+    return finalizersAt(index) ? deleted(owned, finalizersAt(index)) : owned;
   });
-  const all = [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'ns', uid: 'ns' } }, ...objects];
-  const resources = inferKinds(all);
-  const now = Date.parse('2026-01-02T00:00:00Z');
-  const snapshot = new Snapshot({ source: 'cluster', server: 'nowhere' }, now, { resources, unavailable: [] });
-  for (const object of all) snapshot.put(object, true);
-  for (const resource of resources)
-    snapshot.record({ read: { op: 'list', kind: kindKey(resource), whole: true }, round: 1 });
-  return { objects, graph: new Graph(snapshot, bundledCatalogue) };
+  return { objects, graph: graphOf(objects) };
 }
 
 test('the end of 10,000 owners is found and shown, with the middle left out', () => {
@@ -63,7 +45,7 @@ test.for([
 });
 
 test('a cause at each of 10,000 owners leaves each a short chain', () => {
-  const { graph, objects } = line(() => [FOREGROUND], undefined, '2026-01-01T00:00:01Z');
+  const { graph, objects } = line(() => [FOREGROUND], undefined, ago(HOUR - 1));
   const diagnoses = explain(graph, [objects[0]]).filter(({ cause }) => cause === 'dependents-recreated');
   expect(diagnoses).toHaveLength(LENGTH - 1);
   expect(diagnoses.filter(({ chain }) => chain.length > 50)).toEqual([]);

@@ -1,18 +1,22 @@
 import { expect, test } from 'vitest';
-import { ago, graphOf, object, rights, workload } from '../../test/support/world.ts';
-import { explain } from '../diagnose/diagnose.ts';
-import { gapsOf } from './gaps.ts';
+import { why } from '../../test/support/graph.ts';
+import {
+  ago,
+  deleted,
+  EVERYTHING,
+  lease,
+  namespace,
+  object,
+  ofRelease,
+  rights,
+  stuck,
+  TREES,
+  withMetadata,
+  workload,
+} from '../../test/support/world.ts';
 
-const TREES = { apiGroups: ['orchard.example.com'], resources: ['trees'] };
-const ALL = { apiGroups: ['*'], resources: ['*'] };
-const GOING = { metadata: { deletionTimestamp: ago(600) } };
-const released = (name) => ({
-  annotations: { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': name },
-});
 const crd = (name, metadata = {}) =>
   object('CustomResourceDefinition', name, { metadata: { creationTimestamp: ago(9000), ...metadata } });
-const lease = (address, holder, age = 1) =>
-  object('Lease', address, { spec: { holderIdentity: `${holder}_1`, renewTime: ago(age) } });
 const account = (address) => object('ServiceAccount', address);
 const runner = (kind, address, options = {}, rule = TREES) => {
   const subject = `${address.split('/')[0]}/runner`;
@@ -21,20 +25,11 @@ const runner = (kind, address, options = {}, rule = TREES) => {
 const owned = (kind, address) => ({ ownerReferences: [{ kind, uid: `${kind} ${address}`, controller: true }] });
 
 /** The operator's binding has outlived its account, which alone would allow --force. */
-function judge(others, options = {}) {
-  const stuck = object('Tree', 'shop/oak', {
-    apiVersion: 'orchard.example.com/v1',
-    metadata: { finalizers: ['orchard.example.com/fell'], ...GOING.metadata },
-  });
+async function judge(others, options = {}) {
   const [role, binding] = rights('orchard', 'old/orchard-keeper', TREES);
-  Object.assign(binding.metadata, released('old'));
-  const clock = lease('kube-node-lease/node', 'node');
-  const graph = graphOf(
-    [stuck, role, binding, crd('trees.orchard.example.com', released('old')), clock, ...others],
-    options,
-  );
-  const [finding] = explain(graph, [stuck]);
-  return { ...finding, graph, proven: finding.advice.some(({ repair }) => repair?.proven) };
+  const left = [role, withMetadata(binding, ofRelease('old')), crd('trees.orchard.example.com', ofRelease('old'))];
+  const [finding] = await why(stuck(), [...left, ...others], options);
+  return { ...finding, proven: finding.repairs.some(({ proven }) => proven) };
 }
 
 test.each([
@@ -45,7 +40,7 @@ test.each([
   ['a CronJob between runs', runner('CronJob', 'new/x'), 'CronJob new/x'],
   ['a Job', runner('Job', 'new/x'), 'Job new/x'],
   ['a Pod that outlived its operator', runner('Pod', 'shop/db-1'), 'Pod shop/db-1'],
-  ['a Pod in a terminating namespace', [...runner('Pod', 'new/x'), object('Namespace', 'new', GOING)], 'Pod new/x'],
+  ['a Pod in a terminating namespace', [...runner('Pod', 'new/x'), deleted(namespace('new'))], 'Pod new/x'],
   [
     "a workload in a namespace's group",
     [workload('Deployment', 'new/x'), ...rights('r', { kind: 'Group', name: 'system:serviceaccounts:new' }, TREES)],
@@ -54,14 +49,14 @@ test.each([
   ['every account', rights('r', { kind: 'Group', name: 'system:serviceaccounts' }, TREES), 'system:serviceaccounts'],
   ['a User', rights('r', { kind: 'User', name: 'robot' }, TREES), 'User robot'],
   ['a Group', rights('r', { kind: 'Group', name: 'robots' }, TREES), 'Group robots'],
-  ['an administrator named for it', rights('r', { kind: 'User', name: 'orchard' }, ALL), 'User orchard'],
+  ['an administrator named for it', rights('r', { kind: 'User', name: 'orchard' }, EVERYTHING), 'User orchard'],
   ['an account that nothing runs as', [account('new/x'), ...rights('r', 'new/x', TREES)], 'ServiceAccount new/x'],
   [
     'a rule that names the kind in any group',
     runner('CronJob', 'new/x', {}, { ...TREES, apiGroups: ['*'] }),
     'CronJob new/x',
   ],
-  ['a wildcard and a like image', runner('CronJob', 'new/x', { image: 'acme/orchard:2' }, ALL), 'CronJob new/x'],
+  ['a wildcard and a like image', runner('CronJob', 'new/x', { image: 'acme/orchard:2' }, EVERYTHING), 'CronJob new/x'],
   ['its name, with no rights in view', [workload('CronJob', 'new/orchard-keeper')], 'CronJob new/orchard-keeper'],
   [
     'another product that reconciles the kind',
@@ -70,11 +65,11 @@ test.each([
   ],
   ['a Lease of its name', [lease('kube-system/orchard-leader', 'laptop')], 'orchard-leader is being renewed'],
   ["a Lease of its vendor's", [lease('far/1a2b.example.com', 'laptop')], '1a2b.example.com is being renewed'],
-])('no release, and no certainty, with %s', (_, others, named) => {
-  const { proven, cause, confidence, evidence } = judge(others);
+])('no release, and no certainty, with %s', async (_, others, named) => {
+  const { proven, cause, confidence, evidence } = await judge(others);
   expect(proven).toBe(false);
   expect(`${cause} ${confidence}`).not.toBe('controller-gone certain');
-  expect(evidence.map(({ text }) => text).join('\n')).toContain(named);
+  expect(evidence).toContain(named);
 });
 
 const forUsers = { 'rbac.authorization.k8s.io/aggregate-to-edit': 'true' };
@@ -86,13 +81,13 @@ const bootstrapped = ([role, binding]) => [
 test.each([
   ['nothing else', []],
   ['what it deployed', [workload('StatefulSet', 'shop/orchard-db', { image: 'orchard' })]],
-  ['an unrelated administrator', runner('Deployment', 'ci/deployer', {}, ALL)],
+  ['an unrelated administrator', runner('Deployment', 'ci/deployer', {}, EVERYTHING)],
   ['a finished Pod', [workload('Pod', 'old/orchard-keeper', { status: { phase: 'Succeeded' } })]],
   [
     'a finished Job',
     [workload('Job', 'old/orchard-keeper', { status: { conditions: [{ type: 'Complete', status: 'True' }] } })],
   ],
-  ['workloads in a terminating namespace', [...runner('CronJob', 'new/x'), object('Namespace', 'new', GOING)]],
+  ['workloads in a terminating namespace', [...runner('CronJob', 'new/x'), deleted(namespace('new'))]],
   ['the group of a namespace that is gone', rights('r', { kind: 'Group', name: 'system:serviceaccounts:old' }, TREES)],
   ['a role for users', rights('r', { kind: 'Group', name: 'devs' }, TREES, { metadata: { labels: forUsers } })],
   [
@@ -105,41 +100,45 @@ test.each([
   [
     "Kubernetes' own controller",
     [
-      ...bootstrapped(rights('system:kcm', { kind: 'User', name: 'system:kube-controller-manager' }, ALL)),
+      ...bootstrapped(rights('system:kcm', { kind: 'User', name: 'system:kube-controller-manager' }, EVERYTHING)),
       ...rights('r', { kind: 'User', name: 'system:kube-controller-manager' }, TREES),
     ],
   ],
   ['a product in the catalogue that uses the kind', runner('Deployment', 'keda/keda-operator')],
   [
     'a product with CRDs of its own that uses the kind',
-    [...runner('Deployment', 'mill/saw', { metadata: released('mill') }), crd('planks.mill.io', released('mill'))],
+    [...runner('Deployment', 'mill/saw', { metadata: ofRelease('mill') }), crd('planks.mill.io', ofRelease('mill'))],
   ],
   ['a Lease that has run out', [lease('kube-system/orchard-leader', 'laptop', 600)]],
   [
     "the Lease of its vendor's other controller",
     [lease('far/1a2b.example.com', 'saw-abcde'), workload('Deployment', 'far/saw')],
   ],
-])('a release is proven with %s', (_, others) => {
-  expect(judge(others)).toMatchObject({ cause: 'controller-gone', proven: true });
+])('a release is proven with %s', async (_, others) => {
+  expect(await judge(others)).toMatchObject({ cause: 'controller-gone', proven: true });
 });
 
-test('a controller that was installed again under another release is the controller', () => {
-  const again = runner('Deployment', 'new/prod-orchard', { metadata: released('new'), replicas: 0 });
-  expect(judge(again)).toMatchObject({ cause: 'controller-down', culprit: { name: 'prod-orchard' }, proven: false });
+test('a controller that was installed again under another release is the controller', async () => {
+  const again = runner('Deployment', 'new/prod-orchard', { metadata: ofRelease('new'), replicas: 0 });
+  expect(await judge(again)).toMatchObject({
+    cause: 'controller-down',
+    culprit: 'Deployment new/prod-orchard',
+    proven: false,
+  });
 });
 
 test.each(['CronJob', 'Job', 'ReplicaSet', 'Pod', 'DaemonSet', 'Lease', 'RoleBinding'])(
   'nothing is proven while no %s can be read',
-  (kind) => {
-    const { proven, confidence } = judge([], { unreadable: [kind] });
+  async (kind) => {
+    const { proven, confidence } = await judge([], { unreadable: [kind] });
     expect([proven, confidence === 'certain']).toEqual([false, false]);
   },
 );
 
-test('metrics that cannot be read are no veto and no gap', () => {
-  const { proven, confidence, graph } = judge([]);
+test('metrics that cannot be read are no veto and no gap', async () => {
+  const { proven, confidence, gaps } = await judge([]);
   expect([proven, confidence]).toEqual([true, 'certain']);
-  expect(gapsOf(graph, '').map(({ resource }) => resource)).not.toContain('metrics');
+  expect(gaps).not.toContain('metrics');
 });
 
 test.each([
@@ -151,23 +150,23 @@ test.each([
   ['such a tool, which skips a kind', 2, [1, 2], 2, true],
   ['a tool that watches every custom kind', 2, [2, 2], 1, true],
   ['the collector, which has yet to find the others', 1, [0, 0], 1, true],
-])('watchers: %s', (_, own, others, unused, proven) => {
+])('watchers: %s', async (_, own, others, unused, proven) => {
   const names = others.map((_, index) => `kinds${index}.other.io`);
   const watchers = {
     'trees.orchard.example.com': own,
     podtemplates: unused,
     ...Object.fromEntries(names.map((name, index) => [name, others[index]])),
   };
-  const finding = judge(
+  const finding = await judge(
     names.map((name) => crd(name)),
     { watchers },
   );
-  expect([finding.proven, finding.evidence[0].source === 'metrics']).toEqual([proven, !proven]);
+  expect([finding.proven, finding.sources[0] === 'metrics']).toEqual([proven, !proven]);
 });
 
-test('a new kind is compared with those that came with it, which the collector has not found either', () => {
+test('a new kind is compared with those that came with it, which the collector has not found either', async () => {
   const fresh = ['trees', 'roots'].map((plural) => crd(`${plural}.orchard.example.com`, { creationTimestamp: ago(3) }));
-  const provenAt = (count) =>
-    judge(fresh, { watchers: { podtemplates: 1, 'trees.orchard.example.com': count } }).proven;
-  expect([provenAt(0), provenAt(1)]).toEqual([true, false]);
+  const provenAt = async (count) =>
+    (await judge(fresh, { watchers: { podtemplates: 1, 'trees.orchard.example.com': count } })).proven;
+  expect([await provenAt(0), await provenAt(1)]).toEqual([true, false]);
 });

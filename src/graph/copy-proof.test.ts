@@ -1,23 +1,22 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { ago, graphOf, object } from '../../test/support/world.ts';
-import { runaways } from '../diagnose/rules/runaway.ts';
+import { graphOf } from '../../test/support/graph.ts';
+import { ago, object } from '../../test/support/world.ts';
+import { scan } from '../diagnose/diagnose.ts';
 import { integerOf } from '../model/exact-json.ts';
 import { refOf } from '../model/ref.ts';
 import { stateOf } from '../plan/sweep/copies.ts';
 import { planSweep } from '../plan/sweep/plan.ts';
-import { everything } from './contents.ts';
 import { digestsOf } from './copy-proof.ts';
 
 const SIZE = 120;
-const apiVersion = 'orchard.example.com/v1';
 const idOf = (index) => createHash('sha256').update(`${index}`).digest('hex').slice(0, 8);
 const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
 const FAILING = { conditions: [{ type: 'Ready', status: 'False' }] };
 
 /** `make` gives what a member has beyond its name and owner. `seen` is what a snapshot shows of one. */
 function sweep(status, make, { kind = 'Fruit', seen = (member) => member } = {}) {
-  const owner = object('Tree', 'shop/oak', { apiVersion, status });
+  const owner = object('Tree', 'shop/oak', { status });
   const members = Array.from({ length: SIZE }, (_, index) => {
     const { metadata, ...body } = make(idOf(index), index);
     const common = {
@@ -25,13 +24,12 @@ function sweep(status, make, { kind = 'Fruit', seen = (member) => member } = {})
       resourceVersion: `${index}`,
       creationTimestamp: ago(900 - index),
     };
-    const type = kind === 'Fruit' ? { apiVersion } : {};
-    return object(kind, `shop/oak-${idOf(index)}`, { ...type, ...body, metadata: { ...common, ...metadata } });
+    return object(kind, `shop/oak-${idOf(index)}`, { ...body, metadata: { ...common, ...metadata } });
   });
   const graph = graphOf([owner, ...members.map(seen)]);
   const digests = new Map(members.map((member) => [stateOf(member), digestsOf(member)]));
   const { plan } = planSweep(graph, { namespace: 'shop', duplicates: graph.resourceOf(members[0]), digests });
-  return { deleted: plan.waves.flat().length, found: runaways(graph, everything(graph).objects) };
+  return { deleted: plan.waves.flat().length, found: scan(graph) };
 }
 
 const same = () => ({ spec: { colour: 'red' } });

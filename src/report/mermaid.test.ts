@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { large, report, reportSaying, stuckNamespace, teardown } from '../../test/report/reports.ts';
+import { large, report, reportSaying, stuckNamespace, teardown } from '../../test/support/reports.ts';
 import { renderMermaid } from './mermaid.ts';
 
 test('draws chains down to their causes, and waves in order', () => {

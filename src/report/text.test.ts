@@ -10,7 +10,7 @@ import {
   step,
   stuckNamespace,
   teardown,
-} from '../../test/report/reports.ts';
+} from '../../test/support/reports.ts';
 import { renderJson } from './json.ts';
 import { renderText } from './text.ts';
 

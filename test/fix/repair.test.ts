@@ -10,7 +10,15 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
-import { configMap, namespace, ownerReference, pod, secret, webhookConfiguration } from '../support/manifests.ts';
+import {
+  configMap,
+  namespace,
+  ownerReference,
+  pod,
+  secret,
+  service,
+  webhookConfiguration,
+} from '../support/manifests.ts';
 import { outcomeOf, stage, widgetKinds } from './support.ts';
 
 let plane: Awaited<ReturnType<typeof startControlPlane>>;
@@ -36,7 +44,6 @@ async function widgetController({ kubeconfig, env, signal, log }) {
 const gone = async (object) => expect(await plane.get(object)).toBeUndefined();
 const finalizersOn = async (object) => (await plane.get(object)).metadata.finalizers;
 const isDoomed = async (object) => Boolean((await plane.get(object)).metadata.deletionTimestamp);
-const service = (metadata) => ({ apiVersion: 'v1', kind: 'Service', metadata, spec: { ports: [{ port: 443 }] } });
 
 async function amend(object, body) {
   const { name, uid } = (await plane.get(object)).metadata;

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { unmoor as offline, targetOf } from '../support/cli.ts';
-import { clinic, essence } from '../support/diagnosis.ts';
+import { commandsOn, essence } from '../support/diagnosis.ts';
 import {
   deadController,
   forcedApply,
@@ -20,7 +20,7 @@ let unmoor;
 
 beforeAll(async () => {
   stage = await startStage(INCIDENTS.flatMap((incident) => ALIASES.map((alias) => [incident, alias])));
-  unmoor = clinic(stage.plane);
+  unmoor = commandsOn(stage.plane);
 });
 afterAll(() => stage?.stop());
 

@@ -6,7 +6,7 @@ import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { renderHtml } from '../../src/report/html/document.ts';
 import { findChromium, launchBrowser } from '../support/browser.ts';
-import { large, report, reportSaying, stuckNamespace, teardown } from './reports.ts';
+import { large, report, reportSaying, stuckNamespace, teardown } from '../support/reports.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'unmoor-html-'));
 let browser: Browser;

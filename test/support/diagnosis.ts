@@ -5,10 +5,11 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { unmoor } from './cli.ts';
 import { binding, deployment, namespace, role, serviceAccount } from './manifests.ts';
 
-/** The ways in which these tests talk to one control plane. */
-export function clinic(plane) {
+/** Runs the commands that diagnose, against one control plane. */
+export function commandsOn(plane) {
   let snapshots = 0;
-  const run = (args, kubeconfig = plane.kubeconfig) => unmoor(args, { env: { KUBECONFIG: kubeconfig } });
+  const run = (args, kubeconfig = plane.kubeconfig) =>
+    unmoor(args, { env: { KUBECONFIG: kubeconfig, XDG_STATE_HOME: plane.directory } });
   const report = async (args, kubeconfig?) => {
     const result = await run([...args, '-o', 'json'], kubeconfig);
     expect(result.stderr).not.toContain('error:');

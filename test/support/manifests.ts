@@ -81,3 +81,27 @@ export function binding(metadata, { kind, metadata: { name } }, subject) {
     subjects: [subject],
   };
 }
+
+export function service(metadata, spec = {}) {
+  return { apiVersion: 'v1', kind: 'Service', metadata, spec: { ports: [{ port: 443 }], ...spec } };
+}
+
+export function claim(metadata, spec = {}) {
+  const request = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, spec: { ...request, ...spec } };
+}
+
+/** An Event about the object, of this moment. */
+export function warning(object, message) {
+  const metadata = { namespace: object.metadata.namespace, generateName: 'event-' };
+  return {
+    apiVersion: 'v1',
+    kind: 'Event',
+    metadata,
+    involvedObject: { ...ownerReference(object), namespace: object.metadata.namespace },
+    type: 'Warning',
+    reason: 'Failed',
+    message,
+    lastTimestamp: new Date().toISOString(),
+  };
+}

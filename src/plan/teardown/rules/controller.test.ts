@@ -1,16 +1,13 @@
 import { expect, test } from 'vitest';
-import { graphOf, object, rights, workload } from '../../../../test/support/world.ts';
+import { graphOf } from '../../../../test/support/graph.ts';
+import { FINALIZER, object, rights, TREES, workload } from '../../../../test/support/world.ts';
 import { planTeardown } from '../teardown.ts';
 
-const TREES = { apiGroups: ['orchard.example.com'], resources: ['trees'] };
 const granted = (address) => [object('ServiceAccount', address), ...rights(address.replace('/', '-'), address, TREES)];
 const deployed = (address, options = {}) => workload('Deployment', address, { account: 'runner', ...options });
 
 function refused(finalizer, workloads, others) {
-  const user = object('Tree', 'shop/oak', {
-    apiVersion: 'orchard.example.com/v1',
-    metadata: { finalizers: [finalizer] },
-  });
+  const user = object('Tree', 'shop/oak', { metadata: { finalizers: [finalizer] } });
   const graph = graphOf([user, ...workloads, ...others]);
   const strands = (target) =>
     planTeardown(graph, { targets: [graph.whole(target)] }).refusals.some(
@@ -18,8 +15,6 @@ function refused(finalizer, workloads, others) {
     );
   return workloads.filter(strands).map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
 }
-
-const FINALIZER = 'orchard.example.com/fell';
 
 test('nothing tells two workloads of one account apart, so neither may go', () => {
   const tied = [deployed('ops/controller'), deployed('ops/autoscaler')];

@@ -3,9 +3,9 @@ import { Ajv } from 'ajv';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
 import schema from '../../schema/report.schema.json' with { type: 'json' };
-import { CAUSES } from '../../src/model/causes.ts';
-import { renderJson } from '../../src/report/json.ts';
-import { finding, report, reportSaying, stuckNamespace, teardown } from './reports.ts';
+import { finding, report, reportSaying, stuckNamespace, teardown } from '../../test/support/reports.ts';
+import { CAUSES } from '../model/causes.ts';
+import { renderJson } from './json.ts';
 
 const validate = new Ajv({ strict: true }).compile(schema);
 

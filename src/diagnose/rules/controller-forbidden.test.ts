@@ -1,0 +1,71 @@
+import { expect, test } from 'vitest';
+import { why } from '../../../test/support/graph.ts';
+import { event, FINALIZER, logLine, operator, stuck } from '../../../test/support/world.ts';
+
+const DENIAL = 'trees "oak" is forbidden: User "system:serviceaccount:ops:keeper" cannot update resource "trees"';
+const UNBOUND = operator('ops/keeper', { without: ['ClusterRoleBinding'] });
+const DENIED = { logs: { keeper: [logLine(stuck(), { error: DENIAL })] } };
+
+test.each([
+  [
+    'its binding was deleted',
+    UNBOUND,
+    {},
+    { confidence: 'likely', evidence: expect.stringContaining('bound to nobody') },
+  ],
+  ['its log says so too', UNBOUND, DENIED, { confidence: 'certain' }],
+  ['its account was deleted', operator('ops/keeper', { without: ['ServiceAccount'] }), {}, { confidence: 'likely' }],
+  [
+    'the server rejects the token of that account',
+    operator('ops/keeper', { without: ['ServiceAccount'] }),
+    { logs: { keeper: ['E0101 11:59:00.000000 1 reflector.go:150] failed to list *v1.Tree: Unauthorized'] } },
+    { confidence: 'certain' },
+  ],
+  [
+    'an Event says that another right is missing',
+    [
+      ...operator(),
+      event(stuck(), 'secrets "k" is forbidden: User "system:serviceaccount:a:b" cannot get resource "secrets"'),
+    ],
+    {},
+    { confidence: 'likely' },
+  ],
+])('a controller is forbidden when %s', async (_, others, circumstances, expected) => {
+  expect(await why(stuck(), others, circumstances)).toMatchObject([
+    { cause: 'controller-forbidden', culprit: 'Deployment ops/keeper', finalizer: FINALIZER, repairs: [], ...expected },
+  ]);
+});
+
+test.each([
+  [
+    'the server grants what no binding shows',
+    UNBOUND,
+    { reply: ({ op }) => op === 'access' && { allowed: true } },
+    'unknown',
+  ],
+  [
+    'it fails at something else',
+    UNBOUND,
+    { logs: { keeper: [logLine(stuck(), { error: 'roots too deep' })] } },
+    'cleanup-failing',
+  ],
+  ['a cloud refuses it', [...operator(), event(stuck(), 'DeleteBucket: 403 Forbidden')], {}, 'cleanup-failing'],
+  [
+    'it is only an application with a like name',
+    operator('shop/orchard-shop', { without: ['ClusterRole', 'ClusterRoleBinding'] }),
+    {},
+    'unknown',
+  ],
+])('a controller is not forbidden when %s', async (_, others, circumstances, cause) => {
+  expect(await why(stuck(), others, circumstances)).toMatchObject([{ cause }]);
+});
+
+test('a role is not called unbound when the bindings could not be read', async () => {
+  expect(await why(stuck(), operator(), { unreadable: ['ClusterRoleBinding'] })).toMatchObject([
+    {
+      cause: 'unknown',
+      evidence: expect.not.stringContaining('bound to nobody'),
+      gaps: ['clusterrolebindings.rbac.authorization.k8s.io'],
+    },
+  ]);
+});

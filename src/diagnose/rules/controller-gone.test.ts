@@ -1,0 +1,140 @@
+import { expect, test } from 'vitest';
+import { why } from '../../../test/support/graph.ts';
+import {
+  definitionOf,
+  deleted,
+  EVERYTHING,
+  event,
+  FINALIZER,
+  HOUR,
+  lease,
+  namespace,
+  object,
+  ofRelease,
+  operator,
+  podOf,
+  rights,
+  stuck,
+  TREES,
+  uninstalled,
+  withMetadata,
+  workload,
+} from '../../../test/support/world.ts';
+
+const GONE = { cause: 'controller-gone', finalizer: FINALIZER };
+const PROVEN = [{ type: 'release', finalizer: FINALIZER, proven: true }];
+const UNPROVEN = [{ type: 'release', proven: false }];
+const KEDA = stuck({ finalizers: ['finalizer.keda.sh'] });
+const companion = workload('Deployment', 'ops/orchard-webhook', { account: 'orchard' });
+const ONLY_WEBHOOK = [...operator('ops/orchard', { without: ['Deployment'] }), companion, podOf(companion)];
+
+test.each([
+  [
+    'its binding has outlived its account',
+    uninstalled(),
+    { confidence: 'likely', culprit: 'ServiceAccount ops/keeper', repairs: PROVEN },
+  ],
+  ['that account was named for the finalizer', uninstalled('ops/orchard'), { confidence: 'certain', repairs: PROVEN }],
+  [
+    'only its Deployment is gone, and its account may be in use elsewhere',
+    operator('ops/orchard', { without: ['Deployment'] }),
+    { confidence: 'likely', repairs: UNPROVEN },
+  ],
+  [
+    'it lives in a terminating namespace, and has no Pod',
+    [...operator('ops/orchard', { without: ['Pod'] }), deleted(namespace('ops'))],
+    { confidence: 'certain', culprit: 'Deployment ops/orchard', repairs: PROVEN },
+  ],
+  ['only its webhook is left', ONLY_WEBHOOK, { confidence: 'possible', culprit: undefined, repairs: UNPROVEN }],
+  [
+    'only a neighbour runs under its default account',
+    [
+      ...operator('ops/default', { without: ['Deployment', 'ClusterRole', 'ClusterRoleBinding'] }),
+      ...rights('orchard-manager-role', 'ops/default', TREES),
+      workload('Deployment', 'ops/redis', { replicas: 0 }),
+    ],
+    { confidence: 'possible', repairs: UNPROVEN },
+  ],
+  [
+    'its Roles went with its namespace, and a binding for its metrics stayed',
+    rights('orchard-proxy-rolebinding', 'ops/controller-manager', {
+      apiGroups: ['authentication.k8s.io'],
+      resources: ['*'],
+    }),
+    { confidence: 'possible', repairs: UNPROVEN },
+  ],
+  [
+    'its CRD came with a release whose namespace is gone',
+    [withMetadata(definitionOf(stuck()), ofRelease('orchard'))],
+    { confidence: 'possible', repairs: UNPROVEN },
+  ],
+  [
+    'all that is left is a Lease that has run out',
+    [lease('ops/orchard-leader', 'laptop', HOUR)],
+    { confidence: 'possible', repairs: UNPROVEN },
+  ],
+])('is gone when %s', async (_, others, expected) => {
+  expect(await why(stuck(), others)).toMatchObject([{ ...GONE, ...expected }]);
+});
+
+test('is gone when the catalogue knows its workload, and none fits', async () => {
+  expect(await why(KEDA)).toMatchObject([{ cause: 'controller-gone', confidence: 'likely', repairs: UNPROVEN }]);
+});
+
+test('the removed operator of a shared kind is told from the one that still runs, which may have taken over', async () => {
+  const tree = stuck({ finalizers: ['backup-agent.vendor.test/tidy'] });
+  expect(await why(tree, [...uninstalled('old/backup-agent'), ...operator('ops/hull-painter')])).toMatchObject([
+    {
+      cause: 'controller-gone',
+      confidence: 'possible',
+      culprit: 'ServiceAccount old/backup-agent',
+      evidence: expect.stringMatching(/^.*hull-painter/),
+      repairs: UNPROVEN,
+    },
+  ]);
+});
+
+const ADMINISTRATOR = [
+  ...uninstalled('old/orchard-operator'),
+  ...operator('shop/orchard-operator', { without: ['ClusterRole', 'ClusterRoleBinding'] }),
+  ...rights('admin', 'shop/orchard-operator', EVERYTHING),
+];
+
+test.each([
+  ['nothing shows that it ever ran here', stuck(), [], { cause: 'unknown', culprit: undefined }],
+  [
+    'something outside the cluster renews its Lease',
+    stuck(),
+    [...operator('ops/keeper', { without: ['Deployment'] }), lease('default/orchard-leader', 'laptop')],
+    { cause: 'unknown' },
+  ],
+  [
+    'it was installed again in another namespace',
+    stuck(),
+    [...uninstalled(), ...operator('new/successor')],
+    { cause: 'unknown', culprit: 'Deployment new/successor' },
+  ],
+  ['it was installed again as a cluster administrator', stuck({ age: 1 }), ADMINISTRATOR, { cause: 'in-progress' }],
+  [
+    'the stale binding is of some other writer of a built-in kind',
+    deleted(object('ConfigMap', 'shop/held'), ['elsewhere.test/tidy']),
+    uninstalled('gone/runner', { apiGroups: [''], resources: ['configmaps'] }),
+    { cause: 'unknown' },
+  ],
+  [
+    'something still complains of the object',
+    stuck(),
+    [...operator('ops/keeper', { without: ['Deployment'] }), event(stuck(), 'roots too deep')],
+    { cause: 'cleanup-failing' },
+  ],
+  ['it may be hosted', stuck({ finalizers: ['karpenter.sh/termination'] }), [], { cause: 'unknown' }],
+  ['its webhook is left, and has not had its time yet', stuck({ age: 1 }), ONLY_WEBHOOK, { cause: 'in-progress' }],
+])('is not gone when %s', async (_, target, others, expected) => {
+  expect(await why(target, others)).toMatchObject([expected]);
+});
+
+test('is not gone while Deployments cannot be read', async () => {
+  expect(await why(KEDA, [], { unreadable: ['Deployment'] })).toMatchObject([
+    { cause: 'unknown', gaps: ['deployments.apps'] },
+  ]);
+});
