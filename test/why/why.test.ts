@@ -1,8 +1,6 @@
 // What only a real server can show of `why`. The rules have their case tables in src/diagnose.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { builtin } from '../../src/model/builtins.ts';
-import { PARENT_LABEL } from '../../src/model/conventions.ts';
-import { resourceName } from '../../src/model/resource.ts';
 import { refOf } from '../../src/model/ref.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
@@ -240,13 +238,7 @@ describe.concurrent('controllers', () => {
 
     const proxy = await startProxy(plane);
     await unmoor.run(why, proxy.kubeconfig).finally(() => proxy.stop());
-    // The impact of the advice asks each cluster-scoped kind for the few objects that carry a parent's label.
-    const isForChildren = ({ path }) => decodeURIComponent(path).includes(`labelSelector=${PARENT_LABEL}`);
-    const { resources } = await plane.client.discover();
-    const clusterScoped = resources.filter(({ namespaced }) => !namespaced).map(resourceName);
-    const wide = proxy.calls
-      .filter(({ verb, namespace }) => verb === 'list' && namespace !== home.metadata.name)
-      .filter((call) => !(isForChildren(call) && clusterScoped.includes(call.resource)));
+    const wide = proxy.calls.filter(({ verb, namespace }) => verb === 'list' && namespace !== home.metadata.name);
     const aboutControllers =
       /^(apiservices|clusterrole(binding)?s|customresourcedefinitions|namespaces|deployments|(daemon|stateful|replica)sets|(cron)?jobs|replicationcontrollers|pods|leases|\w+webhookconfigurations)\b/;
     expect(wide.length).toBeGreaterThan(0);
