@@ -65,12 +65,19 @@ function programsOf({ workload }: Candidate): { image: string; command: string }
     .filter(({ image }) => !SIDECAR_IMAGE.test(image));
 }
 
+/** Each entry of the catalogue is tried on each workload of an apply. */
+const knownNames = new WeakMap<Candidate, string[]>();
+
 /** The names of the program: its workload or account, and its images and commands. */
 export function programNames(candidate: Candidate): string[] {
+  const known = knownNames.get(candidate);
+  if (known) return known;
   const { workload, account } = candidate;
   const paths = programsOf(candidate).flatMap(({ image, command }) => [image, command]);
   const programs = paths.map((path) => path.slice(path.lastIndexOf('/') + 1));
-  return workload ? [workload.metadata.name, account.name, ...programs] : [account.name];
+  const names = workload ? [workload.metadata.name, account.name, ...programs] : [account.name];
+  knownNames.set(candidate, names);
+  return names;
 }
 
 export function fitsEntry(candidate: Candidate, { controller: { workloads = [], labels } }: FinalizerEntry): boolean {

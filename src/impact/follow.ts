@@ -3,7 +3,7 @@ import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
 import type { Consequence, Removal } from './cascade.ts';
 import { Cascade } from './cascade.ts';
 import { relativesIn } from './relatives.ts';
-import { children, collectedByEdit, content, podsOfNode } from './rules/children.ts';
+import { children, collectedByEdit, collectedOnceServed, content, podsOfNode } from './rules/children.ts';
 import { resumedByRemoval, resumedByRepair, resumedByStart } from './rules/obstacles.ts';
 import { pruned } from './rules/prunes.ts';
 import { claimsOfDeletedSet, reclaimed, reclaimedByEdit, scaledDown } from './rules/storage.ts';
@@ -14,7 +14,14 @@ import { Edits } from './triggers.ts';
 type TriggerRule = (cascade: Cascade, trigger: Trigger) => Consequence[];
 type RemovalRule = (cascade: Cascade, from: Removal) => Consequence[];
 
-const AT_ONCE: TriggerRule[] = [removedByStep, resumedByRepair, scaledDown, reclaimedByEdit, collectedByEdit];
+const AT_ONCE: TriggerRule[] = [
+  removedByStep,
+  resumedByRepair,
+  scaledDown,
+  reclaimedByEdit,
+  collectedByEdit,
+  collectedOnceServed,
+];
 const IN_TURN: RemovalRule[] = [content, children, reclaimed, claimsOfDeletedSet, podsOfNode, resumedByRemoval];
 
 /** Every object that goes, at any depth, when these steps are carried out. */

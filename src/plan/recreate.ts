@@ -2,13 +2,11 @@
 
 import { labelledChildrenOf } from '../graph/children.ts';
 import type { Graph } from '../graph/graph.ts';
-import type { Located } from '../graph/locate.ts';
-import { located, lookUp } from '../graph/locate.ts';
+import { type Located, located, lookUp } from '../graph/locate.ts';
 import { dependentsOf } from '../graph/owners.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
-import type { KubeObject, OwnerReference } from '../model/object.ts';
-import { isTerminating, ownersOf } from '../model/object.ts';
+import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
 import { groupKindOf, refOf } from '../model/ref.ts';
 import type { Step } from '../model/step.ts';
 

@@ -647,6 +647,19 @@ describe.concurrent('a leftover that names a dead owner', () => {
     expect(new Set((await apply(set)).steps.map(({ status }) => status))).toEqual(new Set(['unchanged']));
   });
 
+  it('is freed before the CRD that would hand it to the collector, or else stops that', async () => {
+    const { apply, meta } = await cluster.sandbox();
+    const owner = { apiVersion: 'late.test/v1', kind: 'Database', metadata: meta('db') };
+    const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: meta('data'), spec };
+    const ownerReferences = [{ ...ownerReference(owner), uid: 'from-a-backup' }];
+    await plane.create({ ...claim, metadata: meta('data', { ownerReferences }) });
+    const set = [crd('late.test', 'Database'), owner];
+    expect(causesOf(await apply(set))).toEqual(['would-destroy data']);
+    expect(await apply([...set, claim])).toMatchObject({ code: 0 });
+    expect((await plane.get(claim)).metadata.ownerReferences).toEqual([ownerReference(await plane.get(owner))]);
+  });
+
   it('is not created from a manifest that names one', async () => {
     const { apply, meta } = await cluster.sandbox();
     const child = configMap(

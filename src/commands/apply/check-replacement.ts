@@ -1,21 +1,17 @@
 import type { Graph } from '../../graph/graph.ts';
 import type { Located } from '../../graph/locate.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import type { Rejection } from '../../model/rejection.ts';
-import { judgesContent } from '../../model/rejection.ts';
+import { judgesContent, type Rejection } from '../../model/rejection.ts';
 import type { ApplyDecision, ApplyItem, Replacement } from '../../plan/apply/decision.ts';
 import { describePath } from '../../plan/apply/fields/field-set.ts';
 import { inheritanceOf } from '../../plan/apply/fields/inheritance.ts';
-import type { Leftover } from '../../plan/apply/fields/leftovers.ts';
-import { isDroppable } from '../../plan/apply/fields/leftovers.ts';
+import { isDroppable, type Leftover } from '../../plan/apply/fields/leftovers.ts';
 import { ownedField } from '../../plan/apply/fields/ownership.ts';
 import { withOwnersRepaired } from '../../plan/apply/owners.ts';
-import type { Impasse } from '../../plan/apply/refusals.ts';
-import { probed, quote, refuse, refuseFrozen, refuseImmutable } from '../../plan/apply/refusals.ts';
+import { type Impasse, probed, quote, refuse, refuseFrozen, refuseImmutable } from '../../plan/apply/refusals.ts';
 import { leaksOf, whyIrreplaceable } from '../../plan/apply/replacement.ts';
 import { smallestRemoval } from '../../plan/apply/search.ts';
-import type { Dependents } from '../../plan/recreate.ts';
-import { gatherDependents } from '../../plan/recreate.ts';
+import { type Dependents, gatherDependents } from '../../plan/recreate.ts';
 import type { UpdateCheck } from './check.ts';
 
 export async function checkReplacement(check: UpdateCheck, impasse: Impasse): Promise<ApplyDecision> {

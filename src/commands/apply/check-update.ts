@@ -1,6 +1,5 @@
 import type { KubeObject } from '../../model/object.ts';
-import type { Rejection } from '../../model/rejection.ts';
-import { judgesContent } from '../../model/rejection.ts';
+import { judgesContent, type Rejection } from '../../model/rejection.ts';
 import type { ApplyDecision, Configuration } from '../../plan/apply/decision.ts';
 import { agreeOn, sameContent } from '../../plan/apply/fields/content.ts';
 import { diffObjects } from '../../plan/apply/fields/diff.ts';

@@ -3,21 +3,16 @@ import { namespaceState, terminatingContainerOf } from '../../graph/contents.ts'
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
 import { getOrCreate } from '../../model/collections.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { finalizersOf, isTerminating } from '../../model/object.ts';
+import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Rejection } from '../../model/rejection.ts';
-import type { Resource } from '../../model/resource.ts';
-import { resourceName } from '../../model/resource.ts';
+import { type Resource, resourceName } from '../../model/resource.ts';
 import type { ApplyDecision, ApplyItem, OwnerRepair } from '../../plan/apply/decision.ts';
 import { createsAsItApplies, sameContent } from '../../plan/apply/fields/content.ts';
-import type { OwnerCheck } from '../../plan/apply/owners.ts';
-import { checkOwners, withOwnersRepaired } from '../../plan/apply/owners.ts';
-import type { Applicant } from '../../plan/apply/refusals.ts';
-import { refuse, refuseUnserved } from '../../plan/apply/refusals.ts';
+import { checkOwners, type OwnerCheck, withOwnersRepaired } from '../../plan/apply/owners.ts';
+import { type Applicant, refuse, refuseUnserved } from '../../plan/apply/refusals.ts';
 import { checkResumption } from './check-replacement.ts';
 import { checkUpdate } from './check-update.ts';
-import type { DryRunResult } from './dry-runs.ts';
-import { DryRuns, rejected } from './dry-runs.ts';
+import { type DryRunResult, DryRuns, rejected } from './dry-runs.ts';
 import type { Preflight, Sighting } from './preflight.ts';
 
 /** One object while it is being checked. Its manifest has `repairs` made. */

@@ -7,8 +7,7 @@ import { pause } from '../../kube/pause.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Rejection } from '../../model/rejection.ts';
 import type { Gap } from '../../model/report.ts';
-import type { ApplyDecision, ApplyItem, ApplySettings } from '../../plan/apply/decision.ts';
-import { decide } from '../../plan/apply/decision.ts';
+import { type ApplyDecision, type ApplyItem, type ApplySettings, decide } from '../../plan/apply/decision.ts';
 import {
   isDefinition,
   missingFromSet,

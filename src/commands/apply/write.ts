@@ -2,9 +2,8 @@ import { JournalError } from '../../journal/format.ts';
 import { isTerminating } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { Outcome, Step } from '../../model/step.ts';
-import type { ApplyItem } from '../../plan/apply/decision.ts';
-import { fail, hasFailed, isOpen, isWrite } from '../../plan/apply/decision.ts';
-import { nextWave } from '../../plan/apply/order.ts';
+import { type ApplyItem, fail, hasFailed, isOpen, isWrite } from '../../plan/apply/decision.ts';
+import { nextWave, urgencyOf } from '../../plan/apply/order.ts';
 import { adoptionsIn } from '../../plan/apply/owners.ts';
 import { quote } from '../../plan/apply/refusals.ts';
 import { findingsIn } from '../../plan/apply/report.ts';
@@ -17,6 +16,7 @@ import { replace, resumeReplacement } from './replace.ts';
 import { verify } from './verify.ts';
 
 const MOST_WRITES = 3;
+const KEPT_CHANGING = 'it kept changing between the check and the write';
 
 /** Checks, waits and writes, a wave at a time, until nothing is left. Undefined: a plan was not agreed to. */
 export async function applySet(preflight: Preflight, onlyAskToRemove = false): Promise<Conclusion | undefined> {
@@ -76,23 +76,25 @@ async function writeNextWave(preflight: Preflight): Promise<boolean> {
     // What the gate wanted in the journal first could not be saved.
     else if (outcome.status === 'failed') throw new JournalError(`${describeObject(step.object)}: ${outcome.note}`);
   }
+  // A replacement retires a UID that other objects may name as their owner's.
+  let hasNewUid = false;
+  const mayNameOldUid = ({ manifest, live }: ApplyItem): boolean =>
+    hasNewUid && [manifest, live].some((it) => it?.metadata.ownerReferences);
   // One at a time, and none after a failure, so that at most one object is ever missing.
   for (const item of wave) {
     const { decision } = item;
-    if (decision.action !== 'replace' || change.stopped || wave.some(hasFailed)) continue;
+    if (decision.action !== 'replace' || mayNameOldUid(item) || change.stopped || wave.some(hasFailed)) continue;
     item.writes++;
     await change.uninterrupted(() => replace(change, item, decision));
+    hasNewUid = true;
+    if (isOpen(item) && item.writes >= MOST_WRITES) fail(item, KEPT_CHANGING);
   }
-  for (const item of wave.filter(isOpen))
-    if (item.writes >= MOST_WRITES) fail(item, 'it kept changing between the check and the write');
   if (change.stopped || set.some(hasFailed)) return false;
 
-  // A replacement retires a UID that later manifests may name as their owner's.
-  const hasNewUid = wave.some(({ decision }) => decision.action === 'replace');
-  const isOutdated = ({ decision, manifest, live, writes }: ApplyItem): boolean =>
-    writes > 0 ||
-    decision.action === 'defer' ||
-    (hasNewUid && [manifest, live].some((it) => it?.metadata.ownerReferences));
+  // The gate must not see the owners that this wave took away.
+  if (wave.some((item) => urgencyOf(item) < 0)) await preflight.forget();
+  const isOutdated = (item: ApplyItem): boolean =>
+    item.writes > 0 || item.decision.action === 'defer' || mayNameOldUid(item);
   await preflight.checkAgain(set.filter(isOpen).filter(isOutdated));
   return true;
 }
@@ -106,6 +108,8 @@ function record(item: ApplyItem, outcome: Outcome, { warnings }: Preflight): voi
     if (outcome.note) warnings.add(`${describeObject(item.manifest)} was written, but ${outcome.note}`);
   } else if (outcome.status === 'failed' && (outcome.why !== 'refused' || item.writes >= MOST_WRITES)) {
     fail(item, `${outcome.why === 'stalled' ? 'created, but not established: ' : ''}${quote(item, outcome.note)}`);
+  } else if (item.writes >= MOST_WRITES) {
+    fail(item, KEPT_CHANGING);
   }
 }
 

@@ -10,6 +10,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { KubeObject, OwnerReference } from '../../model/object.ts';
 import { isTerminating, ownersOf } from '../../model/object.ts';
+import { groupKindOf } from '../../model/ref.ts';
 import type { ConfigureStep, Propagation } from '../../model/step.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';
@@ -46,18 +47,41 @@ export function collectedByEdit({ graph }: Cascade, trigger: Trigger): Consequen
   return [{ object: trigger.object, via: 'owner' }];
 }
 
+/**
+ * The collector leaves a dependent alone while its owner's kind is not served, as after a backup was restored before
+ * its CRDs. To seek all such dependents would take a reading of the whole cluster, so only claims are sought.
+ */
+export function collectedOnceServed({ graph, edits }: Cascade, trigger: Trigger): Consequence[] {
+  const kindDefined = ({ action, object }: Trigger): string | undefined =>
+    action === 'apply' && isKind(object, builtin.crd)
+      ? `${stringAt(object, 'spec.names.kind')}.${stringAt(object, 'spec.group')}`
+      : undefined;
+  const kind = kindDefined(trigger);
+  if (!kind) return [];
+  const isNew = (owner: OwnerReference): boolean => edits.triggers.some((it) => kindDefined(it) === groupKindOf(owner));
+  return graph.list(builtin.claim).objects.flatMap((object) => {
+    const owners = ownersOf(edits.resultOf(object) ?? object);
+    if (!owners.some((owner) => groupKindOf(owner) === kind)) return [];
+    return owners.some((owner) => !isNew(owner) && keeps(graph, object, owner)) ? [] : { object, via: 'owner' };
+  });
+}
+
 export function fateOfReowned(graph: Graph, { object, result }: ConfigureStep): 'kept' | 'collected' | 'unknown' {
   const [before, after] = [ownersOf(object), ownersOf(result)];
   const added = after.filter(({ uid }) => !before.some((owner) => owner.uid === uid));
   if (after.length === 0 || (added.length === 0 && after.length === before.length)) return 'kept';
-  const keeps = (reference: OwnerReference): boolean | undefined => {
-    const found = ownerState(graph, object, reference);
-    if (found.state === 'unknown') return undefined;
-    return found.state === 'alive' ? !isTerminating(found.owner) : found.state === 'invalid' && !found.collected;
-  };
+  const keeping = (owners: readonly OwnerReference[]): (boolean | undefined)[] =>
+    owners.map((owner) => keeps(graph, object, owner));
   // To take a dead owner away makes nothing worse.
-  if (after.some(keeps) || (added.length === 0 && !before.some(keeps))) return 'kept';
-  return after.map(keeps).includes(undefined) ? 'unknown' : 'collected';
+  if (keeping(after).includes(true) || (added.length === 0 && !keeping(before).includes(true))) return 'kept';
+  return keeping(after).includes(undefined) ? 'unknown' : 'collected';
+}
+
+/** Undefined when the owner cannot be read. */
+function keeps(graph: Graph, dependent: KubeObject, reference: OwnerReference): boolean | undefined {
+  const found = ownerState(graph, dependent, reference);
+  if (found.state === 'unknown') return undefined;
+  return found.state === 'alive' ? !isTerminating(found.owner) : found.state === 'invalid' && !found.collected;
 }
 
 export function content({ graph }: Cascade, from: Removal): Consequence[] {

@@ -6,8 +6,7 @@ import { groupBy } from '../../model/collections.ts';
 import { SECOND } from '../../model/duration.ts';
 import type { Rejection } from '../../model/rejection.ts';
 import { resourceName } from '../../model/resource.ts';
-import type { ApplyDecision, ApplyItem } from './decision.ts';
-import { isOpen } from './decision.ts';
+import { type ApplyDecision, type ApplyItem, isOpen } from './decision.ts';
 
 const SAYS_MISSING = /not found|was found|does not exist|status unknown for quota/;
 

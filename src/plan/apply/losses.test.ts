@@ -125,6 +125,17 @@ describe('a change of owners', () => {
   });
 });
 
+test('a CRD is not installed over a claim that names an owner of its kind, unless the set frees the claim', () => {
+  const definition = object('CustomResourceDefinition', 'things.a.io', {
+    spec: { group: 'a.io', names: { kind: 'Thing' } },
+  });
+  const [thing, alive] = [object('Thing', 'ns/thing', { apiVersion: 'a.io/v1' }), object('ConfigMap', 'ns/alive')];
+  const restored = ownedBy(claim, thing);
+  expect(refused([restored], create(definition))).toEqual(['data']);
+  expect(refused([restored], [...configure(restored, claim), ...create(definition)])).toEqual([]);
+  expect(refused([alive, ownedBy(claim, thing, alive)], create(definition))).toEqual([]);
+});
+
 describe('a replacement', () => {
   const service = (selector) => object('Service', 'ns/web', { spec: { selector } });
   const endpoints = object('Endpoints', 'ns/web');

@@ -1,8 +1,7 @@
 import { groupBy } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
-import type { ApplyItem } from './decision.ts';
-import { isWrite } from './decision.ts';
+import { type ApplyItem, isWrite } from './decision.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const ADMISSION = 'admissionregistration.k8s.io';

@@ -2,13 +2,11 @@ import type { Graph } from '../../graph/graph.ts';
 import { currentOwnerOf, ownerState } from '../../graph/owners.ts';
 import { nameKey } from '../../graph/references.ts';
 import { uniqueBy } from '../../model/collections.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
+import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
-import type { ApplyItem, OwnerRepair } from './decision.ts';
-import { isWrite } from './decision.ts';
+import { type ApplyItem, isWrite, type OwnerRepair } from './decision.ts';
 
 export interface OwnerCheck {
   repairs: OwnerRepair[];

@@ -9,15 +9,13 @@ import type { KubeObject, Manifest } from '../../model/object.ts';
 import { describeObject, groupOf, type Ref, refOf } from '../../model/ref.ts';
 import type { FieldConflict, Rejection } from '../../model/rejection.ts';
 import type { Evidence, Finding, OwnedField, Remedy } from '../../model/report.ts';
-import type { Discovery } from '../../model/resource.ts';
-import { apiVersionOf, resourceName } from '../../model/resource.ts';
+import { apiVersionOf, type Discovery, resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
 import { maskData } from '../../secrets/text.ts';
 import { hideSecretValues } from '../../secrets/values.ts';
 import type { ApplySettings, Refused } from './decision.ts';
 import type { Applier } from './fields/takeover.ts';
-import type { ApplyTarget } from './targets.ts';
-import { describePosition } from './targets.ts';
+import { type ApplyTarget, describePosition } from './targets.ts';
 
 const LONGEST_QUOTE = 800;
 

@@ -1,8 +1,7 @@
 import type { Located } from '../../graph/locate.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Plan, ReplaceStep, Step } from '../../model/step.ts';
-import type { ApplyItem, ApplySettings } from './decision.ts';
-import { isOpen, isWrite } from './decision.ts';
+import { type ApplyItem, type ApplySettings, isOpen, isWrite } from './decision.ts';
 import { inheritanceOf } from './fields/inheritance.ts';
 import { inWaves, urgencyOf } from './order.ts';
 import { deletionFor } from './replacement.ts';
@@ -54,7 +53,8 @@ export function endingFor(item: ApplyItem, settings: ApplySettings): ReplaceStep
   const { resource, decision, live, unfinished } = item;
   const bearer = (item.stored ?? live)?.metadata.uid;
   const object = unfinished.findLast((note) => note.object.metadata.uid !== bearer)?.object;
-  if (!object || !resource || !(decision.action === 'unchanged' || decision.action === 'configure')) return undefined;
+  const isReplacedAgain = decision.action === 'replace' && isOpen(item);
+  if (!object || !resource || isReplacedAgain || !('manifest' in decision)) return undefined;
   const { manifest } = decision;
   const inherited = inheritanceOf(object, manifest, settings).without([]);
   const { fieldManager } = settings;

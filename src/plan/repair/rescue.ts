@@ -10,8 +10,7 @@ import { CLEANUP_ANNOTATION } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
-import type { Recreation, RecreationPlan } from '../recreate.ts';
-import { gatherDependents, isLost } from '../recreate.ts';
+import { gatherDependents, isLost, type Recreation, type RecreationPlan } from '../recreate.ts';
 
 export interface RescuePlan extends RecreationPlan {
   warnings: string[];

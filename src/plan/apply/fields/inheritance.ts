@@ -2,18 +2,15 @@
 
 import { isCustom } from '../../../graph/traits.ts';
 import { isNumber, valueAt } from '../../../model/fields.ts';
-import type { KubeObject, Manifest } from '../../../model/object.ts';
-import { ownersOf } from '../../../model/object.ts';
+import { type KubeObject, type Manifest, ownersOf } from '../../../model/object.ts';
 import type { ReplaceStep } from '../../../model/step.ts';
 import { revive } from '../../revive.ts';
 import { contentOf } from './content.ts';
 import { describePath, fieldPath, fieldsWithin, parseFieldSet, touches } from './field-set.ts';
-import type { Leftover } from './leftovers.ts';
-import { isDroppable, leftoversOf } from './leftovers.ts';
+import { isDroppable, type Leftover, leftoversOf } from './leftovers.ts';
 import { mergeLocally, withoutFields } from './merge.ts';
 import { fieldsOwnedBy, shapeOf } from './ownership.ts';
-import type { Applier } from './takeover.ts';
-import { otherManagersOf, retiredFields } from './takeover.ts';
+import { type Applier, otherManagersOf, retiredFields } from './takeover.ts';
 
 export interface Inheritance {
   fields: Leftover[];
