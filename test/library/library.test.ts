@@ -18,7 +18,7 @@ afterAll(() => plane?.stop());
 
 it('keeps every export that was released', () => {
   const released =
-    'ApiError ConnectionError InputError UnmoorError UsageError connect planDelete planFix planRestore planSweep readCluster readFiles scan why';
+    'ApiError ConnectionError InputError UnmoorError UsageError connect planApply planDelete planFix planRestore planSweep readCluster readFiles scan why';
   expect(Object.keys(library).sort()).toEqual(released.split(' '));
 });
 

@@ -1,6 +1,7 @@
 // What the gate makes of the steps of an apply.
 import { describe, expect, test } from 'vitest';
-import { graphOf, object, rights, workload } from '../../../test/support/world.ts';
+import { graphOf } from '../../../test/support/graph.ts';
+import { object, rights, workload } from '../../../test/support/world.ts';
 import { Graph } from '../../graph/graph.ts';
 import { refOf } from '../../model/ref.ts';
 import { Snapshot } from '../../snapshot/snapshot.ts';
@@ -138,7 +139,7 @@ test('a CRD is not installed over a claim that names an owner of its kind, unles
 
 describe('a replacement', () => {
   const service = (selector) => object('Service', 'ns/web', { spec: { selector } });
-  const endpoints = object('Endpoints', 'ns/web');
+  const endpoints = object('Endpoints', 'ns/web', { apiVersion: 'v1' });
 
   test.each([
     ['keeps a protected dependent', set, [ownedBy(object('Secret', 'ns/s', { metadata: PROTECTED }), set)], []],

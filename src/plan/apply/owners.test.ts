@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { graphOf, object } from '../../../test/support/world.ts';
+import { graphOf } from '../../../test/support/graph.ts';
+import { object } from '../../../test/support/world.ts';
 import { refOf } from '../../model/ref.ts';
 import { checkOwners, withOwnersRepaired } from './owners.ts';
 
