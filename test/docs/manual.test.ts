@@ -14,7 +14,12 @@ import { unmoor } from '../support/cli.ts';
 import { configMap, crd, namespace } from '../support/manifests.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
-const PAGES = ['README.md', 'examples/README.md', ...readdirSync(join(ROOT, 'docs')).map((page) => `docs/${page}`)];
+const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  'examples/README.md',
+  ...readdirSync(join(ROOT, 'docs')).map((page) => `docs/${page}`),
+];
 const COMMANDS = [
   'why',
   'scan',
