@@ -17,12 +17,12 @@ const layers = {
   journal: ['model'],
   execute: engine,
   commands: [...engine, 'report'],
-  library: [...engine, 'commands'],
+  library: ['model', 'commands'],
   controller: ['model', 'secrets', 'kube'],
   guard: [...engine, 'controller', 'report', 'pki'],
   pki: [],
   testing: ['model', 'input', 'kube', 'controller', 'pki'],
-  cli: [...engine, 'commands', 'report', 'guard'],
+  cli: ['model', 'report', 'commands', 'guard'],
 };
 const pure = [...core, 'plan', 'report'];
 const folders = (names) => `^src/(${names.join('|')})/`;
@@ -48,17 +48,26 @@ module.exports = {
       to: { dependencyTypes: ['core'], pathNot: '^(node:)?(util|crypto)$' },
     },
     {
-      name: 'only-kube-speaks-http',
+      name: 'index-is-thin',
       severity: 'error',
-      from: { pathNot: folders(['kube', 'testing']) },
-      to: { path: 'node_modules/undici/' },
+      from: { path: '^src/index\\.ts$' },
+      to: { path: '^src/', pathNot: folders(['model', 'commands', 'library']) },
     },
     {
-      name: 'no-cycles',
+      name: 'only-kube-speaks-http',
+      comment: 'The two exceptions are servers.',
       severity: 'error',
-      from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+      from: { pathNot: [folders(['kube', 'testing']), '^src/(controller/health-server|guard/webhook/server)\\.ts$'] },
+      to: { path: '^(node:)?(http|https|http2)$|node_modules/undici/' },
     },
+    {
+      name: 'no-way-around-the-gate',
+      comment: 'Steps are carried out by the executor, and the one file that has an executor gates every plan.',
+      severity: 'error',
+      from: { pathNot: [folders(['execute']), '^src/commands/change\\.ts$'] },
+      to: { path: '^src/execute/(executor\\.ts$|wave\\.ts$|steps/)' },
+    },
+    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
   ],
   options: { doNotFollow: { path: 'node_modules' }, exclude: '\\.test\\.ts$', tsPreCompilationDeps: true },
 };

@@ -1,5 +1,5 @@
 import type { ClusterRequest } from '../commands/cluster.ts';
-import type { ConnectOptions } from '../kube/api.ts';
+import type { ConnectOptions } from '../commands/connect.ts';
 import type { ConnectionFlags } from './flags.ts';
 import { connectionArgs } from './flags.ts';
 import type { Terminal } from './terminal.ts';

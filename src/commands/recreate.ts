@@ -1,7 +1,5 @@
 import { identifyCluster } from '../execute/cluster.ts';
-import { isStill } from '../execute/context.ts';
-import { UNDONE } from '../execute/steps/edit.ts';
-import { NAME_TAKEN } from '../execute/steps/recreate.ts';
+import { isStill, NAME_TAKEN, UNDONE } from '../execute/context.ts';
 import { nameKey } from '../graph/references.ts';
 import { isSameCluster, type Operation, type UnfinishedOperation } from '../journal/format.ts';
 import { uniqueBy } from '../model/collections.ts';

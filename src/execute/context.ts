@@ -45,6 +45,12 @@ export type Performed = Outcome | Expectation;
 
 export const DONE: Outcome = { status: 'done' };
 export const GONE: Outcome = { status: 'skipped', why: 'gone', note: 'no longer there' };
+export const UNDONE: Outcome = refused('the change was undone, by an admission webhook or a controller');
+export const NAME_TAKEN: Outcome = {
+  status: 'skipped',
+  why: 'name-taken',
+  note: 'an object of this name exists, and was left alone',
+};
 export const REPLACED: Outcome = {
   status: 'skipped',
   why: 'replaced',

@@ -210,5 +210,5 @@ it('every link between pages leads somewhere, and the README lists every page', 
 });
 
 it('every cause is in the reference', () => {
-  expect(CAUSES.filter((cause) => !read('docs/causes.md').includes(`| \`${cause}\` |`))).toEqual([]);
+  expect(Object.keys(CAUSES).filter((cause) => !read('docs/causes.md').includes(`| \`${cause}\` |`))).toEqual([]);
 });

@@ -12,9 +12,9 @@ import { withOwnersRepaired } from '../../plan/apply/owners.ts';
 import { refuse, refuseConflicts, refuseLeftovers, refuseUnexplained } from '../../plan/apply/refusals.ts';
 import { smallestRemoval } from '../../plan/apply/search.ts';
 import { REVIVING_MANAGER } from '../../plan/revive.ts';
-import type { UpdateCheck } from './check.ts';
 import { checkReplacement } from './check-replacement.ts';
 import type { DryRunResult } from './dry-runs.ts';
+import type { UpdateCheck } from './object-check.ts';
 
 /** The object that the manifest would make of the live one. */
 interface LocalMerge {

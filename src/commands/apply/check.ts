@@ -5,31 +5,22 @@ import { located } from '../../graph/locate.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Rejection } from '../../model/rejection.ts';
-import { type Resource, resourceName } from '../../model/resource.ts';
-import type { ApplyDecision, ApplyItem, OwnerRepair } from '../../plan/apply/decision.ts';
+import { resourceName } from '../../model/resource.ts';
+import type { ApplyDecision, ApplyItem } from '../../plan/apply/decision.ts';
 import { createsAsItApplies, sameContent } from '../../plan/apply/fields/content.ts';
-import { checkOwners, type OwnerCheck, withOwnersRepaired } from '../../plan/apply/owners.ts';
-import { type Applicant, refuse, refuseUnserved } from '../../plan/apply/refusals.ts';
+import type { OwnerCheck } from '../../plan/apply/owners.ts';
+import { checkOwners, withOwnersRepaired } from '../../plan/apply/owners.ts';
+import { refuse, refuseUnserved } from '../../plan/apply/refusals.ts';
 import { checkResumption } from './check-replacement.ts';
 import { checkUpdate } from './check-update.ts';
-import { type DryRunResult, DryRuns, rejected } from './dry-runs.ts';
-import type { Preflight, Sighting } from './preflight.ts';
-
-/** One object while it is being checked. Its manifest has `repairs` made. */
-export interface ObjectCheck extends Applicant {
-  resource: Resource;
-  repairs: OwnerRepair[];
-  isResumed: boolean;
-  dryRuns: DryRuns;
-  preflight: Preflight;
-}
-
-export type UpdateCheck = ObjectCheck & { live: KubeObject };
+import type { DryRunResult } from './dry-runs.ts';
+import { DryRuns, rejected } from './dry-runs.ts';
+import type { ObjectCheck, SetCheck, Sighting } from './object-check.ts';
 
 const ATTEMPTS = 3;
 
 /** Decides what to do with one object, and notes in the item which object that is. */
-export async function checkObject(item: ApplyItem, preflight: Preflight, sighting?: Sighting): Promise<ApplyDecision> {
+export async function checkObject(item: ApplyItem, preflight: SetCheck, sighting?: Sighting): Promise<ApplyDecision> {
   const { manifest, position, resource } = item;
   const { settings, change, warnings, inspector } = preflight;
   if (!resource) return refuseUnserved({ ...item, settings }, inspector.snapshot.kinds.discovery);

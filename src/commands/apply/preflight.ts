@@ -4,7 +4,6 @@ import { terminatingContainerOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { inParallel } from '../../kube/parallel.ts';
 import { pause } from '../../kube/pause.ts';
-import type { KubeObject } from '../../model/object.ts';
 import type { Rejection } from '../../model/rejection.ts';
 import type { Gap } from '../../model/report.ts';
 import { type ApplyDecision, type ApplyItem, type ApplySettings, decide } from '../../plan/apply/decision.ts';
@@ -21,26 +20,21 @@ import { typesDefinedBy } from '../../plan/apply/targets.ts';
 import type { Inspector } from '../../read/inspector.ts';
 import type { Change } from '../change.ts';
 import { checkObject } from './check.ts';
-
-/** What bore an object's name a moment ago. It is used only where the dry run then bears it out. */
-export type Sighting = KubeObject | 'absent';
+import type { SetCheck, Sighting } from './object-check.ts';
 
 /** From this many objects on, they are read by list. */
 const WORTH_LISTING = 20;
 const RECHECK_PAUSE = 200;
 
 /** Decides on the objects of a set, by reads and dry runs alone. */
-export class Preflight {
+export class Preflight implements SetCheck {
   readonly change: Change;
   readonly set: readonly ApplyItem[];
   readonly settings: ApplySettings;
-  /** The server's, and ours. They may quote a Secret, whose values the report hides. */
   readonly warnings = new Set<string>();
   /** What we needed to know about an object's fate, and could not read. */
   readonly gaps: Gap[] = [];
-  /** The latest reading of what surrounds the set. */
   inspector: Inspector;
-  /** The dry runs that are made once for many objects. */
   readonly shared = new Map<string, Promise<Rejection | undefined> | undefined>();
   readonly comingTypes: ReadonlySet<string>;
   #turn: Promise<unknown> = Promise.resolve();

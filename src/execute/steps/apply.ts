@@ -12,10 +12,11 @@ import { mergePatch } from '../../plan/apply/fields/merge.ts';
 import { managedFieldsOf } from '../../plan/apply/fields/ownership.ts';
 import { interimManager, isPredecessor, lastApplied } from '../../plan/apply/fields/takeover.ts';
 import { isHalfRevived, REVIVING_MANAGER } from '../../plan/revive.ts';
-import { nameOf, type Performed, type StepContext } from '../context.ts';
+import type { Performed, StepContext } from '../context.ts';
+import { NAME_TAKEN, nameOf } from '../context.ts';
 import { isRefusal } from '../failures.ts';
 import { arrival } from './create.ts';
-import { NAME_TAKEN, restoreManagers } from './recreate.ts';
+import { restoreManagers } from './recreate.ts';
 
 const ATTEMPTS = 8;
 

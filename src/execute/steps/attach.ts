@@ -4,9 +4,8 @@ import type { AttachStep, Outcome } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { describeDifferences } from '../../plan/restore/compare.ts';
 import { linkPatch } from '../../plan/restore/links.ts';
-import { DONE, isStill, nameOf, type Performed, refused, type StepContext } from '../context.ts';
+import { DONE, isStill, nameOf, type Performed, refused, type StepContext, UNDONE } from '../context.ts';
 import { amend } from './amend.ts';
-import { UNDONE } from './edit.ts';
 import { findOwners, successorsOf } from './owners.ts';
 
 export async function performAttach(step: AttachStep, context: StepContext): Promise<Performed> {

@@ -1,12 +1,12 @@
 // A volume is reclaimed when its policy allows that and its claimRef names a UID that is gone. No write here leaves
 // it so: the claimRef moves while the policy is Retain, and the policy goes back only when both sides show Bound.
+
 import { builtin } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import type { BindStep, Outcome, ReclaimPolicyStep } from '../../model/step.ts';
 import { claimOf, isBound, policyOf, volumeOf, whyNotBindable } from '../../plan/restore/volumes.ts';
-import { DONE, isStill, nameOf, type Performed, refused, type StepContext } from '../context.ts';
+import { DONE, isStill, nameOf, type Performed, refused, type StepContext, UNDONE } from '../context.ts';
 import { type Amendment, amend } from './amend.ts';
-import { UNDONE } from './edit.ts';
 import { findOwners } from './owners.ts';
 
 export async function performBind(step: BindStep, context: StepContext): Promise<Performed> {

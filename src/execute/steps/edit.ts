@@ -4,11 +4,20 @@ import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { AdoptStep, EditStep, Outcome } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { adoptionPatch, patchFor } from '../../plan/edit.ts';
-import { DONE, GONE, isStill, nameOf, type Performed, REPLACED, refused, type StepContext } from '../context.ts';
+import {
+  DONE,
+  GONE,
+  isStill,
+  nameOf,
+  type Performed,
+  REPLACED,
+  refused,
+  type StepContext,
+  UNDONE,
+} from '../context.ts';
 import { findOwners } from './owners.ts';
 
 const ATTEMPTS = 8;
-export const UNDONE = refused('the change was undone, by an admission webhook or a controller');
 
 export async function performEdit(step: EditStep, context: StepContext): Promise<Performed> {
   const needed = (live: KubeObject): Fields | undefined => patchFor(step, live);

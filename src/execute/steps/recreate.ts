@@ -4,11 +4,11 @@ import { uniqueBy } from '../../model/collections.ts';
 import { type Fields, valueAt } from '../../model/fields.ts';
 import type { ManagedFieldsEntry } from '../../model/object.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
-import type { Outcome, RecreateStep, ReplaceStep } from '../../model/step.ts';
+import type { RecreateStep, ReplaceStep } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { canBeCompleted, completionOf, describeDifferences } from '../../plan/restore/compare.ts';
 import { isHalfRevived, REVIVING_MANAGER, statusToRestore, withoutAllocations } from '../../plan/revive.ts';
-import { DONE, isStill, nameOf, type Performed, refused, type StepContext } from '../context.ts';
+import { DONE, isStill, NAME_TAKEN, nameOf, type Performed, refused, type StepContext } from '../context.ts';
 import { isRefusal } from '../failures.ts';
 import { type Amendment, amend } from './amend.ts';
 import { arrival, STILL_TERMINATING } from './create.ts';
@@ -16,11 +16,6 @@ import { manifestOf, missingClaimsOf, runningJobsOf } from './relatives.ts';
 
 const AS_REVIVER = { fieldManager: REVIVING_MANAGER };
 const ATTEMPTS = 5;
-export const NAME_TAKEN: Outcome = {
-  status: 'skipped',
-  why: 'name-taken',
-  note: 'an object of this name exists, and was left alone',
-};
 
 /** Three writes: the object, its status, and its field managers. A later run takes up where this one stopped. */
 export async function performRecreate(step: RecreateStep, context: StepContext): Promise<Performed> {
