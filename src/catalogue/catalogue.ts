@@ -1,4 +1,4 @@
-import type { Loss } from '../model/repair.ts';
+import type { ReleaseCost } from '../model/repair.ts';
 
 /** How to recognise the controller behind a finalizer. Names may hold `*`. */
 export interface ControllerHints {
@@ -55,9 +55,9 @@ export interface FinalizerEntry {
   controller: ControllerHints;
   cleansUp?: string;
   /** What is lost if the finalizer is released without its cleanup. */
-  ifStripped: Loss;
+  ifStripped: ReleaseCost;
   /** What the cleanup destroys when it runs. Left out: not known. */
-  destroys?: Loss;
+  destroys?: ReleaseCost;
   prunes?: Prune;
   /** Of its object: the cleanup neither destroys nor prunes anything. */
   unless?: AnyOf;

@@ -1,7 +1,6 @@
 import type { ClusterRequest } from '../commands/cluster.ts';
 import type { ConnectOptions } from '../commands/connect.ts';
-import type { ConnectionFlags } from './flags.ts';
-import { connectionArgs } from './flags.ts';
+import { type ConnectionFlags, connectionArgs } from './flags.ts';
 import type { Terminal } from './terminal.ts';
 
 /** Picks the fields one by one, because a command's flags hold much else. */

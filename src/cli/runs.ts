@@ -1,12 +1,10 @@
 // `restore --list` and `restore --prune`, which need no cluster.
-import type { RunSummary } from '../commands/restore/runs.ts';
-import { listRuns, pruneRuns } from '../commands/restore/runs.ts';
+import { listRuns, pruneRuns, type RunSummary } from '../commands/restore/runs.ts';
 import { printable } from '../model/printable.ts';
 import type { Report } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
 import type { ChangeFlags } from './change.ts';
-import type { Withheld } from './confirm.ts';
-import { askConsent, explainWithheld } from './confirm.ts';
+import { askConsent, explainWithheld, type Withheld } from './confirm.ts';
 import { Exit, type ExitCode } from './exit.ts';
 import { printReport } from './output.ts';
 import type { Output, Terminal } from './terminal.ts';

@@ -1,10 +1,8 @@
 import type { CommandEvent, Consent, Host, Observer } from '../commands/host.ts';
 import type { Report } from '../model/report.ts';
-import type { ConsentFlags, Withheld } from './confirm.ts';
-import { askConsent, willAsk } from './confirm.ts';
+import { askConsent, type ConsentFlags, type Withheld, willAsk } from './confirm.ts';
 import { printReport } from './output.ts';
-import type { Activity, Progress } from './progress.ts';
-import { startProgress } from './progress.ts';
+import { type Activity, type Progress, startProgress } from './progress.ts';
 import type { Terminal } from './terminal.ts';
 
 /** Shows a command's progress on standard error, and puts its questions there. */

@@ -1,7 +1,6 @@
 import type { Effect } from '../impact/effects.ts';
 import type { Draft, Finding } from '../model/report.ts';
-import type { Plan, Step } from '../model/step.ts';
-import { stepsOf } from '../model/step.ts';
+import { type Plan, type Step, stepsOf } from '../model/step.ts';
 import type { Assessment } from '../plan/gate.ts';
 import { consentKey, needsConsent } from '../plan/keys.ts';
 import type { Inspector } from '../read/inspector.ts';

@@ -2,11 +2,9 @@ import type { Catalogue } from '../catalogue/catalogue.ts';
 import { toFindings } from '../diagnose/findings.ts';
 import { paced } from '../execute/context.ts';
 import type { ExecutionEvent } from '../execute/events.ts';
-import type { RunOptions } from '../execute/executor.ts';
-import { Executor } from '../execute/executor.ts';
+import { type ExecutionOptions, Executor } from '../execute/executor.ts';
 import { Pacer } from '../execute/pacer.ts';
-import type { Effect } from '../impact/effects.ts';
-import { toImpact } from '../impact/effects.ts';
+import { type Effect, toImpact } from '../impact/effects.ts';
 import { loadCatalogue } from '../input/rules.ts';
 import type { Operation } from '../journal/format.ts';
 import { type Journal, openJournal } from '../journal/journal.ts';
@@ -16,18 +14,14 @@ import { getOrCreate, uniqueBy } from '../model/collections.ts';
 import { MINUTE } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
 import type { Draft, Gap, Note, Report, StepReport } from '../model/report.ts';
-import type { Execution, Plan, Step, StepResult } from '../model/step.ts';
-import { stepsOf } from '../model/step.ts';
-import type { Allowances, Assessment } from '../plan/gate.ts';
-import { assess, effectsAfter } from '../plan/gate.ts';
+import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '../model/step.ts';
+import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
 import { needsConsent, stepKey } from '../plan/keys.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
 import { Inspector } from '../read/inspector.ts';
 import { noteText, publish } from '../report/publish.ts';
-import type { Proposal, Remarks } from './agreement.ts';
-import { Agreement } from './agreement.ts';
-import type { ClusterRequest } from './cluster.ts';
-import { withClient } from './cluster.ts';
+import { Agreement, type Proposal, type Remarks } from './agreement.ts';
+import { type ClusterRequest, withClient } from './cluster.ts';
 import type { CommandEvent, Host } from './host.ts';
 
 export interface Limits {
@@ -225,7 +219,7 @@ export class Change {
   }
 
   /** Runs some steps of the proposal that `agree` last gave. Every call adds to the same report and journal run. */
-  async run(plan: Plan, options?: RunOptions): Promise<Execution> {
+  async run(plan: Plan, options?: ExecutionOptions): Promise<Execution> {
     if (plan.spared) this.#spared = summarizeSpared(plan.spared);
     const steps = stepsOf(plan);
     if (steps.length === 0) return { results: [], finished: true };
@@ -269,7 +263,7 @@ export class Change {
     return this.#executor;
   }
 
-  async #execute(plan: Plan, clearance: Clearance, options?: RunOptions): Promise<Execution> {
+  async #execute(plan: Plan, clearance: Clearance, options?: ExecutionOptions): Promise<Execution> {
     const execution = await (await this.#start()).run(plan, options);
     this.#finished &&= execution.finished;
     const made = execution.results.filter(({ outcome }) => mayHaveHappened(outcome)).map(({ step }) => step);

@@ -2,7 +2,7 @@ import { withImpact } from '../diagnose/advice-impact.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import { toFindings } from '../diagnose/findings.ts';
 import type { Draft, Finding } from '../model/report.ts';
-import type { Inspector, Outcome } from '../read/inspector.ts';
+import type { Inspection, Inspector } from '../read/inspector.ts';
 import type { Read } from '../snapshot/reads.ts';
 
 /** Diagnoses in the report's form, each piece of advice with its impact. */
@@ -16,6 +16,6 @@ export async function findingsOf(inspector: Inspector, diagnoses: readonly Diagn
   return toFindings(graph, result);
 }
 
-export async function draftOf({ result, gaps, graph, inspector }: Outcome<Diagnosis[]>): Promise<Draft> {
+export async function draftOf({ result, gaps, graph, inspector }: Inspection<Diagnosis[]>): Promise<Draft> {
   return { findings: await findingsOf(inspector, result), gaps, observedAt: new Date(graph.now).toISOString() };
 }

@@ -28,7 +28,7 @@ export type Recreated = Remarks &
       }
   );
 
-/** A controller that keeps making or re-attaching dependents would always leave one for the collector. */
+/** A controller that keeps making or re-attaching dependents would always leave one for the garbage collector. */
 const MOST_ROUNDS = 8;
 
 /**

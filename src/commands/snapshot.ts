@@ -3,8 +3,7 @@ import type { Report } from '../model/report.ts';
 import { saveSnapshot, snapshotText } from '../read/snapshot-writer.ts';
 import type { Observer } from './host.ts';
 import { scan } from './scan/scan.ts';
-import type { SourceRequest } from './source.ts';
-import { withSource } from './source.ts';
+import { type SourceRequest, withSource } from './source.ts';
 
 export interface SnapshotRequest extends SourceRequest {
   namespace?: string;

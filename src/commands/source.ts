@@ -1,7 +1,6 @@
 import { loadCatalogue } from '../input/rules.ts';
 import { Inspector } from '../read/inspector.ts';
-import type { ClusterRequest } from './cluster.ts';
-import { withClient } from './cluster.ts';
+import { type ClusterRequest, withClient } from './cluster.ts';
 import type { Observer } from './host.ts';
 
 /** One reading of a cluster, live or recorded. It keeps what it has read. */

@@ -7,8 +7,7 @@ import { locate, resolveTargets } from '../read/targets.ts';
 import { publish } from '../report/publish.ts';
 import { draftOf } from './findings.ts';
 import type { Observer } from './host.ts';
-import type { SourceRequest } from './source.ts';
-import { withSource } from './source.ts';
+import { type SourceRequest, withSource } from './source.ts';
 
 export interface WhyRequest extends SourceRequest {
   /** `TYPE/NAME`, or `TYPE` and `NAME`. */

@@ -1,8 +1,7 @@
 import { createServer } from 'node:http';
 import type { Registry } from 'prom-client';
 import { messageOf } from '../model/errors.ts';
-import type { Listener } from './listen.ts';
-import { listen } from './listen.ts';
+import { type Listener, listen } from './listen.ts';
 
 export interface HealthServerOptions {
   /** 0 takes any free port. */

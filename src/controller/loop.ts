@@ -82,7 +82,7 @@ export class Loop {
     else if (!this.queue.isRunning(key)) this.#wakeIfChanged(key);
   }
 
-  /** The collector takes the finalizer `orphan` off within moments, often before a pass could see it. */
+  /** The garbage collector takes the finalizer `orphan` off within moments, often before a pass could see it. */
   #noteDeletion(event: InformerEvent): void {
     const { object } = event;
     // A list skips what happened since the last event, so only a watch can show that the finalizer was never there.

@@ -176,7 +176,7 @@ test('no kubelet confirms that a Pod stopped (kubernetes/kubernetes#54368)', asy
   expect(await why(member, [set, lost])).toMatchObject([{ cause: 'node-unreachable', culprit: 'Node worker' }]);
 });
 
-test('an operator replaces children as the collector deletes them (jthomperoo/custom-pod-autoscaler-operator#110)', async () => {
+test('an operator replaces children as the garbage collector deletes them (jthomperoo/custom-pod-autoscaler-operator#110)', async () => {
   const owner = held('CustomPodAutoscaler.custompodautoscaler.com', 'scaling/web', 'foregroundDeletion');
   const child = (name, metadata) => ownedBy(pod(`scaling/${name}`, { metadata }), owner, { blockOwnerDeletion: true });
   const children = [

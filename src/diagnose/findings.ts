@@ -1,11 +1,11 @@
 import type { Graph } from '../graph/graph.ts';
 import { groupBy } from '../model/collections.ts';
 import { isHold } from '../model/conventions.ts';
-import type { KubeObject, Manifest } from '../model/object.ts';
-import { describeObject, describeRef, groupKindOf, refOf } from '../model/ref.ts';
+import type { KubeObject } from '../model/object.ts';
+import { describeKinds, describeRef, groupKindOf, refOf } from '../model/ref.ts';
 import type { Repair } from '../model/repair.ts';
 import type { Finding, Remedy } from '../model/report.ts';
-import { counted, formatCount, listed } from '../model/wording.ts';
+import { formatCount, listed } from '../model/wording.ts';
 import { kindArg, namespaceArgs, targetArgs } from './advice.ts';
 import { deletionRequestedAt } from './case.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
@@ -32,20 +32,13 @@ export function toFindings(graph: Graph, diagnoses: readonly Diagnosis[]): Findi
     });
 }
 
-export function describeObjects(objects: readonly Manifest[]): string {
-  const [only] = objects;
-  if (only && objects.length === 1) return describeObject(only);
-  const kinds = [...groupBy(objects, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
-  return listed(kinds.map(([kind, { length }]) => counted(length, kind)));
-}
-
 function toFinding(graph: Graph, diagnosis: Diagnosis): Finding {
   const { cause, confidence, objects, culprit, finalizer, chain, evidence } = diagnosis;
   const since = deletionRequestedAt(objects[0]);
   return {
     cause,
     confidence,
-    summary: diagnosis.summarise(describeObjects(objects)),
+    summary: diagnosis.summarise(describeKinds(objects)),
     object: refOf(objects[0]),
     count: objects.length,
     objects: objects.map(refOf),

@@ -1,6 +1,6 @@
 import { strayPodOf } from '../graph/candidates.ts';
 import { namespaceState } from '../graph/contents.ts';
-import type { Attribution, Controller } from '../graph/controllers.ts';
+import type { Attribution, FinalizerController } from '../graph/controllers.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isHeldBy, type Leadership, leaderships } from '../graph/leases.ts';
 import { isFinished, isReady, podsOf } from '../graph/workloads.ts';
@@ -11,7 +11,7 @@ import { describeObject, describeRef, type Ref, refOf } from '../model/ref.ts';
 import type { Confidence, Evidence } from '../model/report.ts';
 import { quote } from './advice.ts';
 
-export type Health = State & { controller: Controller };
+export type Health = State & { controller: FinalizerController };
 
 type State = { evidence: Evidence[] } & (
   | { state: 'running'; pods: KubeObject[] }

@@ -5,13 +5,13 @@ import { isHold } from '../model/conventions.ts';
 import { isRecord, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
-import type { Loss } from '../model/repair.ts';
+import type { ReleaseCost } from '../model/repair.ts';
 import { isFingerprint, shownPartOf } from '../secrets/fingerprint.ts';
 import { identifierIn } from '../secrets/identifiers.ts';
 import { quote } from './advice.ts';
 import type { Advice } from './diagnosis.ts';
 
-const CONSEQUENCE: Record<Loss, string | undefined> = {
+const CONSEQUENCE: Record<ReleaseCost, string | undefined> = {
   none: undefined,
   cluster: 'objects in the cluster may be left behind',
   external: 'resources outside the cluster may be left behind',
@@ -20,7 +20,7 @@ const CONSEQUENCE: Record<Loss, string | undefined> = {
 const MOST_IDENTIFIERS = 8;
 
 /** What releasing a finalizer costs. Of one that the catalogue lacks, an external leak is assumed. */
-function lossOf(graph: Graph, object: KubeObject, finalizer: string): Loss {
+function lossOf(graph: Graph, object: KubeObject, finalizer: string): ReleaseCost {
   return isHold(finalizer)
     ? 'cluster'
     : (finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.ifStripped ?? 'external');

@@ -27,7 +27,7 @@ export function standingCaps(graph: Graph, { namespace }: ScanOptions): Note[] {
     .objects.filter(({ metadata }) => metadata.name.startsWith(CAP_PREFIX))
     .map((quota) => {
       const { namespace = '', name } = quota.metadata;
-      const text = `${describeObject(quota)} still caps a runaway, and refuses wanted objects too. Once the producer is mended, lift it with`;
+      const text = `${describeObject(quota)} still caps a runaway, and refuses wanted objects too. Once the producer is fixed, lift it with`;
       return { text, argv: ['kubectl', 'delete', `quota/${name}`, '-n', namespace] };
     });
 }

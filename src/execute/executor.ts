@@ -26,7 +26,7 @@ export interface ExecutorOptions {
   onEvent?: (event: ExecutionEvent) => void;
 }
 
-export interface RunOptions {
+export interface ExecutionOptions {
   /** Run the later waves even after a step has failed. */
   keepGoing?: boolean;
   /** Asked just before each step. A reason skips the step. */
@@ -87,7 +87,7 @@ export class Executor {
   }
 
   /** Refusals, timeouts and stops are all in the result. Once stopped, it reaches no step of any plan. */
-  async run(plan: Plan, options: RunOptions = {}): Promise<Execution> {
+  async run(plan: Plan, options: ExecutionOptions = {}): Promise<Execution> {
     const waves = plan.waves.filter((steps) => steps.length > 0);
     const first = this.#results.length;
     const { later = [] } = options;
@@ -142,7 +142,10 @@ export class Executor {
     return unsaved;
   }
 
-  async #runWave(steps: Step[], { veto, timeout = this.#options.timeout }: RunOptions): Promise<Map<Step, Outcome>> {
+  async #runWave(
+    steps: Step[],
+    { veto, timeout = this.#options.timeout }: ExecutionOptions,
+  ): Promise<Map<Step, Outcome>> {
     if (this.stopped || steps.length === 0) return new Map();
     const { pacer, onEvent = (): void => {} } = this.#options;
     const concurrency = pacer.workers;

@@ -1,8 +1,7 @@
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
-import type { ServedResource } from '../model/resource.ts';
-import { apiVersionOf, type Discovery, type Resource } from '../model/resource.ts';
+import { apiVersionOf, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
 
 /** Finds the resource behind a kind, in a cluster whose kinds our own steps add and remove. */
 export class Kinds {

@@ -20,7 +20,7 @@ export interface Reading<T> {
   unread?(item: T, error: ApiError | ConnectionError): void;
 }
 
-export interface Source {
+export interface ObjectSource {
   client: Pick<StepClient, 'get' | 'list'>;
   kinds: Kinds;
 }
@@ -36,7 +36,7 @@ export const DISCARDED: KubeObject = { apiVersion: '', kind: '', metadata: { nam
 
 /** Reads many named objects in as few requests as is sensible, holding no more than a few pages at a time. */
 export async function readEach<T extends Wanted>(
-  source: Source,
+  source: ObjectSource,
   items: readonly T[],
   reading: Reading<T>,
 ): Promise<void> {
@@ -47,13 +47,13 @@ export async function readEach<T extends Wanted>(
 
 /** The items of one resource. Each way of reading leaves to the next what it could not settle. */
 class Batch<T extends Wanted> {
-  readonly #source: Source;
+  readonly #source: ObjectSource;
   readonly #resource: Resource;
   readonly #reading: Reading<T>;
   readonly #strategy: (typeof STRATEGY)[keyof typeof STRATEGY];
   readonly #open: Map<string, [T, ...T[]]>;
 
-  constructor(source: Source, items: [T, ...T[]], reading: Reading<T>) {
+  constructor(source: ObjectSource, items: [T, ...T[]], reading: Reading<T>) {
     this.#source = source;
     this.#resource = items[0].resource;
     this.#reading = reading;

@@ -4,7 +4,7 @@ import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts
 import type { Outcome, Step } from '../model/step.ts';
 import { listed } from '../model/wording.ts';
 import { type Expectation, nameOf } from './context.ts';
-import { type Reading, readEach, type Source, type Wanted } from './read-each.ts';
+import { type ObjectSource, type Reading, readEach, type Wanted } from './read-each.ts';
 
 export interface SettleOptions {
   timeout: number;
@@ -27,7 +27,11 @@ const LONGEST_PAUSE = 1000;
  * Reads the server until every expectation is met or the time is up. Steps that the signal cuts short are not settled.
  * It polls instead of watching: a list covers thousands of objects, needs no more rights, and outlives a restart.
  */
-export async function settle(source: Source, expected: Map<Step, Expectation>, options: SettleOptions): Promise<void> {
+export async function settle(
+  source: ObjectSource,
+  expected: Map<Step, Expectation>,
+  options: SettleOptions,
+): Promise<void> {
   const { timeout, signal, onSettled, onWaiting } = options;
   const open = new Set<Awaited>();
   for (const [step, expectation] of expected) open.add({ ...nameOf(step), resource: step.resource, step, expectation });
@@ -60,7 +64,7 @@ export async function settle(source: Source, expected: Map<Step, Expectation>, o
 
 type Visitor = Required<Omit<Reading<Awaited>, 'metadataOnly'>>;
 
-async function look(source: Source, items: Awaited[], visitor: Visitor): Promise<void> {
+async function look(source: ObjectSource, items: Awaited[], visitor: Visitor): Promise<void> {
   for (const whole of [false, true]) {
     const some = items.filter(({ expectation }) => Boolean(expectation.whole) === whole);
     await readEach(source, some, { ...visitor, metadataOnly: !whole });

@@ -1,7 +1,6 @@
 import { builtin } from '../model/builtins.ts';
 import { stringAt } from '../model/fields.ts';
-import type { Manifest } from '../model/object.ts';
-import { isTerminating, type KubeObject } from '../model/object.ts';
+import { isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import { apiVersionOf, type Resource, resourceName } from '../model/resource.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';

@@ -142,14 +142,14 @@ test('metrics that cannot be read are no veto and no gap', async () => {
 });
 
 test.each([
-  ['the collector alone', 1, [1, 1], 1, true],
+  ['the garbage collector alone', 1, [1, 1], 1, true],
   ['one more than the others', 2, [1, 1], 1, false],
   ['one more, and no other custom kind', 2, [], 1, false],
   ['as many as the kinds that have controllers', 2, [2, 2, 1], 1, false],
   ['a tool that watches everything, such as the guard', 2, [2, 3], 2, true],
   ['such a tool, which skips a kind', 2, [1, 2], 2, true],
   ['a tool that watches every custom kind', 2, [2, 2], 1, true],
-  ['the collector, which has yet to find the others', 1, [0, 0], 1, true],
+  ['the garbage collector, which has yet to find the others', 1, [0, 0], 1, true],
 ])('watchers: %s', async (_, own, others, unused, proven) => {
   const names = others.map((_, index) => `kinds${index}.other.io`);
   const watchers = {
@@ -164,7 +164,7 @@ test.each([
   expect([finding.proven, finding.sources[0] === 'metrics']).toEqual([proven, !proven]);
 });
 
-test('a new kind is compared with those that came with it, which the collector has not found either', async () => {
+test('a new kind is compared with those that came with it, which the garbage collector has not found either', async () => {
   const fresh = ['trees', 'roots'].map((plural) => crd(`${plural}.orchard.example.com`, { creationTimestamp: ago(3) }));
   const provenAt = async (count) =>
     (await judge(fresh, { watchers: { podtemplates: 1, 'trees.orchard.example.com': count } })).proven;

@@ -17,7 +17,7 @@ import { nameKey } from './references.ts';
 import { type Clues, fitsEntry, helmReleaseOf, type Signal, signalsFor } from './signals.ts';
 import { workloadsOf } from './workloads.ts';
 
-export interface Controller extends Candidate {
+export interface FinalizerController extends Candidate {
   signals: Signal[];
   score: number;
   /** It is named as a program that ships beside a controller, such as its webhook. */
@@ -31,9 +31,9 @@ export interface Attribution {
   release?: string;
   leases: Leadership[];
   /** The best candidates, which are equally good. One with no workload is the trace of a controller. */
-  controllers: Controller[];
+  controllers: FinalizerController[];
   /** Weaker candidates that are installed and have the rights. */
-  rivals: Controller[];
+  rivals: FinalizerController[];
   /** How sure it is that `controllers` holds the right one. */
   confidence: Confidence;
   /** Left out when workloads or RBAC could not be read, so that the controller may be out of sight. */
@@ -113,7 +113,7 @@ function choose(graph: Graph, writers: Writers, clues: Clues): Attribution {
 }
 
 /** The plausible candidates, the best first. */
-function rank(graph: Graph, { grants }: Writers, clues: Clues): Controller[] {
+function rank(graph: Graph, { grants }: Writers, clues: Clues): FinalizerController[] {
   const namesakes = namesakesOf(graph, clues);
   const plausible = candidatesFor(graph, grants)
     .filter((candidate) => candidate.grants.length > 0 || namesakes.has(candidate.workload))
@@ -140,7 +140,7 @@ function namesakesOf(graph: Graph, clues: Clues): Set<KubeObject | undefined> {
   });
 }
 
-function weigh(candidate: Candidate, clues: Clues): Controller {
+function weigh(candidate: Candidate, clues: Clues): FinalizerController {
   const { workload, grants } = candidate;
   const signals = signalsFor(candidate, clues);
   // A wildcard does not point at a controller, but a controller cannot work without some right.
@@ -149,7 +149,7 @@ function weigh(candidate: Candidate, clues: Clues): Controller {
   return { ...candidate, signals, score: weightOf(signals) + Number(isAble), isCompanion };
 }
 
-function isPlausible(controller: Controller, clues: Clues): boolean {
+function isPlausible(controller: FinalizerController, clues: Clues): boolean {
   const { workload, account, grants, score, isCompanion } = controller;
   if (!workload) return score >= PLAUSIBLE;
   if (grants.length > 0) return score >= PLAUSIBLE && !isBystander(controller, clues);
@@ -160,7 +160,7 @@ function isPlausible(controller: Controller, clues: Clues): boolean {
 }
 
 /** The catalogue knows it as another of the project's controllers. */
-function hasAnotherJob(graph: Graph, controller: Controller, { entry }: Clues): boolean {
+function hasAnotherJob(graph: Graph, controller: FinalizerController, { entry }: Clues): boolean {
   const isNamedForIt = controller.signals.some(({ source }) => source === 'catalogue' || source === 'managed-fields');
   if (!entry?.project || isNamedForIt) return false;
   return graph.catalogue.finalizers
@@ -169,7 +169,7 @@ function hasAnotherJob(graph: Graph, controller: Controller, { entry }: Clues): 
 }
 
 /** Every Pod of a namespace has the rights of `default`. Where the role is named for the controller, so is its workload. */
-function isBystander(controller: Controller, { phrases }: Clues): boolean {
+function isBystander(controller: FinalizerController, { phrases }: Clues): boolean {
   const { workload, account, grants } = controller;
   const roles = grants.map(({ role }) => role.metadata.name);
   const mayBeAnyController = /controller|operator|manager/.test(workload?.metadata.name ?? '');
@@ -177,15 +177,19 @@ function isBystander(controller: Controller, { phrases }: Clues): boolean {
 }
 
 /** A reinstall under broader rights leaves the old binding behind, with the more explicit rule. */
-function isSuperseded(trace: Controller, others: readonly Controller[]): boolean {
+function isSuperseded(trace: FinalizerController, others: readonly FinalizerController[]): boolean {
   // The CRD keeps the marks of the release that first installed it.
   const toMatch = identityOf(trace) - weightOf(trace.signals.filter(({ source }) => source === 'helm'));
-  const fitsAsWell = (other: Controller): boolean =>
+  const fitsAsWell = (other: FinalizerController): boolean =>
     other.grants.length > 0 && !other.isCompanion && identityOf(other) >= Math.max(1, toMatch);
   return !trace.workload && others.some((other) => other.workload && fitsAsWell(other));
 }
 
-function confidenceIn(controllers: Controller[], rivals: Controller[], { resource, phrases }: Clues): Confidence {
+function confidenceIn(
+  controllers: FinalizerController[],
+  rivals: FinalizerController[],
+  { resource, phrases }: Clues,
+): Confidence {
   const [best] = controllers;
   if (!best || controllers.length > 1 || isContested({ controllers, rivals })) return 'possible';
   if (best.score >= CONVINCING) return 'certain';
@@ -195,7 +199,7 @@ function confidenceIn(controllers: Controller[], rivals: Controller[], { resourc
 }
 
 /** The weight of what says who a candidate is, as against what it may do. */
-function identityOf({ signals }: Controller): number {
+function identityOf({ signals }: FinalizerController): number {
   return weightOf(signals.filter(({ source }) => source !== 'rbac'));
 }
 

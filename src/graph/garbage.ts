@@ -1,5 +1,4 @@
-import type { KubeObject, OwnerReference } from '../model/object.ts';
-import { finalizersOf, isTerminating, ownersOf } from '../model/object.ts';
+import { finalizersOf, isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
 import type { Graph } from './graph.ts';
 import { ownerState } from './owners.ts';
 

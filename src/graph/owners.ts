@@ -1,6 +1,5 @@
 import { getOrCreate } from '../model/collections.ts';
-import type { Manifest } from '../model/object.ts';
-import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
+import { isTerminating, type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../model/object.ts';
 import { describeObject, groupKindOf, groupOf, type Ref, versionOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';

@@ -11,7 +11,7 @@ import type { Graph } from './graph.ts';
 import { hasLabels, matchesSelector } from './selectors.ts';
 import { podLabelsOf, workloadsOf } from './workloads.ts';
 
-export interface Webhook {
+export interface AdmissionWebhook {
   configuration: KubeObject;
   name: string;
   definition: Fields;
@@ -19,7 +19,7 @@ export interface Webhook {
   service?: Ref;
 }
 
-export function webhooksOf(graph: Graph): { webhooks: Webhook[]; trust?: Confidence } {
+export function webhooksOf(graph: Graph): { webhooks: AdmissionWebhook[]; trust?: Confidence } {
   return graph.memo(webhooksOf, '', () => {
     const listings = [builtin.mutatingWebhook, builtin.validatingWebhook].map((resource) =>
       graph.list(resource, { whole: true }),
@@ -46,7 +46,7 @@ export function serviceAt(root: unknown, path: string): Ref | undefined {
 /** Whether the webhook's rules and selectors take in this operation. Match conditions are not evaluated. */
 export function intercepts(
   graph: Graph,
-  { definition }: Webhook,
+  { definition }: AdmissionWebhook,
   operation: 'UPDATE' | 'DELETE',
   object: KubeObject,
 ): boolean {

@@ -155,7 +155,7 @@ async function certificateSource(
     return new SelfIssuedCertificate(client, { ...certificate, configuration, secret });
   }
   const source = mountedCertificate(certificate.directory);
-  // A mistyped folder will not mend itself.
+  // A mistyped folder will not fix itself.
   await source.current(signal);
   return source;
 }

@@ -1,8 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { deletionRequestedAt } from '../diagnose/case.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
-import type { Cause } from '../model/causes.ts';
-import { CAUSES, isProblem, traitsOf } from '../model/causes.ts';
+import { CAUSES, type Cause, isProblem, traitsOf } from '../model/causes.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { SECOND } from '../model/duration.ts';
 import { isTerminating } from '../model/object.ts';

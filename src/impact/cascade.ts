@@ -1,9 +1,7 @@
 import type { Graph } from '../graph/graph.ts';
 import { cleanupsOf } from '../graph/traits.ts';
-import type { KubeObject, Manifest } from '../model/object.ts';
-import { finalizersOf, isTerminating } from '../model/object.ts';
-import type { Propagation } from '../model/step.ts';
-import { propagationBy } from '../model/step.ts';
+import { finalizersOf, isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
+import { type Propagation, propagationBy } from '../model/step.ts';
 import type { Relatives } from './relatives.ts';
 import type { Edits } from './triggers.ts';
 

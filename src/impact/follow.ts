@@ -1,15 +1,13 @@
 import type { Graph } from '../graph/graph.ts';
 import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
-import type { Consequence, Removal } from './cascade.ts';
-import { Cascade } from './cascade.ts';
+import { Cascade, type Consequence, type Removal } from './cascade.ts';
 import { relativesIn } from './relatives.ts';
 import { children, collectedByEdit, collectedOnceServed, content, podsOfNode } from './rules/children.ts';
 import { resumedByRemoval, resumedByRepair, resumedByStart } from './rules/obstacles.ts';
 import { pruned } from './rules/prunes.ts';
 import { claimsOfDeletedSet, reclaimed, reclaimedByEdit, scaledDown } from './rules/storage.ts';
 import { awaited } from './rules/waits.ts';
-import type { Trigger } from './triggers.ts';
-import { Edits } from './triggers.ts';
+import { Edits, type Trigger } from './triggers.ts';
 
 type TriggerRule = (cascade: Cascade, trigger: Trigger) => Consequence[];
 type RemovalRule = (cascade: Cascade, from: Removal) => Consequence[];

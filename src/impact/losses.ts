@@ -9,15 +9,13 @@ import { cleanupsOf, isContainer } from '../graph/traits.ts';
 import { groupBy } from '../model/collections.ts';
 import { isProtected } from '../model/conventions.ts';
 import { valueAt } from '../model/fields.ts';
-import type { KubeObject, Manifest } from '../model/object.ts';
-import { isTerminating, ownersOf } from '../model/object.ts';
+import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import type { Cascade, Removal } from './cascade.ts';
 import { fateOfReowned } from './rules/children.ts';
-import type { Pruned } from './rules/prunes.ts';
-import { destructiveEntry, prunedBy } from './rules/prunes.ts';
+import { destructiveEntry, type Pruned, prunedBy } from './rules/prunes.ts';
 import { isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS } from './rules/storage.ts';
 
 export interface Loss {

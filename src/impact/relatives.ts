@@ -1,11 +1,9 @@
 import { everything } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
-import type { Child } from '../graph/parents.ts';
-import { Children } from '../graph/parents.ts';
+import { type Child, Children } from '../graph/parents.ts';
 import { hasCleanup } from '../graph/traits.ts';
 import { PARENT_LABEL } from '../model/conventions.ts';
-import type { KubeObject } from '../model/object.ts';
-import { isTerminating } from '../model/object.ts';
+import { isTerminating, type KubeObject } from '../model/object.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 
 /** How a cascade finds the objects that an object's removal may reach. The guard has an index for this. */

@@ -1,8 +1,7 @@
 import type { Graph } from '../graph/graph.ts';
 import { groupBy } from '../model/collections.ts';
 import { valueAt } from '../model/fields.ts';
-import type { KubeObject, Manifest, OwnerReference } from '../model/object.ts';
-import { ownersOf } from '../model/object.ts';
+import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../model/object.ts';
 import type { Step } from '../model/step.ts';
 
 /** Something other than a step of ours clears the way of a deletion: a person who follows our advice. */

@@ -1,8 +1,7 @@
 // The journal on disk, as docs/restore.md describes it. Every later release must open what this one writes.
 import { UnmoorError } from '../model/errors.ts';
 import { parseJson } from '../model/exact-json.ts';
-import type { Fields } from '../model/fields.ts';
-import { isRecord, stringAt } from '../model/fields.ts';
+import { type Fields, isRecord, stringAt } from '../model/fields.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
 

@@ -1,18 +1,12 @@
-import type { ApplyRequest } from '../commands/apply/apply.ts';
-import { apply } from '../commands/apply/apply.ts';
+import { type ApplyRequest, apply } from '../commands/apply/apply.ts';
 import type { KubeClient } from '../commands/connect.ts';
-import type { DeleteRequest } from '../commands/delete/delete.ts';
-import { deleteObjects } from '../commands/delete/delete.ts';
-import type { FixRequest } from '../commands/fix/fix.ts';
-import { fix } from '../commands/fix/fix.ts';
-import type { RestoreRequest } from '../commands/restore/restore.ts';
-import { restore } from '../commands/restore/restore.ts';
-import type { SweepRequest } from '../commands/sweep/sweep.ts';
-import { sweep } from '../commands/sweep/sweep.ts';
+import { type DeleteRequest, deleteObjects } from '../commands/delete/delete.ts';
+import { type FixRequest, fix } from '../commands/fix/fix.ts';
+import { type RestoreRequest, restore } from '../commands/restore/restore.ts';
+import { type SweepRequest, sweep } from '../commands/sweep/sweep.ts';
 import { toJson } from '../model/exact-json.ts';
 import type { Manifest } from '../model/object.ts';
-import type { OptionsOf, Plan } from './plan.ts';
-import { planOf } from './plan.ts';
+import { type OptionsOf, type Plan, planOf } from './plan.ts';
 
 export type DeleteOptions = OptionsOf<DeleteRequest, 'targets'>;
 export type FixOptions = OptionsOf<FixRequest, 'target'>;

@@ -1,11 +1,8 @@
 import type { KubeClient } from '../commands/connect.ts';
 import type { Observer } from '../commands/host.ts';
-import type { ScanRequest } from '../commands/scan/scan.ts';
-import { scan as scanCommand } from '../commands/scan/scan.ts';
-import type { SourceRequest } from '../commands/source.ts';
-import { withSource } from '../commands/source.ts';
-import type { WhyRequest } from '../commands/why.ts';
-import { why as whyCommand } from '../commands/why.ts';
+import { type ScanRequest, scan as scanCommand } from '../commands/scan/scan.ts';
+import { type SourceRequest, withSource } from '../commands/source.ts';
+import { type WhyRequest, why as whyCommand } from '../commands/why.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Report } from '../model/report.ts';
 import { requestFor } from './client.ts';

@@ -1,4 +1,6 @@
+import { groupBy } from './collections.ts';
 import type { Manifest } from './object.ts';
+import { counted, listed } from './wording.ts';
 
 /** Points at one object, which may no longer exist. */
 export interface Ref {
@@ -20,6 +22,22 @@ export function describeRef({ kind, namespace, name }: Ref): string {
 
 export function describeObject(object: Manifest): string {
   return describeRef(refOf(object));
+}
+
+/** `Secret apps/token`, or `2 Nodes and 1 Pod`. */
+export function describeKinds(objects: readonly Manifest[]): string {
+  const [only] = objects;
+  if (only && objects.length === 1) return describeObject(only);
+  const kinds = [...groupBy(objects, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
+  return listed(kinds.map(([kind, { length }]) => counted(length, kind)));
+}
+
+/** The same with their place: `3 Secrets in apps`, or `25,000 Secrets in 500 namespaces`. */
+export function describeObjects(objects: readonly Manifest[]): string {
+  const what = objects.length > 0 ? describeKinds(objects) : 'nothing';
+  const namespaces = new Set(objects.map(({ metadata }) => metadata.namespace));
+  if (objects.length < 2 || namespaces.has(undefined)) return what;
+  return `${what} in ${namespaces.size === 1 ? objects[0]?.metadata.namespace : counted(namespaces.size, 'namespace')}`;
 }
 
 /** The API group of an apiVersion; the core group is the empty string. */

@@ -1,7 +1,7 @@
 import type { Ref } from './ref.ts';
 
 /** What is lost, from least to most: objects in the cluster, resources outside it, or stored data. */
-export type Loss = 'none' | 'cluster' | 'external' | 'data';
+export type ReleaseCost = 'none' | 'cluster' | 'external' | 'data';
 
 /** A change that unmoor can make, to the objects of the diagnosis unless it names another. */
 export type Repair =
@@ -18,4 +18,4 @@ export type Repair =
   | { type: 'adopt' }
   | { type: 'keep' }
   /** `proven`: its controller left a trace, and a complete search found nothing else that could remove the finalizer. */
-  | { type: 'release'; finalizer: string; loss: Loss; proven: boolean };
+  | { type: 'release'; finalizer: string; loss: ReleaseCost; proven: boolean };

@@ -5,13 +5,11 @@ import type { Graph } from '../graph/graph.ts';
 import { located } from '../graph/locate.ts';
 import { breakagesOf } from '../impact/broken.ts';
 import type { Cascade } from '../impact/cascade.ts';
-import type { Effect } from '../impact/effects.ts';
-import { effectsOf, isErased } from '../impact/effects.ts';
+import { type Effect, effectsOf, isErased } from '../impact/effects.ts';
 import { follow } from '../impact/follow.ts';
 import { lossesIn } from '../impact/losses.ts';
 import { builtin, isKind } from '../model/builtins.ts';
-import type { Plan, Step } from '../model/step.ts';
-import { stepsOf } from '../model/step.ts';
+import { type Plan, type Step, stepsOf } from '../model/step.ts';
 import { refusalsFor } from './would-destroy.ts';
 
 export interface Allowances {

@@ -47,7 +47,7 @@ export function gatherDependents(graph: Graph, { resource, object, dependents: k
     recreation: { resource, object, dependents },
     detach: living
       .filter((dependent) => attached.has(dependent.object))
-      .map((dependent) => ({ action: 'detach', ...dependent, ownerUid, reason: 'keeps the collector away' })),
+      .map((dependent) => ({ action: 'detach', ...dependent, ownerUid, reason: 'keeps the garbage collector away' })),
     leaving: found.filter(isTerminating),
     isComplete: owned.trust !== undefined,
   };

@@ -1,10 +1,9 @@
-import { describeObjects as describeKinds } from '../diagnose/findings.ts';
 import { groupBy } from '../model/collections.ts';
 import type { Manifest } from '../model/object.ts';
-import { groupKindOf, refOf } from '../model/ref.ts';
+import { describeObjects, groupKindOf, refOf } from '../model/ref.ts';
 import type { StepReport, StepStatus } from '../model/report.ts';
 import type { Plan, Spared, Step, StepResult, WaitStep } from '../model/step.ts';
-import { counted, listed } from '../model/wording.ts';
+import { listed } from '../model/wording.ts';
 
 /** One object's part in a report. Lines that differ only in their object are merged. */
 interface Line {
@@ -31,14 +30,6 @@ export function summarizeResults(results: readonly StepResult[]): StepReport[] {
 export function summarizeSpared(spared: readonly Spared[]): StepReport[] {
   const sentence = (subject: string): string => `Leave ${subject} alone`;
   return merge(spared.map((entry) => ({ ...entry, sentence, status: 'skipped' })));
-}
-
-/** `Secret apps/token`, `3 Secrets in apps`, `25,000 Secrets in 500 namespaces`, or `2 Nodes and 1 Pod`. */
-export function describeObjects(objects: readonly Manifest[]): string {
-  const what = objects.length > 0 ? describeKinds(objects) : 'nothing';
-  const namespaces = new Set(objects.map(({ metadata }) => metadata.namespace));
-  if (objects.length < 2 || namespaces.has(undefined)) return what;
-  return `${what} in ${namespaces.size === 1 ? objects[0]?.metadata.namespace : counted(namespaces.size, 'namespace')}`;
 }
 
 function lineOf(step: Step, status: StepStatus, wave: number, note?: string): Line {

@@ -10,12 +10,12 @@ import { scrubRecord } from '../secrets/recording.ts';
 import { redactor } from '../secrets/redact.ts';
 import {
   type Answer,
-  type Failure,
   type GetRead,
   keyOf,
   type ListRead,
   type LogsRead,
   type Read,
+  type ReadFailure,
 } from '../snapshot/reads.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { batch } from './batch.ts';
@@ -149,7 +149,7 @@ export class ClusterReader {
   }
 }
 
-function failureOf(error: unknown): Failure {
+function failureOf(error: unknown): ReadFailure {
   if (error instanceof ApiError) return { status: error.status, message: error.message };
   if (error instanceof ConnectionError) return { status: 0, message: error.message };
   throw error;

@@ -12,7 +12,7 @@ import { forgetWithdrawnKinds } from './withdrawn.ts';
 
 type Reader = Pick<ClusterReader, 'read'>;
 
-export interface Outcome<T> {
+export interface Inspection<T> {
   result: T;
   /** What the question needed and could not get. */
   gaps: Gap[];
@@ -56,7 +56,10 @@ export class Inspector {
   }
 
   /** Asks until the question wants nothing more. It is asked several times, so it must have no side effects. */
-  async ask<T>(question: (graph: Graph) => T, isWorthwhile: (read: Read) => boolean = () => true): Promise<Outcome<T>> {
+  async ask<T>(
+    question: (graph: Graph) => T,
+    isWorthwhile: (read: Read) => boolean = () => true,
+  ): Promise<Inspection<T>> {
     for (let round = 0; ; round++) {
       const graph = new Graph(this.snapshot, this.catalogue);
       const result = question(graph);

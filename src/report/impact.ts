@@ -1,8 +1,7 @@
 // An impact in words, for every format. Nothing here is escaped yet.
 
 import { groupBy } from '../model/collections.ts';
-import type { Ref } from '../model/ref.ts';
-import { describeRef } from '../model/ref.ts';
+import { describeRef, type Ref } from '../model/ref.ts';
 import type { Finding, Impact, Remedy } from '../model/report.ts';
 import { counted, listed } from '../model/wording.ts';
 import type { Tone } from './headline.ts';

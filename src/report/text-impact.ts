@@ -1,8 +1,7 @@
 import type { Impact } from '../model/report.ts';
 import type { Tone } from './headline.ts';
 import { impactLines, wayBack } from './impact.ts';
-import type { Style } from './page.ts';
-import { type Page, styled } from './page.ts';
+import { type Page, type Style, styled } from './page.ts';
 
 export const TONE_STYLES: Record<Tone, Style[]> = { good: ['green'], bad: ['red'], unsure: ['yellow'], neutral: [] };
 

@@ -55,7 +55,7 @@ export interface WatchersRead {
 /** A question that can be put to a cluster. */
 export type Read = ListRead | GetRead | LogsRead | ProbeRead | AccessRead | WatchersRead;
 
-export interface Failure {
+export interface ReadFailure {
   /** The HTTP status, or 0 when no answer came. */
   status: number;
   message: string;
@@ -66,9 +66,9 @@ export interface Answer {
   read: Read;
   /** Reads of one round run together, after every read of the rounds before. */
   round: number;
-  failure?: Failure;
+  failure?: ReadFailure;
   /** Set when the objects came from another version, because the preferred one failed with this. */
-  detour?: Failure;
+  detour?: ReadFailure;
   /** How far the absence of an object from this answer can be trusted. Left out: fully. */
   trust?: Confidence;
   records?: LogRecord[];

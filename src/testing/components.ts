@@ -119,7 +119,7 @@ export async function startControllers(site: Site, kubeconfig: string, flags: re
     '--use-service-account-credentials',
     ...flags,
   ]);
-  // A probe object would queue behind any backlog of orphans, so the collector's own word is the test.
+  // A probe object would queue behind any backlog of orphans, so the garbage collector's own word is the test.
   await manager.ready(() => /proceeding (to collect garbage|anyway)/i.test(manager.log()));
   return manager;
 }

@@ -49,7 +49,7 @@ export interface ControlPlane extends Objects {
   kubectl(args: readonly string[], options?: { input?: string; kubeconfig?: string }): Promise<CommandResult>;
   /** The path of a kubeconfig that acts as `subject`. */
   kubeconfigFor(subject: Subject): Promise<string>;
-  /** Returns once the collector is at work. It knows the CRDs that exist now; later ones take it up to 30 s. */
+  /** Returns once the garbage collector is at work. It knows the CRDs that exist now; later ones take it up to 30 s. */
   startControllerManager(): Promise<void>;
   stopControllerManager(): Promise<void>;
   /** Kills the API server, and starts it again on the same port and data. */

@@ -2,15 +2,13 @@
 
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { InformerEvent } from '../../src/controller/informer.ts';
-import { Informer } from '../../src/controller/informer.ts';
+import { Informer, type InformerEvent } from '../../src/controller/informer.ts';
 import { isContainer } from '../../src/graph/traits.ts';
 import { RECLAIM_POLICY } from '../../src/impact/rules/storage.ts';
 import { hasStatus } from '../../src/kube/errors.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { stringAt } from '../../src/model/fields.ts';
-import type { KubeObject } from '../../src/model/object.ts';
-import { finalizersOf, isTerminating } from '../../src/model/object.ts';
+import { finalizersOf, isTerminating, type KubeObject } from '../../src/model/object.ts';
 import type { Resource } from '../../src/model/resource.ts';
 import type { ControlPlane } from '../../src/testing/control-plane.ts';
 import { CLEANUP } from './world.ts';

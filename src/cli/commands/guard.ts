@@ -149,7 +149,8 @@ function webhookSettings(flags: RunFlags, command: Command): WebhookSettings | u
 }
 
 function exemptOption(): Option {
-  const description = 'always let this user through, like the namespace controller and the collector; repeatable';
+  const description =
+    'always let this user through, like the namespace controller and the garbage collector; repeatable';
   return new Option('--exempt-user <name>', description).argParser(repeatable);
 }
 

@@ -11,8 +11,7 @@ import { withOwnersRepaired } from '../../plan/apply/owners.ts';
 import { type Impasse, probed, quote, refuse, refuseFrozen, refuseImmutable } from '../../plan/apply/refusals.ts';
 import { leaksOf, whyIrreplaceable } from '../../plan/apply/replacement.ts';
 import { smallestRemoval } from '../../plan/apply/search.ts';
-import type { Dependents } from '../../plan/recreate.ts';
-import { gatherDependents } from '../../plan/recreate.ts';
+import { type Dependents, gatherDependents } from '../../plan/recreate.ts';
 import type { UpdateCheck } from './object-check.ts';
 
 export async function checkReplacement(check: UpdateCheck, impasse: Impasse): Promise<ApplyDecision> {

@@ -8,13 +8,11 @@ import type { Rejection } from '../../model/rejection.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { ApplyDecision, ApplyItem } from '../../plan/apply/decision.ts';
 import { createsAsItApplies, sameContent } from '../../plan/apply/fields/content.ts';
-import type { OwnerCheck } from '../../plan/apply/owners.ts';
-import { checkOwners, withOwnersRepaired } from '../../plan/apply/owners.ts';
+import { checkOwners, type OwnerCheck, withOwnersRepaired } from '../../plan/apply/owners.ts';
 import { refuse, refuseUnserved } from '../../plan/apply/refusals.ts';
 import { checkResumption } from './check-replacement.ts';
 import { checkUpdate } from './check-update.ts';
-import type { DryRunResult } from './dry-runs.ts';
-import { DryRuns, rejected } from './dry-runs.ts';
+import { type DryRunResult, DryRuns, rejected } from './dry-runs.ts';
 import type { ObjectCheck, SetCheck, Sighting } from './object-check.ts';
 
 const ATTEMPTS = 3;

@@ -1,13 +1,12 @@
 // The deletions that the objects of a set are caught up in.
 
 import { namespaceArgs } from '../../diagnose/advice.ts';
-import { describeObjects } from '../../diagnose/findings.ts';
 import { diagnoseTarget } from '../../diagnose/target.ts';
 import type { Located } from '../../graph/locate.ts';
 import { nameKey } from '../../graph/references.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { finalizersOf } from '../../model/object.ts';
-import { describeObject, refOf } from '../../model/ref.ts';
+import { describeKinds, describeObject, refOf } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
@@ -46,7 +45,7 @@ function findingFor(holder: Located, items: readonly ApplyItem[], state: string,
   const { object } = holder;
   const all = items.map(({ manifest, live }) => live ?? manifest);
   const inside = all.filter((each) => nameKey(refOf(each)) !== nameKey(refOf(object)));
-  const what = inside.length > 0 ? describeObjects(inside) : 'whatever is applied to it';
+  const what = inside.length > 0 ? describeKinds(inside) : 'whatever is applied to it';
   const finalizers = finalizersOf(object);
   return findingOn(inside[0] ?? object, {
     cause: 'target-terminating',

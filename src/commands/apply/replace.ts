@@ -15,7 +15,7 @@ import { gatherDependents } from '../../plan/recreate.ts';
 import type { Change } from '../change.ts';
 import { recreate } from '../recreate.ts';
 
-/** After this long, the collector is taken to be busy, stopped, or not yet aware of the kind. */
+/** After this long, the garbage collector is taken to be busy, stopped, or not yet aware of the kind. */
 const COLLECTOR_PATIENCE = 2 * SECOND;
 
 const RESUME = 'run the same command again to finish';

@@ -55,5 +55,5 @@ function threatTo(graph: Graph, stored: KubeObject, live?: KubeObject, container
   if (container) return `will go with ${describeObject(container)}, which is now being deleted`;
   const { repairs, leaving } = checkOwners(graph, live, undefined);
   const isOrphan = repairs.length > 0 && repairs.length === ownersOf(live).length;
-  return leaving || isOrphan ? 'has lost its owner, so the collector will delete it' : undefined;
+  return leaving || isOrphan ? 'has lost its owner, so the garbage collector will delete it' : undefined;
 }

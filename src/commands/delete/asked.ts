@@ -9,7 +9,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { type HelmRelease, idOf, isOfPreDeleteHook, keptIn, removableIn } from '../../plan/helm/release.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import { resolveKind, resolveTargets } from '../../read/targets.ts';
-import { type Found, findTargets, type Selection } from './targets.ts';
+import { type Found, findTargets, type SelectedTargets } from './targets.ts';
 
 /** What is to be deleted, in one of three ways: `targets`, `filename` or `helmRelease`; and on what terms. */
 export interface DeleteChoices {
@@ -65,7 +65,7 @@ function findHelmRelease(
   };
 }
 
-function selectionOf({ kinds }: Graph, asked: Asked): Selection {
+function selectionOf({ kinds }: Graph, asked: Asked): SelectedTargets {
   const { targets: words = [], selector, manifests, namespace = asked.defaultNamespace } = asked;
   const matches = parseSelector(selector ?? '');
   if (manifests) {

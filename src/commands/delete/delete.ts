@@ -1,8 +1,7 @@
 import { parseSelector } from '../../graph/selector-text.ts';
 import { readManifests } from '../../input/manifests.ts';
 import { UsageError } from '../../model/errors.ts';
-import type { ChangeRequest, ChangeResult } from '../change.ts';
-import { changing } from '../change.ts';
+import { type ChangeRequest, type ChangeResult, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import type { DeleteChoices } from './asked.ts';
 import { DELETE_COMMAND } from './earlier-runs.ts';

@@ -12,7 +12,7 @@ const MOST_RUNS = 10;
 const LINKING_ANNOTATIONS = /^(meta\.helm\.sh\/|unmoor\.dev\/parent$|kubernetes\.io\/service-account\.)/;
 
 /** The objects that recent teardowns on this cluster set out to delete, reduced to what links them to each other. */
-export async function recall(
+export async function readEarlierRuns(
   journal: Journal,
   cluster: ClusterIdentity,
 ): Promise<Required<Pick<Memory, 'remembered' | 'orphaned'>>> {

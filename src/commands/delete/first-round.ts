@@ -7,14 +7,14 @@ import { listed } from '../../model/wording.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change } from '../change.ts';
 import { type Asked, findAsked } from './asked.ts';
-import { recall } from './earlier-runs.ts';
+import { readEarlierRuns } from './earlier-runs.ts';
 import { type Round, roundOf, type Survey, survey } from './survey.ts';
 import type { Found } from './targets.ts';
 
 /** Finds the targets by name. Every later round knows them by UID. */
 export async function firstRound(change: Change, asked: Asked): Promise<Round> {
   const { outside, allowGaps, retainVolumes } = asked;
-  const memory = await recall(change.journal, await identifyCluster(change.client));
+  const memory = await readEarlierRuns(change.journal, await identifyCluster(change.client));
   const requestFor = (graph: Graph): TeardownRequest & Found => ({
     ...findAsked(graph, asked, memory.remembered),
     ...memory,

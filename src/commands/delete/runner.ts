@@ -8,13 +8,12 @@ import type { Finding } from '../../model/report.ts';
 import type { Spared, Step, StepResult } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { merged } from '../../plan/teardown/refusals.ts';
-import type { Wave } from '../../plan/teardown/steps.ts';
+import type { TeardownWave } from '../../plan/teardown/steps.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { findingsOf } from '../findings.ts';
 import { diagnoseStalls } from '../stalls.ts';
-import type { Round, Survey } from './survey.ts';
-import { nextRound } from './survey.ts';
+import { nextRound, type Round, type Survey } from './survey.ts';
 
 /** Rounds that remove only what has appeared since, before whoever makes it is taken to be tireless. */
 const MOST_IDLE_ROUNDS = 4;
@@ -50,7 +49,7 @@ export class TeardownRunner {
   }
 
   /** Runs until nothing is left of the waves that `choose` picks. */
-  async finish(choose = (waves: Wave[]): Wave[] => waves): Promise<Conclusion | undefined> {
+  async finish(choose = (waves: TeardownWave[]): TeardownWave[] => waves): Promise<Conclusion | undefined> {
     for (let idle = 0; ; ) {
       const { result, gaps } = this.latest;
       const waves = this.#nextRound(choose(result.waves));
@@ -87,7 +86,7 @@ export class TeardownRunner {
     return isProgress;
   }
 
-  #nextRound(waves: readonly Wave[]): Step[][] {
+  #nextRound(waves: readonly TeardownWave[]): Step[][] {
     const round: Step[][] = [];
     for (const wave of waves) {
       if (wave.needsFreshLook && round.some((steps) => steps[0]?.action !== 'save')) break;

@@ -4,12 +4,12 @@ import type { Graph } from '../../graph/graph.ts';
 import { builtin } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
-import type { Outcome } from '../../read/inspector.ts';
+import type { Inspection } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change } from '../change.ts';
 import { findingsOf } from '../findings.ts';
 
-export type Survey = Outcome<Teardown>;
+export type Survey = Inspection<Teardown>;
 
 const ATTEMPTS = 4;
 const DISCOVERY_LAG = 300;

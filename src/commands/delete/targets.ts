@@ -11,7 +11,7 @@ import { type Resource, resourceName } from '../../model/resource.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 
 /** What the user asked to delete. */
-export type Selection =
+export type SelectedTargets =
   | { type: 'named'; refs: Ref[] }
   | { type: 'matching'; resources: Resource[]; namespace?: string; matches(object: KubeObject): boolean };
 
@@ -24,7 +24,7 @@ export interface Found {
 }
 
 /** `remembered` holds the objects that earlier runs set out to delete. */
-export function findTargets(graph: Graph, selection: Selection, remembered: readonly KubeObject[]): Found {
+export function findTargets(graph: Graph, selection: SelectedTargets, remembered: readonly KubeObject[]): Found {
   const found =
     selection.type === 'matching'
       ? findMatching(graph, selection, remembered)
@@ -57,7 +57,7 @@ function findNamed(graph: Graph, refs: readonly Ref[], remembered: readonly Kube
 
 function findMatching(
   graph: Graph,
-  selection: Selection & { type: 'matching' },
+  selection: SelectedTargets & { type: 'matching' },
   remembered: readonly KubeObject[],
 ): Found {
   const found: Found = { targets: [], absent: [], unread: [] };

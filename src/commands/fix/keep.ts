@@ -1,16 +1,15 @@
-import { describeObjects } from '../../diagnose/findings.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import { isStill } from '../../execute/context.ts';
 import type { Operation } from '../../journal/format.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { isTerminating } from '../../model/object.ts';
-import { describeRef, type Ref, refOf } from '../../model/ref.ts';
+import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import { planRescue } from '../../plan/repair/rescue.ts';
 import type { Target } from '../../read/targets.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { recreate, unfinishedOperations } from '../recreate.ts';
-import { rehearse } from './rehearsal.ts';
+import { dryRunRescue } from './dry-run.ts';
 
 const RESTORE = '`unmoor restore` brings back those that were saved.';
 const RESUME = 'The rescue is not finished. Run the same command again to finish it.';
@@ -29,7 +28,7 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
   const start: Operation = { type: 'keep', resource, object, dependents: [] };
   const ending = await recreate(change, start, earlier, async (begun, live) => {
     const { result, gaps, inspector } = await (await change.inspect()).ask((graph) => planRescue(graph, begun, live));
-    const obstacle = result.obstacle ?? (live && (await rehearse(change, result.recreation, live)));
+    const obstacle = result.obstacle ?? (live && (await dryRunRescue(change, result.recreation, live)));
     return { ...result, obstacle, target: refOf(object), gaps, inspector };
   });
   if (!ending) return undefined;
@@ -40,8 +39,8 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
 
   const { successor, wasTaken, lost, disowned } = ending;
   const troubles = [
-    lost.length > 0 && `Deleted by something else during the rescue: ${describeObjects(lost)}. ${RESTORE}`,
-    disowned.length > 0 && `Detached again by a controller or a webhook: ${describeObjects(disowned)}.`,
+    lost.length > 0 && `Deleted by something else during the rescue: ${describeKinds(lost)}. ${RESTORE}`,
+    disowned.length > 0 && `Detached again by a controller or a webhook: ${describeKinds(disowned)}.`,
     // On a later try, the name is most likely taken by what the earlier one created.
     wasTaken &&
       isStill(object, bearer) &&

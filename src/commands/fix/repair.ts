@@ -1,5 +1,4 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { describeObjects } from '../../diagnose/findings.ts';
 import { diagnoseTarget } from '../../diagnose/target.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
@@ -9,7 +8,7 @@ import { formatDuration, SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { LogRecord } from '../../model/log.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeRef, type Ref, refOf } from '../../model/ref.ts';
+import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
 import type { Gap, Note } from '../../model/report.ts';
 import { stepsOf } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
@@ -17,8 +16,7 @@ import { cappedNotes } from '../../plan/repair/cap.ts';
 import { type Move, planRepair, type RepairPlan } from '../../plan/repair/plan.ts';
 import { diagnoseContent } from '../../plan/repair/scope.ts';
 import type { ReleaseOptions } from '../../plan/repair/situation.ts';
-import type { Inspector } from '../../read/inspector.ts';
-import { NotFoundError } from '../../read/inspector.ts';
+import { type Inspector, NotFoundError } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { findingsOf } from '../findings.ts';
@@ -138,7 +136,7 @@ class Repairer {
     let spent = 0;
     for (let interval = FIRST_PAUSE; ; interval = Math.min(interval * 2, LONGEST_PAUSE)) {
       this.#history.waiting(move.treats);
-      const subject = `${describeObjects([...new Set(move.on.flatMap(({ objects }) => objects))])} to go`;
+      const subject = `${describeKinds([...new Set(move.on.flatMap(({ objects }) => objects))])} to go`;
       this.#change.emit({ type: 'waiting', subject });
       // A slow diagnosis earns a long rest, so that waiting never takes more than a share of the server's time.
       await pause(Math.max(interval, 2 * spent), this.#change.signal);

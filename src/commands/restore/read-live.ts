@@ -1,4 +1,4 @@
-import { readEach, type Source } from '../../execute/read-each.ts';
+import { type ObjectSource, readEach } from '../../execute/read-each.ts';
 import { nameKey } from '../../graph/references.ts';
 import type { Journal } from '../../journal/journal.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -7,14 +7,14 @@ import type { KubeObject } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import { cronJobOf } from '../../plan/restore/jobs.ts';
-import { Run, type Saved } from '../../plan/restore/run.ts';
+import { type Saved, SavedRun } from '../../plan/restore/run.ts';
 import { contentOf } from '../../plan/restore/snapshots.ts';
 import { claimOf, volumeOf } from '../../plan/restore/volumes.ts';
 
 type Wanted = Ref & { resource: Resource };
 
 /** Reads what now bears each name of a run, and what its objects need. What cannot be read is planned all the same. */
-export async function readLive(source: Source, journal: Journal, saved: readonly Saved[]): Promise<Run> {
+export async function readLive(source: ObjectSource, journal: Journal, saved: readonly Saved[]): Promise<SavedRun> {
   const live = new Map<string, KubeObject | undefined>();
   const read = (wanted: Wanted[], metadataOnly: boolean): Promise<void> =>
     readEach(source, uniqueBy(wanted, nameKey), {
@@ -35,7 +35,7 @@ export async function readLive(source: Source, journal: Journal, saved: readonly
   }
   const compared = saved.filter((entry) => isTaken(entry) || isKind(entry.object, builtin.claim));
   await read([...compared.map(wantedOf), ...saved.flatMap(({ object }) => needsOf(object))], false);
-  return new Run(whole, live);
+  return new SavedRun(whole, live);
 }
 
 function needsOf(object: KubeObject): Wanted[] {

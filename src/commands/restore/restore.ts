@@ -1,5 +1,4 @@
-import type { ChangeRequest, ChangeResult } from '../change.ts';
-import { changing } from '../change.ts';
+import { type ChangeRequest, type ChangeResult, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { findDoubles } from './doubles.ts';
 import { proposeRestore } from './propose.ts';

@@ -1,9 +1,9 @@
 // The runs in the journal, which need no cluster.
 
-import { describeObjects } from '../../diagnose/findings.ts';
 import type { RunHeader } from '../../journal/format.ts';
 import { type Journal, openJournal } from '../../journal/journal.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { describeObjects } from '../../model/ref.ts';
 
 export interface RunSummary extends Pick<RunHeader, 'run' | 'command' | 'startedAt' | 'cluster'> {
   removed: number;

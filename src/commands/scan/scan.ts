@@ -7,8 +7,7 @@ import { NotFoundError } from '../../read/inspector.ts';
 import { publish } from '../../report/publish.ts';
 import { draftOf } from '../findings.ts';
 import type { Observer } from '../host.ts';
-import type { SourceRequest } from '../source.ts';
-import { withSource } from '../source.ts';
+import { type SourceRequest, withSource } from '../source.ts';
 
 export interface ScanRequest extends SourceRequest, Pick<ScanOptions, 'namespace' | 'stuckAfter' | 'atAnyAge'> {
   /** Judges only the objects with these labels. */

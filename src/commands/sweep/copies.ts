@@ -88,7 +88,7 @@ export async function stillProducing(
   const added = await countNew();
 
   const producer = culprit ? describeRef(culprit) : 'Their producer';
-  const advice = 'Mend it, or cap it with `unmoor fix`, and sweep again.';
+  const advice = 'Fix it, or cap it with `unmoor fix`, and sweep again.';
   if (added > 0)
     return `${producer} is still making more: ${counted(added, `new ${resource.kind}`)} named ${stem}*. ${advice}`;
   if (!isDue || interval <= OBSERVATION) return undefined;

@@ -6,17 +6,14 @@ import type { Graph } from '../../graph/graph.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Finding, Gap } from '../../model/report.ts';
-import type { Execution } from '../../model/step.ts';
-import { type Plan, type Step, stepsOf } from '../../model/step.ts';
+import { type Execution, type Plan, type Step, stepsOf } from '../../model/step.ts';
 import { stepKey } from '../../plan/keys.ts';
 import { SweptObjects, WATCHED_USERS } from '../../plan/sweep/new-referrers.ts';
-import { planSweep, type SweepOptions, type SweepPlan } from '../../plan/sweep/plan.ts';
-import type { Outcome } from '../../read/inspector.ts';
-import { NotFoundError } from '../../read/inspector.ts';
+import { planSweep, type SweepPlan, type SweepScope } from '../../plan/sweep/plan.ts';
+import { type Inspection, NotFoundError } from '../../read/inspector.ts';
 import { resolveKind } from '../../read/targets.ts';
 import type { Proposal } from '../agreement.ts';
-import type { ChangeRequest, ChangeResult, Conclusion } from '../change.ts';
-import { type Change, changing } from '../change.ts';
+import { type Change, type ChangeRequest, type ChangeResult, type Conclusion, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { diagnoseStalls } from '../stalls.ts';
 import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from './copies.ts';
@@ -35,8 +32,8 @@ export interface SweepRequest extends ChangeRequest {
   allowGaps?: boolean;
 }
 
-interface Survey extends Outcome<SweepPlan>, Proposal {
-  options: SweepOptions;
+interface SweepProposal extends Inspection<SweepPlan>, Proposal {
+  options: SweepScope;
   gaps: Gap[];
 }
 
@@ -51,7 +48,7 @@ export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> 
   return changing(request.duplicates ? COPIES_COMMAND : 'sweep', request, host, async (change) => {
     const watches = new Watches(change.client, request.namespace);
     const context = { change, request, watches };
-    const survey = await change.agree<Survey>(async (agreed) => {
+    const survey = await change.agree<SweepProposal>(async (agreed) => {
       const latest = await surveyCluster(context);
       return agreed ? { ...latest, plan: stillCalledFor(agreed.plan, latest.plan) } : latest;
     });
@@ -61,11 +58,11 @@ export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> 
   });
 }
 
-async function surveyCluster({ change, request, watches }: Sweep): Promise<Survey> {
+async function surveyCluster({ change, request, watches }: Sweep): Promise<SweepProposal> {
   const { selector, adopt, allowGaps, namespace } = request;
   const filter = selector === undefined ? undefined : parseSelector(selector);
   const inspector = await change.inspect(watches.client);
-  const options: SweepOptions = { namespace, filter, adopt, allowGaps };
+  const options: SweepScope = { namespace, filter, adopt, allowGaps };
   if (request.duplicates) {
     options.duplicates = resolveKind(inspector.snapshot.kinds, request.duplicates);
     const cluster = await identifyCluster(change.client);
@@ -103,7 +100,7 @@ function stillCalledFor(agreed: Plan, latest: Plan): Plan {
   };
 }
 
-async function carryOut(context: Sweep, { plan, graph }: Survey, doomed: SweptObjects): Promise<Execution> {
+async function carryOut(context: Sweep, { plan, graph }: SweepProposal, doomed: SweptObjects): Promise<Execution> {
   const { change, request, watches } = context;
   const objects = deletedBy(plan);
   if (objects.length === 0) return change.run(plan, { keepGoing: true });
@@ -133,7 +130,7 @@ function deletedBy(plan: Plan): KubeObject[] {
 
 async function conclude(
   context: Sweep,
-  survey: Survey,
+  survey: SweepProposal,
   doomed: SweptObjects,
   { results }: Execution,
 ): Promise<Conclusion> {
@@ -164,7 +161,11 @@ async function conclude(
 }
 
 /** What the owners, or the producers of the copies, did while the sweep ran. */
-async function recheck({ change }: Sweep, { graph, options, result }: Survey, run: SweepRun): Promise<Verification> {
+async function recheck(
+  { change }: Sweep,
+  { graph, options, result }: SweepProposal,
+  run: SweepRun,
+): Promise<Verification> {
   const { client, signal } = change;
   const { duplicates } = options;
   if (!duplicates) return recheckOwners(client, graph.kinds, run);

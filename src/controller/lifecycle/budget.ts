@@ -24,7 +24,7 @@ export class CreationBudget {
   #mostWanted = 0;
   #doneAt?: number;
 
-  /** `earlier` is what another process created. One pass still gets all that it asks for, since the code may be mended. */
+  /** `earlier` is what another process created. One pass still gets all that it asks for, since the code may be fixed. */
   constructor(earlier?: { generation: number | undefined; created: number }) {
     this.#generation = earlier?.generation;
     this.#created = earlier?.created ?? 0;

@@ -39,7 +39,7 @@ export async function ensureChild(
 
   const live = await cache.read(manifest.metadata);
   if (!live) throw new Interruption({ state: 'stale' });
-  // To link a child to a parent that has gone, or is orphaning it, would be to hand it to the collector.
+  // To link a child to a parent that has gone, or is orphaning it, would be to hand it to the garbage collector.
   await pass.runtime.caches.of(pass.controller.kind).read(pass.object.metadata);
   requireLiveParent(pass);
   if (!isChildOf(pass, live)) pass.watch(kind, manifest.metadata);

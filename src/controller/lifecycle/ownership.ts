@@ -1,6 +1,5 @@
 import { uniqueBy } from '../../model/collections.ts';
-import type { ParentMark } from '../../model/conventions.ts';
-import { encodeOwnMark, PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
+import { encodeOwnMark, PARENT_ANNOTATION, PARENT_LABEL, type ParentMark } from '../../model/conventions.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { describeObject, describeRef, groupKindOf, groupOf, type Ref } from '../../model/ref.ts';
@@ -30,7 +29,7 @@ export function ownerReferenceTo({ apiVersion, kind, metadata: { name, uid } }: 
   return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
 }
 
-/** Any one of the three links is enough, so that a child is mended when someone removes the others. */
+/** Any one of the three links is enough, so that a child is fixed when someone removes the others. */
 export function isChildOf({ object: parent, runtime }: Pass, child: KubeObject): boolean {
   const { uid } = parent.metadata;
   const mark = parentOf(child);
@@ -61,7 +60,7 @@ export async function adopt(
   }
   // The old outline stays, so that fields which only the old parent asked for are then removed.
   const fields = (mark ?? parentOf(wanted))?.fields;
-  // Guarded by the resourceVersion, as the collector's delete is: exactly one of the two wins.
+  // Guarded by the resourceVersion, as the garbage collector's delete is: exactly one of the two wins.
   const adopted = await cache.patch(leftover.metadata, {
     metadata: {
       ownerReferences: canOwn(parent, leftover) ? [ownerReferenceTo(parent)] : null,

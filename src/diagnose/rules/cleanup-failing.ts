@@ -15,10 +15,10 @@ export function cleanupFailing(context: FinalizerContext): Verdict | undefined {
   if (!latest) return undefined;
   const isRefusal = latest.messageClass === 'refusal';
   const pod = health?.state === 'running' ? health.pods[0] : undefined;
-  const mend: Advice = {
+  const fix: Advice = {
     summary: isRefusal
       ? 'If the deletion is meant, remove the reason for the refusal.'
-      : 'Mend what the error names, and the controller will finish.',
+      : 'Fix what the error names, and the controller will finish.',
     argv: pod && kubectl(graph, 'logs', refOf(pod), '--all-containers', '--tail=200'),
   };
   // The controller's own words are proof. An Event or a condition may come from another controller of the object.
@@ -40,12 +40,12 @@ export function cleanupFailing(context: FinalizerContext): Verdict | undefined {
       ...controllerEvidence(context),
     ],
     advice: [
-      ...(isRefusal ? [...keepAdvice(context), mend] : [mend]),
+      ...(isRefusal ? [...keepAdvice(context), fix] : [fix]),
       releaseAdvice(
         graph,
         object,
         finalizer,
-        'As a last resort, release the finalizer. The object goes, and the collector takes its dependents.',
+        'As a last resort, release the finalizer. The object goes, and the garbage collector takes its dependents.',
       ),
     ],
   };

@@ -1,5 +1,5 @@
 import { weakest } from '../../graph/confidence.ts';
-import { type Controller, PLAUSIBLE } from '../../graph/controllers.ts';
+import { type FinalizerController, PLAUSIBLE } from '../../graph/controllers.ts';
 import { describeRef, groupKindOf, refOf } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
 import { kindArg, namespaceArgs, quote } from '../advice.ts';
@@ -50,7 +50,7 @@ export function controllerForbidden(context: FinalizerContext): Verdict | undefi
 
 function lackOfRights(
   { graph, object, attribution }: FinalizerContext,
-  { account, grants }: Controller,
+  { account, grants }: FinalizerController,
 ): Evidence | undefined {
   if (graph.find(account).state === 'absent' && graph.snapshot.origin.source === 'cluster') {
     return {

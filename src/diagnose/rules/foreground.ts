@@ -139,7 +139,7 @@ function dependentsRecreated({ graph, object }: Case, recreated: KubeObject[]): 
     advice: [
       {
         summary:
-          'Delete it in the background instead. With the owner gone, the controller stops and the collector takes the dependents.',
+          'Delete it in the background instead. With the owner gone, the controller stops and the garbage collector takes the dependents.',
         argv: kubectl(graph, 'delete', refOf(object), '--cascade=background', '--wait=false'),
       },
     ],

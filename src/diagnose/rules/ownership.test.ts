@@ -70,7 +70,7 @@ test.each([
   expect(await scanned([owned, other], circumstances)).toEqual([]);
 });
 
-test('many orphans are one finding, with the time that the collector needs', async () => {
+test('many orphans are one finding, with the time that the garbage collector needs', async () => {
   const orphans = Array.from({ length: 120 }, (_, index) => ownedBy(secret(`s-${index}`), owner));
   expect(await scanned([other, ...orphans])).toMatchObject([
     { ...ORPHAN, count: 120, summary: expect.stringContaining('about 6s'), commands: ['unmoor sweep -n shop'] },

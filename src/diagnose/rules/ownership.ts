@@ -48,7 +48,7 @@ function lookForOwnersElsewhere(graph: Graph, faults: readonly Fault[]): void {
   const missing = faults.flatMap(({ cause, reference }) => (cause === 'invalid-owner' ? [] : reference));
   for (const owner of uniqueBy(missing, ({ uid }) => uid).slice(0, MOST_SOUGHT)) {
     const everywhere: ListRead = { op: 'list', kind: groupKindOf(owner), whole: false };
-    // To be refused this is no gap, because the collector counts such an owner as gone too.
+    // To be refused this is no gap, because the garbage collector counts such an owner as gone too.
     if (graph.resourceOf(owner)?.namespaced && !graph.snapshot.answerTo(everywhere))
       graph.ask({ ...everywhere, fieldSelector: `metadata.name=${owner.name}` });
   }
@@ -120,7 +120,10 @@ function verdictOn(graph: Graph, [first, ...rest]: [Fault, ...Fault[]], backlog:
         culprit: refOf(first.successor),
         evidence: [names(` with UID ${reference.uid}, but that name now has UID ${first.successor.metadata.uid}`)],
         advice: [
-          { summary: 'Re-attach them to the new owner before the collector gets there.', repair: { type: 'adopt' } },
+          {
+            summary: 'Re-attach them to the new owner before the garbage collector gets there.',
+            repair: { type: 'adopt' },
+          },
         ],
       };
     case 'invalid-owner':

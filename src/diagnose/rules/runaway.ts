@@ -158,8 +158,8 @@ function adviceOn(
     repair: { type: 'cap' },
     leaks: [`no new ${copy.kind} can be created in the namespace until the quota is removed`],
   };
-  const mend: Advice = {
-    summary: 'Mend the producer, or the copies will come back.',
+  const fix: Advice = {
+    summary: 'Fix the producer, or the copies will come back.',
     argv: producer && kubectl(graph, 'describe', refOf(producer)),
   };
   const resemblance = compareCopies(graph, family);
@@ -168,5 +168,5 @@ function adviceOn(
     : resemblance === 'same' && hasOrigin(copy);
   const remove = isRemovable ? REMOVE : COMPARE;
   // Only a namespace can have a quota, and one set on a guess would stop legitimate work.
-  return copy.metadata.namespace && confidence !== 'possible' ? [cap, mend, remove] : [mend, remove];
+  return copy.metadata.namespace && confidence !== 'possible' ? [cap, fix, remove] : [fix, remove];
 }

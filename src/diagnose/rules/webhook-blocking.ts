@@ -1,7 +1,7 @@
 import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { probe } from '../../graph/probe.ts';
-import { backendOf, intercepts, type Webhook, webhooksOf } from '../../graph/webhooks.ts';
+import { type AdmissionWebhook, backendOf, intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref, refOf } from '../../model/ref.ts';
@@ -65,15 +65,15 @@ export function refusalIn(
     : unreachable(attempt, name, webhook, [evidence], confidence);
 }
 
-function intercepting({ graph, object, finalizer }: Attempt): Webhook[] {
+function intercepting({ graph, object, finalizer }: Attempt): AdmissionWebhook[] {
   return webhooksOf(graph).webhooks.filter((webhook) =>
     intercepts(graph, webhook, finalizer ? 'UPDATE' : 'DELETE', object),
   );
 }
 
 /** Names are unique only within one configuration, and the server does not say which. */
-function webhookNamed(attempt: Attempt, name: string, message: string): Webhook | undefined {
-  const isNamed = (webhook: Webhook): boolean => webhook.name === name;
+function webhookNamed(attempt: Attempt, name: string, message: string): AdmissionWebhook | undefined {
+  const isNamed = (webhook: AdmissionWebhook): boolean => webhook.name === name;
   const matching = intercepting(attempt).filter(isNamed);
   const candidates = matching.length > 0 ? matching : webhooksOf(attempt.graph).webhooks.filter(isNamed);
   return (
@@ -86,7 +86,7 @@ function webhookNamed(attempt: Attempt, name: string, message: string): Webhook 
 function unreachable(
   attempt: Attempt,
   name: string,
-  webhook: Webhook | undefined,
+  webhook: AdmissionWebhook | undefined,
   evidence: Evidence[],
   confidence: Confidence,
 ): Verdict {
@@ -133,7 +133,7 @@ function unreachable(
   });
 }
 
-function mutator(attempt: Attempt): Webhook | undefined {
+function mutator(attempt: Attempt): AdmissionWebhook | undefined {
   return intercepting(attempt).find(({ configuration }) => isKind(configuration, builtin.mutatingWebhook));
 }
 

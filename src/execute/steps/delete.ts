@@ -1,8 +1,7 @@
 import type { DeleteOutcome } from '../../kube/api.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import type { DeleteStep, Outcome, Propagation, SaveStep } from '../../model/step.ts';
-import { propagationOf } from '../../model/step.ts';
+import { type DeleteStep, type Outcome, type Propagation, propagationOf, type SaveStep } from '../../model/step.ts';
 import {
   DONE,
   type Expectation,

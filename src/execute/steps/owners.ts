@@ -12,7 +12,7 @@ import type { StepClient, StepContext } from '../context.ts';
 export interface Owners {
   /** With the UIDs that their names have now. */
   living: OwnerReference[];
-  /** Missing, or terminating: the collector would take a dependent of these. */
+  /** Missing, or terminating: the garbage collector would take a dependent of these. */
   absent: OwnerReference[];
 }
 
@@ -24,7 +24,7 @@ export async function findOwners(
   const owners: Owners = { living: [], absent: [] };
   for (const reference of references) {
     const resource = await kinds.resourceOf(reference);
-    // The collector never follows a reference to a version that is no longer served.
+    // The garbage collector never follows a reference to a version that is no longer served.
     const isRetired = resource && !resource.versions.includes(versionOf(reference.apiVersion));
     const served = isRetired ? { ...reference, apiVersion: apiVersionOf(resource) } : reference;
     const owner = resource && (await ask(resource, client, (graph) => currentOwnerOf(graph, dependent, served)));

@@ -7,7 +7,7 @@ import { messageOf } from '../../model/errors.ts';
 import { finalizersOf, type KubeObject } from '../../model/object.ts';
 import type { Resource } from '../../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../../snapshot/kinds.ts';
-import type { Failure } from '../../snapshot/reads.ts';
+import type { ReadFailure } from '../../snapshot/reads.ts';
 import type { WatchedSnapshot } from './watched-snapshot.ts';
 
 export interface WatchContext {
@@ -39,7 +39,7 @@ const LONGEST_AFTER_REFUSAL = 5 * MINUTE;
 export class KindWatch {
   readonly resource: Resource;
   /** Why the kind cannot be read. */
-  failure: Failure | undefined = { status: 0, message: 'it has not been listed yet' };
+  failure: ReadFailure | undefined = { status: 0, message: 'it has not been listed yet' };
 
   readonly #context: WatchContext;
   readonly #informer: Informer;
@@ -124,6 +124,6 @@ export class KindWatch {
   }
 }
 
-function failureOf(error: unknown): Failure {
+function failureOf(error: unknown): ReadFailure {
   return { status: error instanceof ApiError ? error.status : 0, message: messageOf(error) };
 }

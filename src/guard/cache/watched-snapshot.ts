@@ -1,18 +1,18 @@
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
-import type { Answer, Failure, Read } from '../../snapshot/reads.ts';
+import type { Answer, Read, ReadFailure } from '../../snapshot/reads.ts';
 import { type Entry, Snapshot } from '../../snapshot/snapshot.ts';
 
 /** A dry run needs the right to write. Told this, the rules judge admission by its configuration. */
-export const NO_PROBES: Failure = { status: 403, message: 'the guard makes no dry runs' };
+export const NO_PROBES: ReadFailure = { status: 403, message: 'the guard makes no dry runs' };
 
 /**
  * A snapshot that watches keep current, while rules still add reads of their own. A watch counts as a list of round 0:
  * enough to show what exists, but never later than a dependent, so that an owner's absence takes a live read.
  */
 export class WatchedSnapshot extends Snapshot {
-  readonly #watches = new Map<string, Failure | 'current'>();
+  readonly #watches = new Map<string, ReadFailure | 'current'>();
   /** The round in which a watch last spoke of each kind and UID. A read of that round may have been overtaken. */
   readonly #spokenOf = new Map<string, number>();
 
@@ -25,7 +25,7 @@ export class WatchedSnapshot extends Snapshot {
   }
 
   /** What a broken watch last saw may be long gone, so the kind becomes a gap. */
-  setBroken(kind: string, failure: Failure): void {
+  setBroken(kind: string, failure: ReadFailure): void {
     this.#clear(kind);
     this.#setWatch(kind, failure);
   }
@@ -94,7 +94,7 @@ export class WatchedSnapshot extends Snapshot {
     return this.#spokenOf.get(identityOf(object)) === this.round;
   }
 
-  #setWatch(kind: string, state: Failure | 'current' | undefined): void {
+  #setWatch(kind: string, state: ReadFailure | 'current' | undefined): void {
     if (state) this.#watches.set(kind, state);
     else this.#watches.delete(kind);
     this.forget(({ read }) => 'kind' in read && read.kind === kind);

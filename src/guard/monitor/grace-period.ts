@@ -2,7 +2,7 @@ import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import type { Cause } from '../../model/causes.ts';
 import type { KubeObject } from '../../model/object.ts';
 
-/** What any orderly deletion looks like until the collector arrives, or until discovery shows a new kind. */
+/** What any orderly deletion looks like until the garbage collector arrives, or until discovery shows a new kind. */
 const OFTEN_PASSING = new Set<Cause>(['orphan', 'stale-owner', 'invalid-owner', 'stranded']);
 
 /** Holds back the faults of ownership that have not lasted yet. */

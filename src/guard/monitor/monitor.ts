@@ -28,7 +28,7 @@ export interface MonitorScan {
   duration: number;
 }
 
-type Outcome = Omit<MonitorScan, 'duration'>;
+type ScanResult = Omit<MonitorScan, 'duration'>;
 
 export interface MonitorOptions {
   catalogue: Catalogue;
@@ -124,7 +124,7 @@ export class Monitor {
   }
 
   /** The usual case: nothing is stuck, and the few namespaces that changed are still in order. Undefined otherwise. */
-  async #glance(now: number): Promise<Outcome | undefined> {
+  async #glance(now: number): Promise<ScanResult | undefined> {
     const changed = this.#changed === 'all' ? [''] : [...this.#changed];
     const isLocal = changed.length <= FEW && changed.every((scope) => scope !== '' && !this.#troubled.has(scope));
     if (!isLocal || this.#stuck.size > 0 || now >= this.#dueAt) return undefined;
@@ -146,7 +146,7 @@ export class Monitor {
     return { gaps: this.#gaps, graph };
   }
 
-  async #scan(now: number): Promise<Outcome> {
+  async #scan(now: number): Promise<ScanResult> {
     const { snapshot } = this.#cache;
     const { stuckAfter } = this.#options;
     const deletions = this.#deletions(

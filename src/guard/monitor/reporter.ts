@@ -1,14 +1,14 @@
 import type { EventRecorder } from '../../controller/events.ts';
 import type { Logger } from '../../controller/logger.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { describeObjects, toFindings } from '../../diagnose/findings.ts';
+import { toFindings } from '../../diagnose/findings.ts';
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { nameKey } from '../../graph/references.ts';
 import { isProblem } from '../../model/causes.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { printable } from '../../model/printable.ts';
-import { describeRef, groupKindOf } from '../../model/ref.ts';
+import { describeKinds, describeRef, groupKindOf } from '../../model/ref.ts';
 import type { Finding, Gap } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 
@@ -103,7 +103,7 @@ function reasonOf({ cause }: Diagnosis): string {
 /** A controller's log is for whoever runs it, and an Event is for anyone in the object's namespace. */
 function messageOf(diagnosis: Diagnosis, addressee: KubeObject, quotesLogs: boolean): string {
   const { summarise, objects, advice, evidence, finalizer, culprit } = diagnosis;
-  const subject = describeObjects(objects.includes(addressee) ? [addressee] : objects);
+  const subject = describeKinds(objects.includes(addressee) ? [addressee] : objects);
   const mayQuoteLog = !quotesLogs && evidence.some(({ source }) => source === 'log');
   const text = mayQuoteLog
     ? `The deletion of ${subject} is stuck${finalizer ? ` on finalizer ${finalizer}` : ''}${culprit ? `; look at ${describeRef(culprit)}` : ''}. The controller's log says why, and \`unmoor why\` quotes it.`
@@ -115,7 +115,7 @@ function causeKey({ cause, culprit, finalizer }: Pick<Finding, 'cause' | 'culpri
   return `${cause} ${finalizer} ${culprit && nameKey(culprit)}`;
 }
 
-/** The example of a group of orphans changes as the collector works, and is no news. */
+/** The example of a group of orphans changes as the garbage collector works, and is no news. */
 function keyOf(finding: Finding): string {
   const isBacklog = finding.cause === 'orphan' || finding.cause === 'stale-owner';
   return `${groupKindOf(finding.object)} ${isBacklog ? finding.cause : causeKey(finding)}`;

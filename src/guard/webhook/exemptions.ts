@@ -40,7 +40,7 @@ export function mayBeExemptUnseen(snapshot: WatchedSnapshot, { user }: DeleteAtt
   return user.startsWith(ACCOUNT_PREFIX) && RBAC_KINDS.some((kind) => !snapshot.isCurrent(kind));
 }
 
-/** The collector would delete it in any case. */
+/** The garbage collector would delete it in any case. */
 export function isOrphan(graph: Graph, object: KubeObject): boolean {
   const isGone = (owner: Ref & { uid: string }): boolean =>
     !graph.snapshot.entryWithUid(owner.uid) &&

@@ -1,15 +1,13 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { Graph } from '../../graph/graph.ts';
-import type { Child } from '../../graph/parents.ts';
-import { childrenAmong, parentsOf } from '../../graph/parents.ts';
+import { type Child, childrenAmong, parentsOf } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
 import { nameKey, possibleSecretsOf, referencesOf } from '../../graph/references.ts';
 import { hasCleanup, isCustom, isExtension } from '../../graph/traits.ts';
 import type { Relatives } from '../../impact/relatives.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { isTerminating } from '../../model/object.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';

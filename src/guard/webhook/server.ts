@@ -1,8 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
-import type { Listener } from '../../controller/listen.ts';
-import { listen } from '../../controller/listen.ts';
+import { type Listener, listen } from '../../controller/listen.ts';
 import type { Logger } from '../../controller/logger.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { pause } from '../../kube/pause.ts';

@@ -1,7 +1,6 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import type { Logger } from '../../controller/logger.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { describeObjects } from '../../diagnose/findings.ts';
 import { Graph } from '../../graph/graph.ts';
 import { follow } from '../../impact/follow.ts';
 import { lossesIn } from '../../impact/losses.ts';
@@ -9,7 +8,7 @@ import type { KubeClient } from '../../kube/api.ts';
 import { pause } from '../../kube/pause.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeObject, groupKindOf, refOf } from '../../model/ref.ts';
+import { describeKinds, describeObject, groupKindOf, refOf } from '../../model/ref.ts';
 import { shellCommand } from '../../model/shell.ts';
 import type { Step } from '../../model/step.ts';
 import { counted } from '../../model/wording.ts';
@@ -151,7 +150,7 @@ export class Validator {
     objections: readonly Diagnosis[],
   ): AdmissionResult {
     const shown = objections.slice(0, MOST_SHOWN);
-    const harms = shown.map(({ cause, summarise, objects }) => `${cause}: ${summarise(describeObjects(objects))}.`);
+    const harms = shown.map(({ cause, summarise, objects }) => `${cause}: ${summarise(describeKinds(objects))}.`);
     this.#options.log.warn(
       { decision, dryRun, user, object: refOf(object), harms },
       `an objection to deleting ${describeObject(object)}`,

@@ -8,8 +8,7 @@ import { isVoid } from '../../graph/parents.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
-import type { KubeObject, OwnerReference } from '../../model/object.ts';
-import { isTerminating, ownersOf } from '../../model/object.ts';
+import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import type { ConfigureStep, Propagation } from '../../model/step.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
@@ -36,7 +35,7 @@ function collected({ graph, edits, removals }: Cascade, object: KubeObject, from
   });
   const isAttached = references.some(({ uid }) => uid === from.object.metadata.uid);
   if (!isAttached || policies.includes('stays')) return [];
-  // Under a waiting owner the collector deletes in the foreground, which overrides a dependent's own `orphan`.
+  // Under a waiting owner the garbage collector deletes in the foreground, which overrides a dependent's own `orphan`.
   if (policies.includes('Foreground')) return [{ object, via: 'owner', from, propagation: 'Foreground' }];
   return policies.includes('Background') ? [{ object, via: 'owner', from }] : [];
 }

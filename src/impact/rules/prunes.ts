@@ -9,10 +9,8 @@ import type { Graph, Listing } from '../../graph/graph.ts';
 import { hasLabels } from '../../graph/selectors.ts';
 import { builtin } from '../../model/builtins.ts';
 import { stringAt, valuesAt } from '../../model/fields.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { isTerminating, ownersOf } from '../../model/object.ts';
-import type { Ref } from '../../model/ref.ts';
-import { groupKindOf, groupOf } from '../../model/ref.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { groupKindOf, groupOf, type Ref } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 

@@ -1,6 +1,5 @@
 import { MINUTE, SECOND } from '../../model/duration.ts';
-import type { Rejection } from '../../model/rejection.ts';
-import { rejectionOf } from '../../model/rejection.ts';
+import { type Rejection, rejectionOf } from '../../model/rejection.ts';
 
 /** Why one attempt failed. */
 export type AttemptFailure =

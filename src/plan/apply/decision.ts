@@ -15,7 +15,7 @@ export interface ApplySettings extends Applier {
   argv: string[];
 }
 
-/** A reference to an owner that is gone. Left in place, it would hand the object to the collector. */
+/** A reference to an owner that is gone. Left in place, it would hand the object to the garbage collector. */
 export interface OwnerRepair {
   dead: OwnerReference;
   /** The object that has the owner's name now. Without one, the reference is removed. */

@@ -48,7 +48,7 @@ export function inWaves<T>(items: readonly T[], rank: (item: T) => number): T[][
   return [...groupBy(items, rank)].sort(([a], [b]) => a - b).map(([, wave]) => wave);
 }
 
-/** A leftover with a dead owner goes before all else, because the collector is on its way. */
+/** A leftover with a dead owner goes before all else, because the garbage collector is on its way. */
 export function urgencyOf({ decision, manifest }: ApplyItem): number {
   return decision.action === 'configure' && decision.repairs.length > 0 ? -1 : rankOf(manifest);
 }

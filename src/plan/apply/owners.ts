@@ -26,7 +26,7 @@ export function checkOwners(
   const named = uniqueBy([...declaredOwners(manifest), ...(live ? ownersOf(live) : [])], ({ uid }) => uid);
   const standings = named.map((owner): OwnerStanding => {
     if (!coming.has(`${owner.apiVersion}/${owner.kind}`)) return standingOf(graph, manifest, owner);
-    // The collector leaves a reference alone only for as long as its type is not served.
+    // The garbage collector leaves a reference alone only for as long as its type is not served.
     const served = graph.resourceOf(owner);
     return served
       ? standingOf(graph, manifest, owner, apiVersionOf(served))

@@ -17,7 +17,7 @@ import type { Replacement } from './decision.ts';
 import { sameContent } from './fields/content.ts';
 import { describeField } from './refusals.ts';
 
-/** The collector's own, which only choose what happens to the dependents. Our delete overrides that choice. */
+/** The garbage collector's own, which only choose what happens to the dependents. Our delete overrides that choice. */
 const PROPAGATION_FINALIZERS = ['orphan', 'foregroundDeletion'];
 
 /** Why this object must never be replaced, whatever the manifest. */
@@ -43,7 +43,7 @@ export function planReplacement(graph: Graph, begun: Recreation, create: Step[][
   if (!live) return { recreation: begun, detach: [], renew: create };
   const { resource, object } = begun;
   const { recreation, detach, isComplete } = gatherDependents(graph, begun);
-  // We may stand in for the collector only if we can see every dependent.
+  // We may stand in for the garbage collector only if we can see every dependent.
   const release: Step[] = isComplete ? [{ action: 'release', resource, object, finalizer: 'orphan' }] : [];
   const gone: Step = { action: 'wait', resource, object, until: { type: 'gone' } };
   return { recreation, detach, renew: [release, [gone], ...create] };

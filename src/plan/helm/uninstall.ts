@@ -8,7 +8,7 @@ import { isTerminating, type KubeObject, type Manifest } from '../../model/objec
 import { describeObject } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
-import { saveStep, type Wave } from '../teardown/steps.ts';
+import { saveStep, type TeardownWave } from '../teardown/steps.ts';
 import type { Teardown } from '../teardown/teardown.ts';
 import { cannotRun } from './failures.ts';
 import { HookSteps, toBeCreated } from './hook-steps.ts';
@@ -71,7 +71,7 @@ export function planUninstall(
   const postDelete = [...due['post-delete'].flatMap((hook) => steps.run(hook)), ...steps.tidy(due['post-delete'])];
 
   const { objects, records } = splitTeardown(release, teardown.waves);
-  const stepsIn = (waves: Wave[]): Step[][] =>
+  const stepsIn = (waves: TeardownWave[]): Step[][] =>
     waves.map((wave) => wave.steps.filter(({ action }) => action !== 'save' || saves.length === 0));
   const deletesRecords = records.some((wave) => wave.steps.some((step) => isRecordIn(release, step)));
   const purge = (deletesRecords ? progress : []).map(
@@ -99,7 +99,10 @@ export function planUninstall(
 }
 
 /** The waves before the post-delete hooks, and those after them: the records, and a namespace that either needs. */
-export function splitTeardown(release: HelmRelease, waves: readonly Wave[]): { objects: Wave[]; records: Wave[] } {
+export function splitTeardown(
+  release: HelmRelease,
+  waves: readonly TeardownWave[],
+): { objects: TeardownWave[]; records: TeardownWave[] } {
   const homes = homesOf(release);
   const isHome = ({ object }: Step): boolean => isKind(object, builtin.namespace) && homes.has(object.metadata.name);
   const isLate = (step: Step): boolean => step.action !== 'save' && (isRecordIn(release, step) || isHome(step));

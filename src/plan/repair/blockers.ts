@@ -3,7 +3,7 @@ import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { type Located, located, lookUp } from '../../graph/locate.ts';
 import { nameKey } from '../../graph/references.ts';
-import { backendOf, intercepts, type Webhook, webhooksOf } from '../../graph/webhooks.ts';
+import { type AdmissionWebhook, backendOf, intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -74,7 +74,7 @@ function removeWebhooks(
   blamed: Extract<Repair, { type: 'remove-webhook' }>,
   leaks?: string[],
 ): Step[] {
-  const isInTheWay = (webhook: Webhook): boolean =>
+  const isInTheWay = (webhook: AdmissionWebhook): boolean =>
     (webhook.name === blamed.webhook && webhook.configuration.metadata.uid === blamed.configuration.uid) ||
     (webhook.definition.failurePolicy !== 'Ignore' &&
       !webhook.definition.matchConditions &&

@@ -71,7 +71,7 @@ export function cappedNotes(graph: Graph, runaway: Diagnosis): Note[] | undefine
       argv: inNamespace('unmoor', 'sweep', '--duplicates', kindArg(graph, refOf(copy))),
     },
     {
-      text: 'Once the producer is mended, lift the limit with',
+      text: 'Once the producer is fixed, lift the limit with',
       argv: inNamespace('kubectl', 'delete', `quota/${quota.metadata.name}`),
     },
     ...(isCounted

@@ -24,17 +24,17 @@ export function overdueDeletes(graph: Graph, situation: Situation): DeleteStep[]
     chainOf(graph, situation)
       .filter(({ metadata: { uid } }) => history.treated.get(uid) === 'remove-webhook' && !blocked.has(uid))
       .filter((object) => !isTerminating(object) && isGarbage(graph, object) && !isProtected(object))
-      // One that asks for its own dependents to be orphaned is left to the collector.
+      // One that asks for its own dependents to be orphaned is left to the garbage collector.
       .filter((object) => !finalizersOf(object).includes('orphan'))
       .flatMap((object) => located(graph, object))
       .map((subject) => ({
         action: 'delete',
         ...subject,
-        // As the collector would, so that the owner goes on waiting for the whole family.
+        // As the garbage collector would, so that the owner goes on waiting for the whole family.
         propagation: dependentsOf(graph, subject.object).objects.length > 0 ? 'Foreground' : undefined,
         ifUnchanged: true,
         linger: true,
-        reason: 'its owner waits for it to go, and the collector has backed off',
+        reason: 'its owner waits for it to go, and the garbage collector has backed off',
       }))
   );
 }

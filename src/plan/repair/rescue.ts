@@ -1,6 +1,5 @@
 // A deletion cannot be called off, so a rescue lets the object go and makes it anew, with its dependents out of harm's way.
 
-import { describeObjects } from '../../diagnose/findings.ts';
 import { whyOnlyAView } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
@@ -8,7 +7,7 @@ import { liveOwnersOf } from '../../graph/owners.ts';
 import { whyNotRecreatable } from '../../graph/recreatable.ts';
 import { CLEANUP_ANNOTATION } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeObject } from '../../model/ref.ts';
+import { describeKinds, describeObject } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import { gatherDependents, isLost, type Recreation, type RecreationPlan } from '../recreate.ts';
 
@@ -41,17 +40,17 @@ export function planRescue(graph: Graph, begun: Recreation, live: KubeObject | u
     renew: live ? [save, releases, [gone], [recreate]] : [[recreate]],
     obstacle:
       live && !isComplete
-        ? 'not every kind could be read, and the collector would take a dependent that was missed'
+        ? 'not every kind could be read, and the garbage collector would take a dependent that was missed'
         : undefined,
     warnings: [
       `A live controller may have begun to clean up after ${describeObject(object)}. What it has removed does not come back.`,
       'The object gets a new UID, and its controllers may take it for a new one.',
       ...(leaving.length > 0
-        ? [`Already being deleted, so in need of a --keep of their own: ${describeObjects(leaving)}.`]
+        ? [`Already being deleted, so in need of a --keep of their own: ${describeKinds(leaving)}.`]
         : []),
       ...(owners.length > 0
         ? [
-            `Being deleted too: its owner ${describeObjects(owners)}, which may go as soon as this object does, and will no longer own it. To rescue both, --keep the owner first.`,
+            `Being deleted too: its owner ${describeKinds(owners)}, which may go as soon as this object does, and will no longer own it. To rescue both, --keep the owner first.`,
           ]
         : []),
     ],

@@ -1,11 +1,11 @@
 // Stranded objects get their namespace back, and it goes again once they are cleared.
 
-import { describeObjects } from '../../diagnose/findings.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { hasLabels } from '../../graph/selectors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { describeKinds } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import type { Contribution } from './situation.ts';
 
@@ -25,7 +25,7 @@ export function recoverNamespace(graph: Graph, name: string): Contribution {
   return {
     steps: [{ action: 'create', resource: builtin.namespace, object, reason }],
     warnings: [
-      living.length > 0 && `Not deleted yet, and in use again once the namespace is back: ${describeObjects(living)}.`,
+      living.length > 0 && `Not deleted yet, and in use again once the namespace is back: ${describeKinds(living)}.`,
       trust !== 'certain' && 'Not every kind could be read, so objects that are not named here may come back too.',
       `Namespace ${name} comes back without its labels, at the Pod Security level restricted.`,
       { text: 'To delete it again once it is empty', argv: ['unmoor', 'fix', `ns/${name}`] },

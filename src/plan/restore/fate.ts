@@ -5,11 +5,11 @@ import { isHalfRevived } from '../revive.ts';
 import { canBeCompleted, describeDifferences } from './compare.ts';
 import { overlapOf } from './jobs.ts';
 import { holdsData, leftOut } from './left-out.ts';
-import type { Fate, Fates, Run, Saved } from './run.ts';
+import type { Fate, Fates, Saved, SavedRun } from './run.ts';
 import { snapshotFate } from './snapshots.ts';
 import { whyVolumeIsLost } from './volumes.ts';
 
-export function fatesOf(run: Run): Fates {
+export function fatesOf(run: SavedRun): Fates {
   const fates = new Map(run.saved.map((saved) => [saved, fateOf(run, saved)]));
   const isLeftOut = (saved: Saved): boolean => fates.get(saved)?.type === 'left-out' && run.wasRemoved(saved);
   const left = run.saved.filter(isLeftOut);
@@ -24,7 +24,7 @@ export function fatesOf(run: Run): Fates {
   return fates;
 }
 
-function fateOf(run: Run, saved: Saved): Fate {
+function fateOf(run: SavedRun, saved: Saved): Fate {
   const { object, intent } = saved;
   const live = run.live(refOf(object));
   const isSame = live?.metadata.uid === object.metadata.uid;
@@ -53,7 +53,7 @@ function fateOf(run: Run, saved: Saved): Fate {
 }
 
 /** A namespace goes by itself once `fix` has cleared it, so no run holds it. */
-function homelessness(run: Run, { metadata: { namespace } }: KubeObject): string | undefined {
+function homelessness(run: SavedRun, { metadata: { namespace } }: KubeObject): string | undefined {
   const home = { kind: builtin.namespace.kind, name: namespace ?? '' };
   return namespace && run.isAbsent(home) && !run.named(home)
     ? 'its namespace is gone, and is not in this run; create the namespace, and restore again'

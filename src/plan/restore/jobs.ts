@@ -4,7 +4,7 @@ import { stringAt } from '../../model/fields.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
 import { isFinishedJob, isHalfRevived } from '../revive.ts';
-import type { Run, Saved } from './run.ts';
+import type { Saved, SavedRun } from './run.ts';
 
 export function cronJobOf(job: KubeObject): Ref | undefined {
   const owner = ownersOf(job).find((it) => it.controller && isKind(it, builtin.cronJob));
@@ -12,13 +12,13 @@ export function cronJobOf(job: KubeObject): Ref | undefined {
 }
 
 /** By name. The CronJob's own saved status may be older than they are. */
-export function runningJobsOf(run: Run, cronJob: Saved): string[] {
+export function runningJobsOf(run: SavedRun, cronJob: Saved): string[] {
   const jobs = run.dependentsOf(cronJob).map(({ object }) => object);
   return jobs.filter((job) => cronJobOf(job) && !isFinishedJob(job)).map(({ metadata }) => metadata.name);
 }
 
 /** Why a Job must stay away: its CronJob is running without it, and allows one run at a time. */
-export function overlapOf(run: Run, { object }: Saved): string | undefined {
+export function overlapOf(run: SavedRun, { object }: Saved): string | undefined {
   const ref = cronJobOf(object);
   const cronJob = ref && run.live(ref);
   if (!cronJob || isHalfRevived(cronJob) || stringAt(cronJob, 'spec.concurrencyPolicy') === 'Allow') return undefined;

@@ -10,12 +10,12 @@ import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { hookEventsOf, isDeleteEvent, isUninstallRecord } from '../helm/marks.ts';
 import { isFinishedJob } from '../revive.ts';
 import { cronJobOf } from './jobs.ts';
-import type { Fate, Run, Saved } from './run.ts';
+import type { Fate, Saved, SavedRun } from './run.ts';
 
 /** Among fewer dependents than this, five characters of a UID are in no name by chance. */
 const FEW_DEPENDENTS = 100;
 
-export function leftOut(run: Run, saved: Saved): Fate | undefined {
+export function leftOut(run: SavedRun, saved: Saved): Fate | undefined {
   const { object } = saved;
   const because = (reason: string): Fate => ({ type: 'left-out', reason });
   if (isRemade(run, object)) return because('Kubernetes makes a new one');
@@ -40,7 +40,7 @@ export function isMadeByKubernetes(object: KubeObject): boolean {
 }
 
 /** A restored Pod would be deleted as surplus, and restored endpoints would send traffic to the old Pods' addresses. */
-function isRemade(run: Run, object: KubeObject): boolean {
+function isRemade(run: SavedRun, object: KubeObject): boolean {
   if (groupKindOf(object) === 'Endpoints') {
     return Boolean(valueAt(run.named({ ...refOf(object), kind: builtin.service.kind })?.object, 'spec.selector'));
   }
@@ -66,7 +66,7 @@ function isDeleteHook(object: KubeObject): boolean {
 }
 
 /** The claim of a Pod's ephemeral volume, or the volume behind that claim. */
-function isScratchSpace(run: Run, saved: Saved): boolean {
+function isScratchSpace(run: SavedRun, saved: Saved): boolean {
   const claim = isKind(saved.object, builtin.volume) ? run.withUid(stringAt(saved.object, 'spec.claimRef.uid')) : saved;
   if (!claim || !isKind(claim.object, builtin.claim)) return false;
   return run
@@ -79,7 +79,7 @@ function isScratchSpace(run: Run, saved: Saved): boolean {
 }
 
 /** The name holds the start or the end of a removed parent's or grandparent's UID, or the start of its hash. */
-function isNamedAfterUid(run: Run, saved: Saved): boolean {
+function isNamedAfterUid(run: SavedRun, saved: Saved): boolean {
   const { name } = saved.object.metadata;
   const words = name.split(/[^a-z\d]/).filter((word) => /^[a-f\d]{5,}$/.test(word));
   const ancestors = run.parentsOf(saved).flatMap((parent) => [parent, ...run.parentsOf(parent)]);

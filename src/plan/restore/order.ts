@@ -3,7 +3,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
 import { inLayers, type Precedence } from '../layers.ts';
-import type { Run, Saved } from './run.ts';
+import type { Saved, SavedRun } from './run.ts';
 import { isContent } from './snapshots.ts';
 
 const { serviceAccount, secret, configMap, claim, volume, cronJob, admissionPolicyBinding, resourceQuota } = builtin;
@@ -23,13 +23,17 @@ const STAGES = [
   'admission',
 ] as const;
 
-export interface Order {
+export interface RestoreOrder {
   layers: Saved[][];
   depths: ReadonlyMap<Saved, number>;
 }
 
 /** Within its stage an object follows its parents, and what it refers to. In a cycle it is a reference that gives way. */
-export function orderOf(run: Run, objects: readonly Saved[], refersTo: (object: KubeObject) => Ref[]): Order {
+export function orderOf(
+  run: SavedRun,
+  objects: readonly Saved[],
+  refersTo: (object: KubeObject) => Ref[],
+): RestoreOrder {
   const planned = new Set(objects);
   const stages = new Map(objects.map((saved) => [saved, STAGES.indexOf(stageOf(saved.object))]));
   const stage = (saved: Saved): number => stages.get(saved) ?? 0;
@@ -58,7 +62,7 @@ export function orderOf(run: Run, objects: readonly Saved[], refersTo: (object: 
 }
 
 /** Both are re-created, and the parent is not the first. */
-export function comesLater({ depths }: Order, parent: Saved, dependent: Saved): boolean {
+export function comesLater({ depths }: RestoreOrder, parent: Saved, dependent: Saved): boolean {
   return (depths.get(parent) ?? -1) >= (depths.get(dependent) ?? Number.POSITIVE_INFINITY);
 }
 

@@ -6,7 +6,7 @@ import { builtin } from '../../model/builtins.ts';
 import { refOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import { planRestore } from './plan.ts';
-import { Run } from './run.ts';
+import { SavedRun } from './run.ts';
 
 const custom = (group, kind, namespaced = true) => ({ group, version: 'v1', kind, plural: '', namespaced });
 const widget = custom('example.com', 'Widget');
@@ -30,7 +30,7 @@ function restore(saved, live = [], catalogue = bundledCatalogue) {
   const there = new Map([object(builtin.namespace, 'shop'), ...live].map((it) => [nameKey(refOf(it)), it]));
   const entries = saved.map((it) => ({ intent: 'delete', ...(it.object ? it : { object: it }) }));
   if (saved.some(({ kind }) => kind === 'Namespace')) there.delete('Namespace  shop');
-  const run = new Run(entries, { has: () => true, get: (key) => there.get(key) });
+  const run = new SavedRun(entries, { has: () => true, get: (key) => there.get(key) });
   const refersTo = ({ uses = [] }) => uses.map(refOf);
   const { plan, warnings, blocked } = planRestore(run, catalogue, refersTo);
   const outline = ({ action, object }) => `${action === 'recreate' ? '' : `${action} `}${object.metadata.name}`;

@@ -3,8 +3,8 @@ import type { KubeObject } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
 import { fatesOf } from './fate.ts';
-import { type Order, orderOf } from './order.ts';
-import type { Fate, Run, Saved } from './run.ts';
+import { orderOf, type RestoreOrder } from './order.ts';
+import type { Fate, Saved, SavedRun } from './run.ts';
 import { isSnapshot, planSnapshot } from './snapshots.ts';
 import { attachSteps, recreateStep } from './steps.ts';
 import { planBindings, volumeOf } from './volumes.ts';
@@ -17,7 +17,7 @@ export interface RestorePlan {
   blocked: boolean;
 }
 
-export function planRestore(run: Run, catalogue: Catalogue, refersTo: (object: KubeObject) => Ref[]): RestorePlan {
+export function planRestore(run: SavedRun, catalogue: Catalogue, refersTo: (object: KubeObject) => Ref[]): RestorePlan {
   const fates = fatesOf(run);
   const having = (...types: Fate['type'][]): Saved[] =>
     [...fates].flatMap(([saved, { type }]) => (types.includes(type) ? saved : []));
@@ -58,7 +58,7 @@ export function planRestore(run: Run, catalogue: Catalogue, refersTo: (object: K
 }
 
 /** The first in which all that the step joins together is there. */
-function earliestWaveOf(step: Step, run: Run, { depths }: Order): number {
+function earliestWaveOf(step: Step, run: SavedRun, { depths }: RestoreOrder): number {
   const parents = step.action === 'attach' ? step.parents : [];
   const volume = (step.action === 'bind' && volumeOf(step.object)) || [];
   const needed = [refOf(step.object), ...parents].concat(volume).flatMap((ref) => run.named(ref) ?? []);

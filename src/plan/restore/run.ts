@@ -28,7 +28,7 @@ export type Fates = ReadonlyMap<Saved, Fate>;
 export type LiveObjects = ReadonlyMap<string, KubeObject | undefined>;
 
 /** What a run saved, beside what the cluster has now. */
-export class Run {
+export class SavedRun {
   readonly saved: Saved[];
   readonly #live: LiveObjects;
   readonly #byName: Map<string, Saved>;

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { groupOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
-import type { Fate, Run, Saved } from './run.ts';
+import type { Fate, Saved, SavedRun } from './run.ts';
 
 const GROUP = 'snapshot.storage.k8s.io';
 const CONTENT: Resource = {
@@ -41,7 +41,7 @@ export function contentOf(snapshot: KubeObject): (Ref & { resource: Resource }) 
 }
 
 /** Undefined for other kinds. */
-export function snapshotFate(run: Run, saved: Saved): Fate | undefined {
+export function snapshotFate(run: SavedRun, saved: Saved): Fate | undefined {
   const { object } = saved;
   if (groupOf(object.apiVersion) === `group${GROUP}` && !object.kind.endsWith('Class')) {
     return { type: 'lost', reason: 'it would take new snapshots; import the stored ones by hand' };
@@ -58,7 +58,7 @@ export function snapshotFate(run: Run, saved: Saved): Fate | undefined {
 }
 
 /** For a VolumeSnapshot that was removed and comes back: what gives it a Content, and the wait until it can be used. */
-export function planSnapshot(run: Run, { resource, object }: Saved): Step[] {
+export function planSnapshot(run: SavedRun, { resource, object }: Saved): Step[] {
   const source = sourceOf(run, object);
   const { apiVersion, kind, metadata } = object;
   if ('loss' in source || isReady(run.live(refOf(object)))) return [];
@@ -72,7 +72,7 @@ export function planSnapshot(run: Run, { resource, object }: Saved): Step[] {
   return isReady(object) ? [...source.steps, wait] : source.steps;
 }
 
-function sourceOf(run: Run, snapshot: KubeObject): Source {
+function sourceOf(run: SavedRun, snapshot: KubeObject): Source {
   const ref = contentOf(snapshot);
   if (!ref) return { loss: 'it had not been taken yet, and would now be taken of other data' };
   const { metadata } = snapshot;

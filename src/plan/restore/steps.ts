@@ -4,11 +4,11 @@ import { ownersOf } from '../../model/object.ts';
 import { groupKindOf, refOf } from '../../model/ref.ts';
 import type { AttachStep, RecreateStep } from '../../model/step.ts';
 import { runningJobsOf } from './jobs.ts';
-import { comesLater, type Order } from './order.ts';
-import type { Fates, Run, Saved } from './run.ts';
+import { comesLater, type RestoreOrder } from './order.ts';
+import type { Fates, Saved, SavedRun } from './run.ts';
 import { isClaimOfSet } from './volumes.ts';
 
-export function recreateStep(run: Run, saved: Saved, fates: Fates, order: Order): RecreateStep {
+export function recreateStep(run: SavedRun, saved: Saved, fates: Fates, order: RestoreOrder): RecreateStep {
   const { resource, object, location } = saved;
   const fate = fates.get(saved);
   const replacement = fate?.type === 'recreate' ? fate.object : undefined;
@@ -31,7 +31,12 @@ export function recreateStep(run: Run, saved: Saved, fates: Fates, order: Order)
 }
 
 /** `returning` are the objects that were removed, and are back or will be. */
-export function attachSteps(run: Run, saved: Saved, returning: ReadonlySet<Saved>, order: Order): AttachStep[] {
+export function attachSteps(
+  run: SavedRun,
+  saved: Saved,
+  returning: ReadonlySet<Saved>,
+  order: RestoreOrder,
+): AttachStep[] {
   const { resource, object, unedited = object, location } = saved;
   const parents = run
     .parentsOf(saved)
@@ -42,7 +47,7 @@ export function attachSteps(run: Run, saved: Saved, returning: ReadonlySet<Saved
 }
 
 /** It outlived its parent, or an earlier restore stopped short of attaching it; and it has no new controller. */
-function isDetached(run: Run, { object, unedited = object }: Saved, { object: parent }: Saved): boolean {
+function isDetached(run: SavedRun, { object, unedited = object }: Saved, { object: parent }: Saved): boolean {
   const live = run.live(refOf(object));
   if (!live) return false;
   const { uid, name } = parent.metadata;

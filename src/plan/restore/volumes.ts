@@ -6,7 +6,7 @@ import { recordsAt, stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { BindStep, ReclaimPolicyStep } from '../../model/step.ts';
-import type { Fates, Run, Saved } from './run.ts';
+import type { Fates, Saved, SavedRun } from './run.ts';
 
 interface Binding {
   steps?: (BindStep | ReclaimPolicyStep)[];
@@ -56,7 +56,11 @@ export function whyNotBindable(volume: KubeObject, claim: KubeObject, successorU
 }
 
 /** For the claims among these objects, and for those that outlived a volume among them. */
-export function planBindings(run: Run, there: readonly Saved[], fates: Fates): (Binding & { claim: KubeObject })[] {
+export function planBindings(
+  run: SavedRun,
+  there: readonly Saved[],
+  fates: Fates,
+): (Binding & { claim: KubeObject })[] {
   const objects = there.map(({ object }) => object);
   const survivors = objects.flatMap((volume) => {
     const ref = claimOf(volume);
@@ -70,7 +74,7 @@ export function planBindings(run: Run, there: readonly Saved[], fates: Fates): (
   }));
 }
 
-function planBinding(run: Run, claim: KubeObject, fates: Fates): Binding {
+function planBinding(run: SavedRun, claim: KubeObject, fates: Fates): Binding {
   const ref = volumeOf(claim);
   if (!ref || stringAt(claim, 'status.phase') === 'Pending') return {};
   const [volume, saved, live] = [run.live(ref), run.named(ref), run.live(refOf(claim))];

@@ -69,7 +69,7 @@ test('on any graph, what is deleted is condemned, and what stays is left whole',
         for (const to of living) expect(waves.get(to)).toBeLessThan(waves.get(index));
       } else {
         expect(waves.has(refersTo)).toBe(false);
-        // Otherwise the collector would take it, outside the plan and the journal.
+        // Otherwise the garbage collector would take it, outside the plan and the journal.
         if (living.length > 0) expect(living.every((to) => waves.has(to))).toBe(false);
       }
     }

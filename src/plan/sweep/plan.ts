@@ -16,7 +16,7 @@ import { type Selection, select } from './selection.ts';
 import { inherentSkipReason, type SkipReason } from './skip-reasons.ts';
 import { type Users, usersIn } from './users.ts';
 
-export interface SweepOptions extends CopyOptions {
+export interface SweepScope extends CopyOptions {
   /** Left out: the whole cluster. */
   namespace?: string;
   filter?: (object: KubeObject) => boolean;
@@ -43,7 +43,7 @@ const MOST_NAMED = 10;
 const STILL_CONDEMNED =
   'The garbage collector will still delete the orphans that were left alone. To keep one, remove its owner references.';
 
-export function planSweep(graph: Graph, options: SweepOptions): SweepPlan {
+export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
   const { namespace, filter = (): boolean => true, adopt, duplicates } = options;
   const { objects } = everything(graph, namespace);
   const faults = duplicates && !adopt ? [] : ownershipFaults(graph, objects.filter(filter));
@@ -66,7 +66,7 @@ export function planSweep(graph: Graph, options: SweepOptions): SweepPlan {
     (object): Spared => ({ action: 'delete', object, reason: 'its owner was re-created; --adopt re-attaches it' }),
   );
   return {
-    // Adoptions go first, because they are in a race with the collector.
+    // Adoptions go first, because they are in a race with the garbage collector.
     plan: adopt
       ? { ...removal, waves: [stale.flatMap((object) => adoption(graph, object)), ...removal.waves] }
       : { ...removal, spared: [...kept, ...(removal.spared ?? [])] },
@@ -83,7 +83,7 @@ function adoption(graph: Graph, object: KubeObject): AdoptStep[] {
   return resource ? [{ action: 'adopt', resource, object, owners }] : [];
 }
 
-function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[], options: SweepOptions): Plan {
+function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[], options: SweepScope): Plan {
   const users = candidates.size > 0 ? usersIn(graph, options.namespace) : undefined;
   if (!users) return { waves: [] };
   const asCopy = options.duplicates && copySkipReasons(graph, users, swept, candidates, options);
@@ -91,7 +91,7 @@ function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[]
     inherentSkipReason(graph, object, users, options.allowGaps ?? false) ?? asCopy?.(object);
   const selection = select(graph, users, [...candidates], skipReasonOf);
   const reasonFor = (object: KubeObject): string => {
-    if (!candidates.has(object)) return 'the collector would take it next';
+    if (!candidates.has(object)) return 'the garbage collector would take it next';
     return options.duplicates ? 'a copy that nothing uses' : 'every owner is gone';
   };
   return { waves: inOrder(graph, users, selection.doomed, reasonFor), spared: sparedIn(selection) };

@@ -10,7 +10,7 @@ export interface Selection {
 }
 
 /**
- * The candidates that can go without harm, with the dependents that the collector would take after them.
+ * The candidates that can go without harm, with the dependents that the garbage collector would take after them.
  * One that stays keeps what it refers to, and keeps its owners, since their going would be its end.
  */
 export function select(

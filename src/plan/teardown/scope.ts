@@ -172,9 +172,9 @@ class ScopeBuilder {
     this.#admit(known, tie === 'volume' ? 'volume' : 'child');
   }
 
-  /** An owner that cannot be read, or that the collector cannot resolve, counts as alive. */
+  /** An owner that cannot be read, or that the garbage collector cannot resolve, counts as alive. */
   #hasOtherOwner(object: KubeObject): boolean {
-    // No label keeps a dependent from the collector.
+    // No label keeps a dependent from the garbage collector.
     const parent = ownersOf(object).length === 0 ? markedParentOf(object)?.uid : undefined;
     if (parent && !this.#doomed.has(parent) && this.#graph.snapshot.entryWithUid(parent)) return true;
     return ownersOf(object).some((reference) => {

@@ -8,15 +8,14 @@ import { PARENT_LABEL } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import type { DeleteStep, SaveStep, Step } from '../../model/step.ts';
-import { propagationBy } from '../../model/step.ts';
+import { type DeleteStep, propagationBy, type SaveStep, type Step } from '../../model/step.ts';
 import { CONSTRAINTS } from './constraint.ts';
 import { isNamespaceDefault } from './namespace-defaults.ts';
 import type { Order } from './order.ts';
 import { ancestorsOf, childrenByParent, isOrphaning, type Member, type Scope } from './scope.ts';
 import { STAGES, type Stage } from './stage.ts';
 
-export interface Wave {
+export interface TeardownWave {
   steps: Step[];
   /** It takes away what a newcomer could need, or destroys newcomers, so the cluster is read again before it. */
   needsFreshLook: boolean;
@@ -29,7 +28,7 @@ export interface Staging {
 }
 
 /** The order as steps. A first wave saves the members that Kubernetes or a storage driver is left to remove. */
-export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isNewcomer }: Staging): Wave[] {
+export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isNewcomer }: Staging): TeardownWave[] {
   const incoming = groupBy(order.constraints, ({ second }) => second);
   const needy = order.constraints.filter(
     ({ type }) => type === 'controller' || type === 'cleanup' || type === 'backend',

@@ -42,7 +42,7 @@ describe('order', () => {
     expect(warnings).toEqual([]);
   });
 
-  test('a referrer goes before the owner of its referent, which the collector would take along', () => {
+  test('a referrer goes before the owner of its referent, which the garbage collector would take along', () => {
     const provider = custom('provider', { finalizers: CLEANUP });
     const config = custom('config', { owners: [provider] });
     const bucket = custom('bucket', { refers: [config], finalizers: CLEANUP });
@@ -172,7 +172,7 @@ describe('scope', () => {
     expect(plan([parent, ...children], [parent]).order).toEqual([['parent'], ['far']]);
   });
 
-  test('a copied parent label does not keep a dependent that the collector would take', () => {
+  test('a copied parent label does not keep a dependent that the garbage collector would take', () => {
     const [parent, owner] = [custom('parent'), custom('owner')];
     const dependent = custom('dependent', {
       owners: [owner],
@@ -181,7 +181,7 @@ describe('scope', () => {
     expect(plan([parent, owner, dependent], [owner])).toMatchObject({ order: [['owner'], ['dependent']], spared: [] });
   });
 
-  test('leaves a cluster-scoped object that names a namespaced owner, as the collector does', () => {
+  test('leaves a cluster-scoped object that names a namespaced owner, as the garbage collector does', () => {
     const tenant = custom('tenant');
     const data = object('v1', 'Namespace', 'data', {
       metadata: { namespace: undefined, ownerReferences: [refOf(tenant)] },
@@ -285,7 +285,7 @@ describe('on random graphs', () => {
 
   const waveIn = (order) => (index) => order.findIndex((wave) => wave.includes(`n${index}`));
 
-  test('exactly what the collector would take is deleted, once each, whatever the cycles', () => {
+  test('exactly what the garbage collector would take is deleted, once each, whatever the cycles', () => {
     fc.assert(
       fc.property(nodes, (specs) => {
         const { objects, edges, targets } = build(specs);
@@ -325,7 +325,7 @@ describe('on random graphs', () => {
     );
   });
 
-  test('unless a cycle is reported, no cleanup loses an unrelated referent, to us or to the collector', () => {
+  test('unless a cycle is reported, no cleanup loses an unrelated referent, to us or to the garbage collector', () => {
     let checked = 0;
     fc.assert(
       fc.property(nodes, (specs) => {

@@ -1,10 +1,10 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { describeObjects } from '../../diagnose/findings.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { describeKinds } from '../../model/ref.ts';
 import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
 import type { Dependency } from './dependency.ts';
@@ -13,7 +13,7 @@ import { orderOf } from './order.ts';
 import { merged, unchecked, undiscoverable, unreadable, unserved } from './refusals.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
 import { type Stage, stageOf } from './stage.ts';
-import { type Wave, wavesOf } from './steps.ts';
+import { type TeardownWave, wavesOf } from './steps.ts';
 import { warningsFor } from './warnings.ts';
 
 export interface TeardownRequest extends Memory {
@@ -45,7 +45,7 @@ export interface Teardown {
   scope: Scope;
   /** The UIDs of the named targets, and of the children that follow from them without a container in between. */
   named: Set<string>;
-  waves: Wave[];
+  waves: TeardownWave[];
   spared: Spared[];
   /** With any of these, the waves must not be run. */
   refusals: Diagnosis[];
@@ -75,7 +75,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const isNewcomer = ({ object }: Member): boolean => agreed !== undefined && !agreed.has(object.metadata.uid);
   const order = orderOf(graph, scope, dependencies, stage);
   const stranded = wouldStrand(broken, CHOICES);
-  const inWords = (diagnosis: Diagnosis): string => diagnosis.summarise(describeObjects(diagnosis.objects));
+  const inWords = (diagnosis: Diagnosis): string => diagnosis.summarise(describeKinds(diagnosis.objects));
 
   return {
     targets,

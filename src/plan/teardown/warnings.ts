@@ -1,4 +1,3 @@
-import { describeObjects } from '../../diagnose/findings.ts';
 import { everything } from '../../graph/contents.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
@@ -8,7 +7,7 @@ import { accountsOf } from '../../graph/rbac.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeObject } from '../../model/ref.ts';
+import { describeKinds, describeObject } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { CONSTRAINTS, type Constraint } from './constraint.ts';
 import { membersNamed, type Scope } from './scope.ts';
@@ -28,7 +27,7 @@ export function warningsFor(graph: Graph, scope: Scope, gaveWay: readonly Constr
 function gitOps(graph: Graph, objects: readonly KubeObject[]): string[] {
   return gitOpsManaging(graph, objects).map(
     ({ tool, managed }) =>
-      `${tool} manages ${describeObjects(managed)}, and would put that back. Change its source, or suspend it, first.`,
+      `${tool} manages ${describeKinds(managed)}, and would put that back. Change its source, or suspend it, first.`,
   );
 }
 
@@ -39,8 +38,8 @@ function outsideProducers(graph: Graph, scope: Scope): string[] {
     return owner && !isTerminating(owner) && !scope.members.has(owner.metadata.uid) ? [{ object, owner }] : [];
   });
   return [...groupBy(produced, ({ owner }) => owner.kind).values()].map((group) => {
-    const owners = describeObjects([...new Set(group.map(({ owner }) => owner))]);
-    return `${describeObjects(group.map(({ object }) => object))} may be re-created by ${owners}, which will stay.`;
+    const owners = describeKinds([...new Set(group.map(({ owner }) => owner))]);
+    return `${describeKinds(group.map(({ object }) => object))} may be re-created by ${owners}, which will stay.`;
   });
 }
 

@@ -5,7 +5,7 @@ import type { RunObjects } from './run-objects.ts';
 
 /** Makes the real garbage collector late for one run, as a backlog does, and leaves it prompt for the others. */
 export interface CollectorGate {
-  /** Holds the collector's deletes of the run's objects, until the result is called. */
+  /** Holds the garbage collector's deletes of the run's objects, until the result is called. */
   hold(runId: string): () => void;
   stop(): Promise<void>;
 }

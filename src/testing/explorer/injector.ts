@@ -119,7 +119,7 @@ export class Injector {
     if (await this.#stage.script.take(target)) this.#inject(`${target.kind} ${target.name} has just been deleted`);
   }
 
-  /** The collector is late, so that the new parent meets whatever the old one left to it. */
+  /** The garbage collector is late, so that the new parent meets whatever the old one left to it. */
   async #recreate(target: FaultTarget): Promise<void> {
     const { script, activity, signal, isDead } = this.#stage;
     const releaseCollector = this.#stage.holdCollector();
@@ -137,7 +137,7 @@ export class Injector {
     void this.#unfold(async () => {
       if (!taken.isGone) {
         await activity.until(({ quiet, still }) => {
-          // The operator may be waiting for the collector.
+          // The operator may be waiting for the garbage collector.
           if (quiet >= 3 * QUIET || still >= LONGEST_LAG) releaseCollector();
           return isDead(taken.uid);
         }, signal);

@@ -1,7 +1,7 @@
 // An object with a finalizer goes while its controller still runs, with the rights and the files that it runs with.
 import { isDeepStrictEqual } from 'node:util';
 import { matchesName } from '../../../catalogue/lookup.ts';
-import { type Attribution, attribute, type Controller } from '../../../graph/controllers.ts';
+import { type Attribution, attribute, type FinalizerController } from '../../../graph/controllers.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { referencesOf } from '../../../graph/references.ts';
 import { programNames } from '../../../graph/signals.ts';
@@ -13,8 +13,8 @@ import { type Dependency, type DependencyContext, dependencyOn } from '../depend
 import { membersNamed, type Scope } from '../scope.ts';
 
 export function onControllers({ graph, scope, finalized }: DependencyContext): Dependency[] {
-  const parts = new Map<Controller, KubeObject[]>();
-  const partsOf = (controller: Controller): KubeObject[] =>
+  const parts = new Map<FinalizerController, KubeObject[]>();
+  const partsOf = (controller: FinalizerController): KubeObject[] =>
     getOrCreate(parts, controller, () => doomedParts(graph, scope, controller));
 
   return finalized.flatMap((user) =>
@@ -42,24 +42,24 @@ export function onControllers({ graph, scope, finalized }: DependencyContext): D
 }
 
 /** A controller's siblings share its account or its image, and so tie with it. Only a plain fact rules one out. */
-function mayBeTheOne(tied: readonly Controller[], { entry }: Attribution): readonly Controller[] {
+function mayBeTheOne(tied: readonly FinalizerController[], { entry }: Attribution): readonly FinalizerController[] {
   const facts = [
-    ({ grants }: Controller): boolean => grants.length > 0,
-    ({ workload }: Controller): boolean => workload !== undefined,
-    ({ workload }: Controller): boolean =>
+    ({ grants }: FinalizerController): boolean => grants.length > 0,
+    ({ workload }: FinalizerController): boolean => workload !== undefined,
+    ({ workload }: FinalizerController): boolean =>
       (entry?.controller.workloads ?? []).some((pattern) => matchesName(pattern, workload?.metadata.name ?? '')),
   ];
   return facts.reduce((left, holds) => (left.some(holds) ? left.filter(holds) : left), tied);
 }
 
 /** It is the same controller, or a second install of it that is able to take over. */
-function standsInFor(other: Controller, controller: Controller): boolean {
+function standsInFor(other: FinalizerController, controller: FinalizerController): boolean {
   const isAble = other.grants.length > 0 && numberAt(other.workload, 'spec.replicas') !== 0;
   return other === controller || (isAble && isDeepStrictEqual(programNames(other), programNames(controller)));
 }
 
 /** The members without which the controller cannot work. */
-function doomedParts(graph: Graph, scope: Scope, { workload, account, grants }: Controller): KubeObject[] {
+function doomedParts(graph: Graph, scope: Scope, { workload, account, grants }: FinalizerController): KubeObject[] {
   const isDoomed = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
   const rights = grants.map(({ binding, role }) => [binding, role].filter(isDoomed));
   const inputs = workload ? referencesOf(graph, workload).filter(({ optional }) => !optional) : [];

@@ -1,7 +1,6 @@
 // A user goes before what is kept for it on purpose: a Pod's claim, a claim's volume, a held object.
 
-import type { Case } from '../../../diagnose/case.ts';
-import { caseOf } from '../../../diagnose/case.ts';
+import { type Case, caseOf } from '../../../diagnose/case.ts';
 import { type Blocker, isVerdict } from '../../../diagnose/diagnosis.ts';
 import { finalizerBlockers } from '../../../diagnose/finalizer.ts';
 import { finalizerContextOf } from '../../../diagnose/finalizer-context.ts';

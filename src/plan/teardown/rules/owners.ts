@@ -6,8 +6,7 @@ import { hasCleanup, isContainer } from '../../../graph/traits.ts';
 import { holdKey } from '../../../model/conventions.ts';
 import { finalizersOf, ownersOf } from '../../../model/object.ts';
 import type { Constraint } from '../constraint.ts';
-import type { Scope } from '../scope.ts';
-import { ancestorsOf, isOrphaning, type Member } from '../scope.ts';
+import { ancestorsOf, isOrphaning, type Member, type Scope } from '../scope.ts';
 import { wouldRecreate } from './producer.ts';
 
 export interface OwnerOrder {

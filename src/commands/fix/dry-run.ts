@@ -7,7 +7,7 @@ import { REVIVING_MANAGER, revive, withoutAllocations } from '../../plan/revive.
 import type { Change } from '../change.ts';
 
 /** Dry runs of the writes that a rescue cannot take back. Gives the first obstacle. */
-export async function rehearse(
+export async function dryRunRescue(
   { client, signal }: Change,
   { resource, object }: Located,
   live: KubeObject,
@@ -16,7 +16,7 @@ export async function rehearse(
   let failing = 'it could not be created again';
   try {
     // Validation and admission come before the check of the name, so "already exists" means that both passed.
-    await client.create(resource, understudy(object), { ...options, fieldManager: REVIVING_MANAGER }).catch((error) => {
+    await client.create(resource, standIn(object), { ...options, fieldManager: REVIVING_MANAGER }).catch((error) => {
       if (!hasStatus(error, 409) || error.reason !== 'AlreadyExists') throw error;
     });
     for (const finalizer of new Set(finalizersOf(live))) {
@@ -32,7 +32,7 @@ export async function rehearse(
 }
 
 /** A Service still holds its own ports, and would be refused for that alone. */
-function understudy(object: KubeObject): Manifest {
+function standIn(object: KubeObject): Manifest {
   const manifest = revive(object, [...ownersOf(object)]);
   return isKind(object, builtin.service) ? withoutAllocations(manifest) : manifest;
 }
