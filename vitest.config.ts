@@ -43,7 +43,13 @@ export default defineConfig({
       { resolve, test: { ...common, name: 'pure', include: ['{src,examples}/**/*.test.ts'] } },
       {
         resolve,
-        test: { ...common, name: 'whole', include: ['test/**/*.test.ts'], globalSetup: 'test/support/global-setup.ts' },
+        test: {
+          ...common,
+          name: 'whole',
+          include: ['test/**/*.test.ts'],
+          globalSetup: 'test/support/global-setup.ts',
+          setupFiles: 'test/support/setup.ts',
+        },
       },
     ],
     // Tests on a real control plane mostly wait for its controllers, so more workers than cores pays.

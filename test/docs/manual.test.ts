@@ -123,8 +123,13 @@ async function removeSomething() {
   return (await unmoor(['delete', 'cm/old', '-n', 'shop', '--yes', '-o', 'json'], { env })).json().run;
 }
 
+const tried = new Set();
+
 /** With no terminal, a command that writes plans in full and then stops, so the state lasts for the next one. */
 async function expectToWork(words) {
+  // Many of the help's examples are in the docs too.
+  if (tried.has(words.join(' '))) return;
+  tried.add(words.join(' '));
   const latest = words[0] === 'restore' && (await removeSomething());
   const args = words.map((word) => (/^\d{8}-\d{6}-/.test(word) ? latest : word));
   // A service is told to stop as soon as it has started, and listens on loopback only.

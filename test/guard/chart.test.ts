@@ -105,7 +105,7 @@ test('two replicas rotate one authority, and the API server trusts both all the 
       Date.parse(issued(replicas[0])[before[0] - 1]) < Date.now() - 1000
     );
   });
-  await eventually(async () => expect(await calls()).toEqual([first + rounds, other + rounds]), { timeout: 3000 });
+  await eventually(async () => expect(await calls()).toEqual([first + rounds, other + rounds]));
   expect(plane.logOf('kube-apiserver').slice(logged)).not.toContain('x509');
   const { metadata } = await configuration();
   await plane.client.patch(

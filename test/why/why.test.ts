@@ -156,7 +156,8 @@ describe.concurrent('controllers', () => {
   });
 
   test('is controller-down when crashing, with its last words', async () => {
-    const { object, why } = await stage('Gong', { operator: { image: 'crashing' } });
+    const { object, pod, why } = await stage('Gong', { operator: { image: 'crashing' } });
+    await until(pod, ({ status }) => status.containerStatuses?.[0].lastState.terminated);
     await plane.delete(object);
     await eventually(async () =>
       expect(JSON.stringify((await unmoor.report(why)).findings)).toMatch(
@@ -262,6 +263,7 @@ describe.concurrent('storage and nodes', () => {
     await until(user, isRunning);
     await far.setReachable(false);
     await plane.delete(home);
+    await until(user, ({ metadata }) => metadata.deletionTimestamp);
     const report = await unmoor.expectCauses(['why', 'ns/db'], ['node-unreachable', 'controller-down']);
     expect(report.findings[0]).toMatchObject({
       object: refOf(user),
