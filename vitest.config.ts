@@ -4,13 +4,30 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const source = (path: string): string => fileURLToPath(new URL(`./src/${path}`, import.meta.url));
 
-const SLOW = /explored|mistakes|why\.test|incidents|delete\.test|repair\.test|manual/;
+/** The longest first. The HTML test may have to install Chromium. */
+const SLOW = [
+  'explored',
+  'html',
+  'manual',
+  'differential',
+  'incidents',
+  'mistakes',
+  'chart',
+  'why',
+  'explorer',
+  'delete',
+  'fix',
+];
 
 /** A slow file that starts last leaves the other workers idle. */
 class SlowestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const isSlow = ({ moduleId }: TestSpecification): number => Number(SLOW.test(moduleId));
-    return (await super.sort(files)).sort((a, b) => isSlow(b) - isSlow(a));
+    const rank = ({ moduleId, project }: TestSpecification): number => {
+      if (project.name === 'pure') return SLOW.length + 1;
+      const index = SLOW.findIndex((word) => moduleId.slice(project.config.root.length).includes(word));
+      return index < 0 ? SLOW.length : index;
+    };
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
 
@@ -25,6 +42,8 @@ const resolve = {
 const common = {
   // No test mocks a module, and loading the source anew for each file would cost more than most of them.
   isolate: false,
+  // Reading a cluster makes much short-lived garbage.
+  execArgv: ['--min-semi-space-size=64', '--max-semi-space-size=64'],
   testTimeout: 240_000,
   hookTimeout: 240_000,
   env: {

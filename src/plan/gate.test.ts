@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { graphOf } from '../../test/support/graph.ts';
+import { object, ownedBy } from '../../test/support/world.ts';
 import { detachData } from '../impact/detach.ts';
 import { toImpact } from '../impact/effects.ts';
 import { refOf } from '../model/ref.ts';
@@ -9,32 +10,27 @@ const CLEANUP = 'example.org/cleanup';
 const going = { deletionTimestamp: '2026-01-01T00:00:00Z' };
 const shielded = { labels: { 'unmoor.dev/protect': 'true' } };
 
-function object(apiVersion, kind, name, { owners = [], link = {}, spec, status, ...metadata } = {}) {
-  const ownerReferences = owners.map((owner) => ({ ...refOf(owner), ...link }));
-  return {
-    apiVersion,
-    kind,
-    metadata: { namespace: 'ns', name, uid: name, ownerReferences, ...metadata },
-    spec,
-    status,
-  };
+/** All but `owners`, `link`, `spec` and `status` is metadata. */
+function inNs(type, name, { owners = [], link, spec, status, ...metadata } = {}) {
+  const made = object(type, `ns/${name}`, { metadata: { uid: name, ...metadata }, spec, status });
+  return owners.reduce((it, owner) => ownedBy(it, owner, link), made);
 }
 
-const map = (name, rest) => object('v1', 'ConfigMap', name, rest);
-const thing = (name, rest) => object('example.org/v1', 'Thing', name, rest);
-const space = (name, rest) => object('v1', 'Namespace', name, { namespace: undefined, ...rest });
-const claim = (name, rest) => object('v1', 'PersistentVolumeClaim', name, { spec: { volumeName: 'pv' }, ...rest });
-const pod = (name, spec, rest) => object('v1', 'Pod', name, { spec: { nodeName: 'node', ...spec }, ...rest });
+const map = (name, rest) => inNs('ConfigMap', name, rest);
+const thing = (name, rest) => inNs('Thing.example.org', name, rest);
+const space = (name, rest) => inNs('Namespace', name, { namespace: undefined, ...rest });
+const claim = (name, rest) => inNs('PersistentVolumeClaim', name, { spec: { volumeName: 'pv' }, ...rest });
+const pod = (name, spec, rest) => inNs('Pod', name, { spec: { nodeName: 'node', ...spec }, ...rest });
 const mounting = (claimName) => ({ volumes: [{ name: 'v', persistentVolumeClaim: { claimName } }] });
 const stuck = thing('stuck', { ...going, finalizers: [CLEANUP] });
 
 function volume(of, policy, rest) {
   const spec = { claimRef: refOf(of), persistentVolumeReclaimPolicy: policy, capacity: { storage: '10Gi' } };
-  return object('v1', 'PersistentVolume', 'pv', { namespace: undefined, spec, ...rest });
+  return inNs('PersistentVolume', 'pv', { namespace: undefined, spec, ...rest });
 }
 
 function kustomization(name, ids, { spec, ...rest } = {}) {
-  return object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', name, {
+  return inNs('Kustomization.kustomize.toolkit.fluxcd.io', name, {
     finalizers: ['finalizers.fluxcd.io'],
     spec: { prune: true, ...spec },
     status: { inventory: { entries: ids.map((id) => ({ id })) } },
@@ -141,14 +137,14 @@ describe('stored data', () => {
     ['Delete', ['content', 'snap']],
     ['Retain', []],
   ])('a snapshot under the deletion policy %s', (deletionPolicy, destroyed) => {
-    const snapshot = object('snapshot.storage.k8s.io/v1', 'VolumeSnapshot', 'snap');
+    const snapshot = inNs('VolumeSnapshot.snapshot.storage.k8s.io', 'snap');
     const spec = { deletionPolicy, volumeSnapshotRef: refOf(snapshot) };
-    const content = object(snapshot.apiVersion, 'VolumeSnapshotContent', 'content', { namespace: undefined, spec });
+    const content = inNs('VolumeSnapshotContent.snapshot.storage.k8s.io', 'content', { namespace: undefined, spec });
     expect(judge([space('ns'), snapshot, content], [remove(space('ns'))]).names('data-destroyed')).toEqual(destroyed);
   });
 
   const set = (policy) =>
-    object('apps/v1', 'StatefulSet', 'db', {
+    inNs('StatefulSet', 'db', {
       spec: {
         replicas: 2,
         volumeClaimTemplates: [{ metadata: { name: 'v' } }],
@@ -182,7 +178,7 @@ describe('stored data', () => {
 
 describe('a cleanup that is skipped', () => {
   const detached = (world) => detachData(graphOf(world), [release(stuck)]);
-  const set = object('apps/v1', 'StatefulSet', 'db', { owners: [stuck] });
+  const set = inNs('StatefulSet', 'db', { owners: [stuck] });
   const middle = map('middle', { owners: [stuck] });
 
   test.each([
@@ -264,7 +260,7 @@ describe('a prune', () => {
     });
   });
 
-  const controller = object('apps/v1', 'Deployment', 'kustomize-controller', { spec: { replicas: 0 } });
+  const controller = inNs('Deployment', 'kustomize-controller', { spec: { replicas: 0 } });
 
   test.each([
     ['scaled up', [controller], { action: 'scale', object: controller, replicas: 1 }],
@@ -289,7 +285,7 @@ describe('a prune', () => {
 
 describe('a prune that the catalogue declares', () => {
   const fleet = (kind, finalizer, rest) =>
-    object('fleet.cattle.io/v1', kind, 'x', { finalizers: [`fleet.cattle.io/${finalizer}-finalizer`], ...rest });
+    inNs(`${kind}.fleet.cattle.io`, 'x', { finalizers: [`fleet.cattle.io/${finalizer}-finalizer`], ...rest });
 
   // A known fault: redaction hides the field that `prunes.namespace.path` names, so the impact lacks the namespace.
   test.fails('may take a namespace of this cluster, although it deploys to another', () => {
@@ -343,9 +339,9 @@ describe('what is left broken', () => {
     metadata: { labels: { app: 'web' } },
     spec: { volumes: [{ configMap: { name: 'settings' } }, { configMap: { name: 'extras', optional: true } }] },
   };
-  const web = object('apps/v1', 'Deployment', 'web', { spec: { template } });
-  const service = object('v1', 'Service', 'front', { spec: { selector: { app: 'web' } } });
-  const node = object('v1', 'Node', 'node', { namespace: undefined });
+  const web = inNs('Deployment', 'web', { spec: { template } });
+  const service = inNs('Service', 'front', { spec: { selector: { app: 'web' } } });
+  const node = inNs('Node', 'node', { namespace: undefined });
   const world = [web, pod('web-1', template.spec, { owners: [web] }), map('settings'), map('extras'), service, node];
 
   test.each([
@@ -365,10 +361,10 @@ describe('what is left broken', () => {
 });
 
 test("only a token Secret in the account's own namespace goes with it", () => {
-  const account = object('v1', 'ServiceAccount', 'app');
+  const account = inNs('ServiceAccount', 'app');
   const annotations = { 'kubernetes.io/service-account.name': 'app', 'kubernetes.io/service-account.uid': 'app' };
   const secrets = [['token'], ['opaque'], ['copy', 'far']].map(([name, namespace = 'ns']) =>
-    object('v1', 'Secret', name, { namespace, annotations }),
+    inNs('Secret', name, { namespace, annotations }),
   );
   const read = {
     op: 'list',

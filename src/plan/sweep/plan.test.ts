@@ -1,23 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { bundledCatalogue } from '../../catalogue/bundled.ts';
-import { Graph } from '../../graph/graph.ts';
-import { Snapshot } from '../../snapshot/snapshot.ts';
+import { graphOf } from '../../../test/support/graph.ts';
 import { planSweep } from './plan.ts';
 
 const SIZE = 8;
-const resource = {
-  group: 'example.com',
-  version: 'v1',
-  kind: 'Part',
-  plural: 'parts',
-  singular: 'part',
-  namespaced: true,
-  versions: ['v1'],
-  shortNames: [],
-  subresources: [],
-  verbs: ['list', 'delete'],
-};
 
 const owner = fc.record({ to: fc.nat(SIZE - 1), state: fc.constantFrom('alive', 'alive', 'gone', 'gone', 'replaced') });
 const part = fc.record({
@@ -46,11 +32,7 @@ function sweep(parts) {
     },
     spec: refersTo === null ? {} : { partRef: { name: `p${refersTo}` } },
   }));
-  const snapshot = new Snapshot({ source: 'cluster', server: '' }, 0, { resources: [resource], unavailable: [] });
-  for (const whole of [false, true]) {
-    snapshot.record({ read: { op: 'list', kind: 'Part.example.com', whole }, round: ++snapshot.round }, objects);
-  }
-  const graph = new Graph(snapshot, bundledCatalogue);
+  const graph = graphOf(objects, { reads: [{ op: 'list', kind: 'Part.example.com', whole: false }] });
   const { waves } = planSweep(graph, {}).plan;
   expect([...graph.wanted.keys()]).toEqual([]);
   return new Map(waves.flatMap((steps, wave) => steps.map(({ object }) => [Number(object.metadata.uid), wave])));

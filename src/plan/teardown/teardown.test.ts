@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { graphOf } from '../../../test/support/graph.ts';
+import { object } from '../../../test/support/world.ts';
 import { encodeHolder, holdKey } from '../../model/conventions.ts';
 import { refOf } from '../../model/ref.ts';
 import { objectionsTo } from './objections.ts';
@@ -8,17 +9,16 @@ import { planTeardown } from './teardown.ts';
 
 const CLEANUP = ['example.org/cleanup'];
 
-function object(apiVersion, kind, name, { metadata = {}, ...body } = {}) {
-  return { apiVersion, kind, metadata: { namespace: 'ns', name, uid: `uid-${name}`, ...metadata }, ...body };
-}
+const inNs = (type, name, body?) =>
+  object(type, `ns/${name}`, { ...body, metadata: { uid: `uid-${name}`, ...body?.metadata } });
 
 function custom(name, { kind = 'Thing', owners = [], link = { controller: true }, refers = [], ...metadata } = {}) {
   const ownerReferences = owners.map((owner) => ({ ...refOf(owner), ...link }));
   const spec = { refs: refers.map(refOf) };
-  return object('example.org/v1', kind, name, { metadata: { ownerReferences, ...metadata }, spec });
+  return inNs(`${kind}.example.org`, name, { metadata: { ownerReferences, ...metadata }, spec });
 }
 
-const space = object('v1', 'Namespace', 'ns', { metadata: { namespace: undefined } });
+const space = inNs('Namespace', 'ns', { metadata: { namespace: undefined } });
 
 function plan(objects, targets, request = {}) {
   const teardown = planTeardown(graphOf(objects), { targets, ...request });
@@ -50,7 +50,7 @@ describe('order', () => {
   });
 
   test('an object goes before the one that the catalogue says its controller needs', () => {
-    const context = object('core.cnrm.cloud.google.com/v1', 'ConfigConnectorContext', 'context', {
+    const context = inNs('ConfigConnectorContext.core.cnrm.cloud.google.com', 'context', {
       metadata: { finalizers: CLEANUP },
     });
     const topic = custom('topic', { finalizers: ['cnrm.cloud.google.com/finalizer'] });
@@ -78,10 +78,10 @@ describe('order', () => {
 
   test('an object that needs conversion goes before the webhook, and its CRD is not left without one', () => {
     const labels = { app: 'converter' };
-    const service = object('v1', 'Service', 'svc', { spec: { selector: labels } });
-    const backend = object('apps/v1', 'Deployment', 'converter', { spec: { template: { metadata: { labels } } } });
+    const service = inNs('Service', 'svc', { spec: { selector: labels } });
+    const backend = inNs('Deployment', 'converter', { spec: { template: { metadata: { labels } } } });
     const webhook = { clientConfig: { service: { namespace: 'ns', name: 'svc' } } };
-    const definition = object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'things.example.org', {
+    const definition = inNs('CustomResourceDefinition', 'things.example.org', {
       metadata: { namespace: undefined },
       spec: { names: { kind: 'Thing' }, conversion: { strategy: 'Webhook', webhook } },
     });
@@ -112,13 +112,13 @@ describe('order', () => {
   });
 
   test('a volume is left to its driver after the claim, unless it is to be retained', () => {
-    const claim = object('v1', 'PersistentVolumeClaim', 'claim');
+    const claim = inNs('PersistentVolumeClaim', 'claim');
     const volume = (policy) =>
-      object('v1', 'PersistentVolume', 'volume', {
+      inNs('PersistentVolume', 'volume', {
         metadata: { namespace: undefined, finalizers: CLEANUP },
         spec: { persistentVolumeReclaimPolicy: policy, claimRef: refOf(claim) },
       });
-    const attachment = object('storage.k8s.io/v1', 'VolumeAttachment', 'attachment', {
+    const attachment = inNs('VolumeAttachment.storage.k8s.io', 'attachment', {
       metadata: { namespace: undefined, finalizers: CLEANUP },
       spec: { source: { persistentVolumeName: 'volume' } },
     });
@@ -147,9 +147,9 @@ describe('scope', () => {
   });
 
   test('takes the children of a label, but not those of a successor', () => {
-    const repo = object('fleet.cattle.io/v1', 'GitRepo', 'shop');
+    const repo = inNs('GitRepo.fleet.cattle.io', 'shop');
     const labels = { 'fleet.cattle.io/repo-name': 'shop' };
-    const bundle = object('fleet.cattle.io/v1', 'Bundle', 'bundle', { metadata: { labels } });
+    const bundle = inNs('Bundle.fleet.cattle.io', 'bundle', { metadata: { labels } });
     const far = custom('far', { namespace: 'other', labels: { 'unmoor.dev/parent-uid': bundle.metadata.uid } });
     expect(plan([repo, bundle, far], [repo]).order).toEqual([['shop'], ['bundle'], ['far']]);
     const successor = { ...repo, metadata: { ...repo.metadata, uid: 'another' } };
@@ -183,7 +183,7 @@ describe('scope', () => {
 
   test('leaves a cluster-scoped object that names a namespaced owner, as the garbage collector does', () => {
     const tenant = custom('tenant');
-    const data = object('v1', 'Namespace', 'data', {
+    const data = inNs('Namespace', 'data', {
       metadata: { namespace: undefined, ownerReferences: [refOf(tenant)] },
     });
     const { order, warnings } = plan([tenant, data, custom('inside', { namespace: 'data' })], [tenant]);
@@ -192,9 +192,9 @@ describe('scope', () => {
   });
 
   test('remembers a child that was detached by an earlier attempt, but not one that was given a new label', () => {
-    const repo = object('fleet.cattle.io/v1', 'GitRepo', 'shop');
+    const repo = inNs('GitRepo.fleet.cattle.io', 'shop');
     const bundle = (parent) =>
-      object('fleet.cattle.io/v1', 'Bundle', 'bundle', {
+      inNs('Bundle.fleet.cattle.io', 'bundle', {
         metadata: { labels: { 'fleet.cattle.io/repo-name': parent } },
       });
     const remembered = [bundle('shop'), custom('child', { owners: [repo] })];
@@ -219,13 +219,8 @@ describe('scope', () => {
   });
 
   test('leaves to the namespace what Kubernetes would put back, and what may let the user in', () => {
-    const binding = (name, kind) =>
-      object('rbac.authorization.k8s.io/v1', 'RoleBinding', name, { roleRef: { name }, subjects: [{ kind, name }] });
-    const objects = [
-      object('v1', 'ServiceAccount', 'default'),
-      binding('people', 'Group'),
-      binding('robot', 'ServiceAccount'),
-    ];
+    const binding = (name, kind) => inNs('RoleBinding', name, { roleRef: { name }, subjects: [{ kind, name }] });
+    const objects = [inNs('ServiceAccount', 'default'), binding('people', 'Group'), binding('robot', 'ServiceAccount')];
     const { order, waves } = plan([space, ...objects], [space]);
     expect(order).toEqual([['robot'], ['ns']]);
     expect(waves[0].steps.map((step) => `${step.action} ${step.object.metadata.name}`).sort()).toEqual([
