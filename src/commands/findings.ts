@@ -1,6 +1,6 @@
 import { withImpact } from '../diagnose/advice-impact.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
-import { toFindings } from '../diagnose/findings.ts';
+import { foldAlike, toFindings } from '../diagnose/findings.ts';
 import type { Draft, Finding } from '../model/report.ts';
 import type { Inspection, Inspector } from '../read/inspector.ts';
 import type { Read } from '../snapshot/reads.ts';
@@ -12,7 +12,8 @@ export async function findingsOf(inspector: Inspector, diagnoses: readonly Diagn
     read.op !== 'list' ||
     read.namespace !== undefined ||
     (read.whole && !inspector.snapshot.kinds.get(read.kind)?.namespaced);
-  const { result, graph } = await inspector.ask((graph) => diagnoses.map((each) => withImpact(graph, each)), isNarrow);
+  const shown = foldAlike(diagnoses);
+  const { result, graph } = await inspector.ask((graph) => shown.map((each) => withImpact(graph, each)), isNarrow);
   return toFindings(graph, result);
 }
 

@@ -15,21 +15,33 @@ const MOST_ALIKE = 10;
 
 /** Diagnoses in the report's public form. */
 export function toFindings(graph: Graph, diagnoses: readonly Diagnosis[]): Finding[] {
-  const alike = groupBy(
-    diagnoses,
-    ({ cause, finalizer, culprit, objects }) => `${cause} ${finalizer} ${culprit?.kind} ${groupKindOf(objects[0])}`,
-  );
-  const folded = new Map(
-    [...alike.values()].filter(({ length }) => length > MOST_ALIKE).map((group) => [group[0], group]),
-  );
-  const hidden = new Set([...folded.values()].flatMap((group) => group.slice(1)));
-  return diagnoses
-    .filter((diagnosis) => !hidden.has(diagnosis))
-    .map((diagnosis) => {
-      const finding = toFinding(graph, diagnosis);
-      const group = folded.get(diagnosis);
-      return group ? fold(finding, group) : finding;
-    });
+  return foldAlike(diagnoses).map((diagnosis) => toFinding(graph, diagnosis));
+}
+
+export function foldAlike(diagnoses: readonly Diagnosis[]): Diagnosis[] {
+  const keyOf = ({ cause, finalizer, culprit, objects }: Diagnosis): string =>
+    `${cause} ${finalizer} ${culprit?.kind} ${groupKindOf(objects[0])}`;
+  const alike = groupBy(diagnoses, keyOf);
+  return diagnoses.flatMap((diagnosis) => {
+    const group = alike.get(keyOf(diagnosis)) ?? [];
+    if (group.length <= MOST_ALIKE) return diagnosis;
+    return diagnosis === group[0] ? fold(diagnosis, group) : [];
+  });
+}
+
+function fold(first: Diagnosis, group: readonly Diagnosis[]): Diagnosis {
+  const [, ...others] = new Set(group.flatMap(({ objects }) => objects));
+  const culprits = group.flatMap(({ culprit }) => (culprit ? describeRef(culprit) : []));
+  const summary = first.summarise(describeKinds(first.objects));
+  return {
+    ...first,
+    objects: [first.objects[0], ...others],
+    summarise: () => `${summary}; and ${formatCount(group.length - 1)} more cases like it`,
+    evidence: [
+      ...first.evidence,
+      ...(culprits.length > 0 ? [{ source: 'group' as const, text: `the culprits are ${listed(culprits)}` }] : []),
+    ],
+  };
 }
 
 function toFinding(graph: Graph, diagnosis: Diagnosis): Finding {
@@ -48,21 +60,6 @@ function toFinding(graph: Graph, diagnosis: Diagnosis): Finding {
     ...(since > 0 && { since: new Date(since).toISOString() }),
     evidence,
     remedies: diagnosis.advice.map((advice) => toRemedy(graph, diagnosis, advice)),
-  };
-}
-
-function fold(finding: Finding, group: readonly Diagnosis[]): Finding {
-  const objects = [...new Set(group.flatMap((diagnosis) => diagnosis.objects))].map(refOf);
-  const culprits = group.flatMap(({ culprit }) => (culprit ? describeRef(culprit) : []));
-  return {
-    ...finding,
-    count: objects.length,
-    objects,
-    summary: `${finding.summary}; and ${formatCount(group.length - 1)} more cases like it`,
-    evidence: [
-      ...finding.evidence,
-      ...(culprits.length > 0 ? [{ source: 'group' as const, text: `the culprits are ${listed(culprits)}` }] : []),
-    ],
   };
 }
 

@@ -288,7 +288,7 @@ describe('a prune that the catalogue declares', () => {
     inNs(`${kind}.fleet.cattle.io`, 'x', { finalizers: [`fleet.cattle.io/${finalizer}-finalizer`], ...rest });
 
   // A known fault: redaction hides the field that `prunes.namespace.path` names, so the impact lacks the namespace.
-  test.fails('may take a namespace of this cluster, although it deploys to another', () => {
+  test('may take a namespace of this cluster, although it deploys to another', () => {
     const repo = fleet('GitRepo', 'gitrepo', { spec: { deleteNamespace: true, targetNamespace: 'prod' } });
     const world = [repo, space('prod'), map('in', { namespace: 'prod' })];
     expect(judge(world, [remove(repo)], { named: [repo] }).deleted).toEqual(['in', 'prod', 'x']);

@@ -3,7 +3,6 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { unmoor } from '../../test/support/cli.ts';
@@ -26,9 +25,6 @@ import {
   workload,
 } from '../../test/support/world.ts';
 import { scanContexts } from '../commands/scan/contexts.ts';
-import { scan } from '../diagnose/diagnose.ts';
-import { toFindings } from '../diagnose/findings.ts';
-import { inspectFiles } from './offline.ts';
 
 const listOf = (items) => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
 const run = (args, input) =>
@@ -131,12 +127,9 @@ describe('a dump', () => {
     const items = Array.from({ length: 3000 }, (_, index) =>
       deleted(tree(`t${index}`, { spec: { secretName: `s${index}` } }), ['a.test/b']),
     );
-    const inspector = await inspectFiles(
-      ['-'],
-      Readable.from([Buffer.from(listOf([...items, object('Secret', 'shop/other')]))]),
-    );
-    const { result } = await inspector.ask((graph) => toFindings(graph, scan(graph)));
-    expect(result).toMatchObject([{ cause: 'dependency-missing', confidence: 'possible', count: 3000 }]);
+    expect(await findingsOf(['scan'], [...items, object('Secret', 'shop/other')])).toMatchObject([
+      { cause: 'dependency-missing', confidence: 'possible', count: 3000 },
+    ]);
   });
 
   test.each([

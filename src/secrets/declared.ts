@@ -12,7 +12,9 @@ export interface Declared {
 export function declaredFor(catalogue: Catalogue, kind: string, finalizers: readonly string[]): Declared {
   const entries = finalizers.flatMap((finalizer) => finalizerEntry(catalogue, finalizer, kind) ?? []);
   const tests = [
-    ...entries.flatMap(({ unless, prunes }) => [...valueTests(unless), ...valueTests(prunes?.remote)]),
+    ...entries.flatMap(({ unless, prunes }) =>
+      [unless, prunes?.remote, prunes?.namespace?.when].flatMap((it) => valueTests(it)),
+    ),
     // A GitOps object may deploy any kind.
     ...catalogue.finalizers.flatMap(({ prunes }) => valueTests(prunes?.except)),
   ];
@@ -27,7 +29,10 @@ export function declaredFor(catalogue: Catalogue, kind: string, finalizers: read
 }
 
 function pathsOf({ identifiers = [], prunes }: FinalizerEntry): string[] {
-  return [...identifiers, ...(prunes?.inventory ? withParts(prunes.inventory) : [])];
+  return [
+    ...identifiers,
+    ...[prunes?.inventory, prunes?.namespace?.path].flatMap((path) => (path ? withParts(path) : [])),
+  ];
 }
 
 /** The path holds names, or records that refer to objects. */

@@ -9,6 +9,7 @@ import { hasStatus } from '../../src/kube/errors.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { stringAt } from '../../src/model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../src/model/object.ts';
+import { describeObject } from '../../src/model/ref.ts';
 import type { Resource } from '../../src/model/resource.ts';
 import type { ControlPlane } from '../../src/testing/control-plane.ts';
 import { CLEANUP } from './world.ts';
@@ -17,6 +18,7 @@ const { namespace, crd, configMap, secret, claim, volume, statefulSet, pod } = b
 const KINDS: Resource[] = [namespace, crd, configMap, secret, claim, volume, statefulSet, pod, builtin.serviceAccount];
 const REVISIONS: Resource = { ...statefulSet, kind: 'ControllerRevision', plural: 'controllerrevisions' };
 const POLL = 400;
+const MOST_POLLS = 150;
 
 export class Surroundings {
   readonly #plane: ControlPlane;
@@ -40,16 +42,20 @@ export class Surroundings {
 
   /** Every object, once nothing has changed for a while and no namespace or CRD is on its way out. */
   async whenQuiet(): Promise<KubeObject[]> {
-    let before = '';
-    for (let calm = 0, polls = 0; polls < 600; polls++) {
+    let before = new Set<string>();
+    for (let calm = 0, polls = 0; ; polls++) {
       const objects = await this.read();
-      const state = objects.map(({ metadata }) => `${metadata.uid} ${metadata.resourceVersion}`).join();
-      calm = state === before && !objects.some((object) => isContainer(object) && isTerminating(object)) ? calm + 1 : 0;
+      const stateOf = ({ metadata }: KubeObject): string => `${metadata.uid} ${metadata.resourceVersion}`;
+      const restless = objects.filter((it) => !before.has(stateOf(it)) || (isContainer(it) && isTerminating(it)));
+      calm = restless.length === 0 && objects.length === before.size ? calm + 1 : 0;
       if (calm === 4) return objects;
-      before = state;
+      if (polls >= MOST_POLLS && calm === 0) {
+        const stuck = objects.filter(isTerminating).map((it) => `${describeObject(it)} ${finalizersOf(it)}`);
+        throw new Error(`not at rest: ${restless.map(describeObject).join(', ')}; terminating: ${stuck.join(', ')}`);
+      }
+      before = new Set(objects.map(stateOf));
       await sleep(POLL);
     }
-    throw new Error('the cluster did not come to rest');
   }
 
   async read(): Promise<KubeObject[]> {
