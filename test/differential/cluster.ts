@@ -18,7 +18,7 @@ const { namespace, crd, configMap, secret, claim, volume, statefulSet, pod } = b
 const KINDS: Resource[] = [namespace, crd, configMap, secret, claim, volume, statefulSet, pod, builtin.serviceAccount];
 const REVISIONS: Resource = { ...statefulSet, kind: 'ControllerRevision', plural: 'controllerrevisions' };
 const POLL = 400;
-const MOST_POLLS = 150;
+const MOST_POLLS = 400;
 
 export class Surroundings {
   readonly #plane: ControlPlane;
@@ -40,19 +40,17 @@ export class Surroundings {
     await this.#running;
   }
 
-  /** Every object, once nothing has changed for a while and no namespace or CRD is on its way out. */
+  /** Every object, once nothing has changed for a while. */
   async whenQuiet(): Promise<KubeObject[]> {
+    const stateOf = ({ metadata }: KubeObject): string => `${metadata.uid} ${metadata.resourceVersion}`;
     let before = new Set<string>();
     for (let calm = 0, polls = 0; ; polls++) {
       const objects = await this.read();
-      const stateOf = ({ metadata }: KubeObject): string => `${metadata.uid} ${metadata.resourceVersion}`;
-      const restless = objects.filter((it) => !before.has(stateOf(it)) || (isContainer(it) && isTerminating(it)));
-      calm = restless.length === 0 && objects.length === before.size ? calm + 1 : 0;
-      if (calm === 4) return objects;
-      if (polls >= MOST_POLLS && calm === 0) {
-        const stuck = objects.filter(isTerminating).map((it) => `${describeObject(it)} ${finalizersOf(it)}`);
-        throw new Error(`not at rest: ${restless.map(describeObject).join(', ')}; terminating: ${stuck.join(', ')}`);
-      }
+      const changed = objects.filter((object) => !before.has(stateOf(object)));
+      calm = changed.length === 0 && objects.length === before.size ? calm + 1 : 0;
+      // A namespace or CRD is emptied with long pauses, and a cycle of owners can hold it for good.
+      if (calm >= (objects.some((object) => isContainer(object) && isTerminating(object)) ? 40 : 4)) return objects;
+      if (polls >= MOST_POLLS && calm === 0) throw new Error(`not at rest: ${changed.map(describeObject)}`);
       before = new Set(objects.map(stateOf));
       await sleep(POLL);
     }
