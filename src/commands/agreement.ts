@@ -13,6 +13,8 @@ export interface Proposal extends Remarks {
   inspector: Inspector;
   /** The steps that need consent now. Default: all. */
   asks?: readonly Step[];
+  /** What else the report shows of those steps, such as each field that they overwrite. */
+  details?: readonly string[];
   /** The planner's own reasons against carrying it out. */
   refusals?: Finding[];
 }
@@ -28,12 +30,16 @@ export class Agreement {
     this.#keys = new Set(keys);
   }
 
-  covers({ plan, asks = stepsOf(plan) }: Proposal, assessment: Assessment): boolean {
-    return keysOf(asks, assessment).every((key) => this.#keys.has(key));
+  /** Once the work has begun, details may differ: our own writes change them, and cleanups make objects of their own. */
+  covers(proposal: Proposal, assessment: Assessment, hasBegun: boolean): boolean {
+    const { plan, asks = stepsOf(plan) } = proposal;
+    const keys = [...keysOf(asks, assessment), ...(hasBegun ? [] : detailsOf(proposal, assessment))];
+    return keys.every((key) => this.#keys.has(key));
   }
 
   with(proposal: Proposal, assessment: Assessment): Agreement {
-    return new Agreement(proposal, [...this.#keys, ...keysOf(stepsOf(proposal.plan), assessment)]);
+    const keys = [...keysOf(stepsOf(proposal.plan), assessment), ...detailsOf(proposal, assessment)];
+    return new Agreement(proposal, [...this.#keys, ...keys]);
   }
 }
 
@@ -45,4 +51,8 @@ function keysOf(steps: readonly Step[], { effects, cascade }: Assessment): strin
     ...steps.filter(needsConsent).map(consentKey),
     ...effects.filter(isGrave).map(({ effect, cause }) => `${effect} ${cause}`),
   ];
+}
+
+function detailsOf({ details = [] }: Proposal, { effects }: Assessment): string[] {
+  return [...details, ...effects.flatMap(({ effect, cause, restorable }) => (restorable ? [] : `${effect} ${cause}`))];
 }

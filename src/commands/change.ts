@@ -12,7 +12,7 @@ import type { KubeClient } from '../kube/api.ts';
 import { isProblem } from '../model/causes.ts';
 import { getOrCreate, uniqueBy } from '../model/collections.ts';
 import { MINUTE } from '../model/duration.ts';
-import { UnmoorError } from '../model/errors.ts';
+import { UnmoorError, UsageError } from '../model/errors.ts';
 import type { Draft, Gap, Note, Report, StepReport } from '../model/report.ts';
 import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '../model/step.ts';
 import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
@@ -68,6 +68,7 @@ export async function changing(
   host: Host,
   work: (change: Change) => Promise<Conclusion | undefined>,
 ): Promise<ChangeResult> {
+  checkLimits(request);
   const catalogue = await loadCatalogue(request.rules ?? [], request.stdin);
   const journal = openJournal(request.env);
   return withClient(request, { connections: request.concurrency }, async (client) => {
@@ -75,6 +76,11 @@ export async function changing(
     host.onEvent?.({ type: 'connected', server, context });
     return new Change({ command, request, host, client, journal, catalogue }).conduct(work);
   });
+}
+
+function checkLimits({ timeout = 0, concurrency = 1, qps = 1 }: Limits): void {
+  if (!(timeout >= 0 && Number.isInteger(concurrency) && concurrency > 0 && qps > 0))
+    throw new UsageError('timeout is 0 or more, concurrency is a whole number from 1, and qps is above 0');
 }
 
 interface Setting {
@@ -204,7 +210,7 @@ export class Change {
       }
       const isSaved = ({ action, object }: Step): boolean => action === 'save' && this.#saved.has(object.metadata.uid);
       const precautions = assessment.precautions.map((steps) => steps.filter((step) => !isSaved(step)));
-      if (!this.#agreement.covers(proposal, assessment)) {
+      if (!this.#agreement.covers(proposal, assessment, this.#executor !== undefined)) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
         const report = this.#report(proposal, steps, assessment.effects);
         const consent = await host.confirm(this.#publish(report));

@@ -5,8 +5,9 @@ export type MessageClass = 'failure' | 'refusal' | 'wait' | 'activity';
 
 const ABOUT_DELETION = /delet|finaliz|clean-?up|terminat|teardown|destroy|deprovision|uninstall/i;
 const FAILURE =
-  /error|fail|cannot|can't|unable|could not|denied|forbidden|not ?found|timed? ?out|invalid|unauthori[sz]ed/i;
-const REFUSAL = /refus|not (supported|allowed|permitted)/i;
+  /error|fail|cannot|can't|unable|could not|denied|forbidden|not ?found|timed? ?out|invalid|unauthori[sz]ed|refus/i;
+/** A connection that is refused is no decision of the controller. */
+const REFUSAL = /(?<!conn(ection)?[ _]?(was )?|actively )refus|not (supported|allowed|permitted)/i;
 const DELIBERATE_WAIT = /IsBlocked|blocked|HasDependents|in[- ]?use|still (used|referenced|has)/i;
 
 export function isAboutDeletion({ type, reason = '', message = '' }: Condition): boolean {

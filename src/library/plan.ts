@@ -14,7 +14,7 @@ export interface Result extends Report {
 export interface Plan {
   /** The impact and the steps, to show to whoever decides. A refusal has findings and no steps. */
   report: Report;
-  /** Journals, acts and verifies, against the cluster as it is by then. It does nothing that `report` did not show. */
+  /** Journals, acts and verifies, against the cluster as it is by then. It stops if that calls for more than `report` showed. */
   execute(options?: ExecuteOptions): Promise<Result>;
 }
 

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { unmoor } from '../support/cli.ts';
 import { configMap, ownerReference } from '../support/manifests.ts';
 
-const { planDelete, planFix, readCluster, readFiles, scan, why } = library;
+const { planApply, planDelete, planFix, planRestore, planSweep, readCluster, readFiles, scan, why } = library;
 let plane;
 let env;
 
@@ -76,4 +76,46 @@ it('executes nothing of a refused plan', async () => {
   const plan = await planDelete(plane.client, ['cm/kept'], { env });
   expect(await plan.execute()).toMatchObject({ finished: false, steps: [], findings: [{ cause: 'protected' }] });
   expect(await plane.get(kept)).toEqual(kept);
+});
+
+it.each([
+  ['a blank selector', (client) => planDelete(client, ['cm'], { env, selector: ' ' })],
+  ['a blank namespace', (client) => planDelete(client, ['cm/a'], { env, namespace: '' })],
+  ['two scopes', (client) => planDelete(client, ['cm'], { env, selector: 'a', namespace: 'b', allNamespaces: true })],
+  ['targets beside files', (client) => planDelete(client, ['cm/a'], { env, filename: ['a.yaml'] })],
+  ['a sweep with a blank selector', (client) => planSweep(client, { env, selector: '' })],
+  ['a sweep of copies of no kind', (client) => planSweep(client, { env, duplicates: '' })],
+  ['a restore to a blank namespace', (client) => planRestore(client, { env, namespace: '' })],
+  ['a blank finalizer', (client) => planFix(client, 'cm/far', { env, finalizers: [''] })],
+  ['no requests at all', async (client) => (await planDelete(client, ['cm/a'], { env })).execute({ qps: 0 })],
+])('refuses %s, as the command line does', async (_, call) => {
+  await expect(async () => call(plane.client)).rejects.toMatchObject({ code: 'usage' });
+});
+
+it('starts no cleanup that the plan did not show, but takes a newcomer that restore can bring back', async () => {
+  const [parent] = await plane.create(configMap({ name: 'growing' }));
+  const ownerReferences = [ownerReference(parent)];
+  const plan = await planDelete(plane.client, ['cm/growing'], { env });
+  const [plain, database] = await plane.create(
+    configMap({ name: 'plain', ownerReferences }),
+    configMap({ name: 'database', ownerReferences, finalizers: ['example.test/drop'] }),
+  );
+  expect(await plan.execute({ timeout: 1000 })).toMatchObject({ finished: false });
+  expect([await plane.get(parent), await plane.get(database)]).toEqual([parent, database]);
+  await plane.kubectl(['patch', 'cm/database', '--type=merge', '-p', '{"metadata":{"finalizers":null}}']);
+  expect([(await plan.execute()).finished, await plane.get(plain)]).toEqual([true, undefined]);
+});
+
+it('overwrites no field or value that the plan did not show', async () => {
+  const settings = (data) => configMap({ name: 'settings' }, data);
+  const plan = (data) => planApply(plane.client, [settings(data)], { env });
+  await (await plan({ a: '1', b: '1' })).execute();
+  const stale = await plan({ a: '2', b: '1' });
+  for (const data of [
+    { a: '1', b: 'newer' },
+    { a: 'newer', b: '1' },
+  ]) {
+    await (await plan(data)).execute();
+    expect([(await stale.execute()).finished, (await plane.get(settings())).data]).toEqual([false, data]);
+  }
 });

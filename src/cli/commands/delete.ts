@@ -1,5 +1,4 @@
 import { Option } from 'commander';
-import { UsageError } from '../../model/errors.ts';
 import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { checkStdin, repeatable } from '../flags.ts';
@@ -52,7 +51,7 @@ export function registerDelete(cli: Cli): void {
     );
 
   addChangeFlags(addRulesFlag(command)).action(async (words: string[], flags: DeleteFlags) => {
-    checkUsage(words, flags);
+    checkStdin(flags.filename, flags.rules);
     const { deleteObjects } = await import('../../commands/delete/delete.ts');
     const { filename, recursive, helmRelease, selector, namespace, allNamespaces, allowGaps, ignoreNotFound } = flags;
     const targets = { targets: words, filename, recursive, helmRelease, selector, namespace, allNamespaces };
@@ -63,20 +62,4 @@ export function registerDelete(cli: Cli): void {
   });
   // Waves make a picture, which the plans of the other commands that write do not.
   command.options.find(({ long }) => long === '--output')?.choices(OUTPUT_FORMATS);
-}
-
-function checkUsage(words: string[], flags: DeleteFlags): void {
-  const { filename, helmRelease, selector, namespace, rules } = flags;
-  if ([words.length > 0, filename, helmRelease !== undefined].filter(Boolean).length !== 1) {
-    throw new UsageError('say what to delete, in one way: TYPE/NAME…, TYPE -l LABELS, -f PATH or --helm-release NAME');
-  }
-  // An empty value is what an unset shell variable gives. It must not widen or move the deletion.
-  if (selector?.trim() === '') throw new UsageError('--selector needs a label');
-  if (namespace === '') throw new UsageError('--namespace needs a name');
-  if (selector && (words.length > 1 || words[0]?.includes('/'))) {
-    throw new UsageError('-l takes types and no names, such as: delete deployments,services -l app=shop');
-  }
-  if (flags.allNamespaces && !(selector && words.length > 0)) throw new UsageError('-A goes with TYPE and -l');
-  if (flags.recursive && !filename) throw new UsageError('-R goes with -f');
-  checkStdin(filename, rules);
 }

@@ -1,5 +1,4 @@
 import { Option } from 'commander';
-import { UsageError } from '../../model/errors.ts';
 import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { checkStdin, repeatable } from '../flags.ts';
@@ -38,7 +37,6 @@ export function registerFix(cli: Cli): void {
     );
 
   addChangeFlags(addRulesFlag(command)).action(async (words: string[], flags: FixFlags) => {
-    if (flags.finalizer?.some((name) => name.trim() === '')) throw new UsageError('--finalizer needs a name');
     const { fix } = await import('../../commands/fix/fix.ts');
     const { force, finalizer: finalizers, keep, logs, rules } = flags;
     checkStdin(rules, logs);

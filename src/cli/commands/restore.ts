@@ -28,11 +28,10 @@ export function registerRestore(cli: Cli): void {
     );
 
   addChangeFlags(command).action(async (run: string | undefined, flags: RestoreFlags) => {
-    // An empty value is what an unset shell variable gives. It must not widen the restore.
-    if (flags.namespace === '') throw new UsageError('--namespace needs a name');
     if (!flags.list && flags.prune === undefined) return runRestore(cli, run, flags);
     if (run !== undefined) throw new UsageError(`${flags.list ? '--list' : '--prune'} takes no run`);
-    if (flags.namespace) throw new UsageError('--list and --prune work on whole runs, and take no --namespace');
+    if (flags.namespace !== undefined)
+      throw new UsageError('--list and --prune work on whole runs, and take no --namespace');
     const { showRuns, forgetRuns } = await import('../runs.ts');
     const { terminal } = cli;
     cli.exitWith(

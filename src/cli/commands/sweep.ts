@@ -34,8 +34,6 @@ export function registerSweep(cli: Cli): void {
   addChangeFlags(addRulesFlag(command)).action(async (flags: SweepFlags) => {
     // An empty value is what an unset shell variable gives. It must not widen the sweep.
     if (!flags.namespace && !flags.allNamespaces) throw new UsageError('say where to sweep: -n NAMESPACE, or -A');
-    if (flags.duplicates === '') throw new UsageError('--duplicates needs a kind');
-    if (flags.selector?.trim() === '') throw new UsageError('--selector needs a label');
     const { sweep } = await import('../../commands/sweep/sweep.ts');
     const { namespace, selector, adopt, duplicates, allowGaps } = flags;
     await runChange(cli, flags, (request, host) =>

@@ -1,8 +1,10 @@
 import { JournalError } from '../../journal/format.ts';
+import { stringifyExactly } from '../../model/exact-json.ts';
 import { isTerminating } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { Outcome, Step } from '../../model/step.ts';
 import { type ApplyItem, fail, hasFailed, isOpen, isWrite } from '../../plan/apply/decision.ts';
+import { diffObjects } from '../../plan/apply/fields/diff.ts';
 import { nextWave, urgencyOf } from '../../plan/apply/order.ts';
 import { adoptionsIn } from '../../plan/apply/owners.ts';
 import { quote } from '../../plan/apply/refusals.ts';
@@ -33,7 +35,13 @@ export async function applySet(preflight: Preflight, onlyAskToRemove = false): P
     if (timedOut || change.timeout === 0 || set.some(hasFailed)) await refuseWaiting(preflight, timedOut);
     const { plan, writes, removals } = planSet(set, settings);
     const asks = onlyAskToRemove ? removals : writes;
-    return { plan, asks, inspector: preflight.inspector, refusals: findingsIn(set) };
+    return {
+      plan,
+      asks,
+      details: asks.flatMap(overwrittenBy),
+      inspector: preflight.inspector,
+      refusals: findingsIn(set),
+    };
   };
 
   for (;;) {
@@ -56,6 +64,13 @@ export async function applySet(preflight: Preflight, onlyAskToRemove = false): P
   }
   const finished = !set.some(hasFailed) && !set.some(isOpen);
   return { finished, verified: preflight.gaps.length === 0, findings: findingsIn(set) };
+}
+
+/** Each field that a write changes, with the value that it has now. */
+function overwrittenBy(step: Step): string[] {
+  if (step.action !== 'configure' && step.action !== 'replace') return [];
+  const { object, result } = step;
+  return diffObjects(object, result).map(({ path, before }) => stringifyExactly([object.metadata.uid, path, before]));
 }
 
 /** True when the work can go on, with all that the wave has outdated checked again. */

@@ -5,6 +5,7 @@ import { resolveTargets } from '../../read/targets.ts';
 import { type ChangeRequest, type ChangeResult, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { unfinishedOperations } from '../recreate.ts';
+import { checkNotBlank } from '../usage.ts';
 import { keep } from './keep.ts';
 import { repair } from './repair.ts';
 
@@ -25,6 +26,7 @@ export interface FixRequest extends ChangeRequest {
 /** Makes the least damaging repair of what `why` finds. */
 export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
   const { force = false, finalizers = [], allowDataLoss } = request;
+  checkNotBlank({ finalizer: finalizers });
   // Whoever names a release has decided to let the object go after all.
   const isReleasing = force || finalizers.length > 0;
   if (request.keep && isReleasing)

@@ -1,5 +1,6 @@
 import { type ChangeRequest, type ChangeResult, changing } from '../change.ts';
 import type { Host } from '../host.ts';
+import { checkNotBlank } from '../usage.ts';
 import { findDoubles } from './doubles.ts';
 import { proposeRestore } from './propose.ts';
 
@@ -12,6 +13,7 @@ export interface RestoreRequest extends ChangeRequest {
 
 /** Re-creates what a run removed, from the journal. */
 export function restore(request: RestoreRequest, host: Host): Promise<ChangeResult> {
+  checkNotBlank({ namespace: request.namespace });
   return changing('restore', request, host, async (change) => {
     const proposal = await change.agree(async () => ({
       ...(await proposeRestore(change.client, change.journal, request.run, request.namespace)),

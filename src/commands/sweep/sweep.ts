@@ -16,6 +16,7 @@ import type { Proposal } from '../agreement.ts';
 import { type Change, type ChangeRequest, type ChangeResult, type Conclusion, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { diagnoseStalls } from '../stalls.ts';
+import { checkNotBlank } from '../usage.ts';
 import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from './copies.ts';
 import { watchOwners } from './recreated-owners.ts';
 import { newReferrerFindings, recheckOwners, type SweepRun, type Verification } from './verify.ts';
@@ -45,6 +46,9 @@ interface Sweep {
 
 /** Deletes orphans, or runaway copies, without waiting for the garbage collector. */
 export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> {
+  checkNotBlank({ namespace: request.namespace });
+  checkNotBlank({ selector: request.selector }, 'a label');
+  checkNotBlank({ duplicates: request.duplicates }, 'a kind');
   return changing(request.duplicates ? COPIES_COMMAND : 'sweep', request, host, async (change) => {
     const watches = new Watches(change.client, request.namespace);
     const context = { change, request, watches };
