@@ -1,10 +1,7 @@
 // Which fields name a resource outside the cluster, so that someone can find it after its object has gone.
+import { CLOUD_RESOURCE } from './pairs.ts';
 import { maskCredentials, originOf } from './text.ts';
 
-const AWS_ID =
-  '(i|vol|snap|ami|sg|subnet|vpc|vpce|eni|igw|nat|rtb|acl|eipalloc|eipassoc|tgw|tgw-attach|pcx|pl|lt|fs|fsap)-[0-9a-f]{8}([0-9a-f]{9})?';
-/** ARNs, Azure and Google resource paths, and the IDs of EC2. */
-const CLOUD_RESOURCE = new RegExp(`^((arn:|/subscriptions/|projects/[^/]+/)[\\w:/.@+*()-]+|${AWS_ID})$`);
 const URL_KEY = /((^|[-_/.])url|[a-z](URL|Url)|selfLink)s?$/;
 const ID_KEY = /((^|[-_/.])(id|arn)|[a-z](ID|Id|ARN|Arn)|[eE]xternal-?[nN]ame|[hH]andle|dnsName|hostname)s?$/;
 /** Some IDs are half of a login, or all of it: `secretID`, `auth.id`. */

@@ -8,8 +8,8 @@ const POD = '{containers,initContainers}.{name,image}';
 
 /** On any kind. A custom kind has no known schema, so these values are checked for credentials too. */
 export const ON_EVERY_KIND = [
-  'status.conditions.{type,status,reason,lastTransitionTime}',
-  'status.{phase,state,completionTime}',
+  'status.conditions.{type,status,lastTransitionTime}',
+  'status.completionTime',
   'spec.selector.*',
   'spec.{template,jobTemplate.spec.template}.metadata.labels.*',
   `spec.{template,jobTemplate.spec.template}.spec.${POD}`,
@@ -69,10 +69,13 @@ export const REFERENCE_PARTS = ['apiVersion', 'apiGroup', 'group', 'kind', 'name
 
 /** The keys of the numbers that stay in a custom kind: those that count objects or tries. */
 export const COUNTS =
-  /replicas|instances|desired|count|size|limit|length|number|completions|parallelism|shards|partitions|copies|keep|retain|retention|revision|generation|collision|attempt|retr(y|ies)|failures/i;
+  /replicas|instances|desired|(?<!ac)count|size|limit|length|(?<!(account|card|pin).?)number|completions|parallelism|shards|partitions|copies|keep|retain|retention|revision|generation|collision|attempt|retr(y|ies)|failures/i;
 
 /** Other programs' words. They stay, scrubbed. */
 export const MESSAGES = ['message', 'status.conditions.message'];
+
+/** Meant to be one word, though some controllers write a whole error there. */
+export const STATUS_WORDS = ['status.{phase,state}', 'status.conditions.reason'];
 
 /** Keys of annotations, in which `*` is any text. */
 export const ANNOTATIONS = [

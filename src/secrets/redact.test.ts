@@ -151,5 +151,13 @@ it('hides a 64-bit integer as it does any number, and tells two apart', () => {
   const [a, b] = [9223372036854775001n, 9223372036854775002n].map(integerOf);
   const { spec } = redact(widget({ spec: { a, b } }));
   expect([spec.a, spec.a === spec.b]).toEqual([expect.stringMatching(/^redacted:/), false]);
-  expect(maskFields(a, 'password', String)).toBe(maskFields(1234, 'password', String));
+  expect(maskFields(a, ['password'], String)).toBe(maskFields(1234, ['password'], String));
+});
+
+it('scrubs an error that stands where one word is meant to', () => {
+  const words = (text) => ({ phase: text, state: text, conditions: [{ type: 'Ready', reason: text }] });
+  expect(redact(widget({ status: words('failed: {Magic:swordfish}') })).status).toEqual(
+    words('failed: {Magic:[redacted]}'),
+  );
+  expect(redact(widget({ status: words('EC2V2NotOK4Me9x1Z') })).status).toEqual(words('EC2V2NotOK4Me9x1Z'));
 });

@@ -41,6 +41,7 @@ const MOST_RULES = 2000;
 
 const COMMON = [
   pathTree<Use>(keep.ON_EVERY_KIND, checked(neededValue)),
+  pathTree<Use>(keep.STATUS_WORDS, (text) => (/^\w+$/.test(text) ? text : scrub(text))),
   // The program's name helps to find a controller. Its arguments are hidden in `redactValue`.
   pathTree<Use>(['{spec,spec.template.spec,spec.jobTemplate.spec.template.spec}.containers.command'], (word) =>
     /^[\w./-]+$/.test(word) ? word : undefined,

@@ -19,6 +19,7 @@ it.each([
   ['Get "https://[::1]:6443/api": EOF (see http://[::1])', 'Get "https://[::1]:6443": EOF (see http://[::1])'],
   ['login with password=a,b: connection refused', 'login with password=[redacted]: connection refused'],
   ['{Host:db Password:two words Port:5432}', '{Host:db Password:[redacted] Port:5432}'],
+  ['Authorization: Basic dTpw== failed', 'Authorization: [redacted] failed'],
 ])('shows what is around the secret in %s', (text, shown) => {
   expect(scrub(text)).toBe(shown);
 });
@@ -31,6 +32,13 @@ it.each([
   'failed to refresh token: context deadline exceeded',
   'failed to retrieve credentials: NoCredentialProviders: no valid providers in chain',
   'password authentication failed for user "app" (using password: YES)',
+  'failed to read credentials: i/o timeout',
+  'failed to get auth: 401 Unauthorized',
+  'could not get secret: shop/db-login',
+  'error syncing key: shop/blue',
+  'KMS key: arn:aws:kms:us-east-1:123456789012:key/7a62c49f is pending deletion',
+  'still has subnet=subnet-0123456789abcdef0 in vpc=vpc-0123456789abcdef0',
+  'SecretStore: vault is not ready; secretName: db',
   'bearer token has expired; Basic authentication is off',
   'secrets "db" is forbidden: User "system:serviceaccount:external-secrets:external-secrets" cannot get resource "secrets"',
   'User "oidc:ann@example.test" cannot list resource "pods" in API group ""',
@@ -78,11 +86,14 @@ it('shows the fields that someone asked to see, but for their credentials', () =
     ],
     secretKeyRef: { name: 'db', key: 'password' },
     pin: 1234,
+    passwords: { ann: ['d'] },
+    secret: { secretName: 'tls' },
   };
-  expect(maskFields(fields, '', maskCredentials)).toEqual({
+  expect(maskFields(fields, [], maskCredentials)).toEqual({
     ...fields,
     args: ['--log-format=json', '--token', '[redacted]', '--password=[redacted]'],
     env: [fields.env[0], { name: 'API_KEY', value: '[redacted]' }],
     pin: '[redacted]',
+    passwords: { ann: ['[redacted]'] },
   });
 });

@@ -77,17 +77,32 @@ const UNMASKED = String.raw`(?!\\*["']?(?:\[redacted\]|\(hidden\)))`;
 const SHAPES = [
   /()-----BEGIN [A-Z ]+-----.*?(?:-----END [A-Z ]+-----|$)/gs,
   /()\beyJ[\w-]{8,}(?:\.[\w-]+){0,4}/g,
-  /()\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[_-](?:live|test|proj|ant)[_-]|whsec_|hv[sb]\.)[\w-]{6,}/g,
-  /(\b[Bb]earer )(?!tokens?\b|auth|realm=|error=)[\w.~+/=-]+/g,
+  /()\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[_-](?:live|test|proj|ant)[_-]|whsec_|hv[sb]\.|ya29\.)[\w-]{6,}/g,
+  /(\b(?:[Bb]earer|BEARER) )(?!tokens?\b|auth|realm=|error=)[\w.~+/=-]+/g,
   /(\b(?:Basic|Negotiate|NTLM) )(?![A-Z]?[a-z]+\b)[\w+/=-]{4,}/g,
+  /()\$(?:2[aby]|apr1|argon2\w*|[156])\$[\w./$=,+]{16,}/g,
+  // A URL that is encoded, or has lost its scheme.
+  /(\b[a-z]{2,30}%3A%2F%2F)[\w%.~+-]+/gi,
+  /(\/[\w.-]{0,80}\?)(?=[\w.-]{1,80}=)[^\s"]*[^\s"'\\,;:.)]/g,
+  // Go's parsers quote what they cannot read: a password that holds a slash, or the bytes around a fault.
+  /(\binvalid port \\*":)[^"\\]+/g,
+  /(\.\.\.\|).{1,200}?(?=\|\.\.\.)/gs,
+  new RegExp(String.raw`(\bIDENTIFIED (?:WITH \w+ )?BY )${UNMASKED}${VALUE}`, 'g'),
+  new RegExp(
+    String.raw`(\b(?:(?:mysql\w*|mariadb|mongo\w*|sshpass|login)(?: \S+){0,8}? -p ?|redis-cli(?: \S+){0,8}? -a ))${UNMASKED}${VALUE}`,
+    'g',
+  ),
+  // An environment variable, as YAML or Go prints it.
+  /(\{[A-Z][A-Z\d_]{1,80} )\S+(?= nil\})/g,
+  new RegExp(String.raw`(\bname: \S{1,80}[,\s]+value: )${UNMASKED}${VALUE}`, 'g'),
   // A connection string with no scheme, as in `user:password@tcp(host)`.
   /((?:^|[\s"'=(])(?<!User \\*")(?!arn:|serviceAccount:))[\w.-]{1,64}:(?!\/\/|\\*["'])\S{1,200}(?=@(?!sha\d+:)[\w([])/g,
   /( (?:-u|--user)[ =])[^\s:]+:\S+/g,
-  new RegExp(String.raw`((?:^|[\s"'[])--?[\w-]{0,40}${CREDENTIAL}(?:\\*",\s?| +))(?!-)${UNMASKED}${VALUE}`, 'gi'),
+  new RegExp(String.raw`((?:^|[\s"'[])--?[\w.-]{0,40}${CREDENTIAL}(?:\\*",\s?| +))(?!-)${UNMASKED}${VALUE}`, 'gi'),
   new RegExp(String.raw`(<(?:\w{0,40}${CREDENTIAL})>)[^<]+(?=</)`, 'gi'),
   new RegExp(String.raw`((?:${CREDENTIAL}|\.value)\]?: \w+ value: )${UNMASKED}${VALUE}`, 'gi'),
   new RegExp(
-    String.raw`(\b(?:password|passphrase|token|credentials?|(?:api|secret|access|license) ?key)(?: is| was)? )${NOT_A_NAME}${UNMASKED}(?=\\*["']|[a-z]{0,40}[\d!#$%&*+@^~])(?![\d.]{1,3}\b|\S{0,64}:\/\/)${VALUE}`,
+    String.raw`(\b(?:password|passphrase|token|credentials?|client secret|(?:api|secret|access|license) ?key)(?: is| was| provided:)? )${NOT_A_NAME}${UNMASKED}(?=\\*["']|[a-z]{0,40}[\d!#$%&*+@^~])(?![\d.]{1,3}\b|\S{0,64}:\/\/)${VALUE}`,
     'gi',
   ),
 ];

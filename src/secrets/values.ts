@@ -19,6 +19,12 @@ export function hideSecretValues(message: string, objects: Iterable<Manifest | u
   return hideValues(message, [...secrets.flatMap(({ data, stringData }) => [data, stringData]), ...copies]);
 }
 
+/** The data of the Secrets that an object carries within it, as a template or a manifest to deploy. */
+export function embeddedSecretData(value: unknown): unknown[] {
+  if (isRecord(value) && value.kind === 'Secret') return [value.data, value.stringData];
+  return isRecord(value) || Array.isArray(value) ? Object.values(value).flatMap(embeddedSecretData) : [];
+}
+
 /** Each of `held` is a value, or a map or list of them, in base64 or not. A server may quote it in any spelling. */
 export function hideValues(message: string, held: readonly unknown[]): string {
   const values = held

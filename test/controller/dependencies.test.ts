@@ -42,6 +42,7 @@ test("keeps credentials, and the values of the Secrets that it read, out of an o
       if (!login) return wait('missing');
       const message = `rejected ${atob(login.data.word)} at https://zq7x@db.test/zq7x`;
       log.info({ password: 'zq7x', err: new Error('token=zq7x') }, 'dialling redis://:zq7x@cache');
+      log.child({ step: 1 }).info({ reply: message }, message);
       event('Warning', 'Rejected', message);
       setCondition({ type: 'LoggedIn', status: 'False', reason: 'Rejected', message });
       throw new Error(message);

@@ -10,7 +10,7 @@ import type { ConditionChange } from '../context.ts';
 import type { Controller } from '../controller.ts';
 import { keyOf } from '../informer.ts';
 import type { Kind } from '../kind.ts';
-import type { Logger } from '../logger.ts';
+import { childLogger, type Logger } from '../logger.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Tracker } from '../tracker.ts';
 import type { CreationBudget } from './budget.ts';
@@ -84,7 +84,9 @@ export class Pass {
 
   get log(): Logger {
     const { namespace, name } = this.object.metadata;
-    this.#log ??= this.runtime.log.child({ kind: this.controller.kind.kind, namespace, name });
+    this.#log ??= childLogger(this.runtime.log, { kind: this.controller.kind.kind, namespace, name }, (text) =>
+      this.scrub(text),
+    );
     return this.#log;
   }
 

@@ -4,7 +4,7 @@ import type { Manifest } from '../../../model/object.ts';
 import type { FieldChange } from '../../../model/report.ts';
 import { maskFields } from '../../../secrets/fields.ts';
 import { maskCredentials } from '../../../secrets/text.ts';
-import { HIDDEN, isSecret } from '../../../secrets/values.ts';
+import { embeddedSecretData, HIDDEN, hideValues, isSecret } from '../../../secrets/values.ts';
 import { entries, type Pair, partsOf, rootPair } from './align.ts';
 import { contentOf } from './content.ts';
 import { describePath, type FieldPath, fieldPath, keyOf, startsWith } from './field-set.ts';
@@ -22,10 +22,11 @@ const OPEN_IN_SECRETS = [
 /** The fields that differ, with credentials and the values of a Secret masked. */
 export function diffObjects(before: Manifest, after: Manifest, options = { status: false }): FieldChange[] {
   const shape = shapeOf(before, after);
+  const embedded = isSecret(before) ? [] : embeddedSecretData([before, after]);
   const shown = (path: FieldPath, value: unknown): unknown =>
     isSecret(before) && !OPEN_IN_SECRETS.some((open) => startsWith(path, open))
       ? HIDDEN
-      : maskFields(value, keyAt(path), maskCredentials);
+      : maskFields(value, keysOf(path), (text) => maskCredentials(hideValues(text, embedded)));
   return differences(rootPair(contentOf(before, options), contentOf(after, options), shape)).map(
     ({ path, live, wanted }) => ({
       op: live === undefined ? 'add' : wanted === undefined ? 'remove' : 'change',
@@ -37,9 +38,10 @@ export function diffObjects(before: Manifest, after: Manifest, options = { statu
 }
 
 /** An environment variable's value goes by the variable's name. */
-function keyAt(path: FieldPath): string {
-  const [item = '', last = ''] = ['', ...path].slice(-2);
-  return last === 'f:value' ? String(keyOf(item).name ?? item.slice(2)) : last.slice(2);
+function keysOf(path: FieldPath): string[] {
+  return path
+    .map((step, at) => (step === 'f:value' ? `f:${keyOf(path[at - 1] ?? '').name ?? 'value'}` : step))
+    .flatMap((step) => (step.startsWith('f:') ? step.slice(2) : []));
 }
 
 function differences(pair: Pair): Pair[] {

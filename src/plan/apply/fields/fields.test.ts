@@ -172,6 +172,21 @@ describe('the diff', () => {
     expect(diffObjects(live, after).map(({ path }) => path)).toEqual(['spec.env']);
   });
 
+  it('hides what is below the name of a credential, or in an embedded Secret, and shows the rest', () => {
+    const version = (n) =>
+      object({
+        spec: {
+          credentials: { json: `LEAK${n}`, secretName: `login-${n}` },
+          tokens: [{ value: `LEAK${n}` }],
+          env: { API_TOKEN_PROD: `LEAK${n}`, MODE: `mode-${n}` },
+          manifest: { kind: 'Secret', data: { a: `EMBEDDED${n}` } },
+        },
+      });
+    const shown = diffObjects(version(1), version(2)).map(({ after }) => after);
+    expect(shown).toEqual(expect.arrayContaining(['login-2', 'mode-2']));
+    expect(JSON.stringify(diffObjects(version(1), version(2)))).not.toMatch(/LEAK|EMBEDDED/);
+  });
+
   it("shows none of a Secret's values, wherever they are kept", () => {
     const values = fc.dictionary(fc.constantFrom('a', 'b', LAST_APPLIED), fc.constantFrom('LEAK-1', 'LEAK-2'));
     const optional = fc.option(values, { nil: undefined });
