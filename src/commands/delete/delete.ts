@@ -31,11 +31,13 @@ export async function deleteObjects(request: DeleteRequest, host: Host): Promise
 }
 
 function checkUsage({ targets = [], filename, helmRelease, selector, namespace, ...choices }: DeleteChoices): void {
+  if (helmRelease !== undefined && (targets.length > 0 || filename || selector))
+    throw new UsageError('a Helm release is deleted by itself, with no other targets');
   if ([targets.length > 0, filename, helmRelease !== undefined].filter(Boolean).length !== 1)
     throw new UsageError('say what to delete, in one way: TYPE/NAME…, TYPE -l LABELS, -f PATH or --helm-release NAME');
   checkNotBlank({ selector }, 'a label');
   checkNotBlank({ namespace, 'helm-release': helmRelease });
-  if (selector && (helmRelease || targets.length > 1 || targets[0]?.includes('/')))
+  if (selector && (targets.length > 1 || targets[0]?.includes('/')))
     throw new UsageError('-l takes types and no names, such as: delete deployments,services -l app=shop');
   if (choices.allNamespaces && (namespace || !selector || targets.length === 0))
     throw new UsageError('-A goes with TYPE and -l, and without -n');
