@@ -6,8 +6,10 @@ import { follow } from '../impact/follow.ts';
 import { prunedBy } from '../impact/rules/prunes.ts';
 import type { Trigger } from '../impact/triggers.ts';
 import { traitsOf } from '../model/causes.ts';
+import { isTerminating } from '../model/object.ts';
 import type { Step } from '../model/step.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
+import { keepAdvice } from './keep.ts';
 
 /** The diagnosis with the impact of each piece of advice. Advice that would start a prune says so, and comes last. */
 export function withImpact(graph: Graph, diagnosis: Diagnosis): Diagnosis {
@@ -24,10 +26,11 @@ export function withImpact(graph: Graph, diagnosis: Diagnosis): Diagnosis {
     const summary = prunes ? `${advice.summary} Take care: that starts a prune of what was deployed.` : advice.summary;
     return { advice: { ...advice, summary, impact: toImpact(effects) }, prunes };
   });
-  return {
-    ...diagnosis,
-    advice: assessed.sort((a, b) => Number(a.prunes) - Number(b.prunes)).map(({ advice }) => advice),
-  };
+  const [object] = diagnosis.objects;
+  const sorted = assessed.sort((a, b) => Number(a.prunes) - Number(b.prunes)).map(({ advice }) => advice);
+  // A controller is often stopped in order to stop just that prune.
+  const isHalted = diagnosis.cause === 'controller-down' && isTerminating(object) && assessed.some((it) => it.prunes);
+  return { ...diagnosis, advice: [...(isHalted ? keepAdvice({ graph, object }) : []), ...sorted] };
 }
 
 function triggersOf(graph: Graph, { cause, objects }: Diagnosis, { repair }: Advice): Trigger[] {

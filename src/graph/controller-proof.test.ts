@@ -22,6 +22,7 @@ const runner = (kind, address, options = {}, rule = TREES) => {
   const subject = `${address.split('/')[0]}/runner`;
   return [account(subject), workload(kind, address, { account: 'runner', ...options }), ...rights('r', subject, rule)];
 };
+const forUsers = { 'rbac.authorization.k8s.io/aggregate-to-edit': 'true' };
 const owned = (kind, address) => ({ ownerReferences: [{ kind, uid: `${kind} ${address}`, controller: true }] });
 
 /** The operator's binding has outlived its account, which alone would allow --force. */
@@ -57,6 +58,15 @@ test.each([
     'CronJob new/x',
   ],
   ['a wildcard and a like image', runner('CronJob', 'new/x', { image: 'acme/orchard:2' }, EVERYTHING), 'CronJob new/x'],
+  ["a wildcard and its vendor's image", runner('CronJob', 'new/x', { image: 'orchard/main' }, EVERYTHING), 'new/x'],
+  [
+    'a controller whose own role is offered to users too',
+    [
+      workload('CronJob', 'new/controller-manager', { account: 'runner' }),
+      ...rights('r', 'new/runner', TREES, { metadata: { labels: forUsers } }),
+    ],
+    'new/controller-manager',
+  ],
   ['its name, with no rights in view', [workload('CronJob', 'new/orchard-keeper')], 'CronJob new/orchard-keeper'],
   [
     'another product that reconciles the kind',
@@ -72,7 +82,6 @@ test.each([
   expect(evidence).toContain(named);
 });
 
-const forUsers = { 'rbac.authorization.k8s.io/aggregate-to-edit': 'true' };
 const bootstrapped = ([role, binding]) => [
   role,
   { ...binding, metadata: { ...binding.metadata, labels: { 'kubernetes.io/bootstrapping': 'rbac-defaults' } } },

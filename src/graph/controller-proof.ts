@@ -1,6 +1,7 @@
 // The proof that nothing is left to remove a finalizer. It weighs nothing: any one sign of life defeats it.
 import { builtin } from '../model/builtins.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
+import { valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
@@ -25,7 +26,7 @@ import {
 } from './rbac.ts';
 import { nameKey } from './references.ts';
 import { runnablesIn } from './runnable.ts';
-import { fitsEntry, helmReleaseOf, programNames } from './signals.ts';
+import { fitsEntry, helmReleaseOf, programNames, programsOf } from './signals.ts';
 import { surplusWatchers } from './watchers.ts';
 import { accountOf, podLabelsOf } from './workloads.ts';
 
@@ -164,14 +165,20 @@ function isMarked({ entry, names }: Sought, candidate: Candidate): boolean {
 
 /** What an operator deploys is named after it too, but is not called a controller. */
 function isNamedAsController({ finalizer }: Sought, candidate: Candidate): boolean {
-  const names = programNames(candidate).filter((name) => /controller|operator|manager/.test(name));
-  return spellsAny(phrasesOf(finalizer), names);
+  return spellsAny(phrasesOf(finalizer), controllerNames(candidate));
+}
+
+function controllerNames(candidate: Candidate): string[] {
+  return programNames(candidate).filter((name) => /controller|operator|manager/.test(name));
 }
 
 /** A right that was made for the kind or, of a candidate that resembles the controller, any right to edit it. */
 function tellingRight(sought: Sought, candidate: Candidate): Right | undefined {
   const [first] = candidate.grants;
-  const made = candidate.grants.find((right) => isForTheKind(sought, right));
+  // An operator may offer its own role to users too. Only a role that gathers others says nothing of a controller.
+  const isItsOwn = ({ explicit, role }: Right): boolean =>
+    sought.isCustom && explicit && !valueAt(role, 'aggregationRule') && controllerNames(candidate).length > 0;
+  const made = candidate.grants.find((right) => isForTheKind(sought, right) || isItsOwn(right));
   return made ?? (first && resembles(sought, candidate) ? first : undefined);
 }
 
@@ -184,7 +191,9 @@ function resembles(sought: Sought, candidate: Candidate): boolean {
   const { workload, account, grants } = candidate;
   if (workload && sought.release && helmReleaseOf(workload) === sought.release) return true;
   const labels = Object.entries(workload ? podLabelsOf(workload) : {}).flat();
-  return sharesWord(sought, [...programNames(candidate), ...labels, account.namespace ?? '', ...grants.map(nameOf)]);
+  const images = programsOf(candidate).map(({ image }) => image);
+  const names = [...programNames(candidate), ...images, ...labels, account.namespace ?? '', ...grants.map(nameOf)];
+  return sharesWord(sought, names);
 }
 
 function sharesWord({ finalizer, resource, isCustom, names }: Sought, others: readonly string[]): boolean {

@@ -88,6 +88,14 @@ describe.each(LEGITIMATE)('each with %s', (_, kind, make) => {
   });
 });
 
+test.each([
+  ['the scheduler', [], SIZE],
+  ['its creator', [{ manager: 'oak', fieldsV1: { 'f:spec': { 'f:nodeName': {} } } }], 0],
+])('Pods that differ in a node that %s chose', (_, managedFields, deleted) => {
+  const make = (id) => ({ metadata: { managedFields }, spec: { nodeName: id } });
+  expect(sweep(READY, make, { kind: 'Pod' }).deleted).toBe(deleted);
+});
+
 test('revisions with their own images are no runaway', () => {
   expect(sweep({ ...READY, revision: SIZE }, LEGITIMATE.at(-1)[2]).found).toEqual([]);
 });

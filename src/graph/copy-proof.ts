@@ -66,8 +66,11 @@ export function contentOf(object: KubeObject, isIgnored: IsIgnored = () => false
   const { generateName, labels, ownerReferences, finalizers } = metadata;
   const { [LAST_APPLIED]: _, ...annotations } = metadata.annotations ?? {};
   const assigned = ASSIGNED[groupKindOf(object)];
+  // What the server fills in has no field manager.
+  const chosen = assigned ? JSON.stringify(metadata.managedFields ?? []) : '';
   const isAssigned: IsIgnored = (key, value) =>
-    assigned !== undefined && (assigned.test(key) || (key === 'name' && TOKEN_VOLUME.test(String(value))));
+    assigned !== undefined &&
+    ((assigned.test(key) && !chosen.includes(`"f:${key}"`)) || (key === 'name' && TOKEN_VOLUME.test(String(value))));
   const content = [body, labels, annotations, isCustom(object) ? resultsIn(status) : undefined];
   return [
     stringifyExactly(content, {

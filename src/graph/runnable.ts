@@ -40,7 +40,7 @@ function canCreatePods(graph: Graph, workload: KubeObject): boolean {
   return !isTerminating(workload) && namespaceState(graph, workload.metadata.namespace ?? '') !== 'terminating';
 }
 
-function hasEnded(object: KubeObject): boolean {
+export function hasEnded(object: KubeObject): boolean {
   if (isKind(object, builtin.pod)) return isFinished(object);
   return (
     isKind(object, builtin.job) && ['Complete', 'Failed'].some((end) => conditionOf(object, end)?.status === 'True')

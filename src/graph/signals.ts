@@ -56,7 +56,7 @@ function signal(weight: number, source: Evidence['source'], candidate: Candidate
 const SIDECAR_IMAGE = /\/(kube-rbac-proxy|oauth2?-proxy|proxyv2)$/;
 
 /** Each container's image, without the registry's host and the tag, and its command. */
-function programsOf({ workload }: Candidate): { image: string; command: string }[] {
+export function programsOf({ workload }: Candidate): { image: string; command: string }[] {
   return recordsAt(workload && podSpecOf(workload), 'containers')
     .map((container) => ({
       image: stringAt(container, 'image')?.replace(/^[^/]*[.:][^/]*(?=\/)|(:[^/]*)?(@.*)?$/g, '') ?? '',

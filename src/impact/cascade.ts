@@ -19,6 +19,7 @@ export type Via =
   | 'reclaim'
   | 'retention'
   | 'scale'
+  | 'expiry'
   | 'node'
   | 'prune';
 

@@ -1,3 +1,4 @@
+import { isCondemned } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { located } from '../graph/locate.ts';
 import { isCustom } from '../graph/traits.ts';
@@ -8,18 +9,22 @@ import type { Step } from '../model/step.ts';
 import { follow } from './follow.ts';
 import { exposedData } from './losses.ts';
 
-/** The steps that keep data out of the garbage collector's way, when the cleanup that might have done so is skipped. */
-export function detachData(graph: Graph, releases: readonly Step[]): Step[] {
-  if (releases.length === 0) return [];
-  const cascade = follow(graph, releases);
-  const kept = exposedData(cascade)
+/** The steps that keep data from the garbage collector, when a repair skips its owner's cleanup or deletes its owner. */
+export function detachData(graph: Graph, repairs: readonly Step[]): Step[] {
+  const removals = repairs.filter(({ action }) => action === 'release' || action === 'delete');
+  if (removals.length === 0) return [];
+  const cascade = follow(graph, removals);
+  const kept = exposedData(
+    cascade,
+    ({ object, via, skipped }) => skipped.length > 0 || (via === 'delete' && !isCondemned(graph, object)),
+  )
     // A protected object is to stop the repair, and not to be worked around.
     .filter(({ data }) => !isProtected(data.object))
     .map(({ data, through }) => {
       const line = [data, ...through].map(({ object }) => object);
       return line.find((object, index) => !wouldReattach(line[index + 1], object)) ?? data.object;
     });
-  const reason = 'keeps data from the garbage collector, as the skipped cleanup might have';
+  const reason = 'keeps data that nobody asked to delete from the garbage collector';
   return [...new Set(kept)]
     .flatMap((object) => located(graph, object))
     .flatMap((subject) =>

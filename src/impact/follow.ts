@@ -2,8 +2,15 @@ import type { Graph } from '../graph/graph.ts';
 import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
 import { Cascade, type Consequence, type Removal } from './cascade.ts';
 import { relativesIn } from './relatives.ts';
-import { children, collectedByEdit, collectedOnceServed, content, podsOfNode } from './rules/children.ts';
-import { resumedByRemoval, resumedByRepair, resumedByStart } from './rules/obstacles.ts';
+import {
+  children,
+  collectedByEdit,
+  collectedOnceServed,
+  content,
+  expiredByEdit,
+  podsOfNode,
+} from './rules/children.ts';
+import { resumedByBinding, resumedByRemoval, resumedByRepair, resumedByStart } from './rules/obstacles.ts';
 import { pruned } from './rules/prunes.ts';
 import { claimsOfDeletedSet, reclaimed, reclaimedByEdit, scaledDown } from './rules/storage.ts';
 import { awaited } from './rules/waits.ts';
@@ -12,6 +19,7 @@ import { Edits, type Trigger } from './triggers.ts';
 type TriggerRule = (cascade: Cascade, trigger: Trigger) => Consequence[];
 type RemovalRule = (cascade: Cascade, from: Removal) => Consequence[];
 
+const STARTS: TriggerRule[] = [resumedByStart, resumedByBinding];
 const AT_ONCE: TriggerRule[] = [
   removedByStep,
   resumedByRepair,
@@ -19,6 +27,7 @@ const AT_ONCE: TriggerRule[] = [
   reclaimedByEdit,
   collectedByEdit,
   collectedOnceServed,
+  expiredByEdit,
 ];
 const IN_TURN: RemovalRule[] = [content, children, reclaimed, claimsOfDeletedSet, podsOfNode, resumedByRemoval];
 
@@ -41,7 +50,7 @@ export function follow(graph: Graph, triggers: readonly Trigger[], relatives = r
 
   // An object answers to the first way in which it is reached. So starts come first, since what follows from them
   // is never assumed to be wanted; and prunes last, since only what nothing else takes is lost to them.
-  for (const trigger of triggers) addAll(resumedByStart(cascade, trigger));
+  for (const rule of STARTS) for (const trigger of triggers) addAll(rule(cascade, trigger));
   settle();
   for (const rule of AT_ONCE) for (const trigger of triggers) addAll(rule(cascade, trigger));
   settle();

@@ -16,7 +16,7 @@ import { kindKey } from '../snapshot/kinds.ts';
 import type { Cascade, Removal } from './cascade.ts';
 import { fateOfReowned } from './rules/children.ts';
 import { destructiveEntry, type Pruned, prunedBy } from './rules/prunes.ts';
-import { isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS } from './rules/storage.ts';
+import { claimOf, isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS } from './rules/storage.ts';
 
 export interface Loss {
   type: 'protected' | 'exposed' | 'pruned' | 'started' | 'applied' | 'replaced' | 'unchecked' | 'unread';
@@ -35,6 +35,7 @@ export function lossesIn(cascade: Cascade, named: ReadonlySet<string>): Loss[] {
     ...removals
       .filter(({ object }) => isProtected(object) && !cascade.edits.isRecreated(object))
       .map(({ object }): Loss => ({ type: 'protected', object })),
+    ...protectedClaimsOf(cascade).map((object): Loss => ({ type: 'protected', object })),
     ...exposedData(cascade).map(({ data, culprit }): Loss => ({ type: 'exposed', object: data.object, culprit })),
     ...removals
       .filter((removal) => prunedBy(cascade.graph, removal) && (removal.starter || !isWanted(removal)))
@@ -46,18 +47,28 @@ export function lossesIn(cascade: Cascade, named: ReadonlySet<string>): Loss[] {
   ];
 }
 
+/** A claim that stays is destroyed all the same when its volume is let go under it. */
+function protectedClaimsOf(cascade: Cascade): KubeObject[] {
+  return [...cascade.removals.values()]
+    .flatMap(
+      ({ object, links }) => (links.some(({ via }) => via === 'release') && claimOf(cascade.graph, object)) || [],
+    )
+    .filter((claim) => isProtected(claim) && !cascade.takes(claim));
+}
+
 function lossesToEdits({ graph, edits, removals }: Cascade): Loss[] {
   const losses: Loss[] = [];
   const disowned = new Set<Removal>();
   for (const removal of removals.values()) {
     const { object, via, from } = removal;
     // Only an edit reaches an object in these ways with no removal before it.
-    if (from ? disowned.has(from) : via === 'owner') disowned.add(removal);
+    if (from ? disowned.has(from) : via === 'owner' || via === 'expiry') disowned.add(removal);
     if ((!from && (via === 'retention' || via === 'reclaim')) || (disowned.has(removal) && isData(graph, object)))
       losses.push({ type: 'applied', object });
     // A ServiceAccount's tokens and a Service's Endpoints go with it. Only those of a selector are made again.
-    const successor = via === 'parent' && from && edits.resultOf(from.object);
-    if (successor && ![from.object, successor].some((parent) => valueAt(parent, 'spec.selector')))
+    const isRenewed = via === 'parent' && from && edits.isRecreated(from.object);
+    const successor = isRenewed && (edits.resultOf(from.object) ?? from.object);
+    if (from && successor && ![from.object, successor].some((parent) => valueAt(parent, 'spec.selector')))
       losses.push({ type: 'replaced', object, culprit: from.object });
   }
   for (const trigger of edits.triggers) {
@@ -75,6 +86,11 @@ export function isData(graph: Graph, object: KubeObject): boolean {
   return cleanupsOf(graph, object).some((finalizer) => destroysData(destructiveEntry(graph, object, finalizer)));
 }
 
+/** A cleanup that it sets going is known to destroy data, or to prune. */
+export function runsDestructiveCleanup(graph: Graph, { object, cleanups }: Removal): boolean {
+  return cleanups.some((finalizer) => destroysData(destructiveEntry(graph, object, finalizer)));
+}
+
 function destroysData(entry: FinalizerEntry | undefined): boolean {
   return entry?.destroys === 'data' || entry?.prunes !== undefined;
 }
@@ -86,8 +102,11 @@ export interface Exposure {
   culprit: KubeObject;
 }
 
-/** The data that the garbage collector would take after an object whose cleanup, which might have kept it, is skipped. */
-export function exposedData({ graph, removals }: Cascade): Exposure[] {
+/** The data that the garbage collector would take after a culprit: by default, an object whose cleanup is skipped. */
+export function exposedData(
+  { graph, removals }: Cascade,
+  isCulprit = ({ skipped }: Removal): boolean => skipped.length > 0,
+): Exposure[] {
   const dependents = groupBy(
     [...removals.values()].flatMap((removal) =>
       removal.links.filter(({ via }) => via === 'owner' || via === 'retention').map(({ from }) => ({ from, removal })),
@@ -95,7 +114,7 @@ export function exposedData({ graph, removals }: Cascade): Exposure[] {
     ({ from }) => from,
   );
   const ownerOf = new Map<Removal, Removal | undefined>();
-  for (const removal of removals.values()) if (removal.skipped.length > 0) ownerOf.set(removal, undefined);
+  for (const removal of removals.values()) if (isCulprit(removal)) ownerOf.set(removal, undefined);
   const exposures: Exposure[] = [];
   // A Map's iterator also visits what is added on the way.
   for (const [removal, owner] of ownerOf) {

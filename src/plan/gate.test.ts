@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { graphOf } from '../../test/support/graph.ts';
+import { ask, graphOf } from '../../test/support/graph.ts';
 import { object, ownedBy } from '../../test/support/world.ts';
 import { detachData } from '../impact/detach.ts';
 import { toImpact } from '../impact/effects.ts';
@@ -131,6 +131,13 @@ describe('stored data', () => {
       precautions: ['patch pv'],
       deleted: ['data'],
     });
+  });
+
+  test('a volume is not let go under a protected claim', () => {
+    const store = volume(data, 'Retain', { ...going, finalizers: ['kubernetes.io/pv-protection'] });
+    const steps = [release(store, 'kubernetes.io/pv-protection')];
+    expect(judge([data, store], steps).refused).toEqual([]);
+    expect(judge([claim('data', shielded), store], steps).refused).toEqual(['would-destroy data']);
   });
 
   test.each([
@@ -311,6 +318,30 @@ describe('a deletion that was waiting', () => {
     const world = [data, volume(data, 'Delete'), one, two];
     expect(judge(world, [remove(one)]).deleted).toEqual(['one']);
     expect(judge(world, [remove(one), remove(two)]).names('data-destroyed')).toEqual(['data', 'pv']);
+  });
+
+  describe('behind a webhook', () => {
+    const rules = [{ operations: ['*'], apiGroups: ['*'], resources: ['*'] }];
+    const hook = object('ValidatingWebhookConfiguration', 'hook', { webhooks: [{ name: 'a.b.c', rules }] });
+    const kept = map('kept', { ...going, ...shielded, finalizers: [CLEANUP] });
+    const failure = { status: 500, message: 'Internal error occurred: failed calling webhook "a.b.c": no service' };
+    const refusedFor = async (world, step, absent) => {
+      const reply = ({ op }) => op === 'probe' && { allowed: false, failure };
+      const { result } = await ask(world, (graph) => assess(graph, { waves: [[step]] }, {}), { reply, absent });
+      return result.refusals.length;
+    };
+
+    test('goes ahead with its removal, unless it is stranded', async () => {
+      expect(await refusedFor([hook, kept], remove(hook))).toBe(1);
+      expect(await refusedFor([hook, kept], remove(hook), ['ns'])).toBe(0);
+    });
+
+    test('does not go ahead with the removal of an APIService', async () => {
+      const status = { conditions: [{ type: 'Available', status: 'False' }] };
+      const api = object('APIService', 'v1.a.io', { status });
+      expect(await refusedFor([hook, api, space('ns', going), map('kept', shielded)], remove(api))).toBe(0);
+      expect(await refusedFor([api, space('ns', { ...going, ...shielded })], remove(api))).toBe(1);
+    });
   });
 
   test('takes the content of a namespace once its last Pod is released', () => {

@@ -68,11 +68,16 @@ describe.concurrent('applying', () => {
     context.onTestFinished(proxy.stop);
     const meta = (name) => ({ namespace: 'quiet', name });
     const set = (replicas) => [namespace('quiet'), configMap(meta('a')), deployment(meta('web'), { replicas })];
-    for (const replicas of [3, 2])
-      expect(await apply(set(replicas), `--kubeconfig=${proxy.kubeconfig}`)).toMatchObject({ code: 0, impact: [] });
-    expect(proxy.calls.filter(({ verb, path }) => verb === 'list' || path === '/apis')).toMatchObject(
-      Array(2).fill({ path: '/apis' }),
-    );
+    const readsOf = async (objects) => {
+      const before = proxy.calls.length;
+      expect(await apply(objects, `--kubeconfig=${proxy.kubeconfig}`)).toMatchObject({ code: 0, impact: [] });
+      return proxy.calls.slice(before).filter(({ verb, path }) => verb === 'list' || path === '/apis');
+    };
+    // Objects may be stranded under the name of a new namespace, so each of its kinds is listed once.
+    const first = await readsOf([namespace('quiet')]);
+    expect(first.filter((call) => call.namespace !== 'quiet')).toMatchObject([{ path: '/apis' }]);
+    expect(new Set(first.map(({ path }) => path)).size).toBe(first.length);
+    for (const replicas of [3, 2]) expect(await readsOf(set(replicas))).toMatchObject([{ path: '/apis' }]);
   });
 
   it('keeps to --concurrency in its dry runs, reads and writes', async (context) => {

@@ -5,10 +5,12 @@ import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
 import { isVoid } from '../../graph/parents.ts';
+import { hasEnded } from '../../graph/runnable.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { stringAt } from '../../model/fields.ts';
-import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
+import { groupBy } from '../../model/collections.ts';
+import { numberAt, stringAt } from '../../model/fields.ts';
+import { isTerminating, type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import type { ConfigureStep, Propagation } from '../../model/step.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
@@ -46,10 +48,17 @@ export function collectedByEdit({ graph }: Cascade, trigger: Trigger): Consequen
   return [{ object: trigger.object, via: 'owner' }];
 }
 
-/**
- * The collector leaves a dependent alone while its owner's kind is not served, as after a backup was restored before
- * its CRDs. To seek all such dependents would take a reading of the whole cluster, so only claims are sought.
- */
+/** An apply that gives a finished Job a time to live, or a shorter one. */
+export function expiredByEdit(_: Cascade, trigger: Trigger): Consequence[] {
+  if (trigger.action !== 'configure' || !isKind(trigger.object, builtin.job)) return [];
+  const { object, result } = trigger;
+  const lifeOf = (job: Manifest): number => numberAt(job, 'spec.ttlSecondsAfterFinished') ?? Number.POSITIVE_INFINITY;
+  return hasEnded(object) && lifeOf(result) < lifeOf(object)
+    ? [{ object, via: 'expiry', propagation: 'Foreground' }]
+    : [];
+}
+
+/** The collector leaves a dependent alone while its owner's kind is not served, as after a backup was restored before its CRDs. */
 export function collectedOnceServed({ graph, edits }: Cascade, trigger: Trigger): Consequence[] {
   const kindDefined = ({ action, object }: Trigger): string | undefined =>
     action === 'apply' && isKind(object, builtin.crd)
@@ -58,9 +67,15 @@ export function collectedOnceServed({ graph, edits }: Cascade, trigger: Trigger)
   const kind = kindDefined(trigger);
   if (!kind) return [];
   const isNew = (owner: OwnerReference): boolean => edits.triggers.some((it) => kindDefined(it) === groupKindOf(owner));
-  return graph.list(builtin.claim).objects.flatMap((object) => {
+  const byOwnerKind = graph.memo(collectedOnceServed, '', () =>
+    groupBy(
+      everything(graph).objects.flatMap((object) => ownersOf(object).map((owner) => ({ object, owner }))),
+      ({ owner }) => groupKindOf(owner),
+    ),
+  );
+  return (byOwnerKind.get(kind) ?? []).flatMap(({ object }) => {
     const owners = ownersOf(edits.resultOf(object) ?? object);
-    if (!owners.some((owner) => groupKindOf(owner) === kind)) return [];
+    if (isTerminating(object) || !owners.some((owner) => groupKindOf(owner) === kind)) return [];
     return owners.some((owner) => !isNew(owner) && keeps(graph, object, owner)) ? [] : { object, via: 'owner' };
   });
 }

@@ -1,25 +1,30 @@
 // The deletions that were asked for earlier, and go ahead once we take something out of their way.
 
+import type { FinalizerEntry } from '../../catalogue/catalogue.ts';
 import { finalizerEntry } from '../../catalogue/lookup.ts';
-import { everything, isCondemned } from '../../graph/contents.ts';
+import { everything, isCondemned, namespaceState } from '../../graph/contents.ts';
 import { attribute } from '../../graph/controllers.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { probe } from '../../graph/probe.ts';
-import { hasBinding } from '../../graph/rbac.ts';
+import { accountsOf, hasBinding, writersOf } from '../../graph/rbac.ts';
 import { nameKey } from '../../graph/references.ts';
 import { fitsEntry } from '../../graph/signals.ts';
 import { cleanupsOf, hasCleanup, isExtension, isWorkload } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
-import { accountOf } from '../../graph/workloads.ts';
+import { accountOf, workloadsOf } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { conditionOf, numberAt, recordsAt, valueAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
-import { groupKindOf, refOf } from '../../model/ref.ts';
+import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { rejectionOf } from '../../model/rejection.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';
+
+/** With more new namespaces than this, one list of the whole cluster is cheaper than one for each. */
+const FEW = 8;
 
 /** A controller that starts takes up every cleanup that has been waiting for it, anywhere. */
 export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequence[] {
@@ -33,11 +38,36 @@ export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequenc
   const mayServe = (): boolean => isInstalled || ('result' in trigger && hasBinding(graph, candidate.account));
   if (known.length === 0 && !mayServe()) return [];
   const serves = (object: KubeObject, finalizer: string): boolean =>
-    known.some((entry) => entry === finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))) ||
+    isAmong(graph, known, object, finalizer) ||
     attribute(graph, object, finalizer).controllers.some(({ workload }) => workload && isSameObject(workload, starter));
   return awaitingDeletion(graph)
     .filter((object) => cleanupsOf(graph, object).some((finalizer) => serves(object, finalizer)))
     .map((object) => ({ object, via: 'unblocked', starter }));
+}
+
+/** A GitOps controller that has lost its rights is stopped too, until it is bound again. */
+export function resumedByBinding({ graph }: Cascade, { action, object: binding }: Trigger): Consequence[] {
+  const isBinding = isKind(binding, builtin.roleBinding) || isKind(binding, builtin.clusterRoleBinding);
+  if (!isBinding || !['create', 'recreate', 'apply'].includes(action)) return [];
+  return accountsOf(binding as KubeObject).flatMap((account): Consequence[] => {
+    const known = graph.catalogue.finalizers.filter((it) => it.prunes && fitsEntry({ account, grants: [] }, it));
+    const isIt = (other: Ref): boolean => nameKey(other) === nameKey(account);
+    const runsAsIt = (workload: KubeObject): boolean =>
+      isIt(accountOf(workload)) && valueAt(workload, 'spec.replicas') !== 0;
+    const starter = known.length > 0 && workloadsOf(graph).objects.find(runsAsIt);
+    if (!starter) return [];
+    const isOutOfReach = (object: KubeObject): boolean => {
+      const resource = graph.resourceOf(object);
+      return !resource || !writersOf(graph, resource, object.metadata.namespace).grants.some((it) => isIt(it.account));
+    };
+    return awaitingDeletion(graph)
+      .filter((object) => cleanupsOf(graph, object).some((it) => isAmong(graph, known, object, it)))
+      .flatMap((object) => (isOutOfReach(object) ? { object, via: 'unblocked', starter } : []));
+  });
+}
+
+function isAmong(graph: Graph, entries: readonly FinalizerEntry[], object: KubeObject, finalizer: string): boolean {
+  return entries.some((entry) => entry === finalizerEntry(graph.catalogue, finalizer, groupKindOf(object)));
 }
 
 function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
@@ -50,7 +80,8 @@ function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
       return valueAt(object, 'spec.replicas') === 0 ? undefined : object;
     case 'configure':
     case 'replace': {
-      const starts = valueAt(object, 'spec.replicas') === 0 && valueAt(trigger.result, 'spec.replicas') !== 0;
+      const isStopped = valueAt(object, 'spec.replicas') === 0 || isBrokenPruner(graph, object);
+      const starts = isStopped && valueAt(trigger.result, 'spec.replicas') !== 0;
       return starts ? { ...trigger.result, metadata: object.metadata } : undefined;
     }
     case 'scale':
@@ -64,11 +95,19 @@ function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
   }
 }
 
+/** Any change may be the one that mends it. */
+function isBrokenPruner(graph: Graph, workload: KubeObject): boolean {
+  if (!numberAt(workload, 'status.replicas') || numberAt(workload, 'status.readyReplicas')) return false;
+  const candidate = { account: accountOf(workload), workload, grants: [] };
+  return graph.catalogue.finalizers.some((entry) => entry.prunes && fitsEntry(candidate, entry));
+}
+
 function isSameObject(a: KubeObject, b: KubeObject): boolean {
   return a.metadata.uid === b.metadata.uid;
 }
 
-export function resumedByRepair({ graph, relatives }: Cascade, trigger: Trigger): Consequence[] {
+export function resumedByRepair(cascade: Cascade, trigger: Trigger): Consequence[] {
+  const { graph, relatives } = cascade;
   const { namespace, name = '' } = trigger.object.metadata;
   switch (trigger.action) {
     case 'resume':
@@ -85,11 +124,12 @@ export function resumedByRepair({ graph, relatives }: Cascade, trigger: Trigger)
     }
     case 'unblock':
       return unblocked(liveOwnersOf(graph, trigger.object).filter(({ metadata }) => metadata.uid === trigger.ownerUid));
+    case 'apply':
     case 'create':
     case 'recreate': {
       // Stranded objects cannot be edited, and so cannot lose a finalizer.
-      if (isKind(trigger.object, builtin.namespace)) return unblocked(relatives.terminatingIn(name));
-      if (trigger.action === 'create') return [];
+      if (isKind(trigger.object, builtin.namespace)) return unblocked(terminatingInNew(cascade, name));
+      if (trigger.action !== 'recreate') return [];
       const key = nameKey(refOf(trigger.object));
       const needsIt = (object: KubeObject): boolean =>
         hasCleanup(graph, object) && needsOf(graph, object).some(({ to }) => nameKey(to) === key);
@@ -99,6 +139,12 @@ export function resumedByRepair({ graph, relatives }: Cascade, trigger: Trigger)
     default:
       return [];
   }
+}
+
+function terminatingInNew({ graph, edits, relatives }: Cascade, namespace: string): readonly KubeObject[] {
+  if (edits.triggers.filter(({ object }) => isKind(object, builtin.namespace)).length <= FEW)
+    return relatives.terminatingIn(namespace);
+  return awaitingDeletion(graph).filter((it) => it.metadata.namespace === namespace && isTerminating(it));
 }
 
 export function resumedByRemoval(cascade: Cascade, from: Removal): Consequence[] {
@@ -113,8 +159,9 @@ export function resumedByRemoval(cascade: Cascade, from: Removal): Consequence[]
   }
   if (!isKind(object, builtin.apiService)) return [];
   const isDown = conditionOf(graph.whole(object) ?? object, 'Available')?.status === 'False';
-  const isEmptied = ({ metadata }: KubeObject): boolean =>
-    everything(graph, metadata.name).objects.every((item) => cascade.isLeaving(item) || !hasCleanup(graph, item));
+  const isHeld = (item: KubeObject): boolean =>
+    !cascade.isLeaving(item) && (hasCleanup(graph, item) || 'name' in rejectionOf(refusalOf(graph, item) ?? ''));
+  const isEmptied = ({ metadata }: KubeObject): boolean => !everything(graph, metadata.name).objects.some(isHeld);
   return isDown ? unblocked(graph.list(builtin.namespace).objects.filter(isTerminating).filter(isEmptied), from) : [];
 }
 
@@ -128,7 +175,12 @@ function stoppedByWebhooks(graph: Graph, configuration: KubeObject, only?: strin
         intercepts(graph, webhook, isTerminating(object) ? 'UPDATE' : 'DELETE', object) ||
         (finalizersOf(object).length > 0 && intercepts(graph, webhook, 'UPDATE', object)),
     );
-  return awaitingDeletion(graph).filter((object) => isIntercepted(object) && refusalOf(graph, object) !== undefined);
+  // Without its namespace an object can lose no finalizer, whatever the webhooks.
+  const isStranded = ({ metadata: { namespace, finalizers } }: KubeObject): boolean =>
+    Boolean(namespace && finalizers?.length && namespaceState(graph, namespace) === 'absent');
+  return awaitingDeletion(graph).filter(
+    (object) => isIntercepted(object) && !isStranded(object) && refusalOf(graph, object) !== undefined,
+  );
 }
 
 /** What the server says to the object's next step towards removal. Empty if that could not be tried. */

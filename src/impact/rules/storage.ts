@@ -59,6 +59,17 @@ export function storeOf(graph: Graph, claim: KubeObject): KubeObject | 'unknown'
   return !whole || stringAt(whole, storage.boundTo) ? 'unknown' : undefined;
 }
 
+/** The claim of a volume, or the snapshot of a content. */
+export function claimOf(graph: Graph, store: KubeObject): KubeObject | undefined {
+  const storage = STORAGES.find(({ kind }) => kind === groupKindOf(store));
+  const namespace = storage && stringAt(graph.whole(store), `${storage.claimRef}.namespace`);
+  const claims = storage && namespace ? graph.list(splitKind(storage.claimKind), { namespace }).objects : [];
+  return claims.find((claim) => {
+    const found = storeOf(graph, claim);
+    return typeof found === 'object' && found.metadata.uid === store.metadata.uid;
+  });
+}
+
 /** What becomes of a store's data once it is let go: `Retain`, `Delete` or `Recycle`. Undefined for other kinds. */
 export function policyOf({ edits }: Cascade, store: KubeObject): string | undefined {
   const storage = STORAGES.find(({ kind }) => kind === groupKindOf(store));

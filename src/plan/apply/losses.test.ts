@@ -135,6 +135,28 @@ test('a CRD is not installed over a claim that names an owner of its kind, unles
   expect(refused([restored], create(definition))).toEqual(['data']);
   expect(refused([restored], [...configure(restored, claim), ...create(definition)])).toEqual([]);
   expect(refused([alive, ownedBy(claim, thing, alive)], create(definition))).toEqual([]);
+
+  const shielded = ownedBy(object('Secret', 'ns/s', { metadata: PROTECTED }), thing);
+  expect(refused([shielded], create(definition), { allowDataLoss: true })).toEqual(['s']);
+  expect(refused([ownedBy(alive, thing), ownedBy(claim, alive)], create(definition))).toEqual(['data']);
+  expect(refused([ownedBy(alive, thing)], create(definition))).toEqual([]);
+});
+
+test.each([1, 20])('%i new namespaces do not let a protected, stranded object go', (count) => {
+  const stranded = object('Secret', 'n0/s', { metadata: { ...GOING, ...PROTECTED, finalizers: ['a.io/b'] } });
+  const steps = Array.from({ length: count }, (_, index) => object('Namespace', `n${index}`)).flatMap(create);
+  expect(refused([stranded], steps, { absent: ['n0'] })).toEqual(['s']);
+});
+
+test.each([
+  ['a finished Job gets one', 'Complete', undefined, 60, ['data']],
+  ['it is shortened', 'Failed', 600, 60, ['data']],
+  ['it is lengthened', 'Complete', 60, 600, []],
+  ['a Job that has not finished gets one', 'Suspended', undefined, 60, []],
+])('a time to live: %s', (_, type, before, after, lost) => {
+  const status = { conditions: [{ type, status: 'True' }] };
+  const job = (ttlSecondsAfterFinished) => object('Job', 'ns/j', { spec: { ttlSecondsAfterFinished }, status });
+  expect(refused([job(before), ownedBy(claim, job())], configure(job(before), job(after)))).toEqual(lost);
 });
 
 describe('a replacement', () => {
@@ -148,6 +170,17 @@ describe('a replacement', () => {
     ['would lose Endpoints that were written by hand', service(), [endpoints], ['web']],
   ])('%s', (_, old, others, lost) => {
     expect(refused([old, ...others], replace(old))).toEqual(lost);
+  });
+
+  test.each([
+    [service({ app: 'web' }), []],
+    [service(), ['web']],
+  ])('and a rescue lose the same Endpoints (%#)', (old, lost) => {
+    const steps = [
+      { action: 'release', object: old, finalizer: 'a.io/b' },
+      { action: 'recreate', object: old },
+    ];
+    expect(refused([old, endpoints], steps)).toEqual(lost);
   });
 });
 
@@ -165,7 +198,14 @@ describe('a controller that would prune', () => {
     resources: ['kustomizations'],
   });
 
+  const crashing = { ...known(1), status: { replicas: 1 } };
+  const entitled = workload('Deployment', 'ns/kustomize-controller', { account: 'kustomize-controller' });
+  const [role, binding] = rights('r', 'ns/kustomize-controller', grant[0].rules[0]);
+
   test.each([
+    ['is not mended', [crashing], configure(crashing, known(1)), ['data']],
+    ['does not get its rights back', [entitled, role], create(binding), ['data']],
+    ['may get more rights', [entitled, role, binding], create(binding), []],
     ['is not scaled up', [known(0)], configure(known(0), known(1)), ['data']],
     ['is not replaced by one that runs', [known(0)], replace(known(0), known(1)), ['data']],
     ['is not installed again', [], create(known()), ['data']],
@@ -181,7 +221,7 @@ test('nothing is read when nothing is at stake', () => {
   const web = workload('Deployment', 'ns/web', { replicas: 3 });
   const owned = ownedBy(claim, web);
   const steps = [
-    ...[object('Namespace', 'new'), web, retaining, volume('Retain')].flatMap(create),
+    ...[...rights('r', 'ns/web', {}), web, retaining, volume('Retain')].flatMap(create),
     ...configure(web, withSpec(web, { replicas: 1 })),
     ...configure(set, withSpec(set, { replicas: 4 })),
     ...configure(volume('Delete'), volume('Delete')),

@@ -4,6 +4,8 @@ import type { Graph } from '../../graph/graph.ts';
 import { type Located, located, lookUp } from '../../graph/locate.ts';
 import { nameKey } from '../../graph/references.ts';
 import { type AdmissionWebhook, backendOf, intercepts, webhooksOf } from '../../graph/webhooks.ts';
+import { follow } from '../../impact/follow.ts';
+import { runsDestructiveCleanup } from '../../impact/losses.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -21,11 +23,12 @@ export function removeBlocker(
   graph: Graph,
   diagnosis: Diagnosis,
   { repair, leaks }: Advice & { repair: Repair },
-  { records }: Situation,
+  situation: Situation,
 ): Contribution {
+  const { records } = situation;
   switch (repair.type) {
     case 'scale-up':
-      return scaleUp(graph, repair.workload, records);
+      return unlessReleased(graph, diagnosis, situation, scaleUp(graph, repair.workload, records));
     case 'remove-webhook':
       return unlessProtected(removeWebhooks(graph, diagnosis, repair, leaks));
     case 'remove-api-service':
@@ -46,7 +49,7 @@ export function removeBlocker(
     case 'recover-namespace':
       return recoverNamespace(graph, repair.namespace);
     case 'restore':
-      return restore(graph, repair.missing, records, diagnosis.objects);
+      return unlessReleased(graph, diagnosis, situation, restore(graph, repair.missing, records, diagnosis.objects));
     case 'cap':
       return cap(graph, diagnosis);
     // A release comes after every blocker. The rest are the work of `--keep` and `sweep`.
@@ -95,6 +98,18 @@ function removeWebhooks(
       );
     },
   );
+}
+
+/** Whoever names a finalizer wants its cleanup skipped. That is tried first only where it is not known to destroy. */
+function unlessReleased(
+  graph: Graph,
+  { finalizer = '' }: Diagnosis,
+  { options }: Situation,
+  repair: Contribution,
+): Contribution {
+  if (!options.finalizers.includes(finalizer)) return repair;
+  const { removals } = follow(graph, repair.steps ?? []);
+  return [...removals.values()].some((removal) => runsDestructiveCleanup(graph, removal)) ? {} : repair;
 }
 
 function unlessProtected(steps: Step[]): Contribution {

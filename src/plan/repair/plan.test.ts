@@ -113,6 +113,29 @@ test.for([
   expect(warnings.flatMap((warning) => /^(.*) manages .*may undo/.exec(warning)?.[1] ?? [])[0]).toBe(tool);
 });
 
+test('a claim of a finished Pod is detached before the Pod is removed', () => {
+  const pod = object('v1', 'Pod', 'job');
+  const claim = object('v1', 'PersistentVolumeClaim', 'data', { ownerReferences: [refOf(pod)] });
+  const found = diagnosis('in-use', widget('w'), { type: 'remove-finished-pod', pod: refOf(pod) });
+  const { waves } = plan([pod, claim], [found]).next;
+  expect(waves.map((steps) => steps.map(({ action }) => action))).toEqual([['detach'], ['delete'], []]);
+});
+
+test.for([
+  ['kustomize.toolkit.fluxcd.io/v1', 'Kustomization', 'finalizers.fluxcd.io', 'kustomize-controller', 'release'],
+  ['kafka.strimzi.io/v1', 'KafkaTopic', 'strimzi.io/topic-operator', 'strimzi-topic-operator', 'release'],
+  ['keda.sh/v1', 'ScaledObject', 'finalizer.keda.sh', 'keda-operator', 'scale'],
+])(
+  'a stopped controller is not started to destroy what --finalizer would keep: %s',
+  ([api, kind, finalizer, name, first]) => {
+    const metadata = { ...widget('w').metadata, finalizers: [finalizer] };
+    const subject = { ...object(api, kind, 'w', metadata), spec: { prune: true } };
+    const stopped = { ...object('apps/v1', 'Deployment', name), spec: { replicas: 0 } };
+    const found = { ...scaledDown(stopped), finalizer, objects: [subject] };
+    expect(stepsNow(plan([stopped], [found], { options: { finalizers: [finalizer] } }))[0].action).toBe(first);
+  },
+);
+
 test('a protected blocker is left alone', () => {
   const pod = object('v1', 'Pod', 'job', { labels: { 'unmoor.dev/protect': 'true' } });
   const result = plan([pod], [diagnosis('in-use', widget('w'), { type: 'remove-finished-pod', pod: refOf(pod) })]);

@@ -43,8 +43,8 @@ interface Agenda {
   /** In waves, the deletes that earlier repairs have made possible. */
   leftovers: Step[][];
   releases: FinalizerReleases;
-  /** What keeps the data below these releases. */
-  detach(releases: Step[]): Step[];
+  /** What keeps the data below the objects that these steps remove. */
+  detach(steps: Step[]): Step[];
   recovering: Diagnosis[];
   passing: Diagnosis[];
   /** The postponed releases whose turn can be expected to come. */
@@ -62,6 +62,7 @@ export function planRepair(graph: Graph, situation: Situation): RepairPlan {
   const spared = [...blockers.spared, ...releases.spared];
   const undone = [...spared, ...postponed.map(asSpared)];
   const waves = [
+    detach(blockers.steps),
     blockers.steps,
     blockers.checks,
     ...leftovers,
@@ -104,7 +105,11 @@ function agendaFor(graph: Graph, situation: Situation): Agenda {
 function nextMove(agenda: Agenda, { diagnoses, history }: Situation): Move {
   const { blockers, leftovers, releases, detach, recovering, passing, later } = agenda;
   if (blockers.steps.length > 0)
-    return { type: 'repair', waves: [blockers.steps, blockers.checks], treats: blockers.treats };
+    return {
+      type: 'repair',
+      waves: [detach(blockers.steps), blockers.steps, blockers.checks],
+      treats: blockers.treats,
+    };
   if (leftovers.length > 0) return { type: 'repair', waves: leftovers, treats: new Map() };
   if (releases.ready.length > 0 && recovering.length === 0) {
     // Whatever waits for a released object gets its moment to notice. The object itself is owed none.

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { graphOf } from '../../../test/support/graph.ts';
+import { ask, graphOf } from '../../../test/support/graph.ts';
+import { object, ownedBy } from '../../../test/support/world.ts';
 import { planSweep } from './plan.ts';
 
 const SIZE = 8;
@@ -70,4 +71,14 @@ test('on any graph, an orphan that nothing holds is deleted', () => {
     }
   });
   fc.assert(property, { seed: 5 });
+});
+
+test('an account that a binding in another namespace names is in use', async () => {
+  const orphans = ['bound', 'idle'].map((name) =>
+    ownedBy(object('ServiceAccount', `shop/${name}`), object('ConfigMap', 'shop/gone')),
+  );
+  const subjects = [{ kind: 'ServiceAccount', namespace: 'shop', name: 'bound' }];
+  const world = [...orphans, object('RoleBinding', 'far/b', { subjects }), object('ConfigMap', 'shop/other')];
+  const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop' }));
+  expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
 });

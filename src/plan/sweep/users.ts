@@ -62,7 +62,7 @@ export function usersIn(graph: Graph, scope: string | undefined): Users | undefi
   };
 }
 
-/** Kubernetes' own kinds refer within their namespace. Custom and cluster-scoped kinds may refer into any. */
-export function reachesFar({ namespaced, group }: Resource): boolean {
-  return !namespaced || !isBuiltInGroup(group);
+/** Kubernetes' own kinds refer within their namespace, but for a binding's subjects. Custom and cluster-scoped kinds may refer into any. */
+export function reachesFar(resource: Resource): boolean {
+  return !resource.namespaced || !isBuiltInGroup(resource.group) || kindKey(resource) === kindKey(builtin.roleBinding);
 }
