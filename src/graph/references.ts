@@ -1,6 +1,6 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { type Fields, isRecord, stringAt, valuesAt } from '../model/fields.ts';
+import { type Fields, isRecord, stringAt, valueAt, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf, groupOf, type Ref } from '../model/ref.ts';
 import { isAmbiguousSecretKey, kindNamedBy, referenceStemOf } from '../model/reference-fields.ts';
@@ -14,7 +14,7 @@ export interface Reference {
   to: Ref;
   /** Where the referrer says so: `spec.secretRef`. */
   path: string;
-  /** The referrer is marked as working without it. */
+  /** The referrer works without it. */
   optional: boolean;
 }
 
@@ -36,6 +36,18 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
   return uniqueBy(
     found.filter((reference) => !isItself(reference)),
     ({ to }) => nameKey(to),
+  ).map((reference) => (isOrigin(object, reference.path) ? { ...reference, optional: true } : reference));
+}
+
+/** Once storage has been provisioned, what it was made from is history. Only a driver outside CSI may need the class again. */
+function isOrigin(object: KubeObject, path: string): boolean {
+  if (isKind(object, builtin.volume))
+    return path === 'spec.storageClassName' && stringAt(object, 'spec.csi.driver') !== undefined;
+  if (isKind(object, builtin.claim))
+    return /^spec\.(storageClassName|dataSource)/.test(path) && stringAt(object, 'status.phase') === 'Bound';
+  const isSnapshot = groupKindOf(object) === 'VolumeSnapshot.snapshot.storage.k8s.io';
+  return (
+    isSnapshot && path === 'spec.source.persistentVolumeClaimName' && valueAt(object, 'status.readyToUse') === true
   );
 }
 

@@ -13,14 +13,15 @@ import { type Dependency, type DependencyContext, dependencyOn } from '../depend
 import { membersNamed, type Scope } from '../scope.ts';
 
 export function onReferents({ graph, scope, finalized }: DependencyContext): Dependency[] {
-  const plain = [...scope.members.values()]
+  const referrers = [...scope.members.values()]
     .map(({ object }) => object)
-    .filter((object) => (isCustom(object) || isKind(object, builtin.claim)) && !hasCleanup(graph, object));
+    .filter((object) => isCustom(object) || isKind(object, builtin.claim));
   return [
     ...finalized.flatMap((user) => [...byFields(graph, scope, user), ...byCatalogue(graph, scope, user)]),
-    ...plain.flatMap((user) => {
+    // These only order the members: some drivers will not remove a volume that still has a snapshot.
+    ...referrers.flatMap((user) => {
       const references = referencesOf(graph, graph.whole(user) ?? user).filter(
-        ({ path }) => !path.startsWith('status.'),
+        ({ path, optional }) => !path.startsWith('status.') && (optional || !hasCleanup(graph, user)),
       );
       const needs = membersNamed(
         graph,
