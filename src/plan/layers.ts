@@ -20,32 +20,46 @@ export function inLayers<T, P extends Precedence<T>>(
   precedences: readonly P[],
   stage: (item: T) => number = () => 0,
 ): Layers<T, P> {
+  const free = depthsOf(items, precedences, () => 0);
   const followers = new Map<T, T[]>();
-  const waitingFor = new Map<T, number>();
-  const gaveWay: P[] = [];
-  for (const precedence of precedences) {
+  const gaveWay = new Set<P>();
+  // The search for a cycle is costly, and only an item that never gets its turn can be in one.
+  for (const precedence of precedences.filter(({ first }) => !free.has(first))) {
     const { first, second } = precedence;
-    if (reaches(followers, second, first)) {
-      gaveWay.push(precedence);
-    } else {
-      getOrCreate(followers, first, () => []).push(second);
-      waitingFor.set(second, (waitingFor.get(second) ?? 0) + 1);
-    }
+    if (reaches(followers, second, first)) gaveWay.add(precedence);
+    else getOrCreate(followers, first, () => []).push(second);
   }
 
+  const kept = precedences.filter((precedence) => !gaveWay.has(precedence));
   // No chain is longer than the number of items, so stages this far apart cannot meet.
-  const depths = new Map(items.map((item) => [item, stage(item) * items.length]));
-  const depthOf = (item: T): number => depths.get(item) ?? 0;
-  const ready = items.filter((item) => !waitingFor.has(item));
-  for (const item of ready) {
-    for (const follower of followers.get(item) ?? []) {
-      depths.set(follower, Math.max(depthOf(follower), depthOf(item) + 1));
-      waitingFor.set(follower, (waitingFor.get(follower) ?? 0) - 1);
-      if (waitingFor.get(follower) === 0) ready.push(follower);
+  const depths = depthsOf(items, kept, (item) => stage(item) * items.length);
+  const layers = [...groupBy(items, (item) => depths.get(item) ?? 0)].sort(([a], [b]) => a - b);
+  return { layers: layers.map(([, layer]) => layer), gaveWay: [...gaveWay] };
+}
+
+/** Leaves out the items that are in a cycle, or wait for one. */
+function depthsOf<T>(
+  items: readonly T[],
+  precedences: readonly Precedence<T>[],
+  least: (item: T) => number,
+): Map<T, number> {
+  const outgoing = groupBy(precedences, ({ first }) => first);
+  const incoming = groupBy(precedences, ({ second }) => second);
+  const waitingFor = new Map([...incoming].map(([item, { length }]) => [item, length]));
+  const depths = new Map(items.filter((item) => !incoming.has(item)).map((item) => [item, least(item)]));
+  // A Map's iterator also visits what is added on the way.
+  for (const item of depths.keys()) {
+    for (const { second } of outgoing.get(item) ?? []) {
+      waitingFor.set(second, (waitingFor.get(second) ?? 0) - 1);
+      if (waitingFor.get(second) !== 0) continue;
+      const after = (incoming.get(second) ?? []).map(({ first }) => (depths.get(first) ?? 0) + 1);
+      depths.set(
+        second,
+        after.reduce((most, depth) => Math.max(most, depth), least(second)),
+      );
     }
   }
-  const layers = [...groupBy(items, depthOf)].sort(([a], [b]) => a - b).map(([, layer]) => layer);
-  return { layers, gaveWay };
+  return depths;
 }
 
 function reaches<T>(followers: Map<T, T[]>, from: T, to: T): boolean {

@@ -3,6 +3,8 @@ import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { builtin } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
+import { isConversionFailure } from '../../model/rejection.ts';
+import { undiscovered } from '../../plan/teardown/refusals.ts';
 import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Inspection } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
@@ -11,8 +13,8 @@ import { findingsOf } from '../findings.ts';
 
 export type Survey = Inspection<Teardown>;
 
-const ATTEMPTS = 4;
-const DISCOVERY_LAG = 300;
+const ATTEMPTS = 5;
+const FIRST_PAUSE = 300;
 
 /** Plans against a fresh reading of the cluster. */
 export async function survey(change: Change, request: (graph: Graph) => TeardownRequest): Promise<Survey> {
@@ -24,13 +26,21 @@ export async function survey(change: Change, request: (graph: Graph) => Teardown
       ...[builtin.role, builtin.roleBinding].map((resource) => graph.list(resource, { whole: true })),
     ]);
     const outcome = await inspector.ask((graph) => planTeardown(graph, request(graph)));
-    const { wanted, failures } = outcome.graph;
-    // Discovery goes on naming a kind for a moment after its CRD has gone.
-    const isPassing = [...failures].some(({ read, failure }) => read.op === 'list' && failure?.status === 404);
-    if (wanted.size === 0 && (!isPassing || attempt === ATTEMPTS)) return outcome;
+    if (outcome.graph.wanted.size === 0 && (attempt === ATTEMPTS || !mayClearUp(outcome, attempt))) return outcome;
     if (attempt === ATTEMPTS) throw new UnmoorError('unsettled', 'the cluster kept changing while it was being read');
-    await sleep(DISCOVERY_LAG * attempt);
+    await sleep(FIRST_PAUSE * 2 ** (attempt - 1));
   }
+}
+
+/** A server that stumbles for a few seconds must not get a teardown refused, least of all one that is half done. */
+function mayClearUp({ graph, result }: Survey, attempt: number): boolean {
+  const statuses = [...graph.failures].flatMap(({ read, failure }) =>
+    read.op === 'list' && failure && !isConversionFailure(failure.message) ? failure.status : [],
+  );
+  // Discovery goes on naming a kind for a moment after its CRD has gone.
+  if (result.refusals.length === 0) return attempt < 3 && statuses.includes(404);
+  const isPassing = (status: number): boolean => [0, 404, 429].includes(status) || status >= 500;
+  return statuses.some(isPassing) || undiscovered(graph, result.scope).length > 0;
 }
 
 /** One plan for all that is left of a teardown, and what the next one is made from. */

@@ -7,12 +7,14 @@ import { absentController } from '../../diagnose/finalizer.ts';
 import { merge } from '../../diagnose/merge.ts';
 import { apisUnavailable } from '../../diagnose/rules/api-unavailable.ts';
 import { conversionsFailing } from '../../diagnose/rules/conversion-failing.ts';
+import { kindDefinedBy } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { cleanupsOf, isContainer, mayServeOthers } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
+import { conditionOf } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import { groupKindOf, refOf } from '../../model/ref.ts';
+import { groupKindOf, groupOf, refOf, versionOf } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
 import type { Scope } from './scope.ts';
@@ -48,29 +50,52 @@ export function unreadable(graph: Graph, scope: Scope, allowGaps: boolean): Diag
       const home = isKind(holder, builtin.namespace) ? name : namespace;
       const unconvertible = isContainer(holder) ? conversionsFailing(graph, resources, home, holder) : [];
       if (unconvertible.length > 0 || allowGaps) return unconvertible;
-      const kinds = listed(resources.map(resourceName));
-      return [
-        {
-          cause: 'would-strand',
-          confidence: 'possible',
-          detail: kinds,
-          summarise: (what) => `What goes with ${what} is not known, because ${kinds} cannot be read`,
-          objects: [holder],
-          evidence: [],
-          advice: [
-            {
-              summary: 'Find out why they cannot be read.',
-              argv: ['unmoor', 'why', ...targetArgs(graph, refOf(holder))],
-            },
-            {
-              summary: 'Or pass --allow-gaps to leave those kinds to Kubernetes.',
-              leaks: ['objects of those kinds go in no order, are not in the journal, and may be stranded'],
-            },
-          ],
-        },
-      ];
+      return [notKnown(graph, holder, resources.map(resourceName))];
     }),
   );
+}
+
+/** Kinds that discovery does not show, although the server removes their objects with a namespace or CRD. */
+export function undiscovered(graph: Graph, scope: Scope): Diagnosis[] {
+  const hiddenIn = (holder: KubeObject): string[] => {
+    if (isKind(holder, builtin.crd)) {
+      if (isTerminating(holder) || kindDefinedBy(graph, holder)) return [];
+      const whole = graph.whole(holder);
+      return !whole || conditionOf(whole, 'Established')?.status === 'True' ? [holder.metadata.name] : [];
+    }
+    // One that is known to be down has a refusal of its own.
+    const down = apisUnavailable(graph).map(({ culprit }) => culprit?.name);
+    return graph.kinds.discovery.unavailable
+      .map(({ apiVersion }) => apiVersion)
+      .filter((apiVersion) => !down.includes(`${versionOf(apiVersion)}.${groupOf(apiVersion)}`));
+  };
+  const containers = [...scope.members.values()].map(({ object }) => object).filter(isContainer);
+  return merged(
+    containers.flatMap((holder) => {
+      const hidden = hiddenIn(holder);
+      const text = 'discovery does not show it: its API does not answer, or its CRD serves no version';
+      return hidden.length > 0 ? [{ ...notKnown(graph, holder, hidden), evidence: [{ source: 'object', text }] }] : [];
+    }),
+  );
+}
+
+function notKnown(graph: Graph, holder: KubeObject, unread: readonly string[]): Verdict {
+  const kinds = listed(unread);
+  return {
+    cause: 'would-strand',
+    confidence: 'possible',
+    detail: kinds,
+    summarise: (what) => `What goes with ${what} is not known, because ${kinds} cannot be read`,
+    objects: [holder],
+    evidence: [],
+    advice: [
+      { summary: 'Find out why they cannot be read.', argv: ['unmoor', 'why', ...targetArgs(graph, refOf(holder))] },
+      {
+        summary: 'Or pass --allow-gaps to leave those kinds to Kubernetes.',
+        leaks: ['objects of those kinds go in no order, are not in the journal, and may be stranded'],
+      },
+    ],
+  };
 }
 
 /** An object that cannot be listed may have a finalizer that a member serves. */

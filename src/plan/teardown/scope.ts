@@ -51,8 +51,8 @@ export function scopeOf(
   return new ScopeBuilder(graph, memory, among).from(targets);
 }
 
-export function ancestorsOf(member: Member): Set<Member> {
-  const ancestors = new Set(member.parents);
+export function ancestorsOf(members: Member | readonly Member[]): Set<Member> {
+  const ancestors = new Set([members].flat().flatMap(({ parents }) => parents));
   for (const ancestor of ancestors) for (const parent of ancestor.parents) ancestors.add(parent);
   return ancestors;
 }

@@ -30,10 +30,10 @@ export interface Staging {
 /** The order as steps. A first wave saves the members that Kubernetes or a storage driver is left to remove. */
 export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isNewcomer }: Staging): TeardownWave[] {
   const incoming = groupBy(order.constraints, ({ second }) => second);
-  const needy = order.constraints.filter(
-    ({ type }) => type === 'controller' || type === 'cleanup' || type === 'backend',
-  );
-  const urgent = new Set(needy.flatMap(({ first }) => [first, ...ancestorsOf(first)]));
+  const needy = order.constraints
+    .filter(({ type }) => type === 'controller' || type === 'cleanup' || type === 'backend')
+    .map(({ first }) => first);
+  const urgent = new Set([...needy, ...ancestorsOf(needy)]);
   // Whoever put a newcomer there may do so for ever. Only the deletion of its container stops that.
   const goesWithContainer = (member: Member): boolean =>
     member.containers.length > 0 &&

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { graphOf } from '../../../test/support/graph.ts';
-import { object } from '../../../test/support/world.ts';
+import { definitionOf, object } from '../../../test/support/world.ts';
 import { encodeHolder, holdKey } from '../../model/conventions.ts';
 import { refOf } from '../../model/ref.ts';
 import { objectionsTo } from './objections.ts';
@@ -356,4 +356,62 @@ describe('on random graphs', () => {
       options,
     );
   });
+});
+
+describe('what storage was made from', () => {
+  const storageClass = object('StorageClass.storage.k8s.io', 'fast');
+  const volume = (spec) =>
+    object('PersistentVolume', 'pv', {
+      metadata: { finalizers: ['external-provisioner.volume.kubernetes.io/finalizer'] },
+      spec: { storageClassName: 'fast', ...spec },
+    });
+  const claim = inNs('PersistentVolumeClaim', 'data');
+  const snapshot = (readyToUse) =>
+    inNs('VolumeSnapshot.snapshot.storage.k8s.io', 'backup', {
+      metadata: { finalizers: ['snapshot.storage.kubernetes.io/volumesnapshot-bound-protection'] },
+      spec: { source: { persistentVolumeClaimName: 'data' } },
+      status: { readyToUse },
+    });
+
+  test.each([
+    ['the class of a CSI volume may go', storageClass, volume({ csi: { driver: 'd' } }), []],
+    ['that of another volume may not', storageClass, volume({ nfs: {} }), ['would-strand pv']],
+    ['the claim of a finished snapshot may go', claim, snapshot(true), []],
+    ['that of an unfinished one may not', claim, snapshot(false), ['would-strand backup']],
+  ])('%s', (_, target, other, causes) => {
+    expect(plan([target, other], [target]).causes).toEqual(causes);
+  });
+
+  test('a snapshot is not taken in with its claim, and goes first if both go', () => {
+    const world = [claim, snapshot(true)];
+    expect(plan(world, [claim], { outside: 'take' }).order).toEqual([['data']]);
+    expect(plan(world, world).waves.at(-1).steps[0].onlyAfter).toEqual(['uid-backup']);
+  });
+});
+
+describe('a kind that discovery does not show', () => {
+  const definition = (status) => ({
+    ...definitionOf(custom('one')),
+    status: { conditions: [{ type: 'Established', status }] },
+  });
+
+  test.each([
+    ['stops the deletion of its CRD', definition('True'), [], {}, 1],
+    ['unless that never had instances', definition('False'), [], {}, 0],
+    ['stops the deletion of a namespace', space, ['example.org/v1'], {}, 1],
+    ['unless gaps are allowed', space, ['example.org/v1'], { allowGaps: true }, 0],
+  ])('%s', (_, target, stale, request, refusals) => {
+    const graph = graphOf([target]);
+    const resources = graph.kinds.discovery.resources.filter(({ group }) => group !== 'example.org');
+    graph.snapshot.setDiscovery({ resources, unavailable: stale.map((apiVersion) => ({ apiVersion, reason: '' })) });
+    expect(planTeardown(graph, { targets: [target], ...request }).refusals).toHaveLength(refusals);
+  });
+});
+
+test('a namespace with a chain of 10,000 owners goes a link at a time', () => {
+  const chain = Array.from({ length: 10_000 }, (_, index) =>
+    custom(`m${index}`, { owners: [custom(`m${index - 1}`)] }),
+  );
+  const { order } = plan([space, ...chain.toReversed()], [space]);
+  expect(order.flat()).toEqual([...chain, space].map(({ metadata }) => metadata.name));
 });

@@ -10,7 +10,7 @@ import { admissionOf } from './admission.ts';
 import type { Dependency } from './dependency.ts';
 import { brokenInside, brokenOutside, dependenciesOn, protection, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
-import { merged, unchecked, undiscoverable, unreadable, unserved } from './refusals.ts';
+import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
 import { type Stage, stageOf } from './stage.ts';
 import { type TeardownWave, wavesOf } from './steps.ts';
@@ -89,6 +89,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
       ...keptIn(scope, kept),
       ...undiscoverable(graph, scope),
       ...unreadable(graph, scope, allowGaps),
+      ...(allowGaps ? [] : undiscovered(graph, scope)),
       ...(allowGaps || outside === 'abandon' || scope.unread.length > 0 ? [] : unchecked(graph, scope)),
       ...merged(denials),
       ...(outside === 'abandon' ? [] : [...stranded, ...unserved(graph, scope)]),

@@ -22,7 +22,8 @@ export function withOwners(graph: Graph, { members }: Scope, given: readonly Con
 
   // A foreground deletion would override their wish to keep their own dependents.
   const orphaning = [...members.values()].filter(({ object }) => isOrphaning(graph, object.metadata));
-  const aboveOrphaning = new Set(orphaning.flatMap((member) => [member, ...ancestorsOf(member)]));
+  const aboveOrphaning = new Set([...orphaning, ...ancestorsOf(orphaning)]);
+  const owners = ancestorsOf([...members.values()]);
 
   /** A dependent's need for one of its own forebears. */
   const upwards = (constraint: Constraint): Constraint[] => {
@@ -40,7 +41,8 @@ export function withOwners(graph: Graph, { members }: Scope, given: readonly Con
 
   const lifted = given.flatMap((constraint): Constraint[] => {
     const { type, first, second } = constraint;
-    if (type === 'producer') return [constraint];
+    const hasFamily = second.parents.length > 0 || owners.has(second);
+    if (type === 'producer' || !hasFamily) return [constraint];
     const own = ancestorsOf(first);
     if (own.has(second)) return upwards(constraint);
     const theirs = [...ancestorsOf(second)].filter(({ object }) => !isContainer(object));
