@@ -39,7 +39,9 @@ export function breakagesOf(cascade: Cascade): Breakage[] {
     return objects.flatMap((object) => [...referrersOf(cascade, object, scope), ...selectedBy(graph, object)]);
   });
   const evicted = removals.flatMap(({ object, via, from }): Breakage[] =>
-    via === 'node' && from ? [{ object: topOwnerOf(graph, object), loses: from.object, how: 'scheduled' }] : [],
+    via === 'node' && from && !isSpent(graph.whole(object) ?? object)
+      ? [{ object: topOwnerOf(graph, object), loses: from.object, how: 'scheduled' }]
+      : [],
   );
   const staying = [...found, ...evicted].filter(({ object }) => !cascade.takes(object) && !isCondemned(graph, object));
   return uniqueBy(staying, ({ object, loses }) => `${object.metadata.uid} ${loses.metadata.uid}`);

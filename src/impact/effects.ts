@@ -2,9 +2,9 @@ import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { finalizerEntry } from '../catalogue/lookup.ts';
 import type { Graph } from '../graph/graph.ts';
 import { groupBy } from '../model/collections.ts';
-import { stringAt } from '../model/fields.ts';
+import { numberAt, stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { describeObject, groupKindOf, refOf } from '../model/ref.ts';
+import { describeObject, groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import type { Impact } from '../model/report.ts';
 import type { Breakage } from './broken.ts';
 import type { Cascade, Removal, Via } from './cascade.ts';
@@ -53,10 +53,23 @@ export function effectsOf(cascade: Cascade, breakages: readonly Breakage[] = [])
   return [...own, ...breakages.map(breakageEffect)];
 }
 
+/** The loss of one volume or stored snapshot. It has an entry to itself, since its reason gives its own size. */
+export function isOfVolume({
+  effect,
+  object,
+}: {
+  effect: Impact['effect'];
+  object: Pick<Ref, 'apiVersion' | 'kind'>;
+}): boolean {
+  return effect === 'data-destroyed' && STORAGE_KINDS.includes(groupKindOf(object));
+}
+
 /** Like effects as one entry, the worst first. */
 export function toImpact(effects: readonly Effect[]): Impact[] {
-  const groups = groupBy(effects, ({ effect, objects, reason, restorable }) =>
-    [effect, groupKindOf(objects[0]), reason, restorable].join('\n'),
+  const groups = groupBy(effects, ({ effect, objects, reason, restorable, cause }) =>
+    [effect, groupKindOf(objects[0]), reason, restorable, isOfVolume({ effect, object: objects[0] }) && cause].join(
+      '\n',
+    ),
   );
   return [...groups.values()]
     .map((group): Impact => {
@@ -107,7 +120,11 @@ function deletionOf(cascade: Cascade, removal: Removal): Part[] {
 
 function sizeOf(graph: Graph, object: KubeObject): string {
   const whole = graph.whole(object);
-  const size = stringAt(whole, 'spec.capacity.storage') ?? stringAt(whole, 'spec.resources.requests.storage');
+  const bytes = numberAt(whole, 'status.restoreSize');
+  const size =
+    stringAt(whole, 'spec.capacity.storage') ??
+    stringAt(whole, 'spec.resources.requests.storage') ??
+    (bytes && `${Number((bytes / 2 ** 30).toPrecision(6))}Gi`);
   return size ? `the data on ${size}` : 'the stored data';
 }
 

@@ -6,6 +6,7 @@ import { isGarbage } from '../graph/garbage.ts';
 import type { Graph } from '../graph/graph.ts';
 import { liveOwnersOf, ownerState } from '../graph/owners.ts';
 import { cleanupsOf, isContainer } from '../graph/traits.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { isProtected } from '../model/conventions.ts';
 import { valueAt } from '../model/fields.ts';
@@ -16,10 +17,10 @@ import { kindKey } from '../snapshot/kinds.ts';
 import type { Cascade, Removal } from './cascade.ts';
 import { fateOfReowned } from './rules/children.ts';
 import { destructiveEntry, type Pruned, prunedBy } from './rules/prunes.ts';
-import { claimOf, isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS } from './rules/storage.ts';
+import { claimOf, isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS, storeOf } from './rules/storage.ts';
 
 export interface Loss {
-  type: 'protected' | 'exposed' | 'pruned' | 'started' | 'applied' | 'replaced' | 'unchecked' | 'unread';
+  type: 'protected' | 'exposed' | 'pruned' | 'started' | 'applied' | 'replaced' | 'unchecked' | 'unread' | 'unretained';
   object: KubeObject;
   /** What it follows from: the object whose cleanup is skipped, the GitOps object, the controller that starts, or the object that is replaced. */
   culprit?: Manifest;
@@ -54,6 +55,14 @@ function protectedClaimsOf(cascade: Cascade): KubeObject[] {
       ({ object, links }) => (links.some(({ via }) => via === 'release') && claimOf(cascade.graph, object)) || [],
     )
     .filter((claim) => isProtected(claim) && !cascade.takes(claim));
+}
+
+/** The claims whose volumes are out of our sight, and so cannot be retained. */
+export function unretainable({ graph, edits, removals }: Cascade): Loss[] {
+  return [...removals.values()]
+    .filter(({ object }) => isKind(object, builtin.claim) && !edits.isRecreated(object))
+    .filter(({ object }) => storeOf(graph, object) === 'unknown')
+    .map(({ object }) => ({ type: 'unretained', object }));
 }
 
 function lossesToEdits({ graph, edits, removals }: Cascade): Loss[] {

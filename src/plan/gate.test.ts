@@ -4,6 +4,7 @@ import { object, ownedBy } from '../../test/support/world.ts';
 import { detachData } from '../impact/detach.ts';
 import { toImpact } from '../impact/effects.ts';
 import { refOf } from '../model/ref.ts';
+import { impactLines } from '../report/impact.ts';
 import { assess } from './gate.ts';
 
 const CLEANUP = 'example.org/cleanup';
@@ -121,6 +122,35 @@ describe('stored data', () => {
   test('a volume that cannot be read is not taken for a retained one', () => {
     const { names } = judge([data, volume(data, 'Retain')], [remove(data)], { unreadable: ['PersistentVolume'] });
     expect(names('data-destroyed')).toEqual(['data']);
+  });
+
+  test('nor is its claim deleted when it was to be retained, whatever the other flags', () => {
+    const options = { unreadable: ['PersistentVolume'], retainVolumes: true, allowDataLoss: true };
+    expect(judge([data, volume(data, 'Delete')], [remove(data)], options).refused).toEqual(['would-destroy data']);
+  });
+
+  test('each volume has a line with its own size, and a snapshot has a size too', () => {
+    const claims = ['a', 'b'].map((name) => claim(name));
+    const volumes = ['a', 'b'].map((name) => volume(claim(name), 'Delete', { name: `pv-${name}`, uid: `pv-${name}` }));
+    const spec = { deletionPolicy: 'Delete' };
+    const content = inNs('VolumeSnapshotContent.snapshot.storage.k8s.io', 'c', {
+      namespace: undefined,
+      spec,
+      status: { restoreSize: 3 * 2 ** 29 },
+    });
+    const { impact } = judge(
+      [...claims, ...volumes, content],
+      [...claims, content].map((it) => remove(it)),
+    );
+    expect(
+      impactLines(impact)
+        .slice(0, 3)
+        .map(({ text }) => text.split(' is erased')[0]),
+    ).toEqual([
+      'VolumeSnapshotContent c: the data on 1.5Gi',
+      'PersistentVolume pv-a and PersistentVolumeClaim ns/a: the data on 10Gi',
+      'PersistentVolume pv-b and PersistentVolumeClaim ns/b: the data on 10Gi',
+    ]);
   });
 
   test('a protected volume stops the deletion of its claim, unless it is retained first', () => {

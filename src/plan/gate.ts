@@ -7,7 +7,7 @@ import { breakagesOf } from '../impact/broken.ts';
 import type { Cascade } from '../impact/cascade.ts';
 import { type Effect, effectsOf, isErased } from '../impact/effects.ts';
 import { follow } from '../impact/follow.ts';
-import { lossesIn } from '../impact/losses.ts';
+import { lossesIn, unretainable } from '../impact/losses.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { type Plan, type Step, stepsOf } from '../model/step.ts';
 import { refusalsFor } from './would-destroy.ts';
@@ -31,9 +31,10 @@ export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes 
   const unguarded = follow(graph, steps);
   const retentions = retainVolumes ? retaining(unguarded) : [];
   const cascade = retentions.length > 0 ? follow(graph, [...retentions, ...steps]) : unguarded;
-  const losses = lossesIn(cascade, plan.named ?? new Set()).filter(
-    ({ type }) => type === 'protected' || !allowDataLoss,
-  );
+  const losses = [
+    ...lossesIn(cascade, plan.named ?? new Set()),
+    ...(retainVolumes ? unretainable(cascade) : []),
+  ].filter(({ type }) => type === 'protected' || type === 'unretained' || !allowDataLoss);
   return {
     precautions: [retentions, saving(cascade, steps)],
     cascade,

@@ -1,10 +1,9 @@
-import { groupKindOf, type Ref } from '../model/ref.ts';
+import { groupKindOf } from '../model/ref.ts';
 import type { Finding } from '../model/report.ts';
+import type { Group } from './phrases.ts';
 
 /** An object on the way to a root cause. It waits for its children. */
-export interface ChainNode {
-  object: Ref;
-  count: number;
+export interface ChainNode extends Group {
   context?: string;
   /** The findings that end here, each with its place in the report, counted from one. */
   findings: { finding: Finding; number: number }[];
@@ -26,7 +25,7 @@ export function chainForest(findings: Finding[]): ChainNode[] {
       path += JSON.stringify([groupKindOf(object), object.namespace, object.name, count > 1 && index]);
       let node = nodes.get(path);
       if (!node) {
-        node = { object, count, context, findings: [], children: [] };
+        node = { object, count, objects: isLast ? finding.objects : [], context, findings: [], children: [] };
         nodes.set(path, node);
         siblings.push(node);
       }

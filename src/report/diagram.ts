@@ -6,7 +6,7 @@ import type { Report } from '../model/report.ts';
 import { counted, formatCount } from '../model/wording.ts';
 import { type ChainNode, chainForest } from './chains.ts';
 import { STATUS_TONES, type Tone } from './headline.ts';
-import { pathOf } from './phrases.ts';
+import { groupParts, pathOf } from './phrases.ts';
 import { wavesOf } from './waves.ts';
 
 export interface DiagramNode {
@@ -46,7 +46,7 @@ export function chainDiagram({ findings }: Report): Diagram | undefined {
 
 function addChain(diagram: Diagram, chain: ChainNode, parent?: string): void {
   const { object, count, context } = chain;
-  const lines = count > 1 ? [counted(count, object.kind), `such as ${pathOf(object)}`] : [object.kind, pathOf(object)];
+  const lines = count > 1 ? groupParts(chain) : [object.kind, pathOf(object)];
   const id = addNode(
     diagram,
     { lines: context && !parent ? [...lines, `in ${context}`] : lines, tone: 'neutral' },

@@ -1,5 +1,6 @@
 // An impact in words, for every format. Nothing here is escaped yet.
 
+import { isOfVolume } from '../impact/effects.ts';
 import { groupBy } from '../model/collections.ts';
 import { describeRef, type Ref } from '../model/ref.ts';
 import type { Finding, Impact, Remedy } from '../model/report.ts';
@@ -21,10 +22,12 @@ const LABELS: Record<Impact['effect'], [label: string, tone: Tone]> = {
 };
 
 const MOST_NAMED = 3;
+const MOST_KINDS = 6;
 
-/** Entries that differ only in their kind share a line. */
+/** Entries that differ only in their kind share a line. No volume does: whoever agrees has to see which ones go. */
 export function impactLines(impact: readonly Impact[]): ImpactLine[] {
-  return [...groupBy(impact, ({ effect, reason }) => `${effect} ${reason}`).values()].map((entries) => {
+  const lines = groupBy(impact, (entry) => (isOfVolume(entry) ? entry : `${entry.effect} ${entry.reason}`));
+  return [...lines.values()].map((entries) => {
     const [{ effect, reason }] = entries;
     const [label, tone] = LABELS[effect];
     return { label, tone, text: `${describeRefs(entries.flatMap(({ objects }) => objects))}: ${reason}` };
@@ -41,6 +44,7 @@ export function wayBack(impact: readonly Impact[]): string | undefined {
   const beyond = [has('data-destroyed') && 'destroyed data', has('cleanup-runs') && 'what a cleanup removes'].filter(
     (it) => it !== false,
   );
+  if (count === 0) return 'restore can bring none of this back.';
   return `restore can bring back ${counted(count, 'object')}${beyond.length > 0 ? `, but not ${beyond.join(' or ')}` : ''}.`;
 }
 
@@ -53,8 +57,8 @@ export function furtherImpact({ impact = [] }: Remedy, { object }: Finding): Imp
 function describeRefs(refs: readonly Ref[]): string {
   if (refs.length <= MOST_NAMED) return listed(refs.map(describeRef));
   const kinds = [...groupBy(refs, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
-  return listed(
-    kinds.map(([kind, group]) => (group.length > 1 ? counted(group.length, kind) : describeRef(group[0]))),
-    6,
-  );
+  const named = kinds.map(([kind, group]) => (group.length > 1 ? counted(group.length, kind) : describeRef(group[0])));
+  if (kinds.length <= MOST_KINDS + 1) return listed(named, MOST_KINDS);
+  const others = kinds.slice(MOST_KINDS).flatMap(([, group]) => group);
+  return listed([...named.slice(0, MOST_KINDS), counted(others.length, 'other object')], MOST_KINDS);
 }

@@ -15,9 +15,21 @@ export function pathOf({ namespace, name }: Ref): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
+export interface Group {
+  object: Ref;
+  count: number;
+  objects?: readonly Ref[];
+}
+
 /** `Secret apps/token`, or `5,000 Secrets, such as apps/token`. */
-export function describeGroup(object: Ref, count: number): string {
-  return count > 1 ? `${counted(count, object.kind)}, such as ${pathOf(object)}` : describeRef(object);
+export function describeGroup(group: Group): string {
+  return group.count > 1 ? groupParts(group).join(', ') : describeRef(group.object);
+}
+
+export function groupParts({ object, count, objects = [] }: Group): [string, string] {
+  return objects.some(({ kind }) => kind !== object.kind)
+    ? [counted(count, 'object'), `such as ${describeRef(object)}`]
+    : [counted(count, object.kind), `such as ${pathOf(object)}`];
 }
 
 /** `deleting for 3d`, measured to when the cluster was read, so that a replay says the same. */
@@ -31,7 +43,7 @@ export function factsOf(finding: Finding, report: Report): [label: string, value
   const age = describeAge(finding, report);
   const facts: [string, string | undefined][] = [
     ['Context', finding.context],
-    ['Object', describeGroup(finding.object, finding.count) + (age ? ` (${age})` : '')],
+    ['Object', describeGroup(finding) + (age ? ` (${age})` : '')],
     ['Finalizer', finding.finalizer],
     ['Look at', finding.culprit && describeRef(finding.culprit)],
   ];

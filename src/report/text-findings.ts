@@ -27,7 +27,7 @@ function writeTree(page: Page, node: ChainNode, place: { numbered: boolean; bran
     '  ',
     styled(`${numbered ? `[${number}]` : '←'} ${finding.cause}`, colourOf(finding)),
   ]);
-  page.line(styled(branch, 'dim'), context + describeGroup(node.object, node.count), ...causes);
+  page.line(styled(branch, 'dim'), context + describeGroup(node), ...causes);
   node.children.forEach((child, index) => {
     const [fork, stem] = index === node.children.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  '];
     writeTree(page, child, { numbered, branch: trunk + fork, trunk: trunk + stem });

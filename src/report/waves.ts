@@ -45,5 +45,5 @@ function merged(group: [StepReport, ...StepReport[]]): StepReport {
   const [first] = group;
   const count = group.reduce((sum, step) => sum + step.count, 0);
   if (first.status === 'unchanged') return { ...first, count, reason: undefined, summary: counted(count, 'object') };
-  return { ...first, count, summary: `${first.action} ${describeGroup(first.object, count)}` };
+  return { ...first, count, summary: `${first.action} ${describeGroup({ object: first.object, count })}` };
 }
