@@ -15,6 +15,8 @@ export interface Proposal extends Remarks {
   asks?: readonly Step[];
   /** What else the report shows of those steps, such as each field that they overwrite. */
   details?: readonly string[];
+  /** The UIDs of volumes that were provisioned for this very run, and so hold nobody's data. */
+  scratch?: readonly string[];
   /** The planner's own reasons against carrying it out. */
   refusals?: Finding[];
 }
@@ -32,8 +34,9 @@ export class Agreement {
 
   /** Once the work has begun, details may differ: our own writes change them, and cleanups make objects of their own. */
   covers(proposal: Proposal, assessment: Assessment, hasBegun: boolean): boolean {
-    const { plan, asks = stepsOf(plan) } = proposal;
-    const keys = [...keysOf(asks, assessment), ...(hasBegun ? [] : detailsOf(proposal, assessment))];
+    const { plan, asks = stepsOf(plan), scratch = [] } = proposal;
+    const effects = assessment.effects.filter(({ cause }) => !scratch.includes(cause));
+    const keys = [...keysOf(asks, { ...assessment, effects }), ...(hasBegun ? [] : detailsOf(proposal, assessment))];
     return keys.every((key) => this.#keys.has(key));
   }
 

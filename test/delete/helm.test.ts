@@ -10,7 +10,7 @@ import { startNode } from '../../src/testing/node/node.ts';
 import { runCommand } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { configMap, crd, namespace, pod, secret, serviceAccount } from '../support/manifests.ts';
+import { claim, configMap, crd, namespace, pod, secret, serviceAccount } from '../support/manifests.ts';
 import { operatorFor, site } from './support.ts';
 
 const PASSWORD = 'correct horse battery';
@@ -273,6 +273,31 @@ describe.concurrent('a Helm release', () => {
     expect(await agreed.execute()).toMatchObject({ finished: true });
     expect([await left(configMap({ name: 'one' }), taken), await records()]).toEqual([['taken'], []]);
     expect((await journalled()).find(({ metadata }) => metadata.uid === taken.metadata.uid).data).toEqual({ a: 'b' });
+  });
+
+  test('is uninstalled by the library although a hook’s own new volume is erased on the way', async (context) => {
+    const { ns, env, within, install, records, left } = await harbour(context);
+    const policy = 'before-hook-creation,hook-succeeded';
+    const work = claim(hook('work', 'post-delete', { weight: -1, policy }), { storageClassName: '' });
+    const slow = hookPod(hook('slow', 'post-delete', { policy }), { schedulingGates: [{ name: 'a.example/volume' }] });
+    await install(work, slow);
+    const plan = await planDelete(plane.client, [], { env, namespace: ns, helmRelease: 'shop' });
+    const result = plan.execute();
+
+    await eventually(async () => Boolean(await plane.get(within(slow))));
+    const spec = {
+      capacity: { storage: '1Gi' },
+      accessModes: ['ReadWriteOnce'],
+      persistentVolumeReclaimPolicy: 'Delete',
+      csi: { driver: 'a.example', volumeHandle: ns },
+      claimRef: { namespace: ns, name: 'work' },
+    };
+    await plane.create({ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: ns }, spec });
+    const ungated = { type: 'merge', body: { spec: { schedulingGates: null } } };
+    await plane.client.patch(builtin.pod, (await plane.get(within(slow))).metadata, ungated);
+
+    const { finished, impact } = await result;
+    expect([finished, impact[0].effect, await left(work), await records()]).toEqual([true, 'data-destroyed', [], []]);
   });
 
   test('is in the namespace that its record names, wherever the record is', async (context) => {

@@ -3,7 +3,7 @@ import { located } from '../../graph/locate.ts';
 import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { SECOND } from '../../model/duration.ts';
-import { conditionOf, stringAt } from '../../model/fields.ts';
+import { conditionOf, stringAt, valuesAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { groupOf, type Ref, refOf, versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
@@ -28,6 +28,8 @@ interface Placed {
   object: Manifest;
 }
 
+const CLAIM_NAMES = ['spec', 'spec.template.spec'].map((pod) => `${pod}.volumes.persistentVolumeClaim.claimName`);
+
 /** Turns hooks into waves, one hook after another, and keeps track of what those will have created and deleted. */
 export class HookSteps {
   readonly obstacles: Obstacle[] = [];
@@ -44,7 +46,9 @@ export class HookSteps {
   /** Clears the way for a hook if its policy says so, creates it, and waits for it if it is a Job or a Pod. */
   run(hook: Hook): Step[][] {
     const placed = this.#place(hook, (obstacle) => this.obstacles.push({ hook, ...obstacle }));
-    const clearing = this.remove(hook, 'before-hook-creation');
+    // The Pod of an earlier try holds a claim even after it has ended, so its hook is cleared ahead of its turn.
+    const users = placed.flatMap(({ object }) => this.#hooksMounting(object));
+    const clearing = [users, [hook]].map((hooks) => hooks.flatMap((it) => this.remove(it, 'before-hook-creation')));
     const onFailure = hook.policies.includes('hook-failed') ? '; it is deleted if it fails' : '';
     const reason = `a ${hook.event} hook, of weight ${hook.weight}${onFailure}`;
     for (const { object } of placed) {
@@ -56,7 +60,7 @@ export class HookSteps {
       }
     }
     return [
-      clearing,
+      ...clearing,
       placed.map((subject): Step => ({ action: 'create', ...subject, reason })),
       placed.flatMap((it): Step[] => (isAwaited(it.object) ? [{ action: 'wait', ...it, until: SUCCESS }] : [])),
     ];
@@ -70,7 +74,11 @@ export class HookSteps {
       if (policy !== 'before-hook-creation' && hookEventsOf(object).length === 0) return [];
       this.forget(object);
       const [subject = { resource, object }] = located(this.#graph, object);
-      return [{ action: 'delete', ...subject, reason: `by the policy ${policy} of a ${hook.event} hook` }];
+      // Helm leaves it terminating, too, for as long as it keeps the hook that mounts it.
+      const linger = policy !== 'before-hook-creation' && this.#hooksMounting(object).length > 0;
+      const until = linger ? '; it stays terminating while the Pod of another hook holds it' : '';
+      const reason = `by the policy ${policy} of a ${hook.event} hook${until}`;
+      return [{ action: 'delete', ...subject, reason, ...(linger && { linger }) }];
     });
   }
 
@@ -82,6 +90,17 @@ export class HookSteps {
   /** It will be gone before the hooks that are planned from now on. */
   forget(object: KubeObject): void {
     this.#bearers.set(nameKey(refOf(object)), undefined);
+  }
+
+  /** The hooks whose Job or Pod will be there by then, with this claim among its volumes. */
+  #hooksMounting(claim: Manifest): Hook[] {
+    const { namespace, name } = claim.metadata;
+    const mounts = ({ object }: Placed): boolean =>
+      object.metadata.namespace === namespace &&
+      CLAIM_NAMES.some((path) => valuesAt(object, path).includes(name)) &&
+      this.#bearerOf(object) !== undefined;
+    const hooks = isKind(claim, builtin.claim) ? Object.values(this.#release.hooks).flat() : [];
+    return hooks.filter((hook) => this.#place(hook).some(mounts));
   }
 
   #bearerOf(manifest: Manifest): KubeObject | undefined {

@@ -45,7 +45,9 @@ function uninstall(fields, objects = []) {
   const plan = planUninstall(graph, release, planTeardown(graph, { targets, records: release.records }), {});
   const steps = plan.waves.flat().filter(({ action }) => action !== 'save');
   return {
-    steps: steps.map(({ action, object }) => `${action} ${object.metadata.name}`).join(', '),
+    steps: steps
+      .map(({ action, linger, object }) => `${linger ? 'linger' : action} ${object.metadata.name}`)
+      .join(', '),
     refusal: plan.refusals.map(({ summarise }) => summarise('')).join(),
   };
 }
@@ -112,6 +114,30 @@ describe('a hook', () => {
   ])('is refused when %s', (_, hook, objects, words) => {
     expect(uninstall({ entries: [hook] }, objects).refusal).toContain(words);
   });
+
+  const mounting = {
+    ...job,
+    spec: { template: { spec: { volumes: [{ persistentVolumeClaim: { claimName: 'work' } }] } } },
+  };
+  const work = (rest) => entry(manifest('PersistentVolumeClaim', 'work'), { weight: -1, ...rest });
+
+  test('is cleared ahead of the claim that its earlier try holds', () => {
+    const earlier = [leftover('PersistentVolumeClaim', 'work'), leftover('Job', 'check')];
+    expect(uninstall({ entries: [work(), entry(mounting)] }, earlier).steps).toBe(
+      'delete check, delete work, create work, create check, wait check, delete record',
+    );
+  });
+
+  test.each([
+    [[], 'linger work'],
+    [['hook-succeeded'], 'delete check, delete work'],
+  ])(
+    'with the policies %o is kept as by Helm, and the claim that it holds is not waited for',
+    (delete_policies, steps) => {
+      const entries = [work({ delete_policies: ['hook-succeeded'] }), entry(mounting, { delete_policies })];
+      expect(uninstall({ entries }, [live('PersistentVolumeClaim', 'other')]).steps).toContain(`wait check, ${steps},`);
+    },
+  );
 
   test('that Kubernetes would remove at once stays until its result has been seen', () => {
     const [{ manifests, policies }] = hooksOf([entry({ ...job, spec: { ttlSecondsAfterFinished: 0 } })], 'pre-delete');

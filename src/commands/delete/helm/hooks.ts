@@ -1,4 +1,8 @@
 import { toFindings } from '../../../diagnose/findings.ts';
+import type { Graph } from '../../../graph/graph.ts';
+import { storeOf } from '../../../impact/rules/storage.ts';
+import { builtin, isKind } from '../../../model/builtins.ts';
+import { type Ref, refOf } from '../../../model/ref.ts';
 import type { Finding } from '../../../model/report.ts';
 import type { Execution, Step, StepResult } from '../../../model/step.ts';
 import { cannotRun, hookFailed } from '../../../plan/helm/failures.ts';
@@ -18,6 +22,7 @@ const STOPPED_AT: Record<HookEvent, string> = {
 export class HookRunner {
   readonly #change: Change;
   readonly #release: HelmRelease;
+  readonly #created: Ref[] = [];
 
   constructor(change: Change, release: HelmRelease) {
     this.#change = change;
@@ -73,13 +78,36 @@ export class HookRunner {
       const { result, graph, gaps, inspector } = await (await this.#change.inspect()).ask((graph) => {
         const steps = new HookSteps(graph, this.#release);
         const waves = plan(steps);
-        return { waves, refusals: steps.obstacles.flatMap((it) => cannotRun(graph, this.#release, it)) };
+        const refusals = steps.obstacles.flatMap((it) => cannotRun(graph, this.#release, it));
+        return { waves, refusals, scratch: this.#created.flatMap((ref) => provisionedFor(graph, ref)) };
       });
-      const { waves, refusals } = result;
+      const { waves, refusals, scratch } = result;
       const asks = waves.flat().filter(isNotRoutine);
       const named = new Set<string>();
-      return { plan: { waves, named }, inspector, asks, gaps, findings, refusals: toFindings(graph, refusals) };
+      return {
+        plan: { waves, named },
+        inspector,
+        asks,
+        scratch,
+        gaps,
+        findings,
+        refusals: toFindings(graph, refusals),
+      };
     });
-    return proposal && this.#change.run(proposal.plan);
+    const execution = proposal && (await this.#change.run(proposal.plan));
+    for (const { step, outcome } of execution?.results ?? []) {
+      if (step.action === 'create' && outcome.status === 'done' && isKind(step.object, builtin.claim))
+        this.#created.push(refOf(step.object));
+    }
+    return execution;
   }
+}
+
+/** The UID of a claim's volume, unless that was there first and may hold older data. */
+function provisionedFor(graph: Graph, ref: Ref): string[] {
+  const claim = graph.find(ref);
+  const volume = claim.state === 'present' && storeOf(graph, claim.object);
+  if (typeof volume !== 'object' || claim.state !== 'present') return [];
+  const { uid, creationTimestamp = '' } = volume.metadata;
+  return creationTimestamp >= (claim.object.metadata.creationTimestamp ?? '') ? [uid] : [];
 }
