@@ -466,3 +466,31 @@ describe('alone in the cluster', () => {
     });
   });
 });
+
+test('a list that fails for longer than the client retries does not get the teardown refused', async (context) => {
+  const { meta, remove, left } = await site(plane, context);
+  const [one] = await plane.create(configMap(meta('one')));
+  let failures = 13;
+  const onRequest = ({ verb, resource }) =>
+    verb === 'list' && resource === 'limitranges' && failures-- > 0 ? { status: 500 } : 'pass';
+  expect(await remove(['cm/one'], { onRequest })).toMatchObject({ code: 0, gaps: [] });
+  expect([failures < 0, await left(one)]).toEqual([true, []]);
+});
+
+test('the restore of a teardown that took two runs is not done until both are back', async (context) => {
+  const { meta, remove, run, left } = await site(plane, context);
+  const both = await plane.create(configMap(meta('one')), configMap(meta('two')));
+  await plane.client.patch(builtin.configMap, both[1].metadata, {
+    type: 'merge',
+    body: { metadata: { ownerReferences: [ownerReference(both[0])], finalizers: ['a.example/slow'] } },
+  });
+  const stall = () => remove(['cm/one'], { flags: ['--yes', '--abandon', '--timeout', '1s'] });
+  const [first, second] = [await stall(), await stall()];
+  await plane.client.releaseFinalizer(builtin.configMap, await plane.get(both[1]), 'a.example/slow');
+
+  const partial = await run(['restore', '--yes']);
+  expect([partial.code, partial.stdout]).toEqual([1, expect.stringContaining(first.run)]);
+  expect((await run(['restore', first.run, '--yes'])).code).toBe(0);
+  expect((await run(['restore', second.run, '--yes'])).code).toBe(0);
+  expect(await left(...both)).toEqual(['one', 'two']);
+});

@@ -1,4 +1,4 @@
-import { type ClusterIdentity, isSameCluster } from '../../journal/format.ts';
+import { type ClusterIdentity, isSameCluster, type RunHeader } from '../../journal/format.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { SavedObject } from '../../journal/reader.ts';
 import { getOrCreate } from '../../model/collections.ts';
@@ -11,15 +11,20 @@ export const DELETE_COMMAND = 'delete';
 const MOST_RUNS = 10;
 const LINKING_ANNOTATIONS = /^(meta\.helm\.sh\/|unmoor\.dev\/parent$|kubernetes\.io\/service-account\.)/;
 
+export function recentTeardowns(runs: readonly RunHeader[], cluster: ClusterIdentity): RunHeader[] {
+  return runs
+    .filter((run) => run.command === DELETE_COMMAND && isSameCluster(run.cluster, cluster))
+    .slice(0, MOST_RUNS);
+}
+
 /** The objects that recent teardowns on this cluster set out to delete, reduced to what links them to each other. */
 export async function readEarlierRuns(
   journal: Journal,
   cluster: ClusterIdentity,
 ): Promise<Required<Pick<Memory, 'remembered' | 'orphaned'>>> {
   const { runs } = await journal.list();
-  const recent = runs.filter((run) => run.command === DELETE_COMMAND && isSameCluster(run.cluster, cluster));
   let saved: SavedObject[] = [];
-  for (const { run } of recent.slice(0, MOST_RUNS)) {
+  for (const { run } of recentTeardowns(runs, cluster)) {
     // A later record of the same object may show it already detached.
     const first = new Map<string, KubeObject>();
     const keep = (object: KubeObject): KubeObject => getOrCreate(first, object.metadata.uid, () => linksOf(object));

@@ -2,7 +2,7 @@ import { bundledCatalogue } from '../../catalogue/bundled.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import { Kinds } from '../../execute/kinds.ts';
 import { Graph } from '../../graph/graph.ts';
-import { referencesOf } from '../../graph/references.ts';
+import { nameKey, referencesOf } from '../../graph/references.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -10,16 +10,18 @@ import { uniqueBy } from '../../model/collections.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import { stringAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
-import { describeObject, type Ref } from '../../model/ref.ts';
+import { describeKinds, describeObject, type Ref, refOf } from '../../model/ref.ts';
 import type { Spared } from '../../model/step.ts';
 import { counted, listed } from '../../model/wording.ts';
+import { fatesOf } from '../../plan/restore/fate.ts';
 import { planRestore, type RestorePlan } from '../../plan/restore/plan.ts';
 import type { Saved } from '../../plan/restore/run.ts';
 import { isContent, isSnapshot } from '../../plan/restore/snapshots.ts';
 import { claimOf } from '../../plan/restore/volumes.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import { Snapshot } from '../../snapshot/snapshot.ts';
-import { chooseRun, foreignness } from './choose-run.ts';
+import { DELETE_COMMAND, recentTeardowns } from '../delete/earlier-runs.ts';
+import { type Choice, chooseRun, foreignness } from './choose-run.ts';
 import { readLive } from './read-live.ts';
 
 /** Reads a run and the cluster, and plans what brings the run's objects back. It writes nothing. */
@@ -33,7 +35,8 @@ export async function proposeRestore(
   const { run, cluster, command, startedAt } = choice.header;
   const here = await identifyCluster(client);
   const { objects: all, damagedLines } = await journal.read(run, { keep: withoutPayload });
-  const objects = all.filter(({ object }) => namespace === undefined || isWithin(namespace, object));
+  const isAskedFor = ({ object }: Saved): boolean => namespace === undefined || isWithin(namespace, object);
+  const objects = all.filter(isAskedFor);
   if (objects.length === 0 && all.length > 0) throw new UsageError(`run ${run} removed nothing in ${namespace}`);
 
   const foreign = foreignness(choice, here);
@@ -55,10 +58,11 @@ export async function proposeRestore(
         .map(({ object }) => `Run ${command} again on ${describeObject(object)} to re-attach its dependents.`),
     (error: unknown) => [messageOf(error)],
   );
+  const remainders = await leftToEarlierTries(client, journal, choice, objects, isAskedFor);
   const others = all.length - objects.length;
   return {
     plan,
-    blocked: blocked || damagedLines.length > 0,
+    blocked: blocked || damagedLines.length > 0 || remainders.length > 0,
     warnings: [
       ...(name === undefined ? [`This is the latest run, ${run}: ${command}, at ${startedAt}.`] : []),
       ...(others > 0 ? [`The run also holds ${counted(others, 'object')} outside ${namespace}.`] : []),
@@ -69,9 +73,37 @@ export async function proposeRestore(
         ? [`${journal.fileOf(run)} is damaged at line ${listed(damagedLines.map(String))}.`]
         : []),
       ...reminders,
+      ...remainders,
       ...warnings,
     ],
   };
+}
+
+/** A teardown that was run again is in several runs, and the later ones lack what had gone by then. */
+async function leftToEarlierTries(
+  client: KubeClient,
+  journal: Journal,
+  { header, list }: Choice,
+  objects: readonly Saved[],
+  isAskedFor: (saved: Saved) => boolean,
+): Promise<string[]> {
+  const uids = new Set(objects.map(({ object }) => object.metadata.uid));
+  const names = new Set(objects.map(({ object }) => nameKey(refOf(object))));
+  const before = header.command === DELETE_COMMAND ? list.runs.slice(list.runs.indexOf(header) + 1) : [];
+  const warnings: string[] = [];
+  for (const { run } of recentTeardowns(before, header.cluster).toReversed()) {
+    const earlier = (await journal.read(run, { keep: withoutPayload })).objects.filter(isAskedFor);
+    if (!earlier.some(({ intent, object }) => intent === 'delete' && uids.has(object.metadata.uid))) continue;
+    const fates = fatesOf(await readLive({ client, kinds: new Kinds(client) }, journal, earlier));
+    const missing = [...fates].flatMap(([{ object }, { type }]) =>
+      type === 'recreate' && !names.has(nameKey(refOf(object))) ? object : [],
+    );
+    if (missing.length > 0)
+      warnings.push(
+        `Not as it was: an earlier try at this deletion removed ${describeKinds(missing)}. Restore run ${run} too, and first if you can.`,
+      );
+  }
+  return warnings;
 }
 
 /** A volume or a snapshot's content counts as part of the namespace that it served. */

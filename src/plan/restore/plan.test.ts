@@ -293,3 +293,21 @@ test('an object whose cleanup destroyed its data is a loss, unless we skipped th
   expect(restore([database], [], catalogue).losses).toContain('Widget shop/db');
   expect(restore([{ intent: 'release', object: database }], [], catalogue).blocked).toBe(false);
 });
+
+test.each([
+  [
+    'half-way',
+    builtin.statefulSet,
+    { replicas: 3, updatedReplicas: 1, currentRevision: 'a', updateRevision: 'b' },
+    true,
+  ],
+  ['over', builtin.statefulSet, { replicas: 3, updatedReplicas: 3, currentRevision: 'a', updateRevision: 'b' }, false],
+  ['never begun', builtin.statefulSet, { replicas: 3, currentRevision: 'a', updateRevision: 'a' }, false],
+  ['half-way', builtin.daemonSet, { currentNumberScheduled: 3, updatedNumberScheduled: 1 }, true],
+  ['over', builtin.daemonSet, { currentNumberScheduled: 3, updatedNumberScheduled: 3 }, false],
+])(
+  'a rollout that was %s is a loss only if it left Pods at an earlier revision (%#)',
+  (_, resource, status, blocked) => {
+    expect(restore([object(resource, 'db', { status })])).toMatchObject({ waves: ['db'], blocked });
+  },
+);

@@ -8,7 +8,7 @@ import type { Fate, Saved, SavedRun } from './run.ts';
 import { isSnapshot, planSnapshot } from './snapshots.ts';
 import { attachSteps, recreateStep } from './steps.ts';
 import { planBindings, volumeOf } from './volumes.ts';
-import { caveatOf, describeCaveats, describeLosses, destroyedDataOf } from './warnings.ts';
+import { caveatOf, describeCaveats, describeLosses, destroyedDataOf, skippedRolloutOf } from './warnings.ts';
 
 export interface RestorePlan {
   plan: Plan;
@@ -45,6 +45,7 @@ export function planRestore(run: SavedRun, catalogue: Catalogue, refersTo: (obje
     ...[...fates].map(([{ object }, fate]) => ({ object, text: fate.type === 'lost' ? fate.reason : undefined })),
     ...bindings.map(({ claim, loss }) => ({ object: claim, text: loss })),
     ...[...returning].map((saved) => ({ object: saved.object, text: destroyedDataOf(saved, catalogue) })),
+    ...[...returning].map((saved) => ({ object: saved.object, text: skippedRolloutOf(saved) })),
   ]);
   const caveats = describeCaveats([
     ...bindings.map(({ claim, caveat }) => ({ object: claim, text: caveat })),

@@ -5,7 +5,7 @@ import { isCustom } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isHold } from '../../model/conventions.ts';
-import { stringAt } from '../../model/fields.ts';
+import { numberAt, stringAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, groupKindOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
@@ -40,6 +40,16 @@ export function destroyedDataOf({ object, intent }: Saved, catalogue: Catalogue)
   const destroys = (entry?: FinalizerEntry): boolean => entry?.destroys === 'data' && !holdsFor(object, entry.unless);
   const finalizer = finalizersOf(object).find((it) => destroys(finalizerEntry(catalogue, it, groupKindOf(object))));
   return finalizer && `only the object comes back; the cleanup ${finalizer} destroys its data`;
+}
+
+/** Only a status held the rollout where it was, and a new controller makes every Pod from the template. */
+export function skippedRolloutOf({ object }: Saved): string | undefined {
+  const count = (field: string): number => numberAt(object, `status.${field}`) ?? 0;
+  const isHalfWay = isKind(object, builtin.statefulSet)
+    ? count('updatedReplicas') < count('replicas') &&
+      stringAt(object, 'status.currentRevision') !== stringAt(object, 'status.updateRevision')
+    : isKind(object, builtin.daemonSet) && count('updatedNumberScheduled') < count('currentNumberScheduled');
+  return isHalfWay ? 'some of its Pods ran an earlier revision, and all start at the latest' : undefined;
 }
 
 /** What differs about an object that comes back, and works. */
