@@ -131,7 +131,7 @@ describe.concurrent('a Helm release', () => {
       const here = await harbour(context, 'configmap');
       await here.install(...manifests);
       const writes = [];
-      const onReply = ({ writes: isWrite, verb }, { kind, code, metadata, details }) => {
+      const onReply = ({ writes: isWrite, verb }, { kind, code, metadata, details } = {}) => {
         const name = kind === 'Status' ? !code && details?.name : metadata?.name;
         if (!isWrite || !name || name.startsWith('sh.helm')) return;
         writes.push(`${verb === 'delete' ? verb : 'create'} ${name === 'tall' ? 'plain' : name}`);
