@@ -7,6 +7,7 @@ import { get } from 'node:https';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createAuthority, issueServerCertificate, type KeyPair } from '../pki/certificates.ts';
+import { EGRESS_FILE } from './pod-network.ts';
 import { type Daemon, startDaemon } from './process.ts';
 import { findProgram } from './programs/find.ts';
 
@@ -94,8 +95,9 @@ export async function startApiServer(site: Site, port: number, flags: readonly s
     '--service-account-issuer=https://kubernetes.default.svc',
     '--service-cluster-ip-range=10.96.0.0/16',
     '--endpoint-reconciler-type=none',
-    // Without this, a webhook that names a Service makes the server dial a cluster IP, outside this machine.
+    // A Service's cluster IP leads nowhere, so the server must dial an endpoint.
     '--enable-aggregator-routing=true',
+    `--egress-selector-config-file=${EGRESS_FILE}`,
     // Streaming lists need a newer etcd than conda-forge has, and would fail every watch without a resourceVersion.
     '--feature-gates=WatchList=false',
     '--kubelet-preferred-address-types=InternalIP',

@@ -19,6 +19,7 @@ import {
 import { eventually } from './eventually.ts';
 import { type Access, writeKubeconfig } from './kubeconfig.ts';
 import { ensureDefaultAccount, type Objects, objectsThrough } from './objects.ts';
+import { startPodNetwork } from './pod-network.ts';
 import { type CommandResult, createScratch, type Daemon, runCommand } from './process.ts';
 import { findProgram } from './programs/find.ts';
 
@@ -82,6 +83,7 @@ async function assemble({ flags = {} }: ControlPlaneOptions, undo: Undo[]): Prom
   undo.push(scratch.remove);
   const site = await prepareSite(scratch.path);
   const { directory, authority, adminToken: token } = site;
+  undo.push(await startPodNetwork(directory));
   undo.push((await startEtcd(site, flags.etcd)).kill);
   let { apiServer, port } = await startOnFreePort(site, flags.apiServer);
   undo.push(() => apiServer.kill());

@@ -12,8 +12,9 @@ export {
 export { ExplorationError, type Failure } from './explorer/failure.ts';
 export type { FaultKind } from './explorer/faults.ts';
 export type { OperatorContext, OperatorUnderTest, Run, Scenario, ScenarioFactory } from './explorer/scenario.ts';
-export type { ContainerContext, TestController } from './node/container.ts';
+export type { TestCommand } from './node/command.ts';
 export { type NodeOptions, type StandInNode, startNode } from './node/node.ts';
+export type { ContainerContext, TestController } from './node/program.ts';
 export type { Call } from './proxy/call.ts';
 export { type FaultProxy, type ProxyOptions, startProxy, type Verdict } from './proxy/proxy.ts';
 export { type AdmissionAnswer, type AdmissionRequest, startWebhook, type Webhook } from './webhook.ts';

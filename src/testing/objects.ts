@@ -1,3 +1,4 @@
+import { readManifests } from '../input/manifests.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { builtin, isKind } from '../model/builtins.ts';
@@ -13,8 +14,11 @@ export type TypeMeta = Pick<Manifest, 'apiVersion' | 'kind'>;
 
 /** Objects by their manifests, with no need to name a resource. Namespaced ones default to `default`. */
 export interface Objects {
-  /** Creates them in order, and gives them as stored. When it returns, CRDs are served and Namespaces can take Pods. */
-  create(...manifests: Manifest[]): Promise<KubeObject[]>;
+  /**
+   * Creates them in order, and gives them as stored. A string is the path of a file or folder of manifests.
+   * When it returns, CRDs are served and Namespaces can take Pods.
+   */
+  create(...manifests: (Manifest | string)[]): Promise<KubeObject[]>;
   /** Whatever now has this kind and name. */
   get(manifest: Manifest): Promise<KubeObject | undefined>;
   /** Asks for the deletion of each, and does not wait for finalizers. */
@@ -58,7 +62,10 @@ export function objectsThrough(client: KubeClient, defaultNamespace = 'default')
     resourceOf,
     async create(...manifests): Promise<KubeObject[]> {
       const stored: KubeObject[] = [];
-      for (const manifest of manifests) stored.push(await createOne(manifest));
+      for (const source of manifests) {
+        const found = typeof source === 'string' ? await readManifests([source], {}) : [{ manifest: source }];
+        for (const { manifest } of found) stored.push(await createOne(manifest));
+      }
       return stored;
     },
     async get(manifest): Promise<KubeObject | undefined> {

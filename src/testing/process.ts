@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import type { Socket } from 'node:net';
-import { tmpdir } from 'node:os';
+import { constants, tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { MINUTE } from '../model/duration.ts';
 import { messageOf, UnmoorError } from '../model/errors.ts';
@@ -14,9 +15,13 @@ export interface Daemon {
   readonly pid: number | undefined;
   /** Says how it ended. */
   readonly exited: Promise<string>;
+  /** As a shell would give it, once it has ended. */
+  exitCode(): number;
   log(): string;
   /** Polls `check`. If the program ends or time runs out, kills it and fails with the end of its log. */
   ready(check: () => boolean | Promise<boolean>): Promise<void>;
+  /** Asks it to stop, with SIGTERM. */
+  terminate(): void;
   /** Kills it, and all that it started, with no chance to clean up. */
   kill(): Promise<void>;
 }
@@ -27,6 +32,14 @@ export interface ProcessOptions {
   env?: Record<string, string | undefined>;
 }
 
+/** Its output goes to a file, where `log` finds it, or else to `onLine`. */
+export interface DaemonOptions extends ProcessOptions {
+  logFile?: string;
+  onLine?(line: string): void;
+  /** False gives it `env` alone. */
+  inheritEnv?: boolean;
+}
+
 export interface CommandResult {
   code: number;
   stdout: string;
@@ -34,20 +47,22 @@ export interface CommandResult {
 }
 
 // The kernel closes our end of a pipe however we die, so a shell that reads the other end can clean up after us.
-const DIE_WITH_PARENT = '(read _ <&3; kill -s KILL 0) & exec "$@" 3<&-';
+const DIE_WITH_PARENT = '(read _ <&3; kill -s KILL 0) >/dev/null & exec "$@" 2>&1 3<&-';
 const REMOVE_AFTER_PARENT = 'read _ || { sleep 1; rm -rf "$1"; }';
 
 /** Starts a program in a process group of its own, which cannot outlive this process. */
-export function startDaemon(argv: readonly string[], options: ProcessOptions & { logFile: string }): Daemon {
+export function startDaemon(argv: readonly string[], options: DaemonOptions): Daemon {
+  const { logFile, onLine, inheritEnv = true } = options;
   const name = basename(argv[0] ?? '');
-  const output = openSync(options.logFile, 'w');
+  const output = logFile ? openSync(logFile, 'w') : 'pipe';
   const child = spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', ...argv], {
     cwd: options.cwd,
-    env: { ...process.env, ...options.env },
-    stdio: ['ignore', output, output, 'pipe'],
+    env: { ...(inheritEnv ? process.env : {}), ...options.env },
+    stdio: ['ignore', output, 'ignore', 'pipe'],
     detached: true,
   });
-  closeSync(output);
+  if (output !== 'pipe') closeSync(output);
+  if (child.stdout) createInterface(child.stdout).on('line', (line) => onLine?.(line));
   const lifeline = child.stdio[3];
   const ended = new AbortController();
   const exited = once(child, 'exit')
@@ -57,7 +72,7 @@ export function startDaemon(argv: readonly string[], options: ProcessOptions & {
       ended.abort(new Error(`it ${how}`));
       return how;
     });
-  const log = (): string => readFileSync(options.logFile, 'utf8');
+  const log = (): string => (logFile ? readFileSync(logFile, 'utf8') : '');
   const kill = async (): Promise<void> => {
     // The lifeline alone leaves it time to run its error handlers.
     if (child.pid && child.exitCode === null && child.signalCode === null) killGroup(child.pid);
@@ -74,7 +89,8 @@ export function startDaemon(argv: readonly string[], options: ProcessOptions & {
       });
     }
   };
-  return { pid: child.pid, exited, log, ready, kill };
+  const exitCode = (): number => (child.signalCode ? 128 + constants.signals[child.signalCode] : (child.exitCode ?? 1));
+  return { pid: child.pid, exited, exitCode, log, ready, terminate: () => void child.kill(), kill };
 }
 
 function killGroup(leader: number): void {

@@ -1,10 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect } from '../../src/kube/connect.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { conditionOf } from '../../src/model/fields.ts';
+import { issueServerCertificate } from '../../src/pki/certificates.ts';
+import { pickPort } from '../../src/testing/components.ts';
 import { type ControlPlane, startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { type StandInNode, startNode } from '../../src/testing/node/node.ts';
@@ -17,12 +20,16 @@ import {
   namespace,
   ownerReference,
   pod,
+  secret,
   serviceAccount,
   webhookConfiguration,
 } from '../support/manifests.ts';
 
 const widget = (metadata) => ({ apiVersion: 'rig.test/v1', kind: 'Widget', metadata });
-const controllers = {};
+const controllers = {
+  program: { command: [process.execPath, join(import.meta.dirname, 'pod-program.mjs')], args: ['last'] },
+};
+const NO_CONVERSION = JSON.stringify({ spec: { conversion: { strategy: 'None', webhook: null } } });
 let plane: ControlPlane;
 let node: StandInNode;
 
@@ -150,6 +157,92 @@ describe.concurrent('with every program running', () => {
     await eventually(async () => expect(await containerOf(crasher)).toMatchObject(status));
     expect((await containerOf(crasher)).restartCount).toBeGreaterThan(0);
     expect(await logs('crasher', '--previous')).toMatch(/^run [2-9]\nno licence\n$/);
+  });
+
+  test('each container runs its command, with the arguments, environment and account of its Pod', async () => {
+    const meta = (name) => ({ namespace: 'commands', name });
+    const file = join(plane.directory, 'commands.json');
+    const given = [namespace('commands'), serviceAccount(meta('runner')), secret(meta('keys'), 'hush')];
+    writeFileSync(file, given.map((manifest) => JSON.stringify(manifest)).join('\n'));
+    const first = {
+      command: ['/manager', 'serve'],
+      args: ['$(BOTH)'],
+      envFrom: [{ prefix: 'KEY_', secretRef: { name: 'keys' } }],
+      env: [
+        { name: 'POD', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
+        { name: 'BOTH', value: '$(POD):$(KEY_value)' },
+      ],
+    };
+    const containers = [
+      { name: 'first', image: 'program:1', ...first },
+      { name: 'second', image: 'program', args: ['other'] },
+      { name: 'idle', image: 'idle' },
+    ];
+    const manifest = pod(meta('pair'), { containers, serviceAccountName: 'runner', restartPolicy: 'Never' });
+    await plane.create(file, manifest);
+    await eventually(async () => expect((await plane.get(manifest)).status.phase).toBe('Failed'));
+
+    const { containerStatuses } = (await plane.get(manifest)).status;
+    expect(containerStatuses.map(({ state }) => state.terminated.exitCode)).toEqual([7, 7, 0]);
+    const said = async (container) => JSON.parse(await logs('-n', 'commands', 'pair', '-c', container));
+    const { env, ...rest } = await said('first');
+    expect(rest).toEqual({
+      positionals: ['serve', 'pair:hush', 'last'],
+      user: 'system:serviceaccount:commands:runner',
+    });
+    expect(env).toMatchObject({ KEY_value: 'hush', HOSTNAME: 'pair' });
+    expect(Object.keys(process.env)).toContain('VITEST');
+    expect(env).not.toHaveProperty('VITEST');
+    expect((await said('second')).positionals).toEqual(['other', 'last']);
+  });
+
+  test("a command's webhooks are reached through its Service, for as long as its Pod exists", async () => {
+    const meta = (name) => ({ namespace: 'hooks', name });
+    const port = await pickPort();
+    const { cert, key } = await issueServerCertificate(plane.authority, { hosts: ['hook.hooks.svc'] });
+    const clientConfig = { service: meta('hook'), caBundle: btoa(plane.authority.cert) };
+    const definition = crd('hooks.test', 'Gear');
+    definition.spec.versions.push({ ...definition.spec.versions[0], name: 'v2', storage: false });
+    definition.spec.conversion = { strategy: 'Webhook', webhook: { clientConfig, conversionReviewVersions: ['v1'] } };
+    const container = {
+      name: 'main',
+      image: 'program',
+      args: ['--certs=/certs', `--port=${port}`],
+      ports: [{ name: 'https', containerPort: port }],
+      volumeMounts: [{ name: 'certs', mountPath: '/certs' }],
+    };
+    const labels = { app: 'hook' };
+    const [, , , server] = await plane.create(
+      namespace('hooks'),
+      { ...secret(meta('tls')), data: { 'tls.crt': btoa(cert), 'tls.key': btoa(key) } },
+      {
+        apiVersion: 'v1',
+        kind: 'Service',
+        metadata: meta('hook'),
+        spec: { selector: labels, ports: [{ port: 443, targetPort: 'https' }] },
+      },
+      pod(
+        { ...meta('server'), labels },
+        { containers: [container], volumes: [{ name: 'certs', secret: { secretName: 'tls' } }] },
+      ),
+      definition,
+      { apiVersion: 'hooks.test/v1', kind: 'Gear', metadata: meta('one') },
+      webhookConfiguration('hook.hooks.test', {
+        clientConfig,
+        rules: [{ apiGroups: ['hooks.test'], apiVersions: ['v1'], resources: ['gears'], operations: ['DELETE'] }],
+      }),
+    );
+    const gear = { apiVersion: 'hooks.test/v2', kind: 'Gear', metadata: meta('one') };
+    const gears = await plane.resourceOf({ ...gear, apiVersion: 'hooks.test/v1' });
+    const stored = await plane.client.get(gears, gear.metadata);
+    const attempt = () => plane.client.delete(gears, stored.metadata, { dryRun: true });
+    await eventually(() => expect(attempt()).rejects.toThrow('the Pod says no'));
+    expect(await plane.get(gear)).toMatchObject(gear);
+
+    await plane.delete(server);
+    await eventually(() => expect(attempt()).rejects.toThrow('no endpoints available for service "hook"'));
+    // A kind that cannot be converted would hold up the garbage collector in the other tests.
+    await plane.kubectl(['patch', 'crd', definition.metadata.name, '--type=merge', '-p', NO_CONVERSION]);
   });
 
   test('a Job completes when its controller returns, and a Pod can be made to fail', async () => {

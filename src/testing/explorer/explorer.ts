@@ -14,8 +14,8 @@ import { compareStates, learnMask, type Named } from './state.ts';
 import { type Baseline, type Lab, type Recording, runTrial } from './trial.ts';
 
 export interface ExplorerOptions {
-  /** What every run needs, such as CRDs. The collector starts after these exist, so it knows their kinds at once. */
-  manifests?: readonly Manifest[];
+  /** What every run needs, such as CRDs, or the paths of their files. The garbage collector knows these kinds at once. */
+  manifests?: readonly (Manifest | string)[];
 }
 
 export interface ExploreOptions extends FaultChoice, Partial<Timing> {

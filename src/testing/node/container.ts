@@ -1,74 +1,85 @@
-import type { KubeClient } from '../../kube/api.ts';
-import { builtin } from '../../model/builtins.ts';
-import { type Fields, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
+import { pause } from '../../kube/pause.ts';
+import { MINUTE, SECOND } from '../../model/duration.ts';
+import { messageOf } from '../../model/errors.ts';
+import { type Fields, numberAt, recordsAt, stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type ControlPlane, requestToken } from '../control-plane.ts';
-import { writeKubeconfig } from '../kubeconfig.ts';
+import type { ControlPlane } from '../control-plane.ts';
+import { appendLog, type ContainerLogs } from './logs.ts';
+import { type Program, runProgram } from './program.ts';
+import type { ContainerState, Exit } from './status.ts';
 
-export interface ContainerContext {
-  /** The path of a kubeconfig with a token for the Pod's ServiceAccount. The token dies with the Pod. */
-  kubeconfig: string;
-  /** Adds to what `kubectl logs` shows. */
-  log(text: string): void;
-  /** Aborts when the Pod is deleted or finished, or the node is lost. */
+export interface ContainerHost {
+  plane: ControlPlane;
+  restartDelay: number;
+  /** Aborts when the Pod ends. */
   signal: AbortSignal;
-  pod: KubeObject;
-  /** The container's `env`, with field, Secret and ConfigMap references resolved. */
-  env: Record<string, string>;
+  pod(): KubeObject;
+  /** Publishes the state of the Pod's containers. */
+  report(): Promise<void>;
 }
 
-/**
- * Stands for a container's program. Throwing is a crash. Returning completes a Pod that may complete, such as a
- * Job's; any other keeps running, and `signal` stays live.
- */
-export type TestController = (context: ContainerContext) => unknown;
+const now = (): string => new Date().toISOString();
 
-export interface Workload {
-  container: Fields;
-  run: TestController;
-}
+/** The runs of one container. Without a program it is just ready. */
+export class ContainerWorker {
+  readonly spec: Fields;
+  readonly program: Program | undefined;
+  readonly logs: ContainerLogs = { current: [] };
+  state: ContainerState;
 
-/** The first container whose image has a controller, by its full name or without tag and digest. */
-export function workloadOf(pod: KubeObject, controllers: Record<string, TestController>): Workload | undefined {
-  for (const container of recordsAt(pod, 'spec.containers')) {
-    const image = stringAt(container, 'image') ?? '';
-    const name = [image, image.replace(/(:[^:/@]+)?(@.*)?$/, '')].find((key) => Object.hasOwn(controllers, key));
-    const run = name && controllers[name];
-    if (run) return { container, run };
+  constructor(pod: KubeObject, spec: Fields, program: Program | undefined) {
+    this.spec = spec;
+    this.program = program;
+    const status = recordsAt(pod, 'status.containerStatuses').find(({ name }) => name === spec.name);
+    this.state = { is: 'running', startedAt: now(), restarts: numberAt(status, 'restartCount') ?? 0 };
   }
-  return undefined;
-}
 
-export async function runWorkload(
-  plane: ControlPlane,
-  { container, run }: Workload,
-  context: Pick<ContainerContext, 'pod' | 'log' | 'signal'>,
-): Promise<void> {
-  const { pod } = context;
-  const { namespace, name, uid } = pod.metadata;
-  const account = { namespace, name: stringAt(pod, 'spec.serviceAccountName') ?? 'default' };
-  const token = await requestToken(plane.client, account, { apiVersion: 'v1', kind: 'Pod', name, uid });
-  const access = { server: plane.server, ca: plane.authority.cert, credentials: { token }, namespace };
-  const kubeconfig = await writeKubeconfig(plane.directory, access);
-  const env: Record<string, string> = {};
-  for (const variable of recordsAt(container, 'env')) {
-    const value = await resolveVariable(plane.client, pod, variable);
-    if (value !== undefined) env[String(variable.name)] = value;
+  finish(exitCode: number): void {
+    if (this.state.is !== 'finished') this.state = { ...this.state, is: 'finished', exit: this.#exit(exitCode) };
   }
-  if (!context.signal.aborted) await run({ ...context, kubeconfig, env });
-}
 
-async function resolveVariable(client: KubeClient, pod: KubeObject, variable: Fields): Promise<string | undefined> {
-  const fieldPath = stringAt(variable, 'valueFrom.fieldRef.fieldPath');
-  if (fieldPath) return stringAt(pod, fieldPath) ?? '';
-  const fromSecret = valueAt(variable, 'valueFrom.secretKeyRef');
-  const source = fromSecret ?? valueAt(variable, 'valueFrom.configMapKeyRef');
-  if (!source) return stringAt(variable, 'value') ?? '';
+  async supervise(host: ContainerHost): Promise<void> {
+    const { signal } = host;
+    const policy = stringAt(host.pod(), 'spec.restartPolicy');
+    for (let crashes = 0; this.program && !signal.aborted; crashes++) {
+      const exitCode = await this.#runOnce(host, this.program, crashes > 0);
+      if (signal.aborted || exitCode === undefined) return;
+      if (policy === 'Never' || (policy === 'OnFailure' && exitCode === 0)) {
+        this.finish(exitCode);
+        return host.report();
+      }
+      const { restarts } = this.state;
+      const previous = this.#exit(exitCode);
+      this.logs.previous = this.logs.current;
+      // Like a kubelet: the first restart is immediate, and each later one waits twice as long.
+      if (crashes > 0) {
+        this.state = { is: 'backing-off', restarts, previous };
+        await host.report();
+        await pause(Math.min(host.restartDelay * 2 ** (crashes - 1), 5 * MINUTE), signal);
+      }
+      if (signal.aborted) return;
+      this.logs.current = [];
+      this.state = { is: 'running', startedAt: now(), restarts: restarts + 1, previous };
+    }
+  }
 
-  const { name, key, optional } = source as { name: string; key: string; optional?: boolean };
-  const resource = fromSecret ? builtin.secret : builtin.configMap;
-  const holder = await client.get(resource, { namespace: pod.metadata.namespace, name });
-  const value = (holder?.data as Record<string, string> | undefined)?.[key];
-  if (value === undefined && !optional) throw new Error(`couldn't find key ${key} in ${resource.kind} ${name}`);
-  return value && fromSecret ? Buffer.from(value, 'base64').toString() : value;
+  async #runOnce(host: ContainerHost, program: Program, hasCrashed: boolean): Promise<number | undefined> {
+    const exited = new AbortController();
+    const signal = AbortSignal.any([host.signal, exited.signal]);
+    const lines = this.logs.current;
+    const log = (text: string): void => appendLog(lines, text);
+    // One that keeps crashing at its start is not shown as ready in between, so that tests see a steady state.
+    if (hasCrashed) void pause(SECOND, signal).then(() => (signal.aborted ? undefined : host.report()));
+    const context = { pod: host.pod(), log, signal };
+    const exitCode = await runProgram(host.plane, { program, container: this.spec }, context).catch((error) => {
+      log(messageOf(error));
+      return 1;
+    });
+    if (exitCode !== undefined) exited.abort();
+    return exitCode;
+  }
+
+  #exit(exitCode: number): Exit {
+    return { exitCode, startedAt: 'startedAt' in this.state ? this.state.startedAt : now(), finishedAt: now() };
+  }
 }

@@ -4,22 +4,23 @@ import type { InformerEvent } from '../../controller/informer.ts';
 import type { Name } from '../../kube/api.ts';
 import { builtin } from '../../model/builtins.ts';
 import { SECOND } from '../../model/duration.ts';
+import { UsageError } from '../../model/errors.ts';
 import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import type { ControlPlane } from '../control-plane.ts';
 import { eventually } from '../eventually.ts';
 import { serveOnLoopback } from '../loopback.ts';
 import { startInformer } from '../start-informer.ts';
-import { type TestController, workloadOf } from './container.ts';
 import { appendLog, renderLog } from './logs.ts';
 import { insist, type PodHost, PodWorker } from './pod.ts';
+import type { Program } from './program.ts';
 import { nodeReadiness } from './status.ts';
 
 export interface NodeOptions {
   /** Default: `stand-in`. */
   name?: string;
-  /** What runs in a Pod, by image, looked up when the Pod starts. A Pod of any other image is just ready. */
-  controllers?: Record<string, TestController>;
+  /** What runs in a container, by image, looked up when its Pod starts. Any other container is just ready. */
+  controllers?: Record<string, Program>;
   /** False takes only the Pods that name this node in `nodeName`. Default: all that their `nodeSelector` allows. */
   schedule?: boolean;
   /** Milliseconds of the first CrashLoopBackOff, which then doubles. Default: a kubelet's 10 s. */
@@ -28,8 +29,8 @@ export interface NodeOptions {
 
 export interface StandInNode {
   readonly name: string;
-  /** Adds to the log of a Pod, once it is on this node. */
-  log(pod: Name, text: string): Promise<void>;
+  /** Adds to the log of a Pod, once it is on this node. Default container: the first that runs something. */
+  log(pod: Name, text: string, container?: string): Promise<void>;
   /** Ends a Pod: `Succeeded` with exit code 0, which is the default, else `Failed`. */
   finish(pod: Name, exitCode?: number): Promise<void>;
   /** An unreachable node is `Ready=Unknown`, runs nothing, serves no logs and confirms no deletion. */
@@ -54,7 +55,11 @@ export async function startNode(plane: ControlPlane, options: NodeOptions = {}):
   }
   return {
     name: node.name,
-    log: async (pod, text) => appendLog((await node.awaitPod(pod)).logs.current, text),
+    async log(pod, text, container): Promise<void> {
+      const logs = (await node.awaitPod(pod)).logsOf(container);
+      if (!logs) throw new UsageError(`Pod ${pod.name} has no container ${container}`);
+      appendLog(logs.current, text);
+    },
     finish: async (pod, exitCode = 0) => (await node.awaitPod(pod)).finish(exitCode),
     setReachable: (reachable) => node.setReachable(reachable),
     stop,
@@ -121,7 +126,8 @@ class Kubelet {
   serveLogs(request: IncomingMessage, response: ServerResponse): void {
     const { pathname, searchParams } = new URL(request.url ?? '', 'https://127.0.0.1');
     const [, route, namespace, name = '', container] = pathname.split('/');
-    const logs = route === 'containerLogs' ? this.#workerOf({ namespace, name })?.logs : undefined;
+    const worker = route === 'containerLogs' ? this.#workerOf({ namespace, name }) : undefined;
+    const logs = worker && (worker.logsOf(container) ?? { current: [] });
     const lines = searchParams.get('previous') === 'true' ? logs?.previous : logs?.current;
     if (!this.#connection) response.destroy();
     else if (lines) response.end(renderLog(lines, searchParams));
@@ -134,7 +140,8 @@ class Kubelet {
     this.#connection = new AbortController();
     const { signal } = this.#connection;
     setMaxListeners(0, signal);
-    const host = { plane: this.#plane, restartDelay: this.#options.restartDelay ?? 10 * SECOND, signal };
+    const { controllers: programs = {}, restartDelay = 10 * SECOND } = this.#options;
+    const host = { plane: this.#plane, programs, restartDelay, signal };
     await startInformer(this.#plane.client, builtin.pod, signal, (event) => signal.aborted || this.#sync(event, host));
   }
 
@@ -146,7 +153,7 @@ class Kubelet {
       this.#workers.delete(uid);
     } else if (nodeName === this.name) {
       const known = this.#workers.get(uid);
-      const worker = known ?? new PodWorker(pod, workloadOf(pod, this.#options.controllers ?? {}), host);
+      const worker = known ?? new PodWorker(pod, host);
       this.#workers.set(uid, worker);
       worker.pod = pod;
       if (isTerminating(pod)) void worker.terminate();

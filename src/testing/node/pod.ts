@@ -3,49 +3,56 @@ import { hasStatus } from '../../kube/errors.ts';
 import { pause } from '../../kube/pause.ts';
 import { builtin } from '../../model/builtins.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
-import { messageOf } from '../../model/errors.ts';
-import { numberAt, stringAt } from '../../model/fields.ts';
+import { numberAt, recordsAt, stringAt } from '../../model/fields.ts';
 import { finalizersOf, type KubeObject } from '../../model/object.ts';
 import type { ControlPlane } from '../control-plane.ts';
-import { runWorkload, type Workload } from './container.ts';
-import { appendLog, type ContainerLogs } from './logs.ts';
-import { type Exit, type PodState, podStatus } from './status.ts';
+import { nextPodAddress } from '../pod-network.ts';
+import { ContainerWorker } from './container.ts';
+import type { ContainerLogs } from './logs.ts';
+import { type Program, programOf } from './program.ts';
+import { podStatus } from './status.ts';
 
 export interface PodHost {
   plane: ControlPlane;
+  programs: Record<string, Program>;
   restartDelay: number;
   /** Aborts when the node stops or is lost. */
   signal: AbortSignal;
 }
 
-const now = (): string => new Date().toISOString();
-
 /** The life of one Pod on the node. */
 export class PodWorker {
   pod: KubeObject;
-  readonly logs: ContainerLogs = { current: [] };
   readonly #host: PodHost;
-  readonly #workload: Workload | undefined;
+  readonly #containers: ContainerWorker[];
+  /** Only a Pod that runs a command has one: nothing else could answer at an endpoint. */
+  readonly #address: string | undefined;
   readonly #ended = new AbortController();
-  #state: PodState;
-  #running: Promise<void> = Promise.resolve();
+  #running: Promise<unknown> = Promise.resolve();
   #reports: Promise<void> = Promise.resolve();
   #terminating = false;
 
-  constructor(pod: KubeObject, workload: Workload | undefined, host: PodHost) {
+  constructor(pod: KubeObject, host: PodHost) {
     this.pod = pod;
-    this.#workload = workload;
     this.#host = host;
-    const restarts = numberAt((pod.status as { containerStatuses?: unknown[] }).containerStatuses?.[0], 'restartCount');
-    this.#state = { is: 'running', startedAt: now(), restarts: restarts ?? 0 };
+    this.#containers = recordsAt(pod, 'spec.containers').map(
+      (spec) => new ContainerWorker(pod, spec, programOf(spec, host.programs)),
+    );
+    const runsCommand = this.#containers.some(({ program }) => typeof program === 'object');
+    this.#address = runsCommand ? (stringAt(pod, 'status.podIP') ?? nextPodAddress()) : undefined;
   }
 
   start(): void {
-    if (this.#isFinished()) return;
-    this.#running = this.#workload ? this.#supervise(this.#workload) : this.#report(this.#state);
+    if (!this.#isFinished()) this.#running = this.#run();
   }
 
-  /** Stops the controller, and waits for it within the Pod's grace period. Reports nothing. */
+  /** By default, those of the first container that has a program, or else of the first. */
+  logsOf(name?: string): ContainerLogs | undefined {
+    const all = this.#containers;
+    return (name ? all.find(({ spec }) => spec.name === name) : (all.find(({ program }) => program) ?? all[0]))?.logs;
+  }
+
+  /** Stops the programs, and waits for them within the Pod's grace period. Reports nothing. */
   async halt(): Promise<void> {
     this.#ended.abort();
     const { deletionGracePeriodSeconds } = this.pod.metadata;
@@ -57,10 +64,10 @@ export class PodWorker {
 
   async finish(exitCode: number): Promise<void> {
     await this.halt();
-    if (!this.#isFinished()) await this.#report({ ...this.#state, is: 'finished', exit: this.#exit(exitCode) });
+    await this.#finishAll(exitCode);
   }
 
-  /** Confirms the Pod's deletion, once its controller has stopped. */
+  /** Confirms the Pod's deletion, once its programs have stopped. */
   async terminate(): Promise<void> {
     if (this.#terminating) return;
     this.#terminating = true;
@@ -72,71 +79,40 @@ export class PodWorker {
 
   /** Writes what the control plane would, for a Pod on a silent node. */
   async markUnreachable(): Promise<void> {
-    const state = this.#state;
-    if (state.is === 'running' && !this.#isFinished()) {
-      await insist(() => this.#write({ ...state, is: 'unreachable' }), AbortSignal.timeout(MINUTE));
-    }
+    if (!this.#isFinished()) await insist(() => this.#write(false), AbortSignal.timeout(MINUTE));
   }
 
-  async #supervise(workload: Workload): Promise<void> {
-    const { signal } = this.#ended;
-    const policy = stringAt(this.pod, 'spec.restartPolicy');
-    for (let crashes = 0; !signal.aborted; crashes++) {
-      const exitCode = await this.#runOnce(workload, crashes > 0);
-      if (signal.aborted || (exitCode === 0 && policy === 'Always')) return;
-      const exit = this.#exit(exitCode);
-      if (exitCode === 0 || policy === 'Never') return this.#report({ ...this.#state, is: 'finished', exit });
-
-      const { restarts } = this.#state;
-      this.logs.previous = this.logs.current;
-      // Like a kubelet: the first restart is immediate, and each later one waits twice as long.
-      if (crashes > 0) {
-        await this.#report({ is: 'backing-off', restarts, previous: exit });
-        await pause(Math.min(this.#host.restartDelay * 2 ** (crashes - 1), 5 * MINUTE), signal);
-      }
-      if (signal.aborted) return;
-      this.logs.current = [];
-      this.#state = { is: 'running', startedAt: now(), restarts: restarts + 1, previous: exit };
-    }
+  async #run(): Promise<void> {
+    const host = { ...this.#host, signal: this.#ended.signal, pod: () => this.pod, report: () => this.#report() };
+    // The address must be in the Pod before a container's environment can refer to it.
+    if (this.#address) this.pod = { ...this.pod, status: { ...(this.pod.status ?? {}), podIP: this.#address } };
+    const working = this.#containers.filter(({ program }) => program);
+    await Promise.all([this.#report(), ...working.map((container) => container.supervise(host))]);
+    // A container without a program would keep a Job's Pod running for ever.
+    if (working.length > 0 && working.every(({ state }) => state.is === 'finished')) await this.#finishAll(0);
   }
 
-  async #runOnce(workload: Workload, hasCrashed: boolean): Promise<number> {
-    const crashed = new AbortController();
-    const signal = AbortSignal.any([this.#ended.signal, crashed.signal]);
-    const lines = this.logs.current;
-    const log = (text: string): void => appendLog(lines, text);
-    const state = this.#state;
-    // One that keeps crashing at its start is not shown as ready in between, so that tests see a steady state.
-    const ready = pause(hasCrashed ? SECOND : 0, signal).then(() => (signal.aborted ? undefined : this.#report(state)));
-    try {
-      await runWorkload(this.#host.plane, workload, { pod: this.pod, log, signal });
-      await ready;
-      return 0;
-    } catch (error) {
-      crashed.abort();
-      log(messageOf(error));
-      return 1;
-    }
+  async #finishAll(exitCode: number): Promise<void> {
+    if (this.#isFinished()) return;
+    for (const container of this.#containers) container.finish(exitCode);
+    await this.#report();
   }
 
-  #report(state: PodState): Promise<void> {
-    this.#state = state;
-    this.#reports = this.#reports.then(() => insist(() => this.#write(state), this.#host.signal));
+  #report(): Promise<void> {
+    this.#reports = this.#reports.then(() => insist(() => this.#write(true), this.#host.signal));
     return this.#reports;
   }
 
-  #write(state: PodState): Promise<unknown> {
-    const patch = { type: 'merge', body: { status: podStatus(this.pod, state, now()) } } as const;
+  #write(reachable: boolean): Promise<unknown> {
+    const state = { containers: this.#containers, address: this.#address, reachable };
+    const patch = { type: 'merge', body: { status: podStatus(this.pod, state, new Date().toISOString()) } } as const;
     const options = { subresource: 'status', fieldManager: 'kubelet' };
     return this.#host.plane.client.patch(builtin.pod, identityOf(this.pod), patch, options);
   }
 
-  #exit(exitCode: number): Exit {
-    return { exitCode, startedAt: 'startedAt' in this.#state ? this.#state.startedAt : now(), finishedAt: now() };
-  }
-
   #isFinished(): boolean {
-    return this.#state.is === 'finished' || ['Succeeded', 'Failed'].includes(stringAt(this.pod, 'status.phase') ?? '');
+    const phase = stringAt(this.pod, 'status.phase') ?? '';
+    return this.#containers.every(({ state }) => state.is === 'finished') || ['Succeeded', 'Failed'].includes(phase);
   }
 }
 

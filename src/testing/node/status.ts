@@ -1,4 +1,4 @@
-// What a kubelet would report about a Pod. All of a Pod's containers share one life here.
+// What a kubelet would report about a Pod.
 import { type Fields, recordsAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 
@@ -8,51 +8,58 @@ export interface Exit {
   finishedAt: string;
 }
 
-export type PodState = { restarts: number; previous?: Exit } & (
+export type ContainerState = { restarts: number; previous?: Exit } & (
   | { is: 'running'; startedAt: string }
   | { is: 'backing-off' }
   | { is: 'finished'; exit: Exit }
-  | { is: 'unreachable'; startedAt: string }
 );
 
-/** A merge patch for the Pod's status. It gives no address: an endpoint may not be on loopback. */
-export function podStatus(pod: KubeObject, state: PodState, now: string): Fields {
-  const ready = state.is === 'running';
+export interface PodState {
+  containers: readonly { spec: Fields; state: ContainerState }[];
+  address: string | undefined;
+  reachable: boolean;
+}
+
+/** A merge patch for the Pod's status. */
+export function podStatus(pod: KubeObject, { containers, address, reachable }: PodState, now: string): Fields {
+  const isReady = ({ state }: { state: ContainerState }): boolean => reachable && state.is === 'running';
+  const exitCodes = containers.flatMap(({ state }) => (state.is === 'finished' ? [state.exit.exitCode] : []));
   const condition = (type: string, holds: boolean): Fields => ({
     type,
     status: holds ? 'True' : 'False',
     lastTransitionTime: now,
   });
-  const statusesAt = (path: string, fields: Fields): Fields[] =>
-    recordsAt(pod, path).map(({ name, image }) => ({ name, image, imageID: image, ...fields }));
+  const named = ({ name, image }: Fields): Fields => ({ name, image, imageID: image });
   return {
-    phase: state.is !== 'finished' ? 'Running' : state.exit.exitCode === 0 ? 'Succeeded' : 'Failed',
+    phase: exitCodes.length < containers.length ? 'Running' : exitCodes.some(Boolean) ? 'Failed' : 'Succeeded',
+    podIP: address,
     startTime: pod.metadata.creationTimestamp,
     conditions: [
       condition('PodScheduled', true),
       condition('Initialized', true),
-      condition('ContainersReady', ready),
-      condition('Ready', ready),
+      condition('ContainersReady', containers.every(isReady)),
+      condition('Ready', containers.every(isReady)),
     ],
-    initContainerStatuses: statusesAt('spec.initContainers', {
+    initContainerStatuses: recordsAt(pod, 'spec.initContainers').map((spec) => ({
+      ...named(spec),
       ready: true,
       restartCount: 0,
       state: terminated({ exitCode: 0, startedAt: now, finishedAt: now }),
-    }),
-    containerStatuses: statusesAt('spec.containers', {
-      ready,
-      started: ready,
+    })),
+    containerStatuses: containers.map(({ spec, state }) => ({
+      ...named(spec),
+      ready: isReady({ state }),
+      started: isReady({ state }),
       restartCount: state.restarts,
       state: containerState(state),
       lastState: state.previous && terminated(state.previous),
-    }),
+    })),
   };
 }
 
-function containerState(state: PodState): Fields {
+function containerState(state: ContainerState): Fields {
   switch (state.is) {
     case 'running':
-    case 'unreachable':
       return { running: { startedAt: state.startedAt } };
     case 'backing-off':
       return { waiting: { reason: 'CrashLoopBackOff', message: 'back-off restarting failed container' } };
