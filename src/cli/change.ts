@@ -4,20 +4,17 @@ import type { Host } from '../commands/host.ts';
 import type { StepStatus } from '../model/report.ts';
 import type { Cli } from './command.ts';
 import { type ConsentFlags, explainWithheld } from './confirm.ts';
-import { clusterRequest } from './connection.ts';
+import { addConnectionFlags, type ConnectionFlags, clusterRequest } from './connection.ts';
 import { Exit } from './exit.ts';
-import { addConnectionFlags, type ConnectionFlags, durationOption, positiveInteger } from './flags.ts';
+import { durationOption, positiveInteger } from './flags.ts';
 import { type OutputFormat, outputOption, printReport } from './output.ts';
 
-export interface ChangeFlags extends ConnectionFlags, ConsentFlags {
-  timeout: number;
-  concurrency: number;
-  qps?: number;
-  rules?: string[];
-  allowDataLoss?: boolean;
-  retainVolumes?: boolean;
+export interface ChangeFlags extends ConnectionFlags, ConsentFlags, Omit<ChangeRequest, 'cluster' | 'env'> {
   output: OutputFormat;
 }
+
+/** The flags of a command, which are named as the fields of its request are. */
+export type FlagsFor<Request> = ChangeFlags & Omit<Request, keyof ChangeRequest>;
 
 /** The flags of every command that writes, the connection's included. Call it after the command's own. */
 export function addChangeFlags(command: Command): Command {
@@ -33,28 +30,20 @@ export function addChangeFlags(command: Command): Command {
 }
 
 /** Runs a command that writes on this terminal, prints its one report and sets the exit code. */
-export async function runChange(
+export async function runChange<Flags extends ChangeFlags>(
   { terminal, exitWith }: Cli,
-  flags: ChangeFlags,
-  command: (request: ChangeRequest, host: Host) => Promise<ChangeResult>,
+  flags: Flags,
+  command: (request: Omit<Flags, 'cluster'> & ChangeRequest, host: Host) => Promise<ChangeResult>,
 ): Promise<void> {
   const { TerminalHost } = await import('./terminal-host.ts');
-  const { timeout, concurrency, qps, allowDataLoss, retainVolumes, output } = flags;
-  const request = {
-    ...clusterRequest(flags, terminal),
-    env: terminal.env,
-    timeout,
-    concurrency,
-    qps,
-    allowDataLoss,
-    retainVolumes,
-  };
+  const { cluster: _name, ...choices } = flags;
+  const request = { ...choices, ...clusterRequest(flags, terminal), env: terminal.env };
   const host = new TerminalHost(terminal, flags);
   const { report, outcome } = await command(request, host).finally(() => host.stop());
   const has = (status: StepStatus): boolean => report.steps?.some((step) => step.status === status) === true;
   const hasWritten = has('done') || has('failed');
-  const wasJustShown = host.withheld === 'declined' && output === 'text' && !hasWritten;
-  if (!wasJustShown) await printReport(report, output, terminal);
+  const wasJustShown = host.withheld === 'declined' && flags.output === 'text' && !hasWritten;
+  if (!wasJustShown) await printReport(report, flags.output, terminal);
   const isIncomplete = outcome === 'unverified' || (!hasWritten && !has('unchanged') && report.gaps.length > 0);
   if (host.withheld) exitWith(explainWithheld(hasWritten ? 'part-way' : host.withheld, terminal));
   else if (outcome === 'failed' || outcome === 'planned') exitWith(Exit.problem);

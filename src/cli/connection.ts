@@ -1,36 +1,58 @@
+import { type Command, Option } from 'commander';
 import type { ClusterRequest } from '../commands/cluster.ts';
 import type { ConnectOptions } from '../commands/connect.ts';
-import { type ConnectionFlags, connectionArgs } from './flags.ts';
+import { checkNamespace } from '../model/namespace.ts';
+import { duration, repeatable } from './flags.ts';
 import type { Terminal } from './terminal.ts';
 
-/** Picks the fields one by one, because a command's flags hold much else. */
-export function connectOptions(flags: ConnectionFlags, terminal: Terminal): ConnectOptions {
-  return {
-    kubeconfig: flags.kubeconfig,
-    context: flags.context,
-    cluster: flags.cluster,
-    user: flags.user,
-    server: flags.server,
-    token: flags.token,
-    certificateAuthority: flags.certificateAuthority,
-    insecureSkipTlsVerify: flags.insecureSkipTlsVerify,
-    namespace: flags.namespace,
-    as: flags.as,
-    asGroups: flags.asGroup,
-    asUid: flags.asUid,
-    requestTimeout: flags.requestTimeout,
-    env: terminal.env,
-    stderr: terminal.stderr,
-    interactive: terminal.stdin.isTTY === true,
-  };
+/** Named as the client's options are. */
+export type ConnectionFlags = Omit<ConnectOptions, 'asGroups'> & { asGroup?: string[] };
+
+/** kubectl's flags for choosing a cluster and an identity. Call it last, so that they end the help. */
+export function addConnectionFlags(
+  command: Command,
+  context = new Option('--context <name>', 'kubeconfig context'),
+): Command {
+  return command
+    .optionsGroup('Connection (as in kubectl):')
+    .option('-n, --namespace <name>', 'namespace', (name) => name && checkNamespace(name))
+    .option('--kubeconfig <file>', 'kubeconfig file')
+    .addOption(context)
+    .option('--cluster <name>', 'kubeconfig cluster')
+    .option('--user <name>', 'kubeconfig user')
+    .option('-s, --server <url>', 'address of the API server')
+    .option('--token <token>', 'bearer token')
+    .option('--certificate-authority <file>', "certificate of the server's authority")
+    .option('--insecure-skip-tls-verify', "do not check the server's certificate")
+    .option('--as <user>', 'user to impersonate')
+    .option('--as-group <group>', 'group to impersonate; repeatable', repeatable)
+    .option('--as-uid <uid>', 'UID to impersonate')
+    .option('--request-timeout <duration>', 'longest wait for one request', duration);
+}
+
+/** The flags that a printed command needs so that, when pasted, it reaches the same cluster as the same user. */
+function connectionArgs(flags: ConnectionFlags): string[] {
+  const { kubeconfig, context, cluster, user, server, certificateAuthority, as, asGroup = [], asUid } = flags;
+  const values: [string, string | undefined][] = [
+    ['--kubeconfig', kubeconfig],
+    ['--context', context],
+    ['--cluster', cluster],
+    ['--user', user],
+    ['--server', server],
+    ['--certificate-authority', certificateAuthority],
+    ['--as', as],
+    ...asGroup.map((group): [string, string] => ['--as-group', group]),
+    ['--as-uid', asUid],
+  ];
+  return values.flatMap(([flag, value]) => (value === undefined ? [] : [`${flag}=${value}`]));
+}
+
+export function connectOptions({ asGroup: asGroups, ...flags }: ConnectionFlags, terminal: Terminal): ConnectOptions {
+  const { env, stdin, stderr } = terminal;
+  return { ...flags, asGroups, env, stderr, interactive: stdin.isTTY === true };
 }
 
 export function clusterRequest(flags: ConnectionFlags & { rules?: string[] }, terminal: Terminal): ClusterRequest {
-  const { rules } = flags;
-  return {
-    cluster: connectOptions(flags, terminal),
-    rules,
-    stdin: terminal.stdin,
-    connectionArgs: connectionArgs(flags),
-  };
+  const cluster = connectOptions(flags, terminal);
+  return { cluster, rules: flags.rules, stdin: terminal.stdin, connectionArgs: connectionArgs(flags) };
 }

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import type { SourceRequest } from '../commands/source.ts';
 import { isProblem } from '../model/causes.ts';
 import type { Report } from '../model/report.ts';
-import { clusterRequest } from './connection.ts';
+import { type ConnectionFlags, clusterRequest } from './connection.ts';
 import { Exit, type ExitCode } from './exit.ts';
-import { type ConnectionFlags, checkStdin, repeatable } from './flags.ts';
+import { checkStdin, repeatable } from './flags.ts';
 import type { Terminal } from './terminal.ts';
 
 /** Where a diagnosis gets its facts. */

@@ -4,6 +4,7 @@ import { paced } from '../execute/context.ts';
 import type { ExecutionEvent } from '../execute/events.ts';
 import { type ExecutionOptions, Executor } from '../execute/executor.ts';
 import { Pacer } from '../execute/pacer.ts';
+import type { Graph } from '../graph/graph.ts';
 import { type Effect, toImpact } from '../impact/effects.ts';
 import { loadCatalogue } from '../input/rules.ts';
 import type { Operation } from '../journal/format.ts';
@@ -18,7 +19,7 @@ import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '
 import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
 import { needsConsent, stepKey } from '../plan/keys.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
-import { Inspector } from '../read/inspector.ts';
+import { type Inspection, Inspector } from '../read/inspector.ts';
 import { noteText, publish } from '../report/publish.ts';
 import { Agreement, type Proposal, type Remarks } from './agreement.ts';
 import { type ClusterRequest, withClient } from './cluster.ts';
@@ -188,6 +189,10 @@ export class Change {
   inspect(client = this.client): Promise<Inspector> {
     const onProgress = (objects: number): void => this.emit({ type: 'reading', objects });
     return Inspector.live(client, { catalogue: this.catalogue, signal: this.signal, onProgress });
+  }
+
+  async ask<T>(question: (graph: Graph) => T): Promise<Inspection<T>> {
+    return (await this.inspect()).ask(question);
   }
 
   /**

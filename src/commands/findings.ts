@@ -1,9 +1,13 @@
 import { withImpact } from '../diagnose/advice-impact.ts';
+import { explain } from '../diagnose/diagnose.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import { foldAlike, toFindings } from '../diagnose/findings.ts';
-import type { Draft, Finding } from '../model/report.ts';
+import { refOf } from '../model/ref.ts';
+import type { Draft, Finding, Report } from '../model/report.ts';
+import type { StepResult } from '../model/step.ts';
 import type { Inspection, Inspector } from '../read/inspector.ts';
 import type { Read } from '../snapshot/reads.ts';
+import type { Change } from './change.ts';
 
 /** Diagnoses in the report's form, each piece of advice with its impact. */
 export async function findingsOf(inspector: Inspector, diagnoses: readonly Diagnosis[]): Promise<Finding[]> {
@@ -19,4 +23,19 @@ export async function findingsOf(inspector: Inspector, diagnoses: readonly Diagn
 
 export async function draftOf({ result, gaps, graph, inspector }: Inspection<Diagnosis[]>): Promise<Draft> {
   return { findings: await findingsOf(inspector, result), gaps, observedAt: new Date(graph.now).toISOString() };
+}
+
+/** Why the steps whose wait ran out are stuck, as `why` would say it. */
+export async function diagnoseStalls(
+  results: readonly StepResult[],
+  change: Change,
+): Promise<Pick<Report, 'findings' | 'gaps'>> {
+  const stalled = results.filter(({ outcome }) => outcome.status === 'failed' && outcome.why === 'stalled');
+  if (stalled.length === 0) return { findings: [], gaps: [] };
+  const outcome = await change.ask((graph) => {
+    const found = stalled.map(({ step }) => graph.find(refOf(step.object)));
+    const objects = found.flatMap((presence) => (presence.state === 'present' ? [presence.object] : []));
+    return explain(graph, objects, 0);
+  });
+  return { findings: await findingsOf(outcome.inspector, outcome.result), gaps: outcome.gaps };
 }

@@ -1,9 +1,9 @@
 import { identifyCluster } from '../execute/cluster.ts';
-import { isStill, NAME_TAKEN, UNDONE } from '../execute/context.ts';
+import { NAME_TAKEN, UNDONE } from '../execute/context.ts';
 import { nameKey } from '../graph/references.ts';
 import { isSameCluster, type Operation, type UnfinishedOperation } from '../journal/format.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
+import { isStill, isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
 import { type Ref, refOf } from '../model/ref.ts';
 import type { StepResult } from '../model/step.ts';
 import { isLost, type Recreation, type RecreationPlan, reattach } from '../plan/recreate.ts';
@@ -76,7 +76,7 @@ async function renew(change: Change, { recreation, renew: waves }: RecreationPla
   const { results } = await change.run({ waves: [reattach(object, dependents, successor.metadata.uid)] });
   if (change.stopped) return unfinished(recreation, []);
   // A dependent that has been deleted, or that its controller disowns, must not keep the note open for ever.
-  const { result: lost } = await (await change.inspect()).ask((graph) =>
+  const { result: lost } = await change.ask((graph) =>
     dependents.filter((dependent) => isLost(graph, dependent)).map((dependent) => dependent.object),
   );
   const lostUids = new Set<string | undefined>(lost.map(({ metadata }) => metadata.uid));

@@ -1,5 +1,5 @@
 import type { DeleteOutcome, Identity, KubeClient, Name, WriteOptions } from '../kube/api.ts';
-import { ApiError, hasStatus } from '../kube/errors.ts';
+import { ApiError, hasStatus, isNameTaken } from '../kube/errors.ts';
 import { getOrCreate } from '../model/collections.ts';
 import type { Fields } from '../model/fields.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
@@ -91,7 +91,7 @@ export class Cache {
     try {
       return this.#record(await this.#client.create(this.kind, manifest, options));
     } catch (error) {
-      if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return undefined;
+      if (isNameTaken(error)) return undefined;
       this.#doubt(manifest.metadata, error);
       if (!(error instanceof ApiError && error.details.causes?.some(isNamespaceTerminating))) throw error;
       throw new Interruption({ state: 'waiting', message: error.message });

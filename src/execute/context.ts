@@ -1,19 +1,15 @@
 import type { Journal } from '../journal/journal.ts';
 import type { RunWriter } from '../journal/writer.ts';
-import type { KubeClient } from '../kube/api.ts';
+import type { KubeClient, Name } from '../kube/api.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
-import type { Outcome, Propagation, Step } from '../model/step.ts';
+import type { Resource } from '../model/resource.ts';
+import type { Outcome, Propagation } from '../model/step.ts';
 import type { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
 
-export type StepClient = Pick<
-  KubeClient,
-  'get' | 'list' | 'create' | 'apply' | 'patch' | 'delete' | 'releaseFinalizer'
->;
-
 /** What the code of a step works with. */
 export interface StepContext {
-  client: StepClient;
+  client: KubeClient;
   kinds: Kinds;
   journal: Journal;
   writer: RunWriter;
@@ -61,13 +57,13 @@ export function refused(note: string): Outcome {
   return { status: 'failed', why: 'refused', note };
 }
 
-/** Whether `live` is the very object that was planned for, and not another of its name. */
-export function isStill(planned: Manifest, live: KubeObject | undefined): live is KubeObject {
-  return live !== undefined && live.metadata.uid === planned.metadata.uid;
+/** All that a request needs to reach whatever bears a name. */
+export interface Address extends Name {
+  resource: Resource;
 }
 
-export function nameOf({ object: { metadata } }: Pick<Step, 'object'>): { namespace?: string; name: string } {
-  return { namespace: metadata.namespace, name: metadata.name ?? '' };
+export function addressOf({ resource, object: { metadata } }: { resource: Resource; object: Manifest }): Address {
+  return { resource, namespace: metadata.namespace, name: metadata.name ?? '' };
 }
 
 /** A client whose requests wait for the pacer. None begins once `halt` aborts, and `signal` gives up those in flight. */

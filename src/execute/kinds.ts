@@ -1,7 +1,8 @@
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
-import { apiVersionOf, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
+import { asServedKind, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
+import { kindKey } from '../snapshot/kinds.ts';
 
 /** Finds the resource behind a kind, in a cluster whose kinds our own steps add and remove. */
 export class Kinds {
@@ -15,15 +16,7 @@ export class Kinds {
 
   /** Discovery lags behind a CRD that was just created, so the kinds that steps have used are remembered. */
   learn(resource: Resource): void {
-    const key = groupKindOf({ apiVersion: apiVersionOf(resource), kind: resource.kind });
-    this.#planned.set(key, {
-      singular: '',
-      shortNames: [],
-      verbs: [],
-      subresources: [],
-      ...resource,
-      versions: [resource.version],
-    });
+    this.#planned.set(kindKey(resource), asServedKind(resource));
   }
 
   refresh(): void {

@@ -1,28 +1,21 @@
-import type { Name } from '../kube/api.ts';
-import type { ApiError, ConnectionError } from '../kube/errors.ts';
+import type { KubeClient, Name } from '../kube/api.ts';
+import { type ApiError, type ConnectionError, hasStatus, isRefusal, isTransient } from '../kube/errors.ts';
 import { inParallel } from '../kube/parallel.ts';
 import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
-import { apiVersionOf, type Resource } from '../model/resource.ts';
-import type { StepClient } from './context.ts';
-import { isRefusal, isTransient } from './failures.ts';
-import type { Kinds } from './kinds.ts';
-
-export interface Wanted extends Name {
-  resource: Resource;
-}
+import type { Gap } from '../model/report.ts';
+import { apiVersionOf, type Resource, resourceName } from '../model/resource.ts';
+import type { Address } from './context.ts';
+import { Kinds } from './kinds.ts';
 
 export interface Reading<T> {
   metadataOnly: boolean;
+  /** Default: as discovery shows them now. */
+  kinds?: Kinds;
   /** Called once for each item that could be read, with whatever bears its name. It is not kept afterwards. */
   found(item: T, live: KubeObject | undefined): void;
   /** Called instead for an item that could not be read, which says nothing about whether it exists. */
   unread?(item: T, error: ApiError | ConnectionError): void;
-}
-
-export interface ObjectSource {
-  client: Pick<StepClient, 'get' | 'list'>;
-  kinds: Kinds;
 }
 
 /** Whole objects cost more to list, so it takes more of them to make a list cheaper than a GET for each. */
@@ -35,26 +28,34 @@ const GETS_AT_ONCE = 16;
 export const DISCARDED: KubeObject = { apiVersion: '', kind: '', metadata: { name: '', uid: '' } };
 
 /** Reads many named objects in as few requests as is sensible, holding no more than a few pages at a time. */
-export async function readEach<T extends Wanted>(
-  source: ObjectSource,
+export async function readEach<T extends Address>(
+  client: KubeClient,
   items: readonly T[],
   reading: Reading<T>,
 ): Promise<void> {
   const keyOf = ({ resource }: T): string => `${apiVersionOf(resource)}/${resource.plural}`;
-  const batches = [...groupBy(items, keyOf).values()].map((group) => new Batch(source, group, reading));
+  const batches = [...groupBy(items, keyOf).values()].map((group) => new Batch(client, group, reading));
   await inParallel(batches, 2, (batch) => batch.read());
 }
 
+/** What an item that could not be read leaves open. */
+export function gapAt({ resource, namespace }: Omit<Address, 'name'>, error: Error): Gap {
+  const type = hasStatus(error, 403) ? 'forbidden' : 'failed';
+  return { resource: resourceName(resource), ...(namespace && { namespace }), type, reason: error.message };
+}
+
 /** The items of one resource. Each way of reading leaves to the next what it could not settle. */
-class Batch<T extends Wanted> {
-  readonly #source: ObjectSource;
+class Batch<T extends Address> {
+  readonly #client: KubeClient;
+  readonly #kinds: Kinds;
   readonly #resource: Resource;
   readonly #reading: Reading<T>;
   readonly #strategy: (typeof STRATEGY)[keyof typeof STRATEGY];
   readonly #open: Map<string, [T, ...T[]]>;
 
-  constructor(source: ObjectSource, items: [T, ...T[]], reading: Reading<T>) {
-    this.#source = source;
+  constructor(client: KubeClient, items: [T, ...T[]], reading: Reading<T>) {
+    this.#client = client;
+    this.#kinds = reading.kinds ?? new Kinds(client);
     this.#resource = items[0].resource;
     this.#reading = reading;
     this.#strategy = reading.metadataOnly ? STRATEGY.metadata : STRATEGY.whole;
@@ -81,12 +82,7 @@ class Batch<T extends Wanted> {
     };
     try {
       const { metadataOnly } = this.#reading;
-      await this.#source.client.list(this.#resource, {
-        namespace,
-        metadataOnly,
-        pageSize: this.#strategy.pageSize,
-        keep,
-      });
+      await this.#client.list(this.#resource, { namespace, metadataOnly, pageSize: this.#strategy.pageSize, keep });
       // Pages go in order of name, so even pages from different moments miss nothing that was there throughout.
       for (const name of names) this.#settle(name, undefined);
     } catch (error) {
@@ -98,7 +94,7 @@ class Batch<T extends Wanted> {
     if (!this.#open.has(this.#keyOf(name))) return;
     try {
       const { metadataOnly } = this.#reading;
-      this.#settle(name, await this.#source.client.get(this.#resource, name, { metadataOnly }));
+      this.#settle(name, await this.#client.get(this.#resource, name, { metadataOnly }));
     } catch (error) {
       await this.#explain(error, [name]);
       this.#giveUp([name], error as ApiError);
@@ -111,7 +107,7 @@ class Batch<T extends Wanted> {
       this.#giveUp([...this.#open.values()].flat(), error);
     } else if (!isRefusal(error)) {
       throw error;
-    } else if (await this.#source.kinds.isUninstalled(this.#resource, error)) {
+    } else if (await this.#kinds.isUninstalled(this.#resource, error)) {
       for (const name of names) this.#settle(name, undefined);
     }
   }

@@ -3,8 +3,8 @@ import { formatDuration } from '../model/duration.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { listed } from '../model/wording.ts';
-import { type Expectation, nameOf } from './context.ts';
-import { type ObjectSource, type Reading, readEach, type Wanted } from './read-each.ts';
+import { type Address, addressOf, type Expectation, type StepContext } from './context.ts';
+import { readEach } from './read-each.ts';
 
 export interface SettleOptions {
   timeout: number;
@@ -13,7 +13,7 @@ export interface SettleOptions {
   onWaiting(steps: Step[]): void;
 }
 
-interface Awaited extends Wanted {
+interface Awaited extends Address {
   step: Step;
   expectation: Expectation;
   /** What the last look showed. */
@@ -28,13 +28,13 @@ const LONGEST_PAUSE = 1000;
  * It polls instead of watching: a list covers thousands of objects, needs no more rights, and outlives a restart.
  */
 export async function settle(
-  source: ObjectSource,
+  { client, kinds }: StepContext,
   expected: Map<Step, Expectation>,
   options: SettleOptions,
 ): Promise<void> {
   const { timeout, signal, onSettled, onWaiting } = options;
   const open = new Set<Awaited>();
-  for (const [step, expectation] of expected) open.add({ ...nameOf(step), resource: step.resource, step, expectation });
+  for (const [step, expectation] of expected) open.add({ ...addressOf(step), step, expectation });
 
   const found = (item: Awaited, live: KubeObject | undefined): void => {
     const outcome = item.expectation.judge(live);
@@ -48,8 +48,11 @@ export async function settle(
   const deadline = performance.now() + timeout;
   for (let interval = FIRST_PAUSE; !signal.aborted; interval = Math.min(interval * 2, LONGEST_PAUSE)) {
     const started = performance.now();
-    source.kinds.refresh();
-    await look(source, [...open], { found, unread });
+    kinds.refresh();
+    for (const metadataOnly of [true, false]) {
+      const items = [...open].filter(({ expectation }) => !expectation.whole === metadataOnly);
+      await readEach(client, items, { kinds, metadataOnly, found, unread });
+    }
     const now = performance.now();
     if (open.size === 0 || now >= deadline) break;
     onWaiting([...open].map(({ step }) => step));
@@ -59,15 +62,6 @@ export async function settle(
   if (signal.aborted) return;
   for (const { step, state } of open) {
     onSettled(step, { status: 'failed', why: 'stalled', note: `after ${formatDuration(timeout)}, ${state}` });
-  }
-}
-
-type Visitor = Required<Omit<Reading<Awaited>, 'metadataOnly'>>;
-
-async function look(source: ObjectSource, items: Awaited[], visitor: Visitor): Promise<void> {
-  for (const whole of [false, true]) {
-    const some = items.filter(({ expectation }) => Boolean(expectation.whole) === whole);
-    await readEach(source, some, { ...visitor, metadataOnly: !whole });
   }
 }
 

@@ -1,12 +1,12 @@
+import { isRefusal, isTransient } from '../kube/errors.ts';
 import { inParallel } from '../kube/parallel.ts';
 import { pause } from '../kube/pause.ts';
 import { formatDuration } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { describeObjects } from '../model/ref.ts';
 import type { DeleteStep, Outcome, SaveStep, Step } from '../model/step.ts';
-import { type Expectation, nameOf, type Performed, refused, type StepContext } from './context.ts';
+import { addressOf, type Expectation, type Performed, refused, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
-import { isRefusal, isTransient } from './failures.ts';
 import { readEach } from './read-each.ts';
 import { settle } from './settle.ts';
 import { spare, stageRemoval } from './steps/delete.ts';
@@ -54,20 +54,22 @@ export class Wave {
 
   /** Saving by list, with one sync, leaves a single request for each delete. What this misses, the step saves itself. */
   async #saveAhead(): Promise<void> {
+    const { client, kinds, savedAhead, writer } = this.#context;
     const removals = this.#steps
       .filter((step): step is DeleteStep | SaveStep => step.action === 'delete' || step.action === 'save')
-      .map((step) => ({ ...nameOf(step), resource: step.resource, step }));
+      .map((step) => ({ ...addressOf(step), step }));
     let done = 0;
-    await readEach(this.#context, removals, {
+    await readEach(client, removals, {
+      kinds,
       metadataOnly: false,
       found: ({ step }, live) => {
         const saved = stageRemoval(step, live, this.#context);
         if ('status' in saved) this.#outcomes.set(step, saved);
-        else this.#context.savedAhead.set(step.object.metadata.uid, saved);
+        else savedAhead.set(step.object.metadata.uid, saved);
         this.#options.emit({ type: 'saving', done: ++done, total: removals.length });
       },
     });
-    await this.#context.writer.commit();
+    await writer.commit();
   }
 
   async #write(): Promise<void> {

@@ -80,6 +80,12 @@ export class Journal {
     return list;
   }
 
+  /** The runs of one command on one cluster, the latest first. */
+  async runsOf(command: string, cluster: ClusterIdentity): Promise<string[]> {
+    const { runs } = await this.list();
+    return runs.filter((it) => it.command === command && isSameCluster(it.cluster, cluster)).map(({ run }) => run);
+  }
+
   read(run: string, options?: ReadRunOptions): Promise<RunContents> {
     return readRun(this.fileOf(run), run, options);
   }

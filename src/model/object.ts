@@ -59,6 +59,12 @@ export interface Condition {
 /** Where client-side apply keeps a copy of the manifest, Secret values included. */
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
+/** All that tells one state of an object from every other. */
+export function identityOnly({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+  const { namespace, name, uid, resourceVersion } = metadata;
+  return { apiVersion, kind, metadata: { namespace, name, uid, resourceVersion } };
+}
+
 export function isTerminating(object: Manifest): boolean {
   return Boolean(object.metadata.deletionTimestamp);
 }
@@ -69,4 +75,9 @@ export function finalizersOf(object: Manifest): readonly string[] {
 
 export function ownersOf(object: Manifest): readonly OwnerReference[] {
   return object.metadata.ownerReferences ?? [];
+}
+
+/** Whether `live` is the very object that was planned for, and not another of its name. */
+export function isStill(planned: Manifest, live: KubeObject | undefined): live is KubeObject {
+  return live !== undefined && live.metadata.uid === planned.metadata.uid;
 }

@@ -25,6 +25,12 @@ export interface Discovery {
   unavailable: { apiVersion: string; reason: string }[];
 }
 
+/** For a kind that discovery does not describe. */
+export function asServedKind(resource: Resource, known: Partial<ServedResource> = {}): ServedResource {
+  const singular = resource.kind.toLowerCase();
+  return { singular, shortNames: [], verbs: [], subresources: [], ...resource, versions: [resource.version], ...known };
+}
+
 export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'version'>): string {
   return group ? `${group}/${version}` : version;
 }

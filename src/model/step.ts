@@ -2,8 +2,13 @@
 // twice does no harm, and a step is done only when that state has been read back from the server.
 
 import type { Fields } from './fields.ts';
-import type { KubeObject, ManagedFieldsEntry, Manifest, OwnerReference } from './object.ts';
-import { finalizersOf } from './object.ts';
+import {
+  finalizersOf,
+  type KubeObject,
+  type ManagedFieldsEntry,
+  type Manifest,
+  type OwnerReference,
+} from './object.ts';
 import type { Ref } from './ref.ts';
 import type { Resource } from './resource.ts';
 
@@ -188,7 +193,6 @@ export interface WaitStep extends Common<Manifest> {
 
 export type Until =
   | { type: 'gone' }
-  | { type: 'condition'; condition: string; status: string }
   | {
       type: 'holds';
       /** Ends the sentence "Wait for Kind name to …". */

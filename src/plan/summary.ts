@@ -2,7 +2,7 @@ import { groupBy } from '../model/collections.ts';
 import type { Manifest } from '../model/object.ts';
 import { describeObjects, groupKindOf, refOf } from '../model/ref.ts';
 import type { StepReport, StepStatus } from '../model/report.ts';
-import type { Plan, Spared, Step, StepResult, WaitStep } from '../model/step.ts';
+import type { Plan, Spared, Step, StepResult } from '../model/step.ts';
 import { listed } from '../model/wording.ts';
 
 /** One object's part in a report. Lines that differ only in their object are merged. */
@@ -79,18 +79,7 @@ function sentenceOf(step: Step, subject: string): string {
     case 'reclaim-policy':
       return `Set the reclaim policy of ${subject} back to ${step.policy}`;
     case 'wait':
-      return waitSentence(step, subject);
-  }
-}
-
-function waitSentence({ until }: WaitStep, subject: string): string {
-  switch (until.type) {
-    case 'gone':
-      return `Wait for ${subject} to go`;
-    case 'condition':
-      return `Wait for ${until.condition}=${until.status} on ${subject}`;
-    case 'holds':
-      return `Wait for ${subject} to ${until.goal}`;
+      return `Wait for ${subject} to ${step.until.type === 'gone' ? 'go' : step.until.goal}`;
   }
 }
 

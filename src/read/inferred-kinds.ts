@@ -3,7 +3,7 @@ import { uniqueBy } from '../model/collections.ts';
 import { recordsAt, stringAt, stringsAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf, groupOf, versionOf } from '../model/ref.ts';
-import type { Resource, ServedResource } from '../model/resource.ts';
+import { asServedKind, type ServedResource } from '../model/resource.ts';
 import { pluralOf } from '../model/wording.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 
@@ -29,10 +29,12 @@ const SHORT_NAMES: Record<string, string[]> = {
 /** A dump comes without discovery. Its kinds are the built-in ones, those that its CRDs define, and those that it holds. */
 export function inferKinds(objects: readonly KubeObject[]): ServedResource[] {
   const held = uniqueBy(objects, groupKindOf);
-  const known = Object.values(builtin).map((resource) => served(resource, SHORT_NAMES[resource.plural]));
+  const known = Object.values(builtin).map((resource) =>
+    asServedKind(resource, { shortNames: SHORT_NAMES[resource.plural] ?? [] }),
+  );
   const defined = objects.filter((object) => isKind(object, builtin.crd)).flatMap(definedBy);
   const guessed = held.map(({ apiVersion, kind, metadata }) =>
-    served({
+    asServedKind({
       group: groupOf(apiVersion),
       version: versionOf(apiVersion),
       kind,
@@ -53,17 +55,11 @@ function definedBy(crd: KubeObject): ServedResource[] {
   const version = stringAt(recordsAt(crd, 'spec.versions')[0], 'name') ?? 'v1';
   const namespaced = stringAt(crd, 'spec.scope') !== 'Cluster';
   return group && kind && plural
-    ? [served({ group, version, kind, plural, namespaced }, stringsAt(crd, 'spec.names.shortNames'))]
+    ? [
+        asServedKind(
+          { group, version, kind, plural, namespaced },
+          { shortNames: stringsAt(crd, 'spec.names.shortNames') },
+        ),
+      ]
     : [];
-}
-
-function served(resource: Resource, shortNames: string[] = []): ServedResource {
-  return {
-    ...resource,
-    versions: [resource.version],
-    singular: resource.kind.toLowerCase(),
-    shortNames,
-    verbs: [],
-    subresources: [],
-  };
 }

@@ -241,7 +241,12 @@ describe.concurrent('other steps', () => {
     const { meta, step, execute } = await scene(plane);
     const definition = crd('waits.example.com', 'Gadget');
     const gadget = { apiVersion: 'waits.example.com/v1', kind: 'Gadget', metadata: meta('g') };
-    const established = { type: 'condition', condition: 'Established', status: 'True' };
+    const isEstablished = ({ type, status }) => type === 'Established' && status === 'True';
+    const established = {
+      type: 'holds',
+      goal: 'be served',
+      test: (live) => live.status.conditions?.some(isEstablished),
+    };
     const created = await execute([
       [await step('create', definition)],
       [await step('wait', definition, { until: established })],

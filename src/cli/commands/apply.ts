@@ -1,16 +1,8 @@
-import { addChangeFlags, type ChangeFlags, runChange } from '../change.ts';
+import type { ApplyRequest } from '../../commands/apply/apply.ts';
+import { addChangeFlags, type FlagsFor, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
-
-interface ApplyFlags extends ChangeFlags {
-  filename: string[];
-  recursive?: boolean;
-  fieldManager: string;
-  forceConflicts?: boolean;
-  dropStaleFields?: boolean;
-  replaceImmutable?: boolean;
-}
 
 export function registerApply(cli: Cli): void {
   const command = cli.program
@@ -32,12 +24,10 @@ export function registerApply(cli: Cli): void {
       ),
     );
 
-  addChangeFlags(addRulesFlag(command)).action(async (flags: ApplyFlags) => {
+  addChangeFlags(addRulesFlag(command)).action(async (flags: FlagsFor<ApplyRequest>) => {
     const { apply } = await import('../../commands/apply/apply.ts');
-    const { filename, recursive, namespace, fieldManager, forceConflicts, dropStaleFields, replaceImmutable } = flags;
-    const own = { filename, recursive, namespace, fieldManager, forceConflicts, dropStaleFields, replaceImmutable };
     // A dry run waits for nothing, and stops at its plan whatever that holds.
     const manner = flags.dryRun ? { timeout: 0 } : { onlyAskToRemove: true };
-    await runChange(cli, flags, (request, host) => apply({ ...request, ...own, ...manner }, host));
+    await runChange(cli, { ...flags, ...manner }, apply);
   });
 }

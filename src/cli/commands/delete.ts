@@ -1,21 +1,15 @@
 import { Option } from 'commander';
-import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
+import type { DeleteRequest } from '../../commands/delete/delete.ts';
+import { addChangeFlags, type FlagsFor, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { checkStdin, repeatable } from '../flags.ts';
 import { OUTPUT_FORMATS } from '../output.ts';
 import { addRulesFlag } from '../source.ts';
 
-interface DeleteFlags extends ChangeFlags {
-  filename?: string[];
-  recursive?: boolean;
-  selector?: string;
-  allNamespaces?: boolean;
-  helmRelease?: string;
+interface DeleteFlags extends FlagsFor<DeleteRequest> {
   hooks: boolean;
   withDependents?: boolean;
   abandon?: boolean;
-  allowGaps?: boolean;
-  ignoreNotFound?: boolean;
 }
 
 export function registerDelete(cli: Cli): void {
@@ -50,15 +44,11 @@ export function registerDelete(cli: Cli): void {
       ),
     );
 
-  addChangeFlags(addRulesFlag(command)).action(async (words: string[], flags: DeleteFlags) => {
+  addChangeFlags(addRulesFlag(command)).action(async (targets: string[], flags: DeleteFlags) => {
     checkStdin(flags.filename, flags.rules);
     const { deleteObjects } = await import('../../commands/delete/delete.ts');
-    const { filename, recursive, helmRelease, selector, namespace, allNamespaces, allowGaps, ignoreNotFound } = flags;
-    const targets = { targets: words, filename, recursive, helmRelease, selector, namespace, allNamespaces };
-    const outside = flags.withDependents ? 'take' : flags.abandon ? 'abandon' : 'refuse';
-    await runChange(cli, flags, (request, host) =>
-      deleteObjects({ ...request, ...targets, outside, allowGaps, ignoreNotFound, noHooks: !flags.hooks }, host),
-    );
+    const outside: DeleteFlags['outside'] = flags.withDependents ? 'take' : flags.abandon ? 'abandon' : 'refuse';
+    await runChange(cli, { ...flags, targets, outside, noHooks: !flags.hooks }, deleteObjects);
   });
   // Waves make a picture, which the plans of the other commands that write do not.
   command.options.find(({ long }) => long === '--output')?.choices(OUTPUT_FORMATS);

@@ -1,15 +1,11 @@
 import { Option } from 'commander';
-import { addChangeFlags, type ChangeFlags, retainVolumesOption, runChange } from '../change.ts';
+import type { FixRequest } from '../../commands/fix/fix.ts';
+import { addChangeFlags, type FlagsFor, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { checkStdin, repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 
-interface FixFlags extends ChangeFlags {
-  force?: boolean;
-  finalizer?: string[];
-  keep?: boolean;
-  logs?: string[];
-}
+type FixFlags = FlagsFor<FixRequest> & { finalizer?: string[] };
 
 export function registerFix(cli: Cli): void {
   const command = cli.program
@@ -36,12 +32,10 @@ export function registerFix(cli: Cli): void {
       ),
     );
 
-  addChangeFlags(addRulesFlag(command)).action(async (words: string[], flags: FixFlags) => {
+  addChangeFlags(addRulesFlag(command)).action(async (target: string[], flags: FixFlags) => {
     const { fix } = await import('../../commands/fix/fix.ts');
-    const { force, finalizer: finalizers, keep, logs, rules } = flags;
-    checkStdin(rules, logs);
-    await runChange(cli, flags, (request, host) =>
-      fix({ ...request, target: words, force, finalizers, keep, logs }, host),
-    );
+    checkStdin(flags.rules, flags.logs);
+    const { finalizer: finalizers, namespace } = flags;
+    await runChange(cli, { ...flags, target, finalizers, namespace: namespace || undefined }, fix);
   });
 }

@@ -3,8 +3,8 @@ import type { WebhookSettings } from '../../guard/guard.ts';
 import { SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import { type Cli, examples } from '../command.ts';
-import { connectOptions } from '../connection.ts';
-import { addConnectionFlags, type ConnectionFlags, durationOption, repeatable } from '../flags.ts';
+import { addConnectionFlags, type ConnectionFlags, connectOptions } from '../connection.ts';
+import { durationOption, repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 import type { Terminal } from '../terminal.ts';
 

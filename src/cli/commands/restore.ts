@@ -28,7 +28,10 @@ export function registerRestore(cli: Cli): void {
     );
 
   addChangeFlags(command).action(async (run: string | undefined, flags: RestoreFlags) => {
-    if (!flags.list && flags.prune === undefined) return runRestore(cli, run, flags);
+    if (!flags.list && flags.prune === undefined) {
+      const { restore } = await import('../../commands/restore/restore.ts');
+      return runChange(cli, { ...flags, run }, restore);
+    }
     if (run !== undefined) throw new UsageError(`${flags.list ? '--list' : '--prune'} takes no run`);
     if (flags.namespace !== undefined)
       throw new UsageError('--list and --prune work on whole runs, and take no --namespace');
@@ -38,9 +41,4 @@ export function registerRestore(cli: Cli): void {
       await (flags.prune === undefined ? showRuns(flags, terminal) : forgetRuns(flags.prune, flags, terminal)),
     );
   });
-}
-
-async function runRestore(cli: Cli, run: string | undefined, flags: RestoreFlags): Promise<void> {
-  const { restore } = await import('../../commands/restore/restore.ts');
-  await runChange(cli, flags, (request, host) => restore({ ...request, run, namespace: flags.namespace }, host));
 }

@@ -1,15 +1,12 @@
 import { Option } from 'commander';
+import type { SweepRequest } from '../../commands/sweep/sweep.ts';
 import { UsageError } from '../../model/errors.ts';
-import { addChangeFlags, type ChangeFlags, runChange } from '../change.ts';
+import { addChangeFlags, type FlagsFor, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
 import { addRulesFlag } from '../source.ts';
 
-interface SweepFlags extends ChangeFlags {
+interface SweepFlags extends FlagsFor<SweepRequest> {
   allNamespaces?: boolean;
-  selector?: string;
-  adopt?: boolean;
-  duplicates?: string;
-  allowGaps?: boolean;
 }
 
 export function registerSweep(cli: Cli): void {
@@ -35,9 +32,6 @@ export function registerSweep(cli: Cli): void {
     // An empty value is what an unset shell variable gives. It must not widen the sweep.
     if (!flags.namespace && !flags.allNamespaces) throw new UsageError('say where to sweep: -n NAMESPACE, or -A');
     const { sweep } = await import('../../commands/sweep/sweep.ts');
-    const { namespace, selector, adopt, duplicates, allowGaps } = flags;
-    await runChange(cli, flags, (request, host) =>
-      sweep({ ...request, namespace, selector, adopt, duplicates, allowGaps }, host),
-    );
+    await runChange(cli, flags, sweep);
   });
 }

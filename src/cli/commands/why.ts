@@ -1,5 +1,6 @@
 import { type Cli, examples } from '../command.ts';
-import { addConnectionFlags, durationOption } from '../flags.ts';
+import { addConnectionFlags } from '../connection.ts';
+import { durationOption } from '../flags.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
 import { addSourceFlags, exitCodeOf, type SourceFlags, sourceRequest } from '../source.ts';
 import { observed } from '../terminal-host.ts';
@@ -24,14 +25,10 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
         ['With no cluster: a pasted object and a log', 'why cluster/prod --from cluster.yaml --logs operator.log'],
       ),
     );
-  addConnectionFlags(addSourceFlags(command)).action(async (words: string[], flags: WhyFlags) => {
+  addConnectionFlags(addSourceFlags(command)).action(async (target: string[], flags: WhyFlags) => {
     const { why } = await import('../../commands/why.ts');
-    const request = {
-      ...sourceRequest(flags, terminal),
-      target: words,
-      namespace: flags.namespace,
-      stuckAfter: flags.stuckAfter,
-    };
+    const { namespace, stuckAfter } = flags;
+    const request = { ...sourceRequest(flags, terminal), target, namespace, stuckAfter };
     const report = await observed(terminal, (host) => why(request, host));
     await printReport(report, flags.output, terminal);
     exitWith(exitCodeOf(report, flags));

@@ -1,9 +1,8 @@
-import { isStill } from '../../execute/context.ts';
 import { namespaceState, terminatingContainerOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
 import { getOrCreate } from '../../model/collections.ts';
-import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
+import { finalizersOf, isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Rejection } from '../../model/rejection.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { ApplyDecision, ApplyItem } from '../../plan/apply/decision.ts';

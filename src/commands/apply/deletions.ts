@@ -33,7 +33,7 @@ export async function refuseWaiting({ set, change, settings, gaps }: Preflight, 
   for (const [index, { holder, items }] of holdersIn(set).entries()) {
     const findings: Refused['findings'] = [findingFor(holder, items, state, settings.argv)];
     if (index < MOST_EXPLAINED) {
-      const why = await (await change.inspect()).ask((graph) => diagnoseTarget(graph, refOf(holder.object)) ?? []);
+      const why = await change.ask((graph) => diagnoseTarget(graph, refOf(holder.object)) ?? []);
       gaps.push(...why.gaps);
       findings.push(...(await findingsOf(why.inspector, why.result)));
     }

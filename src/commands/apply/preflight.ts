@@ -1,4 +1,4 @@
-import { Kinds } from '../../execute/kinds.ts';
+import { addressOf } from '../../execute/context.ts';
 import { readEach } from '../../execute/read-each.ts';
 import { terminatingContainerOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
@@ -109,12 +109,10 @@ export class Preflight implements SetCheck {
   async #readAhead(items: readonly ApplyItem[]): Promise<Map<ApplyItem, Sighting>> {
     const sightings = new Map<ApplyItem, Sighting>();
     if (items.length < WORTH_LISTING) return sightings;
-    const { client } = this.change;
-    const wanted = items.flatMap((item) => {
-      const { namespace, name } = item.manifest.metadata;
-      return item.resource ? { resource: item.resource, namespace, name, item } : [];
-    });
-    await readEach({ client, kinds: new Kinds(client) }, wanted, {
+    const wanted = items.flatMap((item) =>
+      item.resource ? { ...addressOf({ resource: item.resource, object: item.manifest }), item } : [],
+    );
+    await readEach(this.change.client, wanted, {
       metadataOnly: false,
       found: ({ item }, live) => sightings.set(item, live ?? 'absent'),
     });

@@ -1,11 +1,11 @@
 // The only place where apply deletes. Its steps were agreed to with the set's, so nothing more is asked on the way.
 
-import { isStill, refused } from '../../execute/context.ts';
+import { refused } from '../../execute/context.ts';
 import { lookUp } from '../../graph/locate.ts';
 import { currentOwnerOf } from '../../graph/owners.ts';
 import type { Operation } from '../../journal/format.ts';
 import { SECOND } from '../../model/duration.ts';
-import { isTerminating, ownersOf } from '../../model/object.ts';
+import { isStill, isTerminating, ownersOf } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import type { ReplaceStep, Step } from '../../model/step.ts';
 import { type ApplyItem, fail, type Replacement } from '../../plan/apply/decision.ts';
@@ -44,7 +44,7 @@ export async function resumeReplacement(change: Change, item: ApplyItem, step?: 
     return;
   }
   const { resource, object } = step;
-  const { result: owners } = await (await change.inspect()).ask((graph) =>
+  const { result: owners } = await change.ask((graph) =>
     ownersOf(object).filter((owner) => currentOwnerOf(graph, object, owner)),
   );
   const adoption: Step[] = owners.length > 0 ? [{ action: 'adopt', resource, object: stored, owners }] : [];
@@ -57,7 +57,7 @@ async function deleteOld(change: Change, item: ApplyItem, step: Replacement): Pr
   const deletion = deletionFor(step);
   const gone: Step = { action: 'wait', resource, object, until: { type: 'gone' }, atMost: COLLECTOR_PATIENCE };
   const agreed = await change.agree(async () => {
-    const { result, gaps, inspector } = await (await change.inspect()).ask((graph) => ({
+    const { result, gaps, inspector } = await change.ask((graph) => ({
       ...gatherDependents(graph, { resource, object, dependents: [] }),
       isUntouched: lookUp(graph, refOf(object)).some((now) => !isTerminating(now.object)),
     }));

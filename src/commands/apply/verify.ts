@@ -1,12 +1,9 @@
-import { isStill, nameOf } from '../../execute/context.ts';
-import { Kinds } from '../../execute/kinds.ts';
-import { readEach } from '../../execute/read-each.ts';
+import { addressOf } from '../../execute/context.ts';
+import { gapAt, readEach } from '../../execute/read-each.ts';
 import { terminatingContainerOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { hasStatus } from '../../kube/errors.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isStill, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
-import { resourceName } from '../../model/resource.ts';
 import { type ApplyItem, fail, hasFailed } from '../../plan/apply/decision.ts';
 import { checkOwners } from '../../plan/apply/owners.ts';
 import { findingOn } from '../../plan/apply/refusals.ts';
@@ -15,21 +12,17 @@ import type { Preflight } from './preflight.ts';
 /** Reads the whole set back. An object that passed the preflight may have been deleted while we wrote the others. */
 export async function verify(preflight: Preflight): Promise<void> {
   const { set, change, gaps, settings } = preflight;
-  const { client } = change;
   change.emit({ type: 'verifying' });
   await preflight.forget();
   const wanted = set.flatMap((item) => {
     const { stored, resource } = item;
-    return stored && resource && !hasFailed(item) ? { ...nameOf({ object: stored }), resource, item, stored } : [];
+    return stored && resource && !hasFailed(item) ? { ...addressOf({ resource, object: stored }), item, stored } : [];
   });
   const seen: { item: ApplyItem; stored: KubeObject; live?: KubeObject }[] = [];
-  await readEach({ client, kinds: new Kinds(client) }, wanted, {
+  await readEach(change.client, wanted, {
     metadataOnly: true,
     found: ({ item, stored }, live) => seen.push({ item, stored, live }),
-    unread: ({ resource, namespace }, error) => {
-      const type = hasStatus(error, 403) ? 'forbidden' : 'failed';
-      gaps.push({ resource: resourceName(resource), namespace, type, reason: error.message });
-    },
+    unread: (address, error) => gaps.push(gapAt(address, error)),
   });
   const containers = await preflight.ask((graph) => seen.map(({ stored }) => terminatingContainerOf(graph, stored)));
   const threats = await preflight.ask(

@@ -11,8 +11,7 @@ import { merged } from '../../plan/teardown/refusals.ts';
 import type { TeardownWave } from '../../plan/teardown/steps.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change, Conclusion } from '../change.ts';
-import { findingsOf } from '../findings.ts';
-import { diagnoseStalls } from '../stalls.ts';
+import { diagnoseStalls, findingsOf } from '../findings.ts';
 import { nextRound, type Round, type Survey } from './survey.ts';
 
 /** Rounds that remove only what has appeared since, before whoever makes it is taken to be tireless. */
@@ -116,7 +115,7 @@ export class TeardownRunner {
       step.action === 'delete' && outcome.status === 'failed' && outcome.why === 'refused' ? [step.object] : [],
     );
     if (refused.length === 0) return { finished: false, findings, gaps };
-    const denials = await (await change.inspect()).ask((graph) =>
+    const denials = await change.ask((graph) =>
       merged(refused.flatMap((object) => admissionBlocking({ graph, object }) ?? [])),
     );
     return { finished: false, findings: [...(await findingsOf(denials.inspector, denials.result)), ...findings], gaps };

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { pause } from '../../kube/pause.ts';
 import { builtin } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
@@ -28,7 +28,7 @@ export async function survey(change: Change, request: (graph: Graph) => Teardown
     const outcome = await inspector.ask((graph) => planTeardown(graph, request(graph)));
     if (outcome.graph.wanted.size === 0 && (attempt === ATTEMPTS || !mayClearUp(outcome, attempt))) return outcome;
     if (attempt === ATTEMPTS) throw new UnmoorError('unsettled', 'the cluster kept changing while it was being read');
-    await sleep(FIRST_PAUSE * 2 ** (attempt - 1));
+    await pause(FIRST_PAUSE * 2 ** (attempt - 1), change.signal);
   }
 }
 
@@ -68,8 +68,5 @@ export async function nextRound(change: Change, { survey: last, request: earlier
   // What would be stranded from now on was not in the plan that was agreed to, and so is never taken in.
   const outside = earlier.outside === 'abandon' ? 'abandon' : 'refuse';
   const request: TeardownRequest = { ...earlier, targets, outside, agreed, remembered: [...remembered, ...seen] };
-  return {
-    ...(await roundOf(await survey(change, () => request), { request, notes })),
-    asks: [],
-  };
+  return { ...(await roundOf(await survey(change, () => request), { request, notes })), asks: [] };
 }

@@ -1,6 +1,5 @@
-import { isRefusal } from '../../execute/failures.ts';
 import type { Located } from '../../graph/locate.ts';
-import { hasStatus } from '../../kube/errors.ts';
+import { isNameTaken, isRefusal } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { finalizersOf, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
 import { REVIVING_MANAGER, revive, withoutAllocations } from '../../plan/revive.ts';
@@ -17,7 +16,7 @@ export async function dryRunRescue(
   try {
     // Validation and admission come before the check of the name, so "already exists" means that both passed.
     await client.create(resource, standIn(object), { ...options, fieldManager: REVIVING_MANAGER }).catch((error) => {
-      if (!hasStatus(error, 409) || error.reason !== 'AlreadyExists') throw error;
+      if (!isNameTaken(error)) throw error;
     });
     for (const finalizer of new Set(finalizersOf(live))) {
       failing = `its finalizer ${finalizer} could not be released`;

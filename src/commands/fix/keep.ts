@@ -1,8 +1,7 @@
 import { identifyCluster } from '../../execute/cluster.ts';
-import { isStill } from '../../execute/context.ts';
 import type { Operation } from '../../journal/format.ts';
 import { UnmoorError } from '../../model/errors.ts';
-import { isTerminating } from '../../model/object.ts';
+import { isStill, isTerminating } from '../../model/object.ts';
 import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import { planRescue } from '../../plan/repair/rescue.ts';
@@ -27,7 +26,7 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
 
   const start: Operation = { type: 'keep', resource, object, dependents: [] };
   const ending = await recreate(change, start, earlier, async (begun, live) => {
-    const { result, gaps, inspector } = await (await change.inspect()).ask((graph) => planRescue(graph, begun, live));
+    const { result, gaps, inspector } = await change.ask((graph) => planRescue(graph, begun, live));
     const obstacle = result.obstacle ?? (live && (await dryRunRescue(change, result.recreation, live)));
     return { ...result, obstacle, target: refOf(object), gaps, inspector };
   });

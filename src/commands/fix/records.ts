@@ -4,9 +4,9 @@ import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { nameKey } from '../../graph/references.ts';
-import { isSameCluster } from '../../journal/format.ts';
 import type { SavedObject } from '../../journal/reader.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { parseJson } from '../../model/exact-json.ts';
 import { numberAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
@@ -37,22 +37,15 @@ export async function gatherRecords(change: Change, graph: Graph, diagnoses: rea
 
 /** Tells a target that a recent repair has seen off from a mistyped name, so that to run it again is no error. */
 export async function wasRepaired({ client, journal }: Change, target: Ref): Promise<boolean> {
-  const cluster = await identifyCluster(client);
-  const runs = (await journal.list()).runs.filter(
-    (run) => run.command === 'fix' && isSameCluster(run.cluster, cluster),
-  );
+  const runs = await journal.runsOf('fix', await identifyCluster(client));
   const concerns = ({ object }: SavedObject): boolean =>
     nameKey(refOf(object)) === nameKey(target) ||
     (isKind(target, builtin.namespace) && object.metadata.namespace === target.name);
-  for (const { run } of runs.slice(0, RECENT_RUNS)) if ((await journal.read(run)).objects.some(concerns)) return true;
+  for (const run of runs.slice(0, RECENT_RUNS)) if ((await journal.read(run)).objects.some(concerns)) return true;
   return false;
 }
 
+/** Anyone can edit an annotation, so one that does not parse says nothing. */
 function replicasLastApplied(workload: KubeObject | undefined): number | undefined {
-  try {
-    return numberAt(JSON.parse(workload?.metadata.annotations?.[LAST_APPLIED] ?? '{}'), 'spec.replicas');
-  } catch {
-    // Anyone can edit an annotation, so one that does not parse says nothing.
-    return undefined;
-  }
+  return numberAt(parseJson(workload?.metadata.annotations?.[LAST_APPLIED] ?? ''), 'spec.replicas');
 }

@@ -1,6 +1,6 @@
-import { isRefusal } from '../../execute/failures.ts';
 import { nameKey } from '../../graph/references.ts';
 import type { KubeClient } from '../../kube/api.ts';
+import { isRefusal } from '../../kube/errors.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Manifest, ownersOf } from '../../model/object.ts';
 import { groupKindOf, groupOf, refOf } from '../../model/ref.ts';

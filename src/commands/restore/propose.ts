@@ -1,8 +1,8 @@
 import { bundledCatalogue } from '../../catalogue/bundled.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
-import { Kinds } from '../../execute/kinds.ts';
 import { Graph } from '../../graph/graph.ts';
 import { nameKey, referencesOf } from '../../graph/references.ts';
+import type { RunHeader } from '../../journal/format.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -11,6 +11,7 @@ import { messageOf, UsageError } from '../../model/errors.ts';
 import { stringAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
 import { describeKinds, describeObject, type Ref, refOf } from '../../model/ref.ts';
+import { asServedKind } from '../../model/resource.ts';
 import type { Spared } from '../../model/step.ts';
 import { counted, listed } from '../../model/wording.ts';
 import { fatesOf } from '../../plan/restore/fate.ts';
@@ -20,8 +21,8 @@ import { isContent, isSnapshot } from '../../plan/restore/snapshots.ts';
 import { claimOf } from '../../plan/restore/volumes.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import { Snapshot } from '../../snapshot/snapshot.ts';
-import { DELETE_COMMAND, recentTeardowns } from '../delete/earlier-runs.ts';
-import { type Choice, chooseRun, foreignness } from './choose-run.ts';
+import { DELETE_COMMAND, RECENT_TEARDOWNS } from '../delete/earlier-runs.ts';
+import { chooseRun, foreignness } from './choose-run.ts';
 import { readLive } from './read-live.ts';
 
 /** Reads a run and the cluster, and plans what brings the run's objects back. It writes nothing. */
@@ -47,7 +48,7 @@ export async function proposeRestore(
     return { plan: { waves: [], spared }, warnings: [foreign], blocked: true };
   }
 
-  const present = await readLive({ client, kinds: new Kinds(client) }, journal, objects);
+  const present = await readLive(client, journal, objects);
   const { plan, warnings, blocked } = planRestore(present, bundledCatalogue, await referenceFinder(client, objects));
 
   // A note that cannot be read is worth a warning, and no reason to leave objects lost.
@@ -58,7 +59,7 @@ export async function proposeRestore(
         .map(({ object }) => `Run ${command} again on ${describeObject(object)} to re-attach its dependents.`),
     (error: unknown) => [messageOf(error)],
   );
-  const remainders = await leftToEarlierTries(client, journal, choice, objects, isAskedFor);
+  const remainders = await leftToEarlierTries(client, journal, choice.header, objects, isAskedFor);
   const others = all.length - objects.length;
   return {
     plan,
@@ -83,18 +84,19 @@ export async function proposeRestore(
 async function leftToEarlierTries(
   client: KubeClient,
   journal: Journal,
-  { header, list }: Choice,
+  header: RunHeader,
   objects: readonly Saved[],
   isAskedFor: (saved: Saved) => boolean,
 ): Promise<string[]> {
   const uids = new Set(objects.map(({ object }) => object.metadata.uid));
   const names = new Set(objects.map(({ object }) => nameKey(refOf(object))));
-  const before = header.command === DELETE_COMMAND ? list.runs.slice(list.runs.indexOf(header) + 1) : [];
+  const tries = header.command === DELETE_COMMAND ? await journal.runsOf(DELETE_COMMAND, header.cluster) : [];
+  const before = tries.slice(tries.indexOf(header.run) + 1).slice(0, RECENT_TEARDOWNS);
   const warnings: string[] = [];
-  for (const { run } of recentTeardowns(before, header.cluster).toReversed()) {
+  for (const run of before.toReversed()) {
     const earlier = (await journal.read(run, { keep: withoutPayload })).objects.filter(isAskedFor);
     if (!earlier.some(({ intent, object }) => intent === 'delete' && uids.has(object.metadata.uid))) continue;
-    const fates = fatesOf(await readLive({ client, kinds: new Kinds(client) }, journal, earlier));
+    const fates = fatesOf(await readLive(client, journal, earlier));
     const missing = [...fates].flatMap(([{ object }, { type }]) =>
       type === 'recreate' && !names.has(nameKey(refOf(object))) ? object : [],
     );
@@ -116,14 +118,7 @@ function isWithin(namespace: string, object: KubeObject): boolean {
 /** A reference by convention names a kind, which may be one that only the run's own CRDs will bring back. */
 async function referenceFinder(client: KubeClient, saved: Saved[]): Promise<(object: KubeObject) => Ref[]> {
   const { resources, unavailable } = await client.discover();
-  const own = uniqueBy(saved, ({ resource }) => kindKey(resource)).map(({ resource }) => ({
-    ...resource,
-    versions: [resource.version],
-    singular: resource.kind.toLowerCase(),
-    shortNames: [],
-    verbs: ['list', 'delete'],
-    subresources: [],
-  }));
+  const own = saved.map(({ resource }) => asServedKind(resource, { verbs: ['list', 'delete'] }));
   const discovery = { resources: uniqueBy([...resources, ...own], kindKey), unavailable };
   const graph = new Graph(new Snapshot({ source: 'dump' }, Date.now(), discovery), bundledCatalogue);
   return (object) => referencesOf(graph, object).map(({ to }) => to);

@@ -1,6 +1,7 @@
-import { type ObjectSource, readEach } from '../../execute/read-each.ts';
+import { readEach } from '../../execute/read-each.ts';
 import { nameKey } from '../../graph/references.ts';
 import type { Journal } from '../../journal/journal.ts';
+import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -14,10 +15,10 @@ import { claimOf, volumeOf } from '../../plan/restore/volumes.ts';
 type Wanted = Ref & { resource: Resource };
 
 /** Reads what now bears each name of a run, and what its objects need. What cannot be read is planned all the same. */
-export async function readLive(source: ObjectSource, journal: Journal, saved: readonly Saved[]): Promise<SavedRun> {
+export async function readLive(client: KubeClient, journal: Journal, saved: readonly Saved[]): Promise<SavedRun> {
   const live = new Map<string, KubeObject | undefined>();
   const read = (wanted: Wanted[], metadataOnly: boolean): Promise<void> =>
-    readEach(source, uniqueBy(wanted, nameKey), {
+    readEach(client, uniqueBy(wanted, nameKey), {
       metadataOnly,
       found: (ref, object) => void live.set(nameKey(ref), object),
       unread: (ref) => void live.delete(nameKey(ref)),

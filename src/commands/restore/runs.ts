@@ -2,7 +2,7 @@
 
 import type { RunHeader } from '../../journal/format.ts';
 import { type Journal, openJournal } from '../../journal/journal.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { identityOnly } from '../../model/object.ts';
 import { describeObjects } from '../../model/ref.ts';
 
 export interface RunSummary extends Pick<RunHeader, 'run' | 'command' | 'startedAt' | 'cluster'> {
@@ -38,15 +38,10 @@ export async function pruneRuns(
 }
 
 async function summarize(journal: Journal, headers: RunHeader[]): Promise<RunSummary[]> {
-  const keep = ({ apiVersion, kind, metadata: { namespace, name, uid } }: KubeObject): KubeObject => ({
-    apiVersion,
-    kind,
-    metadata: { namespace, name, uid },
-  });
   const open = new Set((await journal.unfinished()).map(({ run }) => run));
   const summaries: RunSummary[] = [];
   for (const { run, command, startedAt, cluster } of headers) {
-    const { objects } = await journal.read(run, { keep });
+    const { objects } = await journal.read(run, { keep: identityOnly });
     const removed = objects.filter(({ intent }) => intent !== 'change').map(({ object }) => object);
     const summary = describeObjects(removed);
     summaries.push({ run, command, startedAt, cluster, removed: removed.length, summary, unfinished: open.has(run) });

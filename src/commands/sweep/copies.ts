@@ -1,14 +1,13 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
-import { nameOf } from '../../execute/context.ts';
-import { Kinds } from '../../execute/kinds.ts';
+import { addressOf } from '../../execute/context.ts';
 import { readEach } from '../../execute/read-each.ts';
 import { type Digests, digestsOf } from '../../graph/copy-proof.ts';
-import { type ClusterIdentity, isSameCluster } from '../../journal/format.ts';
+import type { ClusterIdentity } from '../../journal/format.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { pause } from '../../kube/pause.ts';
 import { formatDuration, SECOND } from '../../model/duration.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { identityOnly, type KubeObject } from '../../model/object.ts';
 import { describeRef } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import { counted } from '../../model/wording.ts';
@@ -30,16 +29,9 @@ export async function earlierCopies(
   cluster: ClusterIdentity,
   resource: Resource,
 ): Promise<Set<string>> {
-  const { runs } = await journal.list();
-  const earlier = runs.filter((header) => header.command === COPIES_COMMAND && isSameCluster(header.cluster, cluster));
-  const keep = ({ apiVersion, kind, metadata: { name, uid, resourceVersion } }: KubeObject): KubeObject => ({
-    apiVersion,
-    kind,
-    metadata: { name, uid, resourceVersion },
-  });
   const states = new Set<string>();
-  for (const { run } of earlier.slice(0, MOST_EARLIER_RUNS)) {
-    for (const saved of (await journal.read(run, { keep, withSpared: true })).objects) {
+  for (const run of (await journal.runsOf(COPIES_COMMAND, cluster)).slice(0, MOST_EARLIER_RUNS)) {
+    for (const saved of (await journal.read(run, { keep: identityOnly, withSpared: true })).objects) {
       if (saved.intent === 'delete' && kindKey(saved.resource) === kindKey(resource)) states.add(stateOf(saved.object));
     }
   }
@@ -53,8 +45,8 @@ export async function digestCopies(
   copies: readonly KubeObject[],
 ): Promise<Map<string, Digests>> {
   const digests = new Map<string, Digests>();
-  const wanted = copies.map((object) => ({ ...nameOf({ object }), resource }));
-  await readEach({ client, kinds: new Kinds(client) }, wanted, {
+  const wanted = copies.map((object) => addressOf({ resource, object }));
+  await readEach(client, wanted, {
     metadataOnly: false,
     found: (_, live) => {
       if (live) digests.set(stateOf(live), digestsOf(live));

@@ -1,19 +1,17 @@
 // A reinstall brings an owner back under its old name, and may then use a leftover without writing to it.
 // No precondition can see that, so the owners' names are watched during a sweep, and read again after it.
 
-import { Kinds } from '../../execute/kinds.ts';
-import { readEach, type Wanted } from '../../execute/read-each.ts';
+import type { Address } from '../../execute/context.ts';
+import { gapAt, readEach } from '../../execute/read-each.ts';
 import type { KubeClient, Name } from '../../kube/api.ts';
-import { hasStatus } from '../../kube/errors.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import type { Gap } from '../../model/report.ts';
-import { resourceName } from '../../model/resource.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
 import type { Watches } from './watches.ts';
 
-interface FormerOwner extends Wanted {
+interface FormerOwner extends Address {
   uid: string;
   dependent: KubeObject;
 }
@@ -50,17 +48,12 @@ export async function findRecreatedOwners(
 ): Promise<{ recreations: RecreatedOwner[]; gaps: Gap[] }> {
   const recreations: RecreatedOwner[] = [];
   const gaps: Gap[] = [];
-  await readEach({ client, kinds: new Kinds(client) }, formerOwners(kinds, objects), {
+  await readEach(client, formerOwners(kinds, objects), {
     metadataOnly: true,
     found: ({ uid, dependent }, successor) => {
       if (successor && successor.metadata.uid !== uid) recreations.push({ dependent, successor });
     },
-    unread: ({ resource }, error) =>
-      gaps.push({
-        resource: resourceName(resource),
-        type: hasStatus(error, 403) ? 'forbidden' : 'failed',
-        reason: error.message,
-      }),
+    unread: ({ resource }, error) => gaps.push(gapAt({ resource }, error)),
   });
   return {
     recreations: uniqueBy(recreations, ({ dependent }) => dependent),

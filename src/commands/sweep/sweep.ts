@@ -14,8 +14,8 @@ import { type Inspection, NotFoundError } from '../../read/inspector.ts';
 import { resolveKind } from '../../read/targets.ts';
 import type { Proposal } from '../agreement.ts';
 import { type Change, type ChangeRequest, type ChangeResult, type Conclusion, changing } from '../change.ts';
+import { diagnoseStalls } from '../findings.ts';
 import type { Host } from '../host.ts';
-import { diagnoseStalls } from '../stalls.ts';
 import { checkNotBlank } from '../usage.ts';
 import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from './copies.ts';
 import { watchOwners } from './recreated-owners.ts';
@@ -155,7 +155,7 @@ async function conclude(
   const [stalls, races, late] = await Promise.all([
     diagnoseStalls(results, change),
     recheck(context, survey, run),
-    hasDeleted ? change.inspect().then((it) => it.ask((graph) => doomed.missedIn(graph, namespace))) : undefined,
+    hasDeleted ? change.ask((graph) => doomed.missedIn(graph, namespace)) : undefined,
   ]);
   return {
     findings: [...newReferrerFindings(late?.result ?? [], run), ...races.findings, ...unadopted, ...stalls.findings],

@@ -1,5 +1,4 @@
-import { nameOf } from '../../execute/context.ts';
-import { Kinds } from '../../execute/kinds.ts';
+import { addressOf } from '../../execute/context.ts';
 import { readEach } from '../../execute/read-each.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
@@ -34,9 +33,9 @@ export async function recheckOwners(
   const fates: Record<Fate, RecreatedOwner[]> = { missing: [], endangered: [], remade: [], adopted: [] };
   const wanted = recreations.flatMap((recreated) => {
     const step = steps.get(recreated.dependent);
-    return step ? { ...nameOf(step), resource: step.resource, recreated } : [];
+    return step ? { ...addressOf(step), recreated } : [];
   });
-  await readEach({ client, kinds: new Kinds(client) }, wanted, {
+  await readEach(client, wanted, {
     metadataOnly: true,
     found: ({ recreated }, live) => fates[fateOf(recreated, live)].push(recreated),
     unread: ({ recreated }) => fates.missing.push(recreated),

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { isRefusal } from '../../execute/failures.ts';
 import { DISCARDED } from '../../execute/read-each.ts';
 import type { KubeClient } from '../../kube/api.ts';
+import { isRefusal } from '../../kube/errors.ts';
 import { pause } from '../../kube/pause.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Resource } from '../../model/resource.ts';

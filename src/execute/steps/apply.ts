@@ -1,7 +1,7 @@
 // These steps end with the server's answer, because their command reads its whole set back after the last write.
 
 import type { Identity } from '../../kube/api.ts';
-import { hasStatus } from '../../kube/errors.ts';
+import { hasStatus, isRefusal } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { Fields } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
@@ -12,8 +12,7 @@ import { mergePatch } from '../../plan/apply/fields/merge.ts';
 import { managedFieldsOf } from '../../plan/apply/fields/ownership.ts';
 import { interimManager, isPredecessor, lastApplied } from '../../plan/apply/fields/takeover.ts';
 import { isHalfRevived, REVIVING_MANAGER } from '../../plan/revive.ts';
-import { NAME_TAKEN, nameOf, type Performed, type StepContext } from '../context.ts';
-import { isRefusal } from '../failures.ts';
+import { addressOf, NAME_TAKEN, type Performed, type StepContext } from '../context.ts';
 import { arrival } from './create.ts';
 import { restoreManagers } from './recreate.ts';
 
@@ -46,7 +45,7 @@ export async function performReplace(step: ReplaceStep, context: StepContext): P
     ? context.client.create(resource, inherited.object, { fieldManager: REVIVING_MANAGER, fieldValidation: 'Strict' })
     : apply(step, { resourceVersion: ONLY_IF_ABSENT }, false, context);
   const live = await creation.catch(async (error: unknown) => {
-    const bearer = isRefusal(error) && (await context.client.get(resource, nameOf(step)));
+    const bearer = isRefusal(error) && (await context.client.get(resource, addressOf(step)));
     if (!bearer) throw error;
     return isHalfRevived(bearer) ? bearer : undefined;
   });

@@ -1,11 +1,11 @@
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isStill, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeRef } from '../../model/ref.ts';
 import type { AttachStep, Outcome } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { describeDifferences } from '../../plan/restore/compare.ts';
 import { linkPatch } from '../../plan/restore/links.ts';
-import { DONE, isStill, nameOf, type Performed, refused, type StepContext, UNDONE } from '../context.ts';
-import { amend } from './amend.ts';
+import { addressOf, DONE, type Performed, refused, type StepContext, UNDONE } from '../context.ts';
+import { amend, ifNeeded } from './amend.ts';
 import { findOwners, successorsOf } from './owners.ts';
 
 export async function performAttach(step: AttachStep, context: StepContext): Promise<Performed> {
@@ -16,11 +16,10 @@ export async function performAttach(step: AttachStep, context: StepContext): Pro
   const references = ownersOf(saved).filter(({ uid }) => successors.has(uid));
   const { living } = await findOwners(references, saved, context);
 
-  const result = await amend(context, { resource: step.resource, ...nameOf(step) }, (live) => {
+  const result = await amend(context, addressOf(step), (live) => {
     const isOurs = live.metadata.uid === saved.metadata.uid || !describeDifferences(saved, live);
     if (!isOurs || isTerminating(live)) return { outcome: refused('it did not come back') };
-    const patch = linkPatch(saved, live, living, successors);
-    return patch ? { patch } : { outcome: { status: 'unchanged' } };
+    return ifNeeded(linkPatch(saved, live, living, successors));
   });
   if ('outcome' in result) return result.outcome;
 

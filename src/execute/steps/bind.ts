@@ -2,16 +2,16 @@
 // it so: the claimRef moves while the policy is Retain, and the policy goes back only when both sides show Bound.
 
 import { builtin } from '../../model/builtins.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isStill, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import type { BindStep, Outcome, ReclaimPolicyStep } from '../../model/step.ts';
 import { claimOf, isBound, policyOf, volumeOf, whyNotBindable } from '../../plan/restore/volumes.ts';
-import { DONE, isStill, nameOf, type Performed, refused, type StepContext, UNDONE } from '../context.ts';
+import { addressOf, DONE, type Performed, refused, type StepContext, UNDONE } from '../context.ts';
 import { type Amendment, amend } from './amend.ts';
 import { findOwners } from './owners.ts';
 
 export async function performBind(step: BindStep, context: StepContext): Promise<Performed> {
   const name = volumeOf(step.object)?.name ?? '';
-  const claim = await context.client.get(step.resource, nameOf(step));
+  const claim = await context.client.get(step.resource, addressOf(step));
   if (!claim || isTerminating(claim) || volumeOf(claim)?.name !== name) return refused('the claim did not come back');
   if (isBound(claim)) return DONE;
 
@@ -33,17 +33,13 @@ export async function performBind(step: BindStep, context: StepContext): Promise
 }
 
 export async function performReclaimPolicy(step: ReclaimPolicyStep, context: StepContext): Promise<Performed> {
-  const result = await amend(
-    context,
-    { resource: step.resource, ...nameOf(step) },
-    async (volume): Promise<Amendment> => {
-      if (policyOf(volume) !== 'Retain') return { outcome: { status: 'unchanged' } };
-      if (await isSafelyBound(volume, step.claim, context)) {
-        return { patch: { spec: { persistentVolumeReclaimPolicy: step.policy } } };
-      }
-      return { outcome: refused('it stays Retain, because its claim is not bound to it, or is about to be deleted') };
-    },
-  );
+  const result = await amend(context, addressOf(step), async (volume): Promise<Amendment> => {
+    if (policyOf(volume) !== 'Retain') return { outcome: { status: 'unchanged' } };
+    if (await isSafelyBound(volume, step.claim, context)) {
+      return { patch: { spec: { persistentVolumeReclaimPolicy: step.policy } } };
+    }
+    return { outcome: refused('it stays Retain, because its claim is not bound to it, or is about to be deleted') };
+  });
   if ('outcome' in result) return result.outcome;
   const judge = (live: KubeObject | undefined): Outcome => (live && policyOf(live) === step.policy ? DONE : UNDONE);
   return { status: 'expecting', whole: true, judge, answered: DONE };

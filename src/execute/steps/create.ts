@@ -1,9 +1,9 @@
 import { hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { conditionOf } from '../../model/fields.ts';
-import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import type { CreateStep, Outcome } from '../../model/step.ts';
-import { DONE, type Expectation, isStill, nameOf, type Performed, refused, type StepContext } from '../context.ts';
+import { addressOf, DONE, type Expectation, type Performed, refused, type StepContext } from '../context.ts';
 
 export const STILL_TERMINATING = refused('the name belongs to an object that is still being deleted');
 
@@ -11,7 +11,7 @@ export async function performCreate(step: CreateStep, { client }: StepContext): 
   try {
     return arrival(await client.create(step.resource, step.object), DONE);
   } catch (error) {
-    const live = hasStatus(error, 409) ? await client.get(step.resource, nameOf(step)) : undefined;
+    const live = hasStatus(error, 409) ? await client.get(step.resource, addressOf(step)) : undefined;
     if (!live) throw error;
     return isTerminating(live) ? STILL_TERMINATING : { status: 'unchanged', note: 'already there' };
   }

@@ -1,19 +1,18 @@
 import type { DeleteOutcome } from '../../kube/api.ts';
+import { isRefusal } from '../../kube/errors.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
-import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import { type DeleteStep, type Outcome, type Propagation, propagationOf, type SaveStep } from '../../model/step.ts';
 import {
+  addressOf,
   DONE,
   type Expectation,
-  isStill,
-  nameOf,
   type Performed,
   REPLACED,
   refused,
   type SavedState,
   type StepContext,
 } from '../context.ts';
-import { isRefusal } from '../failures.ts';
 
 const ALREADY_GONE: Outcome = { status: 'unchanged', note: 'already gone' };
 const CHANGED: Outcome = { status: 'skipped', why: 'changed', note: 'written to since it was read, so left alone' };
@@ -83,7 +82,7 @@ async function ensureSaved(
   const ahead = context.savedAhead.get(uid);
   if (ahead) return ahead;
 
-  const live = await context.client.get(step.resource, nameOf(step));
+  const live = await context.client.get(step.resource, addressOf(step));
   const saved = stageRemoval(step, live, context);
   if ('status' in saved && savedBefore && isStill(step.object, live)) spare(uid, context);
   await context.writer.commit();
@@ -98,7 +97,7 @@ async function send(
 ): Promise<DeleteOutcome> {
   const { uid } = step.object.metadata;
   try {
-    const target = { ...nameOf(step), uid, resourceVersion };
+    const target = { ...addressOf(step), uid, resourceVersion };
     const result = await context.client.delete(step.resource, target, { propagation });
     context.savedAhead.delete(uid);
     return result;
@@ -110,7 +109,7 @@ async function send(
 
 /** Only the sight of the object, alive, proves that no try got through. Without it, the journal keeps its claim. */
 async function spareIfUntouched(step: DeleteStep, context: StepContext): Promise<void> {
-  const live = await context.client.get(step.resource, nameOf(step), { metadataOnly: true }).catch(() => undefined);
+  const live = await context.client.get(step.resource, addressOf(step), { metadataOnly: true }).catch(() => undefined);
   if (isStill(step.object, live) && !isTerminating(live)) spare(live.metadata.uid, context);
 }
 

@@ -1,5 +1,6 @@
 import type { Graph } from '../../graph/graph.ts';
 import { currentOwnerOf } from '../../graph/owners.ts';
+import type { KubeClient } from '../../kube/api.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import type { Manifest, OwnerReference } from '../../model/object.ts';
 import { type Ref, versionOf } from '../../model/ref.ts';
@@ -7,7 +8,7 @@ import { apiVersionOf, type ServedResource } from '../../model/resource.ts';
 import { Inspector } from '../../read/inspector.ts';
 import type { Read } from '../../snapshot/reads.ts';
 import { Snapshot } from '../../snapshot/snapshot.ts';
-import type { StepClient, StepContext } from '../context.ts';
+import type { StepContext } from '../context.ts';
 
 export interface Owners {
   /** With the UIDs that their names have now. */
@@ -35,7 +36,7 @@ export async function findOwners(
 }
 
 /** Answers from reads of one kind that are made now. A step must fail with a read that fails, so that is thrown. */
-async function ask<T>(resource: ServedResource, client: StepClient, question: (graph: Graph) => T): Promise<T> {
+async function ask<T>(resource: ServedResource, client: KubeClient, question: (graph: Graph) => T): Promise<T> {
   const snapshot = new Snapshot({ source: 'cluster', server: '' }, 0, { resources: [resource], unavailable: [] });
   const read = async (wanted: readonly Read[]): Promise<void> => {
     for (const each of wanted.filter((it) => it.op === 'get')) {

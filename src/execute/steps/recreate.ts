@@ -1,15 +1,14 @@
-import { type ApiError, hasStatus } from '../../kube/errors.ts';
+import { type ApiError, hasStatus, isNameTaken, isRefusal } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { type Fields, valueAt } from '../../model/fields.ts';
-import { isTerminating, type KubeObject, type ManagedFieldsEntry, type Manifest } from '../../model/object.ts';
+import { isStill, isTerminating, type KubeObject, type ManagedFieldsEntry, type Manifest } from '../../model/object.ts';
 import type { RecreateStep, ReplaceStep } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { canBeCompleted, completionOf, describeDifferences } from '../../plan/restore/compare.ts';
 import { isHalfRevived, REVIVING_MANAGER, statusToRestore, withoutAllocations } from '../../plan/revive.ts';
-import { DONE, isStill, NAME_TAKEN, nameOf, type Performed, refused, type StepContext } from '../context.ts';
-import { isRefusal } from '../failures.ts';
-import { type Amendment, amend } from './amend.ts';
+import { addressOf, NAME_TAKEN, type Performed, refused, type StepContext } from '../context.ts';
+import { amend, ifNeeded } from './amend.ts';
 import { arrival, STILL_TERMINATING } from './create.ts';
 import { manifestOf, missingClaimsOf, runningJobsOf } from './relatives.ts';
 
@@ -29,7 +28,7 @@ export async function performRecreate(step: RecreateStep, context: StepContext):
   if (jobs.length > 0) manifest.spec = { ...(manifest.spec as Fields), suspend: true };
 
   const created = await create(step, manifest, context, notes);
-  let live = created ?? (await context.client.get(step.resource, nameOf(step)));
+  let live = created ?? (await context.client.get(step.resource, addressOf(step)));
   if (!live) return refused('the name was taken, and then given up; run this again');
   if (isTerminating(live)) return STILL_TERMINATING;
   if (live.metadata.uid === saved.metadata.uid) return { status: 'unchanged', note: 'never removed' };
@@ -54,18 +53,14 @@ export async function performRecreate(step: RecreateStep, context: StepContext):
 
 /** Adds the saved settings to the bare object that took the name. Undefined when it lacks none. */
 async function complete(step: RecreateStep, saved: KubeObject, context: StepContext): Promise<KubeObject | undefined> {
-  const decide = (live: KubeObject): Amendment => {
-    const patch = completionOf(saved, live);
-    return patch ? { patch } : { outcome: DONE };
-  };
-  const result = await amend(context, { resource: step.resource, ...nameOf(step) }, decide, AS_REVIVER);
+  const result = await amend(context, addressOf(step), (live) => ifNeeded(completionOf(saved, live)), AS_REVIVER);
   return 'patched' in result ? result.patched : undefined;
 }
 
 async function resume(step: RecreateStep, saved: KubeObject, live: KubeObject, { client }: StepContext): Promise<void> {
   const suspend = valueAt(saved, 'spec.suspend') === true;
   if (valueAt(live, 'spec.suspend') === suspend) return;
-  const target = { ...nameOf(step), uid: live.metadata.uid };
+  const target = { ...addressOf(step), uid: live.metadata.uid };
   await client.patch(step.resource, target, { type: 'merge', body: { spec: { suspend } } }, AS_REVIVER);
 }
 
@@ -78,7 +73,7 @@ async function create(
 ): Promise<KubeObject | undefined> {
   const attempt = (body: Manifest): Promise<KubeObject | undefined> =>
     context.client.create(step.resource, body, AS_REVIVER).catch((error: unknown) => {
-      if (hasStatus(error, 409) && error.reason === 'AlreadyExists') return undefined;
+      if (isNameTaken(error)) return undefined;
       throw error;
     });
   try {
@@ -100,7 +95,7 @@ async function restoreStatus(
   // What a controller has reported since an interrupted run is newer than what the journal has.
   if (live.metadata.managedFields?.some(({ subresource }) => subresource === 'status')) return undefined;
   try {
-    const target = { ...nameOf(step), uid: live.metadata.uid };
+    const target = { ...addressOf(step), uid: live.metadata.uid };
     // A merge patch would take each null in the status for an order to leave that field out.
     await client.patch(
       step.resource,
@@ -125,7 +120,7 @@ export async function restoreManagers(
 ): Promise<boolean> {
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
     const live =
-      attempt === 1 && !statusToRestore(step.object) ? created : await client.get(step.resource, nameOf(step));
+      attempt === 1 && !statusToRestore(step.object) ? created : await client.get(step.resource, addressOf(step));
     if (!isStill(created, live) || !isHalfRevived(live)) return true;
     const entries = [...managers, ...(live.metadata.managedFields ?? [])];
     const others = uniqueBy(

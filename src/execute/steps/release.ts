@@ -1,11 +1,11 @@
-import { finalizersOf, type KubeObject } from '../../model/object.ts';
+import { finalizersOf, isStill, type KubeObject } from '../../model/object.ts';
 import type { Outcome, ReleaseStep } from '../../model/step.ts';
-import { DONE, isStill, nameOf, type Performed, REPLACED, refused, type StepContext } from '../context.ts';
+import { addressOf, DONE, type Performed, REPLACED, refused, type StepContext } from '../context.ts';
 
 const PUT_BACK = refused('an admission webhook or a controller put the finalizer back');
 
 export async function performRelease(step: ReleaseStep, { client, writer }: StepContext): Promise<Performed> {
-  const live = await client.get(step.resource, nameOf(step));
+  const live = await client.get(step.resource, addressOf(step));
   if (!isStill(step.object, live)) return live ? REPLACED : { status: 'unchanged', note: 'already gone' };
   if (!finalizersOf(live).includes(step.finalizer)) return { status: 'unchanged', note: 'already released' };
 

@@ -11,7 +11,7 @@ import type { Hook, HookEvent } from '../../../plan/helm/hooks.ts';
 import type { HelmRelease } from '../../../plan/helm/release.ts';
 import { isNotRoutine } from '../../../plan/helm/uninstall.ts';
 import type { Change, Conclusion } from '../../change.ts';
-import { diagnoseStalls } from '../../stalls.ts';
+import { diagnoseStalls } from '../../findings.ts';
 
 const STOPPED_AT: Record<HookEvent, string> = {
   'pre-delete': "unmoor has deleted none of the Helm release's objects.",
@@ -56,7 +56,7 @@ export class HookRunner {
     if (!failure || this.#change.stopped) return { finished: false };
     const { step, outcome } = failure;
     // The policy may be about to delete the Pod, and its log with it.
-    const { result, graph, gaps } = await (await this.#change.inspect()).ask((graph) =>
+    const { result, graph, gaps } = await this.#change.ask((graph) =>
       hookFailed(graph, this.#release, { hook, manifest: step.object, note: outcome.note ?? '' }),
     );
     const findings = toFindings(graph, result);
@@ -75,7 +75,7 @@ export class HookRunner {
   /** Undefined: the steps were refused, or not agreed to. */
   async #carryOut(plan: (steps: HookSteps) => Step[][], findings?: Finding[]): Promise<Execution | undefined> {
     const proposal = await this.#change.agree(async () => {
-      const { result, graph, gaps, inspector } = await (await this.#change.inspect()).ask((graph) => {
+      const { result, graph, gaps, inspector } = await this.#change.ask((graph) => {
         const steps = new HookSteps(graph, this.#release);
         const waves = plan(steps);
         const refusals = steps.obstacles.flatMap((it) => cannotRun(graph, this.#release, it));

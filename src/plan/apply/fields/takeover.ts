@@ -1,6 +1,6 @@
 // Which of an object's fields are ours to remove, counting those of the client-side apply that we take over from.
 
-import { parseExactly } from '../../../model/exact-json.ts';
+import { parseJson } from '../../../model/exact-json.ts';
 import { isRecord, stringAt } from '../../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED, type ManagedFieldsEntry, type Manifest } from '../../../model/object.ts';
 import { type Pair, partsOf, rootPair } from './align.ts';
@@ -75,13 +75,9 @@ function sharedFields(pair: Pair): FieldSet {
 
 /** What kubectl last applied client-side. Some controllers copy an owner's annotations, this one among them. */
 export function lastApplied(live: KubeObject): Manifest | undefined {
-  try {
-    const record = parseExactly(live.metadata.annotations?.[LAST_APPLIED] ?? 'null');
-    const isOwn =
-      isRecord(record) && record.kind === live.kind && stringAt(record, 'metadata.name') === live.metadata.name;
-    return isOwn ? foldStringData({ ...record, apiVersion: live.apiVersion } as Manifest) : undefined;
-  } catch {
-    // Anyone can edit an annotation, and one that does not parse records nothing.
-    return undefined;
-  }
+  // Anyone can edit an annotation, and one that does not parse records nothing.
+  const record = parseJson(live.metadata.annotations?.[LAST_APPLIED] ?? 'null');
+  const isOwn =
+    isRecord(record) && record.kind === live.kind && stringAt(record, 'metadata.name') === live.metadata.name;
+  return isOwn ? foldStringData({ ...record, apiVersion: live.apiVersion } as Manifest) : undefined;
 }
