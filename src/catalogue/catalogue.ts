@@ -46,6 +46,12 @@ export interface Prune {
   except?: AnyOf;
 }
 
+/** A kind whose objects are waited for only in some states. */
+export interface AwaitedKind {
+  kind: string;
+  while: AnyOf;
+}
+
 export interface FinalizerEntry {
   finalizer: string;
   match: 'exact' | 'prefix' | 'suffix';
@@ -62,7 +68,9 @@ export interface FinalizerEntry {
   /** Of its object: the cleanup neither destroys nor prunes anything. */
   unless?: AnyOf;
   /** Kinds (as `Kind.group`) whose objects this finalizer deliberately waits for, while they refer to its object. */
-  waitsFor?: string[];
+  waitsFor?: (string | AwaitedKind)[];
+  /** On a Node: it stays until the Pods have been evicted. Left out: it does if the Node is cordoned. */
+  drains?: boolean;
   /** Kinds of which its controller needs an object in the same namespace, though no field refers to it. */
   needs?: string[];
   /** Dotted paths of fields that hold the identifiers of external resources. */

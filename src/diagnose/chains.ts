@@ -1,107 +1,106 @@
 import type { Graph } from '../graph/graph.ts';
-import { nameKey } from '../graph/references.ts';
 import { builtin, isKind } from '../model/builtins.ts';
+import { groupBy } from '../model/collections.ts';
 import { SECOND } from '../model/duration.ts';
-import { isTerminating, type KubeObject } from '../model/object.ts';
+import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
-import { blockersOf } from './blockers.ts';
-import { type Case, deletionRequestedAt } from './case.ts';
-import { type Blocker, type Diagnosis, isVerdict, type Verdict } from './diagnosis.ts';
+import { type Diagnosis, releaseIn, type Verdict } from './diagnosis.ts';
+import { type Arrow, isHunch, type Link, linkUp } from './links.ts';
 import { awaitingKubernetes, unexplained } from './progress.ts';
 import { COLLECTOR_RATE } from './rules/ownership.ts';
-
-interface Link {
-  subject: Case;
-  verdicts: Verdict[];
-  next: Link[];
-  waiters: Link[];
-}
 
 /** A chain keeps this many objects at each end. Whole, the chains of many causes in one line would take quadratic memory. */
 const CHAIN_END = 25;
 
-/** Follows each terminating object through what it waits for, down to the root causes. Each object is judged once. */
+/** How many of a chain's last edges are given as evidence. */
+const EDGES_SHOWN = 5;
+
+/** Follows each terminating object through what it waits for, down to the root causes. */
 export function followChains(graph: Graph, roots: readonly KubeObject[], stuckAfter: number): Diagnosis[] {
-  const links = new Map<string, Link>();
-  const linkTo = (object: KubeObject, inherited: number): Link => {
-    const key = nameKey(refOf(object));
-    const since = isTerminating(object) ? deletionRequestedAt(object) : inherited;
-    const link = links.get(key) ?? {
-      subject: { graph, object, since, stuckAfter },
-      verdicts: [],
-      next: [],
-      waiters: [],
-    };
-    links.set(key, link);
-    return link;
-  };
-  const starts = roots.map((root) => linkTo(root, graph.now));
-  // A Map's iterator also visits what is added on the way.
-  for (const link of links.values()) {
-    const blockers: Blocker[] = blockersOf(link.subject);
-    link.verdicts = blockers.filter(isVerdict);
-    link.next = blockers
-      .flatMap((blocker) => (isVerdict(blocker) ? [] : blocker.waitsFor))
-      .map((object) => linkTo(object, link.subject.since));
-    for (const next of link.next) next.waiters.push(link);
-  }
-  return collect(starts, explainedLinks([...links.values()]));
-}
-
-/** An object that others wait for is reached through them, which gives the longest chain. */
-function outermostFirst(links: readonly Link[]): Link[] {
-  return links.toSorted((a, b) => a.waiters.length - b.waiters.length);
-}
-
-/** The links from which a verdict can be reached. */
-function explainedLinks(links: readonly Link[]): Set<Link> {
-  const explained = new Set(links.filter(({ verdicts }) => verdicts.length > 0));
-  for (const link of explained) for (const waiter of link.waiters) explained.add(waiter);
-  return explained;
+  const { starts, all } = linkUp(graph, roots, stuckAfter);
+  const arrows = all.flatMap((from) => from.next.map(({ link }) => ({ from, link })));
+  const incoming = groupBy(arrows, ({ link }) => link);
+  const waitersOf = (link: Link): Link[] => incoming.get(link)?.map(({ from }) => from) ?? [];
+  // The links from which a verdict can be reached.
+  const explained = new Set(all.filter(({ verdicts }) => verdicts.length > 0));
+  for (const link of explained) for (const waiter of waitersOf(link)) explained.add(waiter);
+  return collect(starts, explained, (link) => incoming.get(link)?.length ?? 0);
 }
 
 /** `outer` are the verdicts above that could be restated. `found` is how many diagnoses there were on the way down. */
-type Visit = { link: Link; outer: Verdict[] } | { link: Link; found: number };
+type Visit = { arrow: Arrow; outer: Verdict[] } | { arrow: Arrow; found: number };
 
 /** Depth first, on a stack of its own, because a chain can be longer than the call stack. */
-function collect(starts: readonly Link[], explained: ReadonlySet<Link>): Diagnosis[] {
+function collect(starts: readonly Link[], explained: ReadonlySet<Link>, waiters: (link: Link) => number): Diagnosis[] {
   const diagnoses: Diagnosis[] = [];
   const seen = new Set<Link | Verdict>();
-  const path: KubeObject[] = [];
+  const path: Arrow[] = [];
   const stack: Visit[] = [];
-  const descendTo = (links: readonly Link[], outer: Verdict[]): void => {
-    for (const link of outermostFirst(links).reverse()) stack.push({ link, outer });
+  const descendTo = (arrows: readonly Arrow[], outer: Verdict[]): void => {
+    // An object that others wait for is reached through them, which gives the longest chain.
+    const outermostFirst = arrows.toSorted((a, b) => waiters(a.link) - waiters(b.link));
+    for (const arrow of outermostFirst.reverse()) stack.push({ arrow, outer });
   };
-  descendTo(starts, []);
+  descendTo(
+    starts.map((link) => ({ link })),
+    [],
+  );
   for (let visit = stack.pop(); visit; visit = stack.pop()) {
-    const { link } = visit;
-    const { object } = link.subject;
+    const { arrow } = visit;
+    const { link } = arrow;
     if ('found' in visit) {
-      path.pop();
       // Objects that nobody has deleted yet, and that nothing protects, have no story of their own.
-      const needsVerdict = !explained.has(link) && isTerminating(object) && diagnoses.length === visit.found;
+      const needsVerdict = !explained.has(link) && isTerminating(objectAt(arrow)) && diagnoses.length === visit.found;
       if (needsVerdict) diagnoses.push(reachedBy(path, unattended(link)));
+      path.pop();
     } else if (!seen.has(link)) {
       const { outer } = visit;
       const news = link.verdicts.filter((verdict) => !seen.has(verdict) && !outer.some((it) => restates(verdict, it)));
       for (const each of [link, ...news]) seen.add(each);
+      path.push(arrow);
       for (const verdict of news) diagnoses.push(reachedBy(path, verdict));
-      path.push(object);
-      stack.push({ link, found: diagnoses.length });
+      stack.push({ arrow, found: diagnoses.length });
       descendTo(link.next, [...outer, ...news.filter(({ cause }) => cause === 'conversion-failing')]);
     }
   }
   return diagnoses;
 }
 
-function reachedBy(path: readonly KubeObject[], verdict: Verdict): Diagnosis {
-  const omitted = path.length - 2 * CHAIN_END;
-  if (omitted <= 0) return { ...verdict, chain: [...path] };
-  const note: Evidence = { source: 'owner', text: `the chain leaves out ${counted(omitted, 'object')} in its middle` };
-  const chain = [...path.slice(0, CHAIN_END), ...path.slice(-CHAIN_END)];
-  return { ...verdict, chain, evidence: [...verdict.evidence, note] };
+/** The last step of `path` is the object of the verdict. */
+function reachedBy(path: readonly Arrow[], verdict: Verdict): Diagnosis {
+  const omitted = path.length - 1 - 2 * CHAIN_END;
+  const shown = omitted > 0 ? [...path.slice(0, CHAIN_END), ...path.slice(-CHAIN_END - 1, -1)] : path.slice(0, -1);
+  const evidence = [...verdict.evidence, ...describeEdges(path.slice(-EDGES_SHOWN - 1))];
+  if (omitted > 0)
+    evidence.push({ source: 'owner', text: `the chain leaves out ${counted(omitted, 'object')} in its middle` });
+  return { ...verdict, evidence, chain: shown.map(objectAt), releaseFrom: releaseFrom(path, verdict) };
+}
+
+function describeEdges(path: readonly Arrow[]): Evidence[] {
+  return path.flatMap(({ edge }, index): Evidence[] => {
+    const waiter = path[index - 1];
+    if (!edge || !waiter) return [];
+    const waits = edge.basis === 'declared' ? 'waits' : 'seems to wait';
+    const text = `${describeObject(objectAt(waiter))} ${waits} for ${describeObject(edge.to)}, which ${edge.how}`;
+    return [{ source: 'reference', text, object: refOf(edge.to) }];
+  });
+}
+
+/** `fix --finalizer` releases that name all the way down from its target, and does not follow a hunch. */
+function releaseFrom(path: readonly Arrow[], verdict: Verdict): KubeObject | undefined {
+  const finalizer = releaseIn(verdict)?.finalizer;
+  if (!finalizer) return undefined;
+  const start = path.findLast((arrow, index) => {
+    const waiter = path[index - 1];
+    return !waiter || isHunch(arrow) || finalizersOf(objectAt(waiter)).includes(finalizer);
+  });
+  return start && objectAt(start);
+}
+
+function objectAt({ link }: Arrow): KubeObject {
+  return link.subject.object;
 }
 
 /** A kind that cannot be converted fails for each of its objects too, which is no news. */
@@ -110,14 +109,9 @@ function restates({ cause, culprit }: Verdict, outer: Verdict): boolean {
 }
 
 function unattended({ subject, next }: Link): Verdict {
-  const circular = next.find((link) => isTerminating(link.subject.object));
+  const circular = next.map(objectAt).find(isTerminating);
   if (circular)
-    return unexplained(
-      subject,
-      `it seems to wait for ${describeObject(circular.subject.object)}, which waits for it in turn`,
-      [],
-      [],
-    );
+    return unexplained(subject, `it seems to wait for ${describeObject(circular)}, which waits for it in turn`, [], []);
   const actor = isKind(subject.object, builtin.namespace)
     ? 'the namespace controller'
     : isKind(subject.object, builtin.crd)

@@ -1,6 +1,9 @@
+import type { Edge } from '../graph/waits-for.ts';
 import type { Cause } from '../model/causes.ts';
+import { isHold } from '../model/conventions.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
+import type { Repair } from '../model/repair.ts';
 import type { Confidence, Evidence, Remedy } from '../model/report.ts';
 
 /** A remedy as a rule gives it. `argv` is for a command other than the repair's own. */
@@ -20,21 +23,39 @@ export interface Verdict {
   evidence: Evidence[];
   /** The least damaging first. */
   advice: Advice[];
+  /** The release that `advice` would offer if there were no cause further in. `isForceable`: `--force` clears those. */
+  withheld?: { release: Release; isForceable: boolean };
 }
+
+export type Release = Extract<Repair, { type: 'release' }>;
 
 /** All the objects that share a cause and a culprit. Most hold metadata only. */
 export interface Diagnosis extends Verdict {
   /** What waits for the first object, outermost first. */
   chain: KubeObject[];
+  /** The outermost of those for which `fix --finalizer` would release this finalizer, and none further out. */
+  releaseFrom?: KubeObject;
 }
 
 /** A blocker that is another object's deletion. */
 export interface Wait {
   waitsFor: readonly KubeObject[];
+  /** Why `finalizer` is thought to wait. Left out where Kubernetes itself defines the wait. */
+  edge?: Edge;
+  finalizer?: string;
 }
 
 export type Blocker = Verdict | Wait;
 
 export function isVerdict(blocker: Blocker): blocker is Verdict {
   return 'cause' in blocker;
+}
+
+export function releaseIn({ advice }: Verdict): Release | undefined {
+  return advice.map(({ repair }) => repair).find((repair) => repair?.type === 'release');
+}
+
+/** Whether `fix --force` makes this release. */
+export function isForceable(cause: Cause, { finalizer, proven, loss }: Release): boolean {
+  return proven && (isHold(finalizer) || (cause === 'controller-gone' && loss !== 'data'));
 }

@@ -15,11 +15,12 @@ import {
 } from './rules/dependency-missing.ts';
 import { foregroundDeletion, orphaning } from './rules/foreground.ts';
 import { hold } from './rules/hold.ts';
-import { awaitedReferrers, declaredWait } from './rules/in-use.ts';
-import { awaitedChildren, silentController, visiblyWorking } from './rules/silent-controller.ts';
+import { saysItWaits } from './rules/in-use.ts';
+import { silentController, visiblyWorking } from './rules/silent-controller.ts';
 import { boundClaimOf, claimProtection, volumeProtection } from './rules/storage.ts';
+import { withWaits } from './rules/waiting.ts';
 
-type Rule = (context: FinalizerContext) => Verdict | Blocker[] | undefined;
+type Rule = (context: FinalizerContext) => Verdict | undefined;
 
 /** Kubernetes' own finalizers, whose meaning is exact. */
 const PROTOCOLS = new Map<string, (subject: Case, finalizer: string) => Blocker[]>([
@@ -36,10 +37,8 @@ const PRESENCE: Rule[] = [controllerGone, controllerForbidden, controllerDown];
 /** Then why has it not finished? The first rule with an answer wins, so what was said comes before what is inferred. */
 const PROGRESS: Rule[] = [
   dependencyReportedMissing,
-  declaredWait,
-  awaitedReferrers,
+  saysItWaits,
   cleanupFailing,
-  awaitedChildren,
   dependencyFoundMissing,
   visiblyWorking,
   secretPossiblyMissing,
@@ -57,18 +56,18 @@ export function finalizerBlockers(subject: Case, finalizer: string): Blocker[] {
   // No provisioner touches a volume while it is bound.
   const isBound = isKind(subject.object, builtin.volume) && typeof boundClaimOf(subject) === 'object';
   if (isBound) return volumeProtection(subject, 'kubernetes.io/pv-protection');
-  return firstAnswer([...PRESENCE, ...PROGRESS], context) ?? [silentController(context)];
+  return withWaits(context, firstAnswer([...PRESENCE, ...PROGRESS], context) ?? silentController(context));
 }
 
 /** What would keep the finalizer if its object were deleted now, for want of a working controller. */
 export function absentController(subject: Case, finalizer: string): Blocker[] {
-  return (!isProtocol(finalizer) && firstAnswer(PRESENCE, finalizerContextOf(subject, finalizer))) || [];
+  return isProtocol(finalizer) ? [] : [firstAnswer(PRESENCE, finalizerContextOf(subject, finalizer)) ?? []].flat();
 }
 
-function firstAnswer(rules: readonly Rule[], context: FinalizerContext): Blocker[] | undefined {
+function firstAnswer(rules: readonly Rule[], context: FinalizerContext): Verdict | undefined {
   for (const rule of rules) {
     const answer = rule(context);
-    if (answer) return [answer].flat();
+    if (answer) return answer;
   }
   return undefined;
 }

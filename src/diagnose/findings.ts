@@ -74,7 +74,7 @@ function toRemedy(graph: Graph, diagnosis: Diagnosis, { summary, repair, argv, l
   };
 }
 
-function commandFor(graph: Graph, { objects, chain, culprit }: Diagnosis, repair: Repair): string[] {
+function commandFor(graph: Graph, { objects, chain, culprit, releaseFrom }: Diagnosis, repair: Repair): string[] {
   const [first] = objects;
   const fix = (target: KubeObject, ...flags: string[]): string[] => [
     'unmoor',
@@ -91,7 +91,7 @@ function commandFor(graph: Graph, { objects, chain, culprit }: Diagnosis, repair
       if (isHold(repair.finalizer) && repair.proven) return fix(root);
       return repair.proven && repair.loss !== 'data'
         ? fix(root, '--force')
-        : fix(root, '--finalizer', repair.finalizer);
+        : fix(releaseFrom ?? root, '--finalizer', repair.finalizer);
     case 'keep':
       return fix(first, '--keep');
     case 'recover-namespace':

@@ -8,8 +8,8 @@ import { describeObject, refOf } from '../model/ref.ts';
 import { formatCount } from '../model/wording.ts';
 import type { Diagnosis } from './diagnosis.ts';
 
-/** A namespace deletes its Pods before all else. `next` has not been deleted yet, and will block when it is. */
-const PHASES = ['gate', 'pods', 'blocking', 'next', 'not-blocking'] as const;
+/** A namespace deletes its Pods before all else. `outer` waits for another cause. `next` has not been deleted yet, and will block when it is. */
+const PHASES = ['gate', 'pods', 'blocking', 'outer', 'next', 'not-blocking'] as const;
 const MOST_LEAKS = 20;
 
 /** One diagnosis for each cause and culprit, in the order in which they must be cleared. */
@@ -27,10 +27,11 @@ function inClearingOrder(a: Diagnosis, b: Diagnosis): number {
   );
 }
 
-function phaseOf({ cause, chain, objects: [first] }: Diagnosis): (typeof PHASES)[number] {
+function phaseOf({ cause, chain, objects: [first], withheld }: Diagnosis): (typeof PHASES)[number] {
   const traits = traitsOf(cause);
   if (traits.stopsWrites) return 'gate';
   if (traits.class === 'fault' || traits.class === 'progress') return 'not-blocking';
+  if (withheld) return 'outer';
   if (isKind(first, builtin.pod) && chain.some((waiter) => isKind(waiter, builtin.namespace))) return 'pods';
   return isTerminating(first) ? 'blocking' : 'next';
 }
@@ -47,9 +48,9 @@ function isWholeSet({ cause, chain }: Diagnosis): boolean {
 
 /** Objects share a diagnosis only if they also share its detail and its repairs, so that nothing is claimed or done by association. */
 function keyOf(diagnosis: Diagnosis): string {
-  const { cause, culprit, finalizer, advice } = diagnosis;
+  const { cause, culprit, finalizer, advice, withheld } = diagnosis;
   const repairs = advice.map(({ repair }) => repair);
-  return JSON.stringify([cause, culprit && nameKey(culprit), finalizer, detailOf(diagnosis), repairs]);
+  return JSON.stringify([cause, culprit && nameKey(culprit), finalizer, detailOf(diagnosis), repairs, withheld]);
 }
 
 /** One error, quoted for many objects, differs only in their names and in IDs. */

@@ -1,10 +1,11 @@
 import type { ChildEntry } from '../catalogue/catalogue.ts';
 import { PARENT_ANNOTATION, PARENT_LABEL, parentMarkOf } from '../model/conventions.ts';
 import type { KubeObject } from '../model/object.ts';
-import { groupKindOf } from '../model/ref.ts';
+import { groupKindOf, groupOf } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { jointTrust } from './confidence.ts';
 import type { Graph, Listing } from './graph.ts';
+import { projectOf } from './projects.ts';
 import { hasLabels } from './selectors.ts';
 
 export interface MarkedParent {
@@ -19,11 +20,42 @@ export function labelledChildrenOf(graph: Graph, parent: KubeObject): Listing {
     const { objects, trust } = labelled(graph, resource, { [PARENT_LABEL]: parent.metadata.uid });
     return { objects: objects.filter(markedParentOf), trust };
   });
-  const declared = graph.catalogue.children
+  const listings = [...marked, ...declaredChildrenOf(graph, parent)];
+  return { objects: [...new Set(listings.flatMap(({ objects }) => objects))], trust: jointTrust(listings) };
+}
+
+export function declaredChildrenOf(graph: Graph, parent: KubeObject): Listing[] {
+  return graph.catalogue.children
     .filter((entry) => [groupKindOf(parent), parent.kind].includes(entry.parent))
     .flatMap((entry) => declaredChildren(graph, entry, parent) ?? []);
-  const listings = [...marked, ...declared];
-  return { objects: [...new Set(listings.flatMap(({ objects }) => objects))], trust: jointTrust(listings) };
+}
+
+/** The key of the label in which, by convention, `child` gives this parent's UID, or its name and kind. */
+export function parentLabelOn(graph: Graph, child: KubeObject, parent: KubeObject): string | undefined {
+  const { namespace, name, uid } = parent.metadata;
+  const labels = Object.entries(child.metadata.labels ?? {});
+  const isAtHome = (key: string): boolean => {
+    const stated = labels.filter(
+      ([other]) => /namespace$|[-_./]ns$/i.test(other) && projectOf(other) === projectOf(key),
+    );
+    return stated.some(([, value]) => value === namespace) || child.metadata.namespace === namespace;
+  };
+  return labels.find(([key, value]) => {
+    if (key === PARENT_LABEL) return false;
+    return value === uid || (value === name && namesKindOf(graph, key, parent) && (!namespace || isAtHome(key)));
+  })?.[0];
+}
+
+/** `example.com/tree-name`, `example.com/owner`, `orchardtree`; or `example.com/repo` for a GitRepo, if no kind is Repo. */
+function namesKindOf(graph: Graph, key: string, { apiVersion, kind }: KubeObject): boolean {
+  const project = projectOf(groupOf(apiVersion));
+  const stem = key.toLowerCase().replace(/^.*\/|[-_.]?name$|[-_.]/g, '');
+  if (!key.includes('/')) return stem.endsWith(kind.toLowerCase());
+  if (projectOf(key) !== project || stem === '') return false;
+  if (stem.endsWith(kind.toLowerCase()) || /^(owner|parent)$/.test(stem)) return true;
+  return (
+    kind.toLowerCase().endsWith(stem) && !graph.kinds.named(stem).some(({ group }) => projectOf(group) === project)
+  );
 }
 
 /** The parent that the label names, unless the annotation beside it shows that both were copied from another object. */

@@ -6,7 +6,7 @@ import { groupKindOf, groupOf, type Ref } from '../model/ref.ts';
 import { isAmbiguousSecretKey, kindNamedBy, referenceStemOf } from '../model/reference-fields.ts';
 import type { Resource } from '../model/resource.ts';
 import { fingerprint, isFingerprint, shapeOf } from '../secrets/fingerprint.ts';
-import { isBuiltInGroup } from '../snapshot/kinds.ts';
+import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
 
@@ -37,6 +37,23 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
     found.filter((reference) => !isItself(reference)),
     ({ to }) => nameKey(to),
   ).map((reference) => (isOrigin(object, reference.path) ? { ...reference, optional: true } : reference));
+}
+
+/**
+ * Those, and what a custom object names in a field such as `nodeName` or `clusterName`. That is often no object at all,
+ * so its value is hidden, and it counts only while an object of that kind has the name.
+ */
+export function looseReferencesOf(graph: Graph, object: KubeObject): Reference[] {
+  const search = (value: unknown, key: string, path: string): Reference[] => {
+    if (Array.isArray(value)) return value.flatMap((item) => search(item, key, path));
+    if (isRecord(value))
+      return Object.entries(value).flatMap(([inner, item]) => search(item, inner, path ? `${path}.${inner}` : inner));
+    const stem = typeof value === 'string' && !kindNamedBy(key) && /^(.+)Names?$/.exec(key)?.[1];
+    const resource = stem ? kindEnding({ graph, object }, stem) : undefined;
+    return resource ? reference({ graph, object }, resource, nameBehind(graph, resource, object, value), path) : [];
+  };
+  const loose = isBuiltInGroup(groupOf(object.apiVersion)) ? [] : search(bodyOf(object), '', '');
+  return [...referencesOf(graph, object), ...loose];
 }
 
 /** Once storage has been provisioned, what it was made from is history. Only a driver outside CSI may need the class again. */
@@ -70,16 +87,18 @@ export function possibleSecretsOf(object: KubeObject): PossibleSecret[] {
 }
 
 /** The name is looked for in a list. To ask for it would write what may be a secret into the server's audit log. */
-export function secretBehind(
-  graph: Graph,
-  { metadata: { namespace } }: KubeObject,
-  hidden: string,
-): string | undefined {
-  const names = graph.memo(secretBehind, namespace ?? '', () => {
-    const { objects } = graph.list(builtin.secret, { namespace });
-    return new Map(objects.map(({ metadata }) => [fingerprint(metadata.name), metadata.name]));
+export function secretBehind(graph: Graph, object: KubeObject, hidden: string): string | undefined {
+  return nameBehind(graph, builtin.secret, object, hidden);
+}
+
+function nameBehind(graph: Graph, resource: Resource, { metadata }: KubeObject, value: unknown): string | undefined {
+  const namespace = resource.namespaced ? metadata.namespace : undefined;
+  if (resource.namespaced && !namespace) return undefined;
+  const names = graph.memo(nameBehind, `${kindKey(resource)} ${namespace}`, () => {
+    const { objects } = graph.list(resource, { namespace });
+    return new Map(objects.map(({ metadata: { name } }) => [fingerprint(name), name]));
   });
-  return names.get(hidden);
+  return names.get(fingerprint(value));
 }
 
 function bodyOf({ apiVersion: _apiVersion, kind: _kind, metadata: _metadata, ...body }: KubeObject): Fields {
@@ -134,8 +153,11 @@ function kindOf(referrer: Referrer, key: string, value: string | Fields): Resour
   const known = kindNamedBy(key);
   if (known) return graph.kinds.get(known);
   const stem = referenceStemOf(key);
-  if (!stem) return undefined;
-  // `credentialsSecretRef`: the kind is the longest ending of the key that names one.
+  return stem ? kindEnding(referrer, stem) : undefined;
+}
+
+/** `credentialsSecret`: the kind is the longest ending that names one. */
+function kindEnding(referrer: Referrer, stem: string): Resource | undefined {
   const words = stem.split(/(?=[A-Z])/);
   return words.map((_, start) => nearestKind(referrer, words.slice(start).join(''))).find(Boolean);
 }

@@ -27,15 +27,16 @@ export function referrerIndex(
   graph: Graph,
   namespace?: string,
   resources: readonly Resource[] = graph.kinds.stored,
+  referencesIn = referencesOf,
 ): ReferrerIndex {
   const wanted = resources.filter((resource) => !INERT.has(kindKey(resource)));
-  return graph.memo(referrerIndex, `${namespace} ${wanted.map(kindKey)}`, () => {
+  return graph.memo(referencesIn, `${namespace} ${wanted.map(kindKey)}`, () => {
     const listings = wanted.map((resource) =>
       graph.list(resource, { namespace: resource.namespaced ? namespace : undefined, whole: true }),
     );
     const byName = new Map<string, Referrer[]>();
     for (const object of listings.flatMap(({ objects }) => objects)) {
-      for (const reference of referencesOf(graph, object)) {
+      for (const reference of referencesIn(graph, object)) {
         getOrCreate(byName, nameKey(reference.to), () => []).push({ object, reference });
       }
     }

@@ -1,5 +1,6 @@
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { finalizerEntry } from '../catalogue/lookup.ts';
+import { destructiveEntry } from '../graph/deployed.ts';
 import type { Graph } from '../graph/graph.ts';
 import { groupBy } from '../model/collections.ts';
 import { numberAt, stringAt } from '../model/fields.ts';
@@ -8,7 +9,7 @@ import { describeObject, groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import type { Impact } from '../model/report.ts';
 import type { Breakage } from './broken.ts';
 import type { Cascade, Removal, Via } from './cascade.ts';
-import { destructiveEntry, prunedBy } from './rules/prunes.ts';
+import { prunedBy } from './rules/prunes.ts';
 import { policyOf, STORAGE_KINDS, storeOf } from './rules/storage.ts';
 
 /** One object's part in an impact. */

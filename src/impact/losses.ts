@@ -2,6 +2,7 @@
 
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { everything, isCondemned, isInCondemnedContainer, namespaceState } from '../graph/contents.ts';
+import { type Deployed, destructiveEntry } from '../graph/deployed.ts';
 import { isGarbage } from '../graph/garbage.ts';
 import type { Graph } from '../graph/graph.ts';
 import { liveOwnersOf, ownerState } from '../graph/owners.ts';
@@ -16,7 +17,7 @@ import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import type { Cascade, Removal } from './cascade.ts';
 import { fateOfReowned } from './rules/children.ts';
-import { destructiveEntry, type Pruned, prunedBy } from './rules/prunes.ts';
+import { prunedBy } from './rules/prunes.ts';
 import { claimOf, isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS, storeOf } from './rules/storage.ts';
 
 export interface Loss {
@@ -25,7 +26,7 @@ export interface Loss {
   /** What it follows from: the object whose cleanup is skipped, the GitOps object, the controller that starts, or the object that is replaced. */
   culprit?: Manifest;
   /** For a prune: more goes than we can see, and `object` may be the GitOps object itself. */
-  unseen?: Pruned['unseen'];
+  unseen?: Deployed['unseen'];
 }
 
 /** `named` holds the UIDs of the objects that the user asked to have deleted. */

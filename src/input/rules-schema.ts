@@ -56,6 +56,8 @@ const prune = z
   })
   .refine(({ inventory, labels }) => inventory || labels, 'needs inventory or labels, to find what was deployed');
 
+const awaited = z.union([kind, z.strictObject({ kind, while: anyOf })], 'expected Kind.group, or kind and while');
+
 const finalizer = z.strictObject({
   finalizer: text,
   match: z.enum(['exact', 'prefix', 'suffix']).default('exact'),
@@ -68,7 +70,8 @@ const finalizer = z.strictObject({
   destroys: loss.optional(),
   prunes: prune.optional(),
   unless: anyOf.optional(),
-  waitsFor: kinds.optional(),
+  waitsFor: z.array(awaited).min(1).optional(),
+  drains: z.boolean().optional(),
   needs: kinds.optional(),
   identifiers: z.array(path).optional(),
   identifierAnnotations: texts.optional(),

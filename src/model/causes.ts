@@ -24,6 +24,7 @@ export const CAUSES = {
   'api-unavailable': { class: 'blocker', rank: 11, stopsWrites: true, lingersAfter: 'repair' },
   'conversion-failing': { class: 'blocker', rank: 12, stopsWrites: true },
   'in-use': { class: 'blocker', rank: 42 },
+  'drain-blocked': { class: 'blocker', rank: 43 },
   'node-unreachable': { class: 'blocker', rank: 20 },
   'owner-cycle': { class: 'blocker', rank: 40 },
   'dependents-recreated': { class: 'blocker', rank: 41 },

@@ -17,6 +17,9 @@ export function declaredFor(catalogue: Catalogue, kind: string, finalizers: read
     ),
     // A GitOps object may deploy any kind.
     ...catalogue.finalizers.flatMap(({ prunes }) => valueTests(prunes?.except)),
+    ...catalogue.finalizers
+      .flatMap(({ waitsFor = [] }) => waitsFor)
+      .flatMap((awaited) => (typeof awaited === 'object' && awaited.kind === kind ? valueTests(awaited.while) : [])),
   ];
   const references = catalogue.references.flatMap(({ from, path }) => (from === kind && path) || []);
   return {

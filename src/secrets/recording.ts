@@ -20,7 +20,7 @@ export function scrubRecord({ message, error, fields, ...rest }: LogRecord): Log
 
 /**
  * A rule finds a hidden mention of an object by the fingerprint of its name, which a replay cannot compute. So where a
- * value is the name of an object in the same namespace, the file has the name.
+ * value is the name of an object in the same namespace, or under a key like `nodeName` in none, the file has the name.
  */
 export function nameRevealer(objects: readonly KubeObject[]): (object: KubeObject) => unknown {
   const byName = groupBy(objects, ({ metadata }) => `${metadata.namespace} ${fingerprint(metadata.name)}`);
@@ -30,7 +30,8 @@ export function nameRevealer(objects: readonly KubeObject[]): (object: KubeObjec
       if (isRecord(value))
         return Object.fromEntries(Object.entries(value).map(([inner, item]) => [inner, reveal(item, inner)]));
       if (typeof value !== 'string' || !value.startsWith('redacted:')) return value;
-      const named = byName.get(`${object.metadata.namespace} ${value}`) ?? [];
+      const homes = [object.metadata.namespace, ...(/Names?$/.test(key) ? [undefined] : [])];
+      const named = homes.flatMap((namespace) => byName.get(`${namespace} ${value}`) ?? []);
       // A weak password may happen to be a name too.
       const isMention = isAmbiguousSecretKey(key) ? named.some(isSecret) : key !== 'value' && !isCredentialKey(key);
       return (isMention && named[0]?.metadata.name) || value;

@@ -1,30 +1,15 @@
 import { namespaceState } from '../../graph/contents.ts';
-import { needsOf } from '../../graph/needs.ts';
-import { dependentsOf } from '../../graph/owners.ts';
 import { formatDuration } from '../../model/duration.ts';
-import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import { kubectl } from '../advice.ts';
-import { ageOf, DEFAULT_STUCK_AFTER, deletionRequestedAt } from '../case.ts';
-import type { Blocker, Verdict } from '../diagnosis.ts';
+import { ageOf, DEFAULT_STUCK_AFTER } from '../case.ts';
+import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { inProgress, unexplained } from '../progress.ts';
 
 /** A controller that ignores the finalizer still logs that it reconciles. */
 const CLEANING = /delet|clean|wait|drain|remov|progress|terminat|destroy|detach|tear|uninstall|deprovision|finaliz/i;
-
-/** A controller that has since deleted the object's dependents or referents is most likely waiting for them. */
-export function awaitedChildren({ graph, object, since }: FinalizerContext): Blocker[] | undefined {
-  // The dependents of a cluster-scoped object could be anywhere, which is too much to read on a hunch.
-  const dependents = object.metadata.namespace ? dependentsOf(graph, object).objects : [];
-  const referents = needsOf(graph, object).flatMap(({ to, viaOwner }): KubeObject[] => {
-    const found = viaOwner ? undefined : graph.find(to);
-    return found?.state === 'present' && deletionRequestedAt(found.object) > since ? [found.object] : [];
-  });
-  const waitsFor = [...dependents.filter(isTerminating), ...referents];
-  return waitsFor.length > 0 ? [{ waitsFor }] : undefined;
-}
 
 /** The controller has lately said something about the object that is not a complaint. */
 export function visiblyWorking(context: FinalizerContext): Verdict | undefined {

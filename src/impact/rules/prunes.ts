@@ -1,47 +1,18 @@
-// What a GitOps object deployed, which its cleanup deletes.
+// What the cleanup of a GitOps object has yet to delete.
 
-import type { FinalizerEntry, Prune } from '../../catalogue/catalogue.ts';
-import { holdsFor } from '../../catalogue/field-tests.ts';
-import { finalizerEntry } from '../../catalogue/lookup.ts';
-import { jointTrust } from '../../graph/confidence.ts';
-import { refTo } from '../../graph/contents.ts';
-import type { Graph, Listing } from '../../graph/graph.ts';
-import { hasLabels } from '../../graph/selectors.ts';
-import { builtin } from '../../model/builtins.ts';
-import { stringAt, valuesAt } from '../../model/fields.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupKindOf, groupOf, type Ref } from '../../model/ref.ts';
-import { apiVersionOf } from '../../model/resource.ts';
+import type { Prune } from '../../catalogue/catalogue.ts';
+import { type Deployed, deployedBy, destructiveEntry } from '../../graph/deployed.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { isTerminating } from '../../model/object.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 
-export interface Pruned {
-  objects: KubeObject[];
-  /** Why there may be more. */
-  unseen?: 'remote' | 'unread';
-}
-
-/** The catalogue's entry for a cleanup, unless the object has switched off what that destroys. */
-export function destructiveEntry(graph: Graph, object: KubeObject, finalizer: string): FinalizerEntry | undefined {
-  const entry = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object));
-  const whole = entry?.unless && graph.whole(object);
-  return whole && holdsFor(whole, entry.unless) ? undefined : entry;
-}
-
-export function prunedBy(graph: Graph, { object, cleanups, skipped }: Removal): Pruned | undefined {
+export function prunedBy(graph: Graph, { object, cleanups, skipped }: Removal): Deployed | undefined {
   const pruneOf = (finalizer: string): Prune | undefined => destructiveEntry(graph, object, finalizer)?.prunes;
   const prune = cleanups.map(pruneOf).find(Boolean) ?? skipped.map(pruneOf).find((it) => it?.evenIfReleased);
   if (!prune) return undefined;
-  return graph.memo(prunedBy, object.metadata.uid, (): Pruned => {
-    const whole = graph.whole(object);
-    if (!whole) return { objects: [], unseen: 'unread' };
-    const isRemote = holdsFor(whole, prune.remote);
-    const deployed = isRemote ? [] : [...inventoryOf(graph, whole, prune), ...labelledFor(graph, whole, prune)];
-    const listings = [...deployed, ...namespaceOf(graph, whole, prune)];
-    const objects = [...new Set(listings.flatMap((listing) => listing.objects))].filter(
-      (each) => each !== whole && !isTerminating(each) && !holdsFor(each, prune.except),
-    );
-    const isKnown = (prune.inventory || prune.labels) && jointTrust(listings);
-    return { objects, unseen: isRemote ? 'remote' : isKnown ? undefined : 'unread' };
+  return graph.memo(prunedBy, object.metadata.uid, (): Deployed => {
+    const { objects, unseen } = deployedBy(graph, object, prune);
+    return { objects: objects.filter((each) => !isTerminating(each)), unseen };
   });
 }
 
@@ -53,50 +24,4 @@ export function pruned({ graph }: Cascade, from: Removal): Consequence[] {
     from,
     propagation: 'Foreground',
   }));
-}
-
-function inventoryOf(graph: Graph, pruner: KubeObject, { inventory }: Prune): Listing[] {
-  return (inventory ? valuesAt(pruner, inventory) : []).map((item) => listingOf(graph, refIn(item)));
-}
-
-function namespaceOf(graph: Graph, pruner: KubeObject, { namespace }: Prune): Listing[] {
-  const name = namespace && holdsFor(pruner, namespace.when) && stringAt(pruner, namespace.path);
-  return name ? [listingOf(graph, refTo(builtin.namespace, name))] : [];
-}
-
-function listingOf(graph: Graph, ref: Ref | undefined): Listing {
-  const found = ref && graph.find(ref);
-  if (!found || found.state === 'unknown') return { objects: [] };
-  return { objects: found.state === 'present' ? [found.object] : [], trust: 'certain' };
-}
-
-function refIn(item: unknown): Ref | undefined {
-  if (typeof item === 'string') {
-    const [, namespace, name, group, kind = ''] = /^([^_]*)_(.+)_([^_]*)_([^_]+)$/.exec(item) ?? [];
-    // A colon, as in the names of roles, is written as two underscores.
-    return name ? refWith(group, kind, namespace, name.replaceAll('__', ':')) : undefined;
-  }
-  const [kind, name, apiVersion] = ['kind', 'name', 'apiVersion'].map((key) => stringAt(item, key));
-  const group = apiVersion ? groupOf(apiVersion) : stringAt(item, 'group');
-  return kind && name ? refWith(group, kind, stringAt(item, 'namespace'), name) : undefined;
-}
-
-/** The version plays no part in finding an object. */
-function refWith(group = '', kind: string, namespace: string | undefined, name: string): Ref {
-  return { apiVersion: apiVersionOf({ group, version: 'v1' }), kind, namespace: namespace || undefined, name };
-}
-
-function labelledFor(graph: Graph, { metadata }: KubeObject, { labels }: Prune): Listing[] {
-  if (!labels) return [];
-  const wanted = { [labels.name]: metadata.name, ...(labels.namespace && { [labels.namespace]: metadata.namespace }) };
-  const namespace = labels.namespace ? undefined : metadata.namespace;
-  return graph.kinds.stored
-    .filter(({ namespaced }) => namespaced || !namespace)
-    .map((resource) => {
-      const { objects, trust } = graph.list(resource, { namespace, hint: { labelSelector: labels.name } });
-      // Controllers copy labels to what they make, which goes with its owner or not at all.
-      const isDeployed = (object: KubeObject): boolean =>
-        hasLabels(object.metadata.labels, wanted) && !ownersOf(object).some(({ controller }) => controller);
-      return { objects: objects.filter(isDeployed), trust };
-    });
 }

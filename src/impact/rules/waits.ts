@@ -5,12 +5,12 @@ import { podsMounting } from '../../graph/claims.ts';
 import { definitionOf, everything, instancesOf, refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
-import { referrerIndex } from '../../graph/referrers.ts';
+import { declaredWaits } from '../../graph/waits-for.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { holderOf, isHold } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupKindOf, refOf } from '../../model/ref.ts';
+import { groupKindOf } from '../../model/ref.ts';
 import type { Cascade, Consequence } from '../cascade.ts';
 import { storeOf } from './storage.ts';
 
@@ -59,7 +59,7 @@ function volumeOf(graph: Graph, claim: KubeObject): KubeObject[] {
 
 /** For each thing that holds a terminating object, the objects that it waits for. */
 function waitsOf({ graph, relatives }: Cascade, waiter: KubeObject): (readonly KubeObject[])[] {
-  const { namespace, name, uid } = waiter.metadata;
+  const { name, uid } = waiter.metadata;
   if (isKind(waiter, builtin.crd)) return [instancesOf(graph, waiter).objects];
   if (isKind(waiter, builtin.namespace)) return [everything(graph, name).objects];
   const children = (): KubeObject[] => relatives.childrenOf(waiter).map(({ object }) => object);
@@ -71,11 +71,7 @@ function waitsOf({ graph, relatives }: Cascade, waiter: KubeObject): (readonly K
         ownersOf(child).some((owner) => owner.uid === uid && owner.blockOwnerDeletion),
       );
     if (finalizer === 'kubernetes.io/pvc-protection') return podsMounting(graph, waiter).objects;
-    const kinds = finalizerEntry(graph.catalogue, finalizer, groupKindOf(waiter))?.waitsFor;
-    if (!kinds) return children().filter(isTerminating);
-    const resources = kinds.flatMap((kind) => graph.kinds.get(kind) ?? []);
-    return referrerIndex(graph, namespace, resources)
-      .of(refOf(waiter))
-      .map(({ object }) => object);
+    const isDeclared = finalizerEntry(graph.catalogue, finalizer, groupKindOf(waiter))?.waitsFor;
+    return isDeclared ? declaredWaits(graph, waiter, finalizer).map(({ to }) => to) : children().filter(isTerminating);
   });
 }

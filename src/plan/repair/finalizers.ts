@@ -1,4 +1,4 @@
-import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { type Diagnosis, isForceable, releaseIn } from '../../diagnose/diagnosis.ts';
 import { leaksOf } from '../../diagnose/leaks.ts';
 import { everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph, Listing } from '../../graph/graph.ts';
@@ -16,7 +16,7 @@ import type { ReleaseOptions, Situation } from './situation.ts';
 export interface FinalizerReleases {
   /** Allowed, and possible now. */
   ready: ReleaseStep[];
-  /** Allowed, once Kubernetes has deleted the object, or emptied it. `reason` says which. */
+  /** Allowed, once the object has been deleted, is empty, or waits for no other. `reason` says which. */
   postponed: ReleaseStep[];
   spared: Spared[];
   /** The names given with `--finalizer` that nothing in the chain carries. */
@@ -31,6 +31,8 @@ interface ReleaseRequest {
   reason: string;
   /** Why the flags do not cover it. */
   denial?: string;
+  /** Why they do not cover it yet. */
+  delay?: string;
   isFree?: boolean;
 }
 
@@ -68,7 +70,7 @@ export function planReleases(graph: Graph, situation: Situation): FinalizerRelea
       releases.spared.push({ action: 'release', object, reason: `${finalizer} stays: ${denial}` });
       continue;
     }
-    const obstacle = obstacleTo(graph, object);
+    const obstacle = obstacleTo(graph, object) ?? request.delay;
     const leaks = request.isFree ? [] : leaksNaming(graph, request);
     for (const subject of located(graph, object)) {
       const step: ReleaseStep = { action: 'release', ...subject, finalizer, reason: obstacle ?? request.reason, leaks };
@@ -82,19 +84,21 @@ export function keyOf({ object, finalizer }: Pick<ReleaseRequest, 'object' | 'fi
   return `${object.metadata.uid} ${finalizer}`;
 }
 
-function requestsOf({ cause, objects, advice }: Diagnosis, { force }: ReleaseOptions): ReleaseRequest[] {
-  return advice.flatMap(({ repair }): ReleaseRequest[] => {
-    if (repair?.type !== 'release') return [];
-    const { finalizer, proven, loss } = repair;
-    const onEach = (request: Omit<ReleaseRequest, 'object' | 'finalizer'>): ReleaseRequest[] =>
-      objects.map((object) => ({ object, finalizer, ...request }));
-    if (proven && isHold(finalizer)) return onEach({ reason: 'its holder is gone', isFree: true });
-    if (!force) return [];
-    const doubt = cause === 'controller-gone' && proven ? undefined : 'nothing proves that its controller is gone';
-    const objection = loss === 'data' ? 'releasing it may destroy data' : doubt;
-    const denial = objection && `${objection}, so it takes --finalizer ${finalizer}`;
-    return onEach({ reason: 'its controller is gone', denial });
-  });
+function requestsOf(diagnosis: Diagnosis, { force }: ReleaseOptions): ReleaseRequest[] {
+  const { cause, objects, withheld } = diagnosis;
+  const release = withheld?.release ?? releaseIn(diagnosis);
+  if (!release) return [];
+  const { finalizer, proven, loss } = release;
+  const onEach = (request: Omit<ReleaseRequest, 'object' | 'finalizer'>): ReleaseRequest[] =>
+    objects.map((object) => ({ object, finalizer, ...request }));
+  if (proven && isHold(finalizer)) return onEach({ reason: 'its holder is gone', isFree: true });
+  if (!force) return [];
+  const reason = 'its controller is gone';
+  if (withheld && !(withheld.isForceable && isForceable(cause, release)))
+    return onEach({ reason, denial: 'what it waits for has to be cleared first' });
+  if (isForceable(cause, release)) return onEach({ reason, delay: withheld && 'only once what it waits for is gone' });
+  const objection = loss === 'data' ? 'releasing it may destroy data' : 'nothing proves that its controller is gone';
+  return onEach({ reason, denial: `${objection}, so it takes --finalizer ${finalizer}` });
 }
 
 /** A plan shows like steps as one, so an object with no identifier to list would not be named at all. */

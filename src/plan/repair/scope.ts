@@ -1,8 +1,9 @@
 // What a target brings into a repair.
-import { blockersOf } from '../../diagnose/blockers.ts';
-import { DEFAULT_STUCK_AFTER, deletionRequestedAt } from '../../diagnose/case.ts';
+
+import { DEFAULT_STUCK_AFTER } from '../../diagnose/case.ts';
 import { explain, scan } from '../../diagnose/diagnose.ts';
-import { type Diagnosis, isVerdict } from '../../diagnose/diagnosis.ts';
+import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { isHunch, linkUp } from '../../diagnose/links.ts';
 import { merge } from '../../diagnose/merge.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
@@ -30,13 +31,10 @@ export function chainOf(graph: Graph, { target, diagnoses }: Pick<Situation, 'ta
           .flatMap(({ chain, objects }) => [...chain, ...objects])
           .filter((it) => isTerminating(it) && belongs(it));
 
-  const reached = new Map(roots.map((object) => [object.metadata.uid, object]));
-  // A Map's iterator also visits what is added on the way.
-  for (const object of reached.values()) {
-    if (!isTerminating(object)) continue;
-    const blockers = blockersOf({ graph, object, since: deletionRequestedAt(object), stuckAfter: DEFAULT_STUCK_AFTER });
-    for (const next of blockers.flatMap((blocker) => (isVerdict(blocker) ? [] : blocker.waitsFor)))
-      reached.set(next.metadata.uid, next);
+  const reached = new Set(linkUp(graph, roots, DEFAULT_STUCK_AFTER).starts);
+  // A Set's iterator also visits what is added on the way.
+  for (const { subject, next } of reached) {
+    if (isTerminating(subject.object)) for (const arrow of next) if (!isHunch(arrow)) reached.add(arrow.link);
   }
-  return [...reached.values()];
+  return [...reached].map(({ subject }) => subject.object);
 }

@@ -1,0 +1,49 @@
+// Joins what a finalizer's controller shows to what the finalizer waits for.
+
+import { type Edge, waitsFor } from '../../graph/waits-for.ts';
+import { isTerminating } from '../../model/object.ts';
+import type { Confidence } from '../../model/report.ts';
+import type { Blocker, Verdict } from '../diagnosis.ts';
+import type { FinalizerContext } from '../finalizer-context.ts';
+import { drainBlocked, podsBeingDrained } from './drain.ts';
+import { inUse, isLeaving } from './in-use.ts';
+
+/**
+ * An awaited object that is on its way out is the next link of the chain, and one that is staying is a cause. `own` is
+ * the verdict on the controller alone. Whether a link explains it away depends on what is found there: see links.ts.
+ */
+export function withWaits(context: FinalizerContext, own: Verdict): Blocker[] {
+  const { graph, object, finalizer, symptoms } = context;
+  const wait = symptoms.find(({ messageClass }) => messageClass === 'wait');
+  const messages = symptoms.map(({ message }) => message);
+  const isUnexplained = namesNoCause(own) && own.cause !== 'in-progress';
+  // Nobody drains a Node for a controller that is not there.
+  const pods = namesNoCause(own) || own.cause === 'cleanup-failing' ? podsBeingDrained(context) : [];
+  const edges: Edge[] = [
+    ...waitsFor(graph, object, finalizer, { isUnexplained, messages, wait }),
+    ...pods.filter(isTerminating).map((to): Edge => ({ to, basis: 'declared', how: 'has yet to leave it' })),
+  ];
+  const causes = [
+    ...edges.filter(({ to }) => !isLeaving(graph, to)).map((edge) => keptFor(context, edge)),
+    ...drainBlocked(context, pods),
+  ];
+  const isExplained = causes.length > 0 && (namesNoCause(own) || own.cause === 'cleanup-failing');
+  return [
+    ...causes,
+    ...(isExplained ? [] : [own]),
+    ...edges.filter(({ to }) => isLeaving(graph, to)).map((edge) => ({ waitsFor: [edge.to], edge, finalizer })),
+  ];
+}
+
+/** All that such a verdict rests on is that the finalizer stays, which any wait explains better. */
+export function namesNoCause({ cause, culprit, evidence: [first] }: Verdict): boolean {
+  if (cause === 'dependency-missing') return first?.source === 'reference' || first?.source === 'catalogue';
+  return cause === 'unknown' || cause === 'in-progress' || (cause === 'in-use' && !culprit);
+}
+
+function keptFor(context: FinalizerContext, { to, how, basis }: Edge): Verdict {
+  const words = context.symptoms.find(({ messageClass }) => messageClass === 'wait')?.evidence;
+  const confidence: Confidence = basis === 'declared' ? 'certain' : words ? 'likely' : 'possible';
+  const verdict = inUse(context, context.finalizer, { user: to, how });
+  return { ...verdict, confidence, evidence: [...verdict.evidence, ...(words ? [words] : [])] };
+}
