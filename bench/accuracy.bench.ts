@@ -100,7 +100,9 @@ async function record(folder: string, operators: Operator[], pathOf: (subject?: 
 /** Besides what today's rules ask, all that a changed rule is likely to. */
 function readWidely(graph: Graph, subject?: Case): void {
   for (const kind of graph.kinds.stored) {
-    const isWhole = /^(rbac|apps|batch|coordination|admissionregistration)\b/.test(kind.group) || kind.kind === 'Pod';
+    const isWhole =
+      /^(rbac|apps|batch|coordination|admissionregistration)\b/.test(kind.group) ||
+      ['Pod', 'Service'].includes(kind.kind);
     graph.list(kind, { whole: isWhole });
   }
   if (subject) score(graph, subject);

@@ -1,10 +1,12 @@
-import { type Attribution, attribute, PLAUSIBLE } from '../graph/controllers.ts';
+import { managerOf } from '../graph/clues.ts';
+import { type Attribution, attribute } from '../graph/controllers.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isTellingManager } from '../graph/names.ts';
+import { subjectOf } from '../graph/signals.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import { type Ref, refOf } from '../model/ref.ts';
+import { describeRef, type Ref } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
-import type { Case } from './case.ts';
+import { ageOf, type Case } from './case.ts';
 import { type Health, healthOf } from './health.ts';
 import { denialIn } from './logs.ts';
 import { describeSign } from './signs-of-life.ts';
@@ -16,6 +18,8 @@ export interface FinalizerContext extends Case {
   attribution: Attribution;
   /** Of the controller, if one was found. */
   health?: Health;
+  /** The others that may be the controller instead. Empty once one of them has spoken of the object. */
+  alternatives: Health[];
   /** Something renews the controller's Lease, though perhaps from outside the cluster. */
   hasLeader: boolean;
   /** Empty for an object whose deletion has not begun. */
@@ -25,54 +29,68 @@ export interface FinalizerContext extends Case {
 const MOST_CONTROLLERS = 3;
 
 export function finalizerContextOf(subject: Case, finalizer: string): FinalizerContext {
-  const { graph, object } = subject;
+  const { graph, object, stuckAfter } = subject;
   const attribution = attribute(graph, object, finalizer);
-  const healths = graph.memo(attribution, 'health', () =>
-    healthOf(graph, attribution).filter((health) => !isMereNamesake(graph, attribution, health)),
-  );
-  const pods = healths
-    .slice(0, MOST_CONTROLLERS)
-    .flatMap((health): KubeObject[] => (health.state === 'running' ? health.pods : []));
+  const healths = graph.memo(attribution, 'health', () => contendersOf(graph, attribution));
+  const running = healths.flatMap((each) => (each.state === 'running' ? each : [])).slice(0, MOST_CONTROLLERS);
+  const pods = running.flatMap((each): KubeObject[] => each.pods);
   const symptoms = isTerminating(object) ? symptomsOf(subject, finalizer, pods) : [];
-  // Among equally likely controllers, the one whose log speaks of the object is the one.
-  const speaker = symptoms.find(({ evidence }) => evidence.source === 'log')?.evidence.object?.uid;
-  const health =
-    healths.find((each) => each.state === 'running' && each.pods.some((pod) => pod.metadata.uid === speaker)) ??
-    healths[0];
+  // Among likely controllers, the one whose log speaks of the object is the one.
+  const voice = symptoms.find(({ evidence }) => evidence.source === 'log')?.evidence.object?.uid;
+  const speaker = running.find((each) => each.pods.some((pod) => pod.metadata.uid === voice));
+  // A name proves little, so one that runs first gets its time to show that it is the controller after all.
+  const isEarly = healths[0]?.state === 'gone' && ageOf(subject) < Math.max(1, stuckAfter);
+  const health = speaker ?? (isEarly ? running[0] : undefined) ?? healths[0];
   return {
     ...subject,
     finalizer,
     attribution,
     health,
+    alternatives: speaker ? [] : healths.filter((each) => each !== health),
     hasLeader: attribution.leases.some(({ live }) => live),
     symptoms,
   };
 }
 
-/** A workload that shares a word with the finalizer, has no rights, and does not miss them. */
-function isMereNamesake(graph: Graph, { trust }: Attribution, health: Health): boolean {
-  const { grants, score } = health.controller;
-  if (!trust || grants.length > 0 || score >= PLAUSIBLE) return false;
-  return denialIn(graph, 'pods' in health ? health.pods : []) === undefined;
+/** The best candidates and then their rivals. A namesake comes before all, once it has logged that it misses its rights. */
+function contendersOf(graph: Graph, { controllers, rivals, namesakes }: Attribution): Health[] {
+  const isSettled = controllers.some(({ workload, likeness }) => workload && likeness > 0);
+  const denied = healthOf(graph, isSettled ? [] : namesakes.slice(0, MOST_CONTROLLERS)).filter(
+    (health) => 'pods' in health && denialIn(graph, health.pods) !== undefined,
+  );
+  return [...denied, ...healthOf(graph, controllers), ...healthOf(graph, rivals)];
 }
 
-export function controllerRef({ health }: FinalizerContext): Ref | undefined {
-  const { workload, account } = health?.controller ?? {};
-  return workload ? refOf(workload) : account;
+/** Whom to blame. Nobody while another fits as well, and what sets them apart is only that one runs. */
+export function controllerRef({ health, alternatives }: FinalizerContext): Ref | undefined {
+  if (!health) return undefined;
+  const { controller, state } = health;
+  const isTied = alternatives.some((other) => other.controller.score === controller.score);
+  return state === 'running' && isTied ? undefined : subjectOf(controller);
 }
 
-/** The controller's state, then why it is thought to be the controller. */
-export function controllerEvidence({ health, attribution: { entry, manager, leases } }: FinalizerContext): Evidence[] {
+/** The controller's state, why it is thought to be the controller, and the state of each that may be instead. */
+export function controllerEvidence(context: FinalizerContext): Evidence[] {
+  const { object, finalizer, health, alternatives, attribution } = context;
+  const { entry, leases } = attribution;
   const signals = (health?.controller.signals ?? []).map(({ weight: _, ...evidence }) => evidence);
-  const evidence: Evidence[] = [...(health?.evidence ?? []), ...signals];
+  const evidence: Evidence[] = [...(health?.evidence ?? []), ...alternatives.map(describeAlternative), ...signals];
   if (!health || health.state === 'gone')
     evidence.push(
       ...leases.filter(({ live }) => live).map((leadership) => describeSign({ type: 'lease', leadership })),
     );
   if (!health && entry?.controller.description)
     evidence.push({ source: 'catalogue', text: `served by ${entry.controller.description}` });
+  const manager = managerOf(object, finalizer);
   if (isTellingManager(manager) && !signals.some(({ source }) => source === 'managed-fields')) {
     evidence.push({ source: 'managed-fields', text: `the finalizer was added by field manager "${manager}"` });
   }
   return evidence;
+}
+
+function describeAlternative(health: Health): Evidence {
+  const object = subjectOf(health.controller);
+  const state =
+    'problem' in health ? health.problem : health.state === 'running' ? 'it is running' : 'its Pods cannot be read';
+  return { source: 'workload', text: `${describeRef(object)} may serve it instead: ${state}`, object };
 }

@@ -1,13 +1,13 @@
-import { strayPodOf } from '../graph/candidates.ts';
+import { strayPodOf, tenantsOf } from '../graph/candidates.ts';
 import { namespaceState } from '../graph/contents.ts';
-import type { Attribution, FinalizerController } from '../graph/controllers.ts';
+import type { FinalizerController } from '../graph/controllers.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isHeldBy, type Leadership, leaderships } from '../graph/leases.ts';
 import { isFinished, isReady, podsOf } from '../graph/workloads.ts';
 import { formatDuration } from '../model/duration.ts';
 import { conditionsOf, numberAt, recordsAt, stringAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import { describeObject, describeRef, type Ref, refOf } from '../model/ref.ts';
+import { describeObject, describeRef, refOf } from '../model/ref.ts';
 import type { Confidence, Evidence } from '../model/report.ts';
 import { quote } from './advice.ts';
 
@@ -26,12 +26,12 @@ const UNSEEN: State = { state: 'unseen', evidence: [] };
 const BEST_FIRST: Health['state'][] = ['running', 'unseen', 'down', 'gone'];
 const MOST_PODS = 3;
 
-/** The health of each equally likely controller, the healthiest first: while one of them runs, none is blamed. */
-export function healthOf(graph: Graph, attribution: Attribution): Health[] {
-  return attribution.controllers
+/** The health of each, the healthiest first: while one of them runs, none is blamed. */
+export function healthOf(graph: Graph, controllers: readonly FinalizerController[]): Health[] {
+  return controllers
     .map((controller) => {
-      const { workload, account } = controller;
-      return { ...(workload ? ofWorkload(graph, workload) : ofAccount(graph, account)), controller };
+      const { workload } = controller;
+      return { ...(workload ? ofWorkload(graph, workload) : ofVacancy(graph, controller)), controller };
     })
     .sort((a, b) => BEST_FIRST.indexOf(a.state) - BEST_FIRST.indexOf(b.state));
 }
@@ -43,10 +43,14 @@ export function describeSilence({ lease, holder, silence }: Leadership): Evidenc
   return { source: 'lease', text, object: refOf(lease) };
 }
 
-/** An account that has the rights, and that no workload runs as. */
-function ofAccount(graph: Graph, account: Ref): State {
-  const found = graph.find(account);
+/** The place of a controller: an account that has the rights and no workload of its own, or a name that is left. */
+function ofVacancy(graph: Graph, { account, vacancy, grants }: FinalizerController): State {
   const { namespace = '' } = account;
+  if (vacancy && (grants.length === 0 || tenantsOf(graph, account).length > 0)) {
+    const problem = `no workload named ${vacancy.name} is left`;
+    return { state: 'gone', problem, confidence: 'certain', isDisabled: false, evidence: [] };
+  }
+  const found = graph.find(account);
   const gone = (text: string, confidence: Confidence, isDisabled: boolean): State => {
     const evidence: Evidence[] = [{ source: 'rbac', text, object: account }];
     return { state: 'gone', problem: livedIn(graph, namespace), confidence, isDisabled, evidence };
@@ -56,6 +60,8 @@ function ofAccount(graph: Graph, account: Ref): State {
     return gone(`${describeRef(account)} no longer exists, though its binding does`, found.trust, true);
   if (found.state === 'unknown' || !strayPodOf(graph, account).known) return UNSEEN;
   // While the account stays, a controller outside the cluster may be using its token.
+  if (tenantsOf(graph, account).length > 0)
+    return gone(`no workload that runs as ${describeRef(account)} is named for it`, 'likely', false);
   return gone(`no workload or Pod runs as ${describeRef(account)}`, isDoomed ? 'certain' : 'likely', isDoomed);
 }
 

@@ -3,10 +3,10 @@ import { recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Graph, Listing } from './graph.ts';
+import { helmReleaseOf, programNames } from './identity.ts';
 import { shareWord } from './names.ts';
 import { runnablesIn } from './runnable.ts';
 import { hasLabels } from './selectors.ts';
-import { helmReleaseOf, programNames } from './signals.ts';
 import { accountOf, podLabelsOf } from './workloads.ts';
 
 /** Unrelated programs live side by side in these. */

@@ -6,27 +6,19 @@ import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
-import type { Candidate } from './candidates.ts';
+import { isKnownLease } from './clues.ts';
 import { jointTrust } from './confidence.ts';
 import { namespaceState, refTo } from './contents.ts';
 import type { Attribution } from './controllers.ts';
 import type { Graph } from './graph.ts';
+import type { Candidate } from './identity.ts';
+import { fitsEntry, helmReleaseOf, identityOf, programNames } from './identity.ts';
 import { isHeldBy, type Leadership, leaderships } from './leases.ts';
-import { isSameName, isTellingManager, likeness, phrasesOf, spellsAny } from './names.ts';
-import { cameWithOtherKinds, projectsOf } from './products.ts';
-import {
-  accountsOf,
-  isForUsers,
-  isOfKubernetes,
-  letsReconcile,
-  namespaceOfGroup,
-  type Right,
-  usersOf,
-  writersOf,
-} from './rbac.ts';
+import { isControllerName, isSameName, likeness, phrasesOf, spellsAny } from './names.ts';
+import { onlyUsesKind, projectsOf } from './products.ts';
+import { accountsOf, isForUsers, isOfKubernetes, namespaceOfGroup, type Right, usersOf, writersOf } from './rbac.ts';
 import { nameKey } from './references.ts';
 import { runnablesIn } from './runnable.ts';
-import { fitsEntry, helmReleaseOf, programNames, programsOf } from './signals.ts';
 import { surplusWatchers } from './watchers.ts';
 import { accountOf, podLabelsOf } from './workloads.ts';
 
@@ -65,20 +57,20 @@ export function searchForController(
 ): Search {
   const resource = graph.resourceOf(object);
   if (!resource) return { signs: [], isComplete: false };
-  const { entry, release, manager, controllers, leases } = attribution;
+  const { entry, release, manager, controllers } = attribution;
   const writers = writersOf(graph, resource, object.metadata.namespace);
   const runnables = runnablesIn(graph);
 
   // Most namespaces add no right of their own, and so share one answer.
   const key = writers.rights.map(({ binding: { metadata } }) => `${metadata.namespace}/${metadata.name}`);
   const signs = graph.memo(attribution, `signs ${key}`, () => {
-    const traces = controllers.flatMap(({ account, workload }) => [account.name, workload?.metadata.name ?? []].flat());
-    const names = [...(isTellingManager(manager) ? [manager] : []), ...traces];
+    const traces = controllers.flatMap((controller) => [controller.account.name, ...identityOf(controller).own]);
+    const names = [...(manager ? [manager] : []), ...traces];
     const sought = { graph, resource, isCustom: isCustomKind(graph, resource), finalizer, entry, release, names };
     const surplus = sought.isCustom ? surplusWatchers(graph, resource) : 0;
     return [
       ...amongWorkloads(sought, runnables.objects, writers.rights),
-      ...amongLeases(sought, runnables.objects, leases),
+      ...amongLeases(sought, runnables.objects, attribution),
       ...(surplus > 0 ? [{ type: 'watchers' as const, surplus }] : []),
       ...amongUsers(sought, writers.rights),
       ...amongAccounts(sought, runnables.objects, writers.rights),
@@ -143,11 +135,12 @@ function amongUsers(sought: Sought, rights: readonly Right[]): SignOfLife[] {
   return uniqueBy(signs, ({ kind, name }) => `${kind} ${name}`);
 }
 
-function amongLeases(sought: Sought, workloads: readonly KubeObject[], tied: readonly Leadership[]): SignOfLife[] {
+function amongLeases(sought: Sought, workloads: readonly KubeObject[], attribution: Attribution): SignOfLife[] {
   const domains = [sought.finalizer.replace(/\/.*/, ''), sought.resource.group];
   const isTied = (leadership: Leadership): boolean => {
     const [name = '', ...rest] = leadership.lease.metadata.name.split('.');
-    if (tied.includes(leadership) || sought.names.some((known) => isSameName(known, name))) return true;
+    if (attribution.leases.includes(leadership) || isKnownLease(attribution, leadership.lease)) return true;
+    if (sought.names.some((known) => isSameName(known, name))) return true;
     // Kubebuilder names a Lease `<hash>.<domain>`, which fits all of a vendor's controllers. Those in view are judged as workloads.
     const isOfVendor = rest.length > 1 && domains.some((domain) => `.${domain}`.endsWith(`.${rest.join('.')}`));
     return isOfVendor && !workloads.some(({ metadata }) => isHeldBy(leadership, metadata));
@@ -169,7 +162,7 @@ function isNamedAsController({ finalizer }: Sought, candidate: Candidate): boole
 }
 
 function controllerNames(candidate: Candidate): string[] {
-  return programNames(candidate).filter((name) => /controller|operator|manager/.test(name));
+  return programNames(candidate).filter(isControllerName);
 }
 
 /** A right that was made for the kind or, of a candidate that resembles the controller, any right to edit it. */
@@ -188,11 +181,10 @@ function isForTheKind({ isCustom }: Sought, { explicit, role }: Right): boolean 
 }
 
 function resembles(sought: Sought, candidate: Candidate): boolean {
-  const { workload, account, grants } = candidate;
+  const { workload, grants } = candidate;
   if (workload && sought.release && helmReleaseOf(workload) === sought.release) return true;
   const labels = Object.entries(workload ? podLabelsOf(workload) : {}).flat();
-  const images = programsOf(candidate).map(({ image }) => image);
-  const names = [...programNames(candidate), ...images, ...labels, account.namespace ?? '', ...grants.map(nameOf)];
+  const names = [...programNames(candidate), ...identityOf(candidate).shared, ...labels, ...grants.map(nameOf)];
   return sharesWord(sought, names);
 }
 
@@ -204,15 +196,10 @@ function sharesWord({ finalizer, resource, isCustom, names }: Sought, others: re
 /** One product may serve another's kind, so it is not enough to know what the candidate is. */
 function isAnotherProduct(sought: Sought, candidate: Candidate): boolean {
   const { graph, entry, resource } = sought;
-  const { workload, grants } = candidate;
   const projects = projectsOf(graph, candidate);
   if (projects.includes(entry?.project) || isMarked(sought, candidate)) return false;
   if (projects.length > 0 && (entry?.controller.workloads || entry?.controller.labels)) return true;
-  const onlyUsesTheKind = !resembles(sought, candidate) && !grants.some(({ role }) => letsReconcile(role, resource));
-  return (
-    onlyUsesTheKind &&
-    (projects.length > 0 || (workload !== undefined && cameWithOtherKinds(graph, workload, resource)))
-  );
+  return !resembles(sought, candidate) && onlyUsesKind(graph, candidate, resource);
 }
 
 /** A binding is often named for its subject. `cluster` in it is only its scope. */

@@ -1,5 +1,5 @@
 // Attribution: who serves a finalizer. Every candidate is scaled to zero, so that the finding names the one chosen.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { why } from '../../test/support/graph.ts';
 import {
   addedBy,
@@ -14,6 +14,7 @@ import {
   ofRelease,
   operator,
   ownedBy,
+  podOf,
   rights,
   stuck,
   TREES,
@@ -54,7 +55,7 @@ test.each([
       ...RIVAL,
     ],
     'keeper',
-    'certain',
+    'likely',
   ],
   [
     'a Lease that is named for the finalizer',
@@ -121,4 +122,125 @@ test('of two that fit equally well, the one whose log speaks of the object is th
   expect(await why(stuck(), [...operator('ops/keeper'), ...operator('ops/painter')], { logs })).toMatchObject([
     { cause: 'cleanup-failing', culprit: 'Deployment ops/painter' },
   ]);
+});
+
+/** A workload under an account that is another's, as an operator's siblings often are. */
+function guest(address, account, options = {}) {
+  const { command, ...rest } = options;
+  const deployment = workload('Deployment', address, { account, ...rest });
+  if (command) deployment.spec.template.spec.containers[0].command = [command];
+  return rest.replicas === 0 ? [deployment] : [deployment, podOf(deployment)];
+}
+const ACCOUNT = operator('ops/orchard-operator', { without: ['Deployment'] });
+const MANAGED = stuck({ metadata: addedBy('orchard') });
+const service = (address, selector) => object('Service', address, { spec: { selector } });
+const deadLease = (address, name) => lease(address, `${name}-5d8f7c9b6-x2x7k`, HOUR);
+
+test.each([
+  ['its account', guest('ops/orchard-pruner', 'orchard-operator')],
+  ['its account and image', guest('ops/pruner', 'orchard-operator', { image: 'acme/orchard' })],
+  ['its image, under an account with the same rights', operator('ops/orchard-server', { image: 'acme/orchard' })],
+  ['its account, and is its metrics server', guest('ops/orchard-metrics-apiserver', 'orchard-operator')],
+])('a running sibling that shares %s does not hide that it is down', async (_, sibling) => {
+  expect(await why(MANAGED, [...down('ops/orchard-operator', { image: 'acme/orchard' }), ...sibling])).toMatchObject([
+    { cause: 'controller-down', culprit: 'Deployment ops/orchard-operator' },
+  ]);
+});
+
+test.each([
+  ['the Lease that it held', [deadLease('ops/leader', 'orchard-operator')], 'Lease ops/leader'],
+  ['a Service that selected it', [service('ops/backend', { app: 'orchard-operator' })], 'Service ops/backend'],
+])('a sibling does not hide that it is gone, by %s', async (_, traces, culprit) => {
+  const sibling = guest('ops/pruner', 'orchard-operator', { image: 'acme/orchard' });
+  expect(await why(MANAGED, [...ACCOUNT, ...sibling, ...traces])).toMatchObject([
+    { cause: 'controller-gone', confidence: 'possible', culprit, repairs: [{ proven: false }] },
+  ]);
+});
+
+test('a sibling that runs a program of its own name is not known by the image', async () => {
+  const sibling = guest('ops/pruner', 'orchard-operator', { image: 'acme/orchard', command: '/bin/pruner' });
+  expect(await why(MANAGED, [...ACCOUNT, ...sibling])).toMatchObject([
+    { cause: 'controller-gone', confidence: 'possible', evidence: expect.stringContaining('ops/pruner') },
+  ]);
+});
+
+test.each([
+  ['a Lease from before it was renamed', [deadLease('ops/old', 'orchard')]],
+  ['a Lease from another namespace', [deadLease('old/leader', 'orchard-operator')]],
+  ['a Service for a part that is turned off', [service('ops/hook', { app: 'orchard', component: 'webhook' })]],
+])('a running controller is not gone for %s', async (_, traces) => {
+  expect(await why(MANAGED, [...operator('ops/prod-orchard'), ...traces])).toMatchObject([
+    { cause: 'unknown', culprit: 'Deployment ops/prod-orchard' },
+  ]);
+});
+
+test('a workload with no rights is not blamed for a word in its name and its Lease', async () => {
+  const stranger = [
+    ...operator('far/orchard-balancer', NO_RIGHTS),
+    lease('far/orchard-balancer', 'orchard-balancer-5d8f7c9b6-x2x7k'),
+  ];
+  const [editors] = rights('orchard-balancer', 'far/nobody', TREES, {
+    metadata: { labels: { 'rbac.authorization.k8s.io/aggregate-to-edit': 'true' } },
+  });
+  expect(await why(stuck(), [...down('ops/keeper'), ...stranger, editors])).toMatchObject([
+    { cause: 'controller-down', culprit: 'Deployment ops/keeper' },
+  ]);
+});
+
+test("another product's rights on the kind do not hide an uninstall", async () => {
+  const others = [...operator('keda/keda-operator'), deadLease('kube-system/leader', 'orchard')];
+  expect(await why(MANAGED, others)).toMatchObject([{ cause: 'controller-gone', repairs: [{ proven: true }] }]);
+});
+
+test("a Deployment does not run on its neighbour's Pods", async () => {
+  const [, , , deployment] = down('ops/orchard');
+  const agent = workload('DaemonSet', 'ops/agent');
+  const pod = ownedBy(podOf(deployment), agent, { controller: true });
+  expect(await why(stuck(), [...down('ops/orchard'), agent, pod])).toMatchObject([{ cause: 'controller-down' }]);
+});
+
+test('a tie blames nobody, and gives the state of each', async () => {
+  const [finding] = await why(stuck(), [...operator('ops/keeper'), ...RIVAL]);
+  expect(finding).toMatchObject({ cause: 'unknown', culprit: undefined });
+  expect(finding.evidence).toMatch(
+    /ops\/keeper is running.*\n.*ops\/painter may serve it instead: it is scaled to zero/,
+  );
+});
+
+test('a GitOps tool that applied the finalizer is not who removes it', async () => {
+  const others = [...down('ops/keeper'), ...operator('flux/kustomize-controller', { rule: EVERYTHING })];
+  expect(await why(stuck({ metadata: addedBy('kustomize-controller') }), others)).toMatchObject([
+    { cause: 'controller-down', culprit: 'Deployment ops/keeper' },
+  ]);
+});
+
+describe('a finalizer with a server for each driver', () => {
+  const rule = { apiGroups: ['snapshot.storage.k8s.io'], resources: ['volumesnapshotcontents'] };
+  const apiVersion = 'snapshot.storage.k8s.io/v1';
+  const content = deleted(
+    object('VolumeSnapshotContent', 'c', {
+      apiVersion,
+      spec: { driver: 'disk.csi.acme.io' },
+      metadata: addedBy('snapshot-controller', 'snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection'),
+    }),
+    ['snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection'],
+  );
+  const others = [
+    ...operator('kube-system/snapshot-controller', { rule }),
+    ...operator('csi/file-csi-controller', { rule, image: ['file', 'csi-snapshotter'] }),
+    object('CSIDriver', 'file.csi.acme.io', { apiVersion: 'storage.k8s.io/v1' }),
+  ];
+
+  test.each([
+    ['its name', 'disk-csi-controller', []],
+    ['its Lease', 'plugin', [deadLease('csi/external-snapshotter-leader-disk-csi-acme-io', 'plugin')]],
+  ])("is served by the object's driver, known by %s", async (_, name, leases) => {
+    expect(await why(content, [...others, ...down(`csi/${name}`, { rule }), ...leases])).toMatchObject([
+      { cause: 'controller-down', culprit: `Deployment csi/${name}` },
+    ]);
+  });
+
+  test('is not served by another driver, nor by the controller that added it', async () => {
+    expect(await why(content, others)).toMatchObject([{ cause: 'unknown', culprit: undefined }]);
+  });
 });

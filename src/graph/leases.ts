@@ -41,9 +41,19 @@ export function leaderships(graph: Graph): Leadership[] {
 }
 
 const POD_SUFFIX = /^(-[a-z0-9]{5,10}-[a-z0-9]{5}|-[a-z0-9]{5}|-\d+)?$/;
+/** Generated suffixes have no vowels. Some leaders add words of their own after the Pod's name. */
+const GENERATED = /^(.+?)(-[bcdfghj-np-tv-xz2-9]{6,10}-[bcdfghj-np-tv-xz2-9]{5}(-.*)?|-[bcdfghj-np-tv-xz2-9]{5}|-\d)$/;
+
+/** The name of the workload whose Pod the holder is, if it is named as Pods are. */
+export function workloadNameOf({ holder }: Leadership): string | undefined {
+  return GENERATED.exec(holder)?.[1];
+}
 
 /** Whether the holder is named as this workload's Pods are. The Pod itself may be long gone. */
-export function isHeldBy({ lease, holder }: Leadership, workload: { name: string; namespace?: string }): boolean {
+export function isHeldBy(leadership: Leadership, workload: { name: string; namespace?: string }): boolean {
+  const { lease, holder } = leadership;
   const isNearby = [workload.namespace, 'kube-system'].includes(lease.metadata.namespace);
-  return isNearby && holder.startsWith(workload.name) && POD_SUFFIX.test(holder.slice(workload.name.length));
+  if (!isNearby || !holder.startsWith(workload.name)) return false;
+  const name = workloadNameOf(leadership);
+  return name ? [name, holder].includes(workload.name) : POD_SUFFIX.test(holder.slice(workload.name.length));
 }

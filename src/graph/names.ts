@@ -9,7 +9,7 @@ const GENERIC = new Set(
 
 /** Field managers that belong to a library, a person's tool or the server. */
 const ANONYMOUS_MANAGER =
-  /^(manager|main|controller|controller-manager|operator|app|node|undici|unknown|go-http-client|openapi-generator|fabric8.*|okhttp|kopf|python.*|kubectl.*|helm|curl|unmoor.*|before-first-apply|ancient-changes)$/i;
+  /^(manager|main|controller|controller-manager|operator|app|node|undici|unknown|go-http-client|openapi-generator|fabric8.*|okhttp|kopf|python.*|kubectl.*|helm|curl|unmoor.*|v\d+|before-first-apply|ancient-changes)$/i;
 
 export function isTellingManager(manager: string | undefined): manager is string {
   return Boolean(manager) && !ANONYMOUS_MANAGER.test(manager ?? '');
@@ -65,7 +65,12 @@ export function shareWord(names: readonly string[], others: readonly string[]): 
   return telling(names).some((one) => words.some((other) => holds(one, other) || holds(other, one)));
 }
 
-const COMPANION = /-(webhooks?(-server)?|admission(-controller)?|cainjector|dashboard|ui|exporter)$/;
+export function isControllerName(name: string): boolean {
+  return /controller|operator|manager/.test(name);
+}
+
+const COMPANION =
+  /(?:^|-)(webhooks?(-server)?|admission(-controller|-webhooks?)?|cainjector|cert-controller|dashboard|ui|exporter|metrics(-\w+)?)$/;
 
 /** Whether a workload is named as something that ships beside a controller, and the finalizer is not named for that. */
 export function isCompanionName(name: string, phrases: readonly string[]): boolean {
@@ -93,4 +98,31 @@ export function isSameName(a: string, b: string): boolean {
       .map(singular)
       .join('');
   return core(a) !== '' && core(a) === core(b);
+}
+
+/** Whether the name ends with the other, as it does when a release's name is put before it. */
+export function endsWithName(name: string, other: string): boolean {
+  const words = wordsOf(name);
+  return words.some((_, start) => isSameName(words.slice(start).join('-'), other));
+}
+
+/** Whether the name has every word of the other. */
+export function hasWordsOf(name: string, other: string): boolean {
+  const words = wordsOf(name);
+  return wordsOf(other).every((word) => words.includes(word));
+}
+
+/** A quick test that lets through at least the names that resemble one of these. */
+export function mentions(texts: readonly string[]): (names: readonly string[]) => boolean {
+  const stems = texts.flatMap(wordsOf).flatMap((word) => (word.length > 2 && !isGeneric(word) ? singular(word) : []));
+  return (names) => {
+    const text = names.join(' ').replaceAll('-', '');
+    return stems.some((stem) => text.includes(stem));
+  };
+}
+
+/** A sidecar's Lease spells out the driver. A workload has its first telling part: `ebs` of `ebs.csi.aws.com`. */
+export function isNamedForDriver(name: string, driver: string): boolean {
+  const [first = driver] = phrasesOf(driver).filter((phrase) => phrase !== 'csi');
+  return spellsAny([driver, first], [name]);
 }

@@ -3,9 +3,13 @@ import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { builtin } from '../model/builtins.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type Resource, resourceName } from '../model/resource.ts';
-import type { Candidate } from './candidates.ts';
 import type { Graph } from './graph.ts';
-import { fitsEntry, helmReleaseOf } from './signals.ts';
+import type { Candidate } from './identity.ts';
+import { fitsEntry, fitToEntry, helmReleaseOf, programNames } from './identity.ts';
+import { isHeldBy, leaderships } from './leases.ts';
+import { isNamedForDriver } from './names.ts';
+import { letsReconcile } from './rbac.ts';
+import type { Weighed } from './signals.ts';
 
 const PRODUCT_LABELS = ['app.kubernetes.io/part-of', 'app.kubernetes.io/name'];
 
@@ -16,8 +20,39 @@ export function projectsOf(graph: Graph, candidate: Candidate): FinalizerEntry['
     .map(({ project }) => project);
 }
 
+/** Whether it is known as another product, and its rights are those of a user of the kind. */
+export function onlyUsesKind(graph: Graph, candidate: Candidate, resource: Resource): boolean {
+  const { workload, grants } = candidate;
+  if (grants.some(({ role }) => letsReconcile(role, resource))) return false;
+  return (
+    projectsOf(graph, candidate).length > 0 || (workload !== undefined && cameWithOtherKinds(graph, workload, resource))
+  );
+}
+
+/** Whether the catalogue knows it, by its own name, as the server of other finalizers and not of this one. */
+export function hasAnotherJob(graph: Graph, candidate: Weighed, entry: FinalizerEntry | undefined): boolean {
+  if (!entry) return false;
+  const { workloads, labels, description } = entry.controller;
+  const isDescribed = Boolean(workloads ?? labels);
+  if (isDescribed ? ['own', 'program'].includes(fitToEntry(candidate, entry) ?? '') : candidate.isNamed) return false;
+  // An entry that names no workload still sets its controller apart from the project's others.
+  return graph.catalogue.finalizers
+    .filter((other) => isDescribed || (other.project === entry.project && other.controller.description !== description))
+    .some((other) => fitToEntry(candidate, other) === 'own');
+}
+
+/** Every driver ships the same sidecars, with the same rights. */
+export function servesOtherDriver(graph: Graph, candidate: Candidate, driver: string): boolean {
+  const { workload } = candidate;
+  const held = leaderships(graph).filter((it) => workload && isHeldBy(it, workload.metadata));
+  const names = [...programNames(candidate), ...held.map(({ lease }) => lease.metadata.name)];
+  const isOf = (name: string): boolean => names.some((it) => isNamedForDriver(it, name));
+  const others = graph.list({ kind: 'CSIDriver', group: 'storage.k8s.io' }).objects;
+  return !isOf(driver) && others.some(({ metadata }) => isOf(metadata.name));
+}
+
 /** Whether the workload was installed with CRDs of its own, by its release or labels, and not with this kind's. */
-export function cameWithOtherKinds(graph: Graph, workload: KubeObject, resource: Resource): boolean {
+function cameWithOtherKinds(graph: Graph, workload: KubeObject, resource: Resource): boolean {
   const own = marksOf(workload);
   if (own.length === 0) return false;
   const names = graph

@@ -131,6 +131,11 @@ export function letsReconcile(role: KubeObject, resource: Resource): boolean {
   );
 }
 
+/** Whether the role lists the kind itself, and not only its whole group. */
+export function namesKind(role: KubeObject, { plural }: Resource): boolean {
+  return recordsAt(role, 'rules').some((rule) => stringsAt(rule, 'resources').includes(plural));
+}
+
 interface Rbac {
   clusterRoles: KubeObject[];
   roles: KubeObject[];

@@ -1,171 +1,197 @@
-import type { FinalizerEntry } from '../catalogue/catalogue.ts';
+// The model of attribution. Each clue counts once for a candidate, at the closest of its names that fits.
 import { matchesName } from '../catalogue/lookup.ts';
-import { recordsAt, stringAt, stringsAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { describeObject, describeRef, type Ref, refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
 import { type Resource, resourceName } from '../model/resource.ts';
 import { listed } from '../model/wording.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
-import type { Candidate } from './candidates.ts';
-import { isHeldBy, type Leadership } from './leases.ts';
-import { isSameName, likeness, phrasesOf } from './names.ts';
-import { hasLabels } from './selectors.ts';
-import { podLabelsOf, podSpecOf } from './workloads.ts';
+import { type Clues, leaseNameOf } from './clues.ts';
+import type { Candidate } from './identity.ts';
+import { fitToEntry, helmReleaseOf, type Identity, identityOf, type Level, levelOf, ownsAccount } from './identity.ts';
+import {
+  endsWithName,
+  isCompanionName,
+  isControllerName,
+  isNamedForDriver,
+  isSameName,
+  likeness,
+  phrasesOf,
+  spellsAny,
+} from './names.ts';
+import { type Grant, isForUsers, letsReconcile, namesKind } from './rbac.ts';
 
-/** What is known of a finalizer before any candidate is looked at. */
-export interface Clues {
-  resource: Resource;
-  phrases: string[];
-  entry?: FinalizerEntry;
-  /** The field manager that added it, if that name tells anything. */
-  manager?: string;
-  /** `namespace/name` of the Helm release that installed the kind's CRD. */
-  release?: string;
-  /** The Leases that the catalogue, the manager or the name ties to it. */
-  leases: Leadership[];
-  unboundRoles: KubeObject[];
-}
+export const WEIGHTS = {
+  /** It is the controller that the catalogue describes. */
+  catalogue: { own: 8, program: 5, shared: 2 },
+  /** It is named for the driver that the object names. */
+  driver: { own: 8, program: 8, shared: 2 },
+  /** It is named like the field manager that added the finalizer. */
+  manager: { own: 5, program: 3, shared: 1 },
+  /** It is named for a part of the finalizer's name. Each part counts, and one word of a part counts as `shared`. */
+  phrase: { own: 3, program: 2, shared: 1 },
+  mostForPhrases: 6,
+  /** What its role allows on a custom kind. Many programs edit Secrets or Pods, so there any right is `any`. */
+  rights: { status: 4, kind: 3, any: 1 },
+  /** It came with the release that the CRD came with. */
+  release: 2,
+  /** Its name says that it is a controller, or that it does another job beside one. */
+  job: { controller: 1, companion: -3 },
+} as const;
 
 /** One reason to think that a candidate serves the finalizer. */
 export interface Signal extends Evidence {
   weight: number;
 }
 
-export function signalsFor(candidate: Candidate, clues: Clues): Signal[] {
-  return [catalogued, entitled, managing, named, released, leading, unbound].flatMap(
-    (signal) => signal(candidate, clues) ?? [],
+export interface Weighed extends Candidate {
+  signals: Signal[];
+  score: number;
+  /** The part of the score that says who it is, as against what it may do and what it came with. */
+  likeness: number;
+  /** The catalogue, the driver or the field manager names it or its program. */
+  isNamed: boolean;
+  /** One of them gives the workload's own name. */
+  isItself: boolean;
+  /** It is named as a program that ships beside a controller, such as its webhook. */
+  isCompanion: boolean;
+  /** It has no rights, and a role of its name that would give them is bound to nobody. */
+  hasLostBinding: boolean;
+}
+
+export interface Surroundings {
+  resource: Resource;
+  /** `namespace/name` of the Helm release that installed the kind's CRD. */
+  release?: string;
+  /** The Leases that the candidate holds, or last held. */
+  leases: KubeObject[];
+  unboundRoles: KubeObject[];
+}
+
+export function weigh(candidate: Candidate, clues: Clues, surroundings: Surroundings): Weighed {
+  const identity = widened(candidate, surroundings.leases);
+  const { fits, signals: who } = whoItIs(candidate, identity, clues, surroundings);
+  const lost = lostBinding(candidate, surroundings);
+  const signals = [...who, ...entitled(candidate, surroundings), ...lost, ...released(candidate, surroundings)];
+
+  const [name = ''] = identity.own;
+  const isItself = fits.includes('own');
+  const isCompanion = !isItself && isCompanionName(name, clues.phrases);
+  const isController = who.length > 0 && isControllerName(name);
+  const job = isCompanion ? WEIGHTS.job.companion : Number(isController) * WEIGHTS.job.controller;
+  return {
+    ...candidate,
+    signals,
+    score: weightOf(signals) + job,
+    likeness: weightOf(who),
+    isNamed: isItself || fits.includes('program'),
+    isItself,
+    isCompanion,
+    hasLostBinding: lost.length > 0,
+  };
+}
+
+export function subjectOf({ workload, vacancy, account }: Candidate): Ref {
+  const object = workload ?? vacancy?.trace;
+  return object ? refOf(object) : account;
+}
+
+function whoItIs(
+  candidate: Candidate,
+  identity: Identity,
+  { entry, driver, manager, phrases }: Clues,
+  { leases }: Surroundings,
+): { fits: (Level | undefined)[]; signals: Signal[] } {
+  const isListed = leases.some(({ metadata }) =>
+    entry?.controller.leases?.some((it) => matchesName(it, metadata.name)),
   );
-}
-
-export function helmReleaseOf({ metadata: { annotations } }: KubeObject): string | undefined {
-  const name = annotations?.['meta.helm.sh/release-name'];
-  return name && `${annotations?.['meta.helm.sh/release-namespace']}/${name}`;
-}
-
-function subjectOf({ workload, account }: Candidate): Ref {
-  return workload ? refOf(workload) : account;
-}
-
-function signal(weight: number, source: Evidence['source'], candidate: Candidate, predicate: string): Signal {
-  const object = subjectOf(candidate);
-  return { weight, source, text: `${describeRef(object)} ${predicate}`, object };
-}
-
-/** Sidecars that many operators carry, and that say nothing of any. */
-const SIDECAR_IMAGE = /\/(kube-rbac-proxy|oauth2?-proxy|proxyv2)$/;
-
-/** Each container's image, without the registry's host and the tag, and its command. */
-export function programsOf({ workload }: Candidate): { image: string; command: string }[] {
-  return recordsAt(workload && podSpecOf(workload), 'containers')
-    .map((container) => ({
-      image: stringAt(container, 'image')?.replace(/^[^/]*[.:][^/]*(?=\/)|(:[^/]*)?(@.*)?$/g, '') ?? '',
-      command: stringsAt(container, 'command')[0] ?? '',
-    }))
-    .filter(({ image }) => !SIDECAR_IMAGE.test(image));
-}
-
-/** Each entry of the catalogue is tried on each workload of an apply. */
-const knownNames = new WeakMap<Candidate, string[]>();
-
-/** The names of the program: its workload or account, and its images and commands. */
-export function programNames(candidate: Candidate): string[] {
-  const known = knownNames.get(candidate);
-  if (known) return known;
-  const { workload, account } = candidate;
-  const paths = programsOf(candidate).flatMap(({ image, command }) => [image, command]);
-  const programs = paths.map((path) => path.slice(path.lastIndexOf('/') + 1));
-  const names = workload ? [workload.metadata.name, account.name, ...programs] : [account.name];
-  knownNames.set(candidate, names);
-  return names;
-}
-
-export function fitsEntry(candidate: Candidate, { controller: { workloads = [], labels } }: FinalizerEntry): boolean {
-  const { workload } = candidate;
-  const byName = workloads.some((pattern) => programNames(candidate).some((name) => matchesName(pattern, name)));
-  const byLabels = workload && labels && hasLabels({ ...workload.metadata.labels, ...podLabelsOf(workload) }, labels);
-  return byName || Boolean(byLabels);
-}
-
-function catalogued(candidate: Candidate, { entry }: Clues): Signal | undefined {
-  if (!entry || !fitsEntry(candidate, entry)) return undefined;
-  return signal(
-    4,
-    'catalogue',
-    candidate,
-    `fits the controller that ${entry.project ?? 'the catalogue'} is known to use`,
-  );
-}
-
-function entitled({ grants, account }: Candidate, { resource }: Clues): Signal | undefined {
-  const grant = grants.find(({ explicit }) => explicit);
-  if (!grant) return undefined;
-  const text = `${describeObject(grant.binding)} lets ${describeRef(account)} edit ${resourceName(resource)}`;
-  // Many programs edit Secrets or Pods. Few edit one custom kind.
-  return { weight: isBuiltInGroup(resource.group) ? 1 : 3, source: 'rbac', text, object: refOf(grant.binding) };
-}
-
-function managing(candidate: Candidate, { manager }: Clues): Signal | undefined {
-  if (!manager || !programNames(candidate).some((name) => isSameName(name, manager))) return undefined;
-  return signal(
-    4,
-    'managed-fields',
-    candidate,
-    `is named like "${manager}", the field manager that added the finalizer`,
-  );
-}
-
-function named(candidate: Candidate, { phrases }: Clues): Signal | undefined {
-  const { workload, account, grants } = candidate;
-  const labels = Object.entries(workload ? podLabelsOf(workload) : {}).filter(([key]) =>
-    /^(app|name|k8s-app)\b/.test(key),
-  );
-  // Rights given to `default` reach every Pod of the namespace, so their names mark none of its workloads.
-  const rights = (workload && account.name === 'default' ? [] : grants).flatMap(({ explicit, role, binding }) =>
-    explicit ? role.metadata.name : binding.metadata.name,
-  );
-  const own = [...programNames(candidate), ...labels.map(([, value]) => value), ...rights];
-  // A namespace or an image's repository is shared with the controller's neighbours.
-  const shared = [account.namespace ?? '', ...programsOf(candidate).map(({ image }) => image)];
-  const scores = phrases.map((phrase) => ({ phrase, score: likeness(phrase, own) || likeness(phrase, shared) / 2 }));
-  const found = scores.filter(({ score }) => score >= 1);
-  if (found.length === 0) return undefined;
-  const weight = Math.min(
-    4,
-    found.reduce((sum, { score }) => sum + score, 0),
-  );
-  return signal(
-    weight,
-    'name',
-    candidate,
-    `shares ${listed(found.map(({ phrase }) => `"${phrase}"`))} with the finalizer`,
-  );
-}
-
-function released(candidate: Candidate, { release }: Clues): Signal | undefined {
-  const objects = candidate.workload ? [candidate.workload] : candidate.grants.map(({ binding }) => binding);
-  if (!release || !objects.some((object) => helmReleaseOf(object) === release)) return undefined;
-  return signal(2, 'helm', candidate, `came with Helm release ${release}, as the CRD did`);
-}
-
-function leading(candidate: Candidate, { leases }: Clues): Signal | undefined {
-  const held = leases.find((leadership) => isHeldBy(leadership, subjectOf(candidate)));
-  return held && signal(2, 'lease', candidate, `${held.live ? 'holds' : 'last held'} ${describeObject(held.lease)}`);
-}
-
-function unbound(candidate: Candidate, { unboundRoles, resource }: Clues): Signal | undefined {
-  if (candidate.grants.length > 0) return undefined;
-  const names = programNames(candidate).filter((name) => phrasesOf(name).length > 0);
-  const role = unboundRoles.find(({ metadata }) =>
-    names.some((name) => isSameName(name, metadata.name) || likeness(name, [metadata.name]) === 2),
-  );
-  return (
-    role &&
-    signal(
-      3,
-      'rbac',
+  const fit = entry && fitToEntry(candidate, entry);
+  const byEntry = isListed && fit !== 'own' ? 'program' : fit;
+  const byDriver = driver ? levelOf(identity, (name) => isNamedForDriver(name, driver)) : undefined;
+  const byManager = manager ? fitToManager(identity, manager) : undefined;
+  const found = phrases
+    .map((phrase) => ({ phrase, weight: weightOfPhrase(identity, phrase) }))
+    .filter((it) => it.weight);
+  const words = listed(found.map(({ phrase }) => `"${phrase}"`));
+  const known = `fits the controller that ${entry?.project ?? 'the catalogue'} is known to use`;
+  const added = `is named like "${manager}", the field manager that added the finalizer`;
+  const signals = [
+    ...signal(candidate, at('catalogue', byEntry), 'catalogue', known),
+    ...signal(candidate, at('driver', byDriver), 'name', `is named for driver ${driver}`),
+    ...signal(candidate, at('manager', byManager), 'managed-fields', added),
+    ...signal(
       candidate,
-      `is named like ${describeObject(role)}, which may edit ${resourceName(resource)} and is bound to nobody`,
-    )
+      Math.min(WEIGHTS.mostForPhrases, weightOf(found)),
+      'name',
+      `shares ${words} with the finalizer`,
+    ),
+  ];
+  return { fits: [byEntry, byDriver, byManager], signals };
+}
+
+/** Its Leases and its roles are named for it too, and so are more names of it rather than more evidence. */
+function widened(candidate: Candidate, leases: readonly KubeObject[]): Identity {
+  const { own, program, shared } = identityOf(candidate);
+  // `cluster` in the name of a role or a binding is only its scope.
+  const roles = candidate.grants.map(({ explicit, role, binding }) =>
+    (explicit ? role : binding).metadata.name.replace(/cluster-?(role|admin)/, ''),
   );
+  const isTheirs = !candidate.workload || ownsAccount(candidate);
+  return {
+    own,
+    program: [...program, ...leases.map(({ metadata }) => leaseNameOf(metadata)), ...(isTheirs ? roles : [])],
+    shared: [...shared, ...leases.map(({ metadata }) => metadata.name)],
+  };
+}
+
+/** A release may put a word before a workload's name, and a program may put one around its own as a manager. */
+function fitToManager(identity: Identity, manager: string): Level | undefined {
+  const isOwn = (name: string): boolean =>
+    endsWithName(name, manager) || (phrasesOf(name).length > 0 && spellsAny([name], [manager]));
+  return identity.own.some(isOwn) ? 'own' : levelOf(identity, (name) => isSameName(name, manager));
+}
+
+function weightOfPhrase(identity: Identity, phrase: string): number {
+  const level = levelOf(identity, (name) => likeness(phrase, [name]) === 2);
+  return at('phrase', level ?? (likeness(phrase, [...identity.own, ...identity.program]) ? 'shared' : undefined));
+}
+
+function entitled({ account, grants }: Candidate, { resource }: Surroundings): Signal[] {
+  const weigh = ({ explicit, role }: Grant): number => {
+    if (!explicit || isBuiltInGroup(resource.group)) return WEIGHTS.rights.any;
+    return namesKind(role, resource) && letsReconcile(role, resource) ? WEIGHTS.rights.status : WEIGHTS.rights.kind;
+  };
+  const [best] = grants.toSorted((a, b) => weigh(b) - weigh(a));
+  if (!best) return [];
+  const text = `${describeObject(best.binding)} lets ${describeRef(account)} edit ${resourceName(resource)}`;
+  return [{ weight: weigh(best), source: 'rbac', text, object: refOf(best.binding) }];
+}
+
+/** Roles that are offered to users are never bound. */
+function lostBinding(candidate: Candidate, { unboundRoles, resource }: Surroundings): Signal[] {
+  const names = candidate.grants.length > 0 ? [] : [...identityOf(candidate).own, candidate.account.name];
+  const role = unboundRoles.find((it) => !isForUsers(it) && names.some((name) => isSameName(name, it.metadata.name)));
+  const text =
+    role && `is named like ${describeObject(role)}, which may edit ${resourceName(resource)} and is bound to nobody`;
+  return text ? signal(candidate, WEIGHTS.rights.kind, 'rbac', text) : [];
+}
+
+function released(candidate: Candidate, { release }: Surroundings): Signal[] {
+  const objects = candidate.workload ? [candidate.workload] : candidate.grants.map(({ binding }) => binding);
+  if (!release || !objects.map(helmReleaseOf).includes(release)) return [];
+  return signal(candidate, WEIGHTS.release, 'helm', `came with Helm release ${release}, as the CRD did`);
+}
+
+function signal(candidate: Candidate, weight: number, source: Evidence['source'], predicate: string): Signal[] {
+  const object = subjectOf(candidate);
+  const text = `${candidate.vacancy ? `the missing ${candidate.vacancy.name}` : describeRef(object)} ${predicate}`;
+  return weight > 0 ? [{ weight, source, text, object }] : [];
+}
+
+function at(clue: 'catalogue' | 'driver' | 'manager' | 'phrase', level: Level | undefined): number {
+  return level ? WEIGHTS[clue][level] : 0;
+}
+
+function weightOf(parts: readonly { weight: number }[]): number {
+  return parts.reduce((sum, { weight }) => sum + weight, 0);
 }

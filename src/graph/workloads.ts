@@ -1,7 +1,7 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { compareText } from '../model/collections.ts';
 import { conditionOf, isRecord, stringAt, valueAt } from '../model/fields.ts';
-import type { KubeObject } from '../model/object.ts';
+import { type KubeObject, ownersOf } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import { jointTrust } from './confidence.ts';
 import { refTo } from './contents.ts';
@@ -50,8 +50,16 @@ export function podsOf(graph: Graph, workload: KubeObject): Listing {
     whole: true,
     hint: { labelSelector },
   });
-  const pods = objects.filter((pod) => matchesSelector(pod.metadata.labels, selector));
+  const pods = objects.filter((pod) => matchesSelector(pod.metadata.labels, selector) && mayOwn(workload, pod));
   return { objects: pods.sort((a, b) => compareText(a.metadata.name, b.metadata.name)), trust };
+}
+
+/** Selectors overlap: a Deployment's may match the Pods of the DaemonSet beside it. */
+function mayOwn({ kind, metadata: { name } }: KubeObject, pod: KubeObject): boolean {
+  const owner = ownersOf(pod).find(({ controller }) => controller);
+  if (!owner) return true;
+  if (kind === 'Deployment') return owner.kind === 'ReplicaSet' && owner.name.replace(/-[^-]+$/, '') === name;
+  return owner.kind === kind && owner.name === name;
 }
 
 export function isReady(podOrNode: KubeObject): boolean {

@@ -1,7 +1,7 @@
 import type { Graph } from '../../graph/graph.ts';
+import { helmReleaseOf } from '../../graph/identity.ts';
 import { refIn } from '../../graph/manifests.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
-import { helmReleaseOf } from '../../graph/signals.ts';
 import type { SourceManifest } from '../../input/manifests.ts';
 import { InputError } from '../../model/errors.ts';
 import { checkNamespace } from '../../model/namespace.ts';

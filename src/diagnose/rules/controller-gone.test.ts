@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { why } from '../../../test/support/graph.ts';
 import {
+  addedBy,
   definitionOf,
   deleted,
   EVERYTHING,
@@ -45,7 +46,11 @@ test.each([
     [...operator('ops/orchard', { without: ['Pod'] }), deleted(namespace('ops'))],
     { confidence: 'certain', culprit: 'Deployment ops/orchard', repairs: PROVEN },
   ],
-  ['only its webhook is left', ONLY_WEBHOOK, { confidence: 'possible', culprit: undefined, repairs: UNPROVEN }],
+  [
+    'only its webhook is left',
+    ONLY_WEBHOOK,
+    { confidence: 'possible', culprit: 'ServiceAccount ops/orchard', repairs: UNPROVEN },
+  ],
   [
     'only a neighbour runs under its default account',
     [
@@ -137,4 +142,45 @@ test('is not gone while Deployments cannot be read', async () => {
   expect(await why(KEDA, [], { unreadable: ['Deployment'] })).toMatchObject([
     { cause: 'unknown', gaps: ['deployments.apps'] },
   ]);
+});
+
+const MANAGED = stuck({ metadata: addedBy('orchard-operator') });
+const RELEASED_CRD = [withMetadata(definitionOf(stuck()), ofRelease('orchard')), namespace('orchard')];
+const record = (status, name = 'orchard') =>
+  object('Secret', `orchard/sh.helm.release.v1.${name}.v1`, { metadata: { labels: { owner: 'helm', name, status } } });
+const POD = 'orchard-operator-5d8f7c9b6-x2x7k';
+
+test.each([
+  ['its Pod last held a Lease', MANAGED, [lease('orchard/1a2b.example.com', POD, HOUR)], PROVEN],
+  ["its CRD's release has no record", MANAGED, RELEASED_CRD, PROVEN],
+  ['its release stopped while uninstalling', MANAGED, [...RELEASED_CRD, record('uninstalling')], PROVEN],
+  ['a release of its name was uninstalled', MANAGED, [record('uninstalled', 'orchard-operator')], PROVEN],
+  [
+    "its CRD's release is deployed, and may never have had a workload",
+    MANAGED,
+    [...RELEASED_CRD, record('deployed')],
+    UNPROVEN,
+  ],
+  ['only its field manager is left', MANAGED, [], UNPROVEN],
+  ['only a Lease is left', stuck(), [lease('orchard/leader', POD, HOUR)], UNPROVEN],
+  [
+    'its Lease was held from outside the cluster',
+    MANAGED,
+    [lease('orchard/orchard-operator', 'laptop', HOUR)],
+    UNPROVEN,
+  ],
+  [
+    "the dead Lease is its vendor's other controller's",
+    MANAGED,
+    [lease('orchard/leader', 'saw-5d8f7c9b6-x2x7k', HOUR)],
+    UNPROVEN,
+  ],
+  [
+    'a CronJob has its rights',
+    MANAGED,
+    [...RELEASED_CRD, workload('CronJob', 'ops/x'), ...rights('x', 'ops/default', TREES)],
+    UNPROVEN,
+  ],
+])('after an uninstall in which %s', async (_, target, others, repairs) => {
+  expect(await why(target, others)).toMatchObject([{ ...GONE, repairs }]);
 });

@@ -1,17 +1,13 @@
 import { weakest } from '../../graph/confidence.ts';
-import { namespaceState } from '../../graph/contents.ts';
 import { searchForController } from '../../graph/controller-proof.ts';
-import { phrasesOf, spellsAny } from '../../graph/names.ts';
-import { accountsOf } from '../../graph/rbac.ts';
-import { helmReleaseOf } from '../../graph/signals.ts';
+import { type Leftover, leftoversOf, showUninstall } from '../../graph/leftovers.ts';
 import { workloadsOf } from '../../graph/workloads.ts';
 import { builtin } from '../../model/builtins.ts';
-import { describeObject, describeRef, type Ref, refOf } from '../../model/ref.ts';
+import { describeObject, describeRef, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
-import { ageOf } from '../case.ts';
 import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
-import { describeSilence, type Health } from '../health.ts';
+import { describeSilence } from '../health.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { confidenceDespite, describeSign } from '../signs-of-life.ts';
 import { isComplaint } from '../symptoms.ts';
@@ -21,8 +17,7 @@ interface Absence {
   problem: string;
   confidence: Confidence;
   /** What it left behind shows that it ran here, and can run no more. Only another could take its place. */
-  isDisabled?: boolean;
-  culprit?: Ref;
+  isDisabled: boolean;
   evidence: Evidence[];
 }
 
@@ -33,7 +28,7 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
   // Someone is leading, so what is absent is a controller that we cannot see.
   const absence = hasLeader ? undefined : absenceIn(context);
   if (!absence) return undefined;
-  const { problem, culprit, evidence } = absence;
+  const { problem, evidence } = absence;
   // A dump shows a part of the cluster, and nothing of who is connected to it.
   const isCluster = graph.snapshot.origin.source === 'cluster';
   const { signs, isComplete } = isCluster
@@ -47,7 +42,6 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
   const confidence = weakest(absence.confidence, proven ? 'certain' : 'likely', ...signs.map(confidenceDespite));
   const vetoes = signs.slice(0, MOST_SIGNS).map(describeSign);
   const isInDoubt = signs.some((sign) => confidenceDespite(sign) === 'possible');
-  const deadLeases = attribution.leases.filter(({ live }) => !live);
   // Some controllers are deployed for an object that they need, and go when it does.
   const unmetNeed = missingKind(context)?.evidence ?? [];
   const reinstall = `Install ${attribution.entry?.project ?? 'the controller'} again, outside any terminating namespace, and it will finish the cleanup.`;
@@ -61,90 +55,71 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
     summarise: (what) =>
       `The controller of finalizer ${finalizer} on ${what} ${isInDoubt ? 'may be' : 'is'} gone: ${problem}`,
     objects: [object],
-    culprit,
+    culprit: controllerRef(context),
     finalizer,
-    evidence: [
-      ...vetoes,
-      ...evidence,
-      ...unmetNeed,
-      ...controllerEvidence(context),
-      ...deadLeases.map(describeSilence),
-    ],
+    evidence: [...vetoes, ...evidence, ...unmetNeed, ...controllerEvidence(context)],
     advice: [{ summary: reinstall }, releaseAdvice(graph, object, finalizer, release, proven)],
   };
 }
 
-function absenceIn(context: FinalizerContext): Absence | undefined {
-  const { health } = context;
-  if (!health) return nothingFits(context);
-  return health.state === 'gone' ? leftATrace(context, health) : leftACompanion(context, health);
-}
-
-function leftATrace(
-  context: FinalizerContext,
-  { problem, confidence, isDisabled }: Health & { state: 'gone' },
-): Absence {
-  const { attribution } = context;
-  return {
-    problem,
-    confidence: weakest(confidence, attribution.confidence, attribution.trust ?? 'possible'),
-    isDisabled,
-    culprit: controllerRef(context),
-    evidence: [],
-  };
-}
-
-/** A name proves little, so the companion first gets its time to show that it is the controller after all. */
-function leftACompanion(
-  context: FinalizerContext,
-  { controller: { workload, isCompanion } }: Health,
-): Absence | undefined {
-  const hasSpoken = context.symptoms.some(({ evidence }) => evidence.source === 'log');
-  if (!workload || !isCompanion || hasSpoken || ageOf(context) < Math.max(1, context.stuckAfter)) return undefined;
-  return {
-    problem: `only ${describeObject(workload)} is left, which by its name does another job`,
-    confidence: 'possible',
-    evidence: [],
-  };
-}
-
-/** That alone is not enough: something must say that the controller ran in this cluster. */
-function nothingFits(context: FinalizerContext): Absence | undefined {
-  const { graph, attribution } = context;
-  const { entry, leases } = attribution;
-  const { builtIn, hosted, workloads } = entry?.controller ?? {};
-  if (builtIn || hosted || !graph.list(builtin.deployment, { whole: true }).trust) return undefined;
-  const leftovers = [emptyRelease(context), leftoverBinding(context)].filter((evidence) => evidence !== undefined);
-  const hints = [entry, leases[0], ...leftovers].filter(Boolean).length;
-  if (hints === 0) return undefined;
+function absenceIn({ graph, finalizer, health, attribution }: FinalizerContext): Absence | undefined {
+  if (health && health.state !== 'gone') return undefined;
+  const { builtIn, hosted, workloads } = attribution.entry?.controller ?? {};
+  if (!health && (builtIn || hosted || !graph.list(builtin.deployment, { whole: true }).trust)) return undefined;
+  // A binding that has outlived its account says enough, and spares the reads.
+  const leftovers = health?.isDisabled ? [] : leftoversOf(graph, finalizer, attribution);
+  const isDisabled = Boolean(health?.isDisabled) || showUninstall(leftovers);
+  const evidence = leftovers.flatMap(describeLeftover);
+  if (health) {
+    const confidence = weakest(health.confidence, attribution.confidence, attribution.trust ?? 'possible');
+    return { problem: health.problem, confidence, isDisabled, evidence };
+  }
+  // That nothing fits is not enough: something must say that there was a controller.
+  if (leftovers.length === 0) return undefined;
   const text = 'no Deployment, StatefulSet or DaemonSet fits its controller by name, image, labels or rights';
   return {
     problem: 'no workload in the cluster fits it',
-    confidence: weakest(hints > 1 || workloads ? 'likely' : 'possible', workloadsOf(graph).trust ?? 'possible'),
-    evidence: [{ source: 'workload', text }, ...leftovers],
+    confidence: weakest(
+      leftovers.length > 1 || workloads ? 'likely' : 'possible',
+      workloadsOf(graph).trust ?? 'possible',
+    ),
+    isDisabled,
+    evidence: [{ source: 'workload', text }, ...evidence],
   };
 }
 
-function emptyRelease({ graph, attribution: { release } }: FinalizerContext): Evidence | undefined {
-  if (!release || workloadsOf(graph).objects.some((workload) => helmReleaseOf(workload) === release)) return undefined;
-  const home = namespaceState(graph, release.split('/')[0] ?? '');
-  if (home !== 'absent' && home !== 'terminating') return undefined;
-  return { source: 'helm', text: `the CRD came with Helm release ${release}, whose namespace is ${home}` };
-}
-
-/** An operator's Roles go with its namespace. A ClusterRoleBinding stays, if only the one for its metrics. */
-function leftoverBinding({ graph, finalizer }: FinalizerContext): Evidence | undefined {
-  return graph.memo(leftoverBinding, finalizer, () => {
-    const phrases = phrasesOf(finalizer);
-    const isLeftover = (account: Ref): boolean => account.name === 'default' || graph.find(account).state === 'absent';
-    for (const binding of graph.list(builtin.clusterRoleBinding, { whole: true }).objects) {
-      const { name, labels } = binding.metadata;
-      if (labels?.['kubernetes.io/bootstrapping'] || !spellsAny(phrases, [name])) continue;
-      const account = accountsOf(binding).find(isLeftover);
-      if (!account) continue;
+/** The catalogue and the field manager are named with the controller's other evidence. */
+function describeLeftover(leftover: Leftover): Evidence | [] {
+  switch (leftover.type) {
+    case 'entry':
+    case 'manager':
+      return [];
+    case 'lease':
+      return describeSilence(leftover.leadership);
+    case 'vacancy': {
+      const { name, trace } = leftover;
+      const [source, fate] =
+        trace.kind === 'Lease' ? (['lease', 'ran out in the hands of'] as const) : (['workload', 'selects'] as const);
+      return {
+        source,
+        text: `${describeObject(trace)} ${fate} a Pod of ${name}, and no such workload exists`,
+        object: refOf(trace),
+      };
+    }
+    case 'release':
+      return {
+        source: 'helm',
+        text: `the CRD came with Helm release ${leftover.release}, of which nothing else is left`,
+      };
+    case 'record': {
+      const { record, status } = leftover;
+      const text = `Helm release ${record.metadata.namespace}/${record.metadata.labels?.name} is ${status}, and has no workload left`;
+      return { source: 'helm', text, object: refOf(record) };
+    }
+    case 'binding': {
+      const { binding, account } = leftover;
       const text = `${describeObject(binding)}, for ${describeRef(account)}, is named like the finalizer and is still there`;
       return { source: 'rbac', text, object: refOf(binding) };
     }
-    return undefined;
-  });
+  }
 }

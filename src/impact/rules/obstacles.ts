@@ -3,15 +3,15 @@
 import type { FinalizerEntry } from '../../catalogue/catalogue.ts';
 import { finalizerEntry } from '../../catalogue/lookup.ts';
 import { everything, isCondemned, namespaceState } from '../../graph/contents.ts';
-import { attribute } from '../../graph/controllers.ts';
+import { attribute, contendersIn } from '../../graph/controllers.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { fitsEntry } from '../../graph/identity.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { probe } from '../../graph/probe.ts';
 import { accountsOf, hasBinding, writersOf } from '../../graph/rbac.ts';
 import { nameKey } from '../../graph/references.ts';
-import { fitsEntry } from '../../graph/signals.ts';
 import { cleanupsOf, hasCleanup, isExtension, isWorkload } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { accountOf, workloadsOf } from '../../graph/workloads.ts';
@@ -39,7 +39,9 @@ export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequenc
   if (known.length === 0 && !mayServe()) return [];
   const serves = (object: KubeObject, finalizer: string): boolean =>
     isAmong(graph, known, object, finalizer) ||
-    attribute(graph, object, finalizer).controllers.some(({ workload }) => workload && isSameObject(workload, starter));
+    contendersIn(attribute(graph, object, finalizer)).some(
+      ({ workload }) => workload && isSameObject(workload, starter),
+    );
   return awaitingDeletion(graph)
     .filter((object) => cleanupsOf(graph, object).some((finalizer) => serves(object, finalizer)))
     .map((object) => ({ object, via: 'unblocked', starter }));

@@ -1,8 +1,8 @@
 // A Helm release as its records describe it. They hold the chart's values and Secrets, so nothing may quote them.
 import type { Graph } from '../../graph/graph.ts';
+import { helmReleaseOf } from '../../graph/identity.ts';
 import { refIn } from '../../graph/manifests.ts';
 import { nameKey } from '../../graph/references.ts';
-import { helmReleaseOf } from '../../graph/signals.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';

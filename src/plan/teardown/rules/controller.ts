@@ -1,10 +1,9 @@
 // An object with a finalizer goes while its controller still runs, with the rights and the files that it runs with.
 import { isDeepStrictEqual } from 'node:util';
-import { matchesName } from '../../../catalogue/lookup.ts';
-import { type Attribution, attribute, type FinalizerController } from '../../../graph/controllers.ts';
+import { attribute, contendersIn, type FinalizerController } from '../../../graph/controllers.ts';
 import type { Graph } from '../../../graph/graph.ts';
+import { programNames } from '../../../graph/identity.ts';
 import { referencesOf } from '../../../graph/references.ts';
-import { programNames } from '../../../graph/signals.ts';
 import { cleanupsOf } from '../../../graph/traits.ts';
 import { getOrCreate, uniqueBy } from '../../../model/collections.ts';
 import { numberAt } from '../../../model/fields.ts';
@@ -21,13 +20,13 @@ export function onControllers({ graph, scope, finalized }: DependencyContext): D
     cleanupsOf(graph, user).flatMap((finalizer) => {
       const attribution = attribute(graph, user, finalizer);
       // The trace of a removed controller has nothing left to lose.
-      const present = attribution.controllers.filter(
+      const present = contendersIn(attribution).filter(
         ({ workload, account }) => workload || graph.find(account).state !== 'absent',
       );
       const remaining = present.filter((controller) => partsOf(controller).length === 0);
       const atStake = scope.members.has(user.metadata.uid)
         ? present
-        : mayBeTheOne(present, attribution).filter((one) => !remaining.some((other) => standsInFor(other, one)));
+        : mayBeTheOne(present).filter((one) => !remaining.some((other) => standsInFor(other, one)));
       const evidence = (atStake[0]?.signals ?? []).map(({ weight: _, ...signal }) => signal);
       const { confidence } = attribution;
       return dependencyOn(scope, atStake.flatMap(partsOf), {
@@ -41,15 +40,14 @@ export function onControllers({ graph, scope, finalized }: DependencyContext): D
   );
 }
 
-/** A controller's siblings share its account or its image, and so tie with it. Only a plain fact rules one out. */
-function mayBeTheOne(tied: readonly FinalizerController[], { entry }: Attribution): readonly FinalizerController[] {
+/** Of those that fit about as well, only a plain fact rules one out. */
+function mayBeTheOne(contenders: readonly FinalizerController[]): readonly FinalizerController[] {
   const facts = [
     ({ grants }: FinalizerController): boolean => grants.length > 0,
     ({ workload }: FinalizerController): boolean => workload !== undefined,
-    ({ workload }: FinalizerController): boolean =>
-      (entry?.controller.workloads ?? []).some((pattern) => matchesName(pattern, workload?.metadata.name ?? '')),
+    ({ isItself }: FinalizerController): boolean => isItself,
   ];
-  return facts.reduce((left, holds) => (left.some(holds) ? left.filter(holds) : left), tied);
+  return facts.reduce((left, holds) => (left.some(holds) ? left.filter(holds) : left), contenders);
 }
 
 /** It is the same controller, or a second install of it that is able to take over. */
