@@ -14,7 +14,7 @@ import { keepAdvice } from './keep.ts';
 /** The diagnosis with the impact of each piece of advice. Advice that would start a prune says so, and comes last. */
 export function withImpact(graph: Graph, diagnosis: Diagnosis): Diagnosis {
   const assessed = diagnosis.advice.map((advice) => {
-    const triggers = triggersOf(graph, diagnosis, advice);
+    const triggers = triggersOf(graph, advice.part ?? diagnosis, advice);
     if (triggers.length === 0) return { advice, prunes: false };
     const cascade = follow(graph, triggers);
     const prunes = [...cascade.removals.values()].some((removal) => {

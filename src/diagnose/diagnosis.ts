@@ -7,7 +7,10 @@ import type { Repair } from '../model/repair.ts';
 import type { Confidence, Evidence, Remedy } from '../model/report.ts';
 
 /** A remedy as a rule gives it. `argv` is for a command other than the repair's own. */
-export type Advice = Omit<Remedy, 'command'>;
+export interface Advice extends Omit<Remedy, 'command'> {
+  /** In a diagnosis that joins several, the one that this is for. */
+  part?: Diagnosis;
+}
 
 /** Why one object, or a set that was judged together, is in trouble. */
 export interface Verdict {
@@ -35,6 +38,8 @@ export interface Diagnosis extends Verdict {
   chain: KubeObject[];
   /** The outermost of those for which `fix --finalizer` would release this finalizer, and none further out. */
   releaseFrom?: KubeObject;
+  /** In a diagnosis that joins those of several finalizers. */
+  finalizers?: string[];
 }
 
 /** A blocker that is another object's deletion. */

@@ -16,6 +16,7 @@ import {
 import { foregroundDeletion, orphaning } from './rules/foreground.ts';
 import { hold } from './rules/hold.ts';
 import { saysItWaits } from './rules/in-use.ts';
+import { jobNoLongerTracked } from './rules/job-tracking.ts';
 import { silentController, visiblyWorking } from './rules/silent-controller.ts';
 import { boundClaimOf, claimProtection, volumeProtection } from './rules/storage.ts';
 import { withWaits } from './rules/waiting.ts';
@@ -36,6 +37,7 @@ const PRESENCE: Rule[] = [controllerGone, controllerForbidden, controllerDown];
 
 /** Then why has it not finished? The first rule with an answer wins, so what was said comes before what is inferred. */
 const PROGRESS: Rule[] = [
+  jobNoLongerTracked,
   dependencyReportedMissing,
   saysItWaits,
   cleanupFailing,

@@ -9,6 +9,7 @@ import { formatCount, listed } from '../model/wording.ts';
 import { kindArg, namespaceArgs, targetArgs } from './advice.ts';
 import { deletionRequestedAt } from './case.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
+import { joinSameCause } from './same-cause.ts';
 
 /** Beyond this many findings that differ only in their culprit, the reader is better served by one. */
 const MOST_ALIKE = 10;
@@ -18,7 +19,9 @@ export function toFindings(graph: Graph, diagnoses: readonly Diagnosis[]): Findi
   return foldAlike(diagnoses).map((diagnosis) => toFinding(graph, diagnosis));
 }
 
-export function foldAlike(diagnoses: readonly Diagnosis[]): Diagnosis[] {
+/** One diagnosis for each problem that a report shows. */
+export function foldAlike(given: readonly Diagnosis[]): Diagnosis[] {
+  const diagnoses = joinSameCause(given);
   const keyOf = ({ cause, finalizer, culprit, objects }: Diagnosis): string =>
     `${cause} ${finalizer} ${culprit?.kind} ${groupKindOf(objects[0])}`;
   const alike = groupBy(diagnoses, keyOf);
@@ -45,7 +48,7 @@ function fold(first: Diagnosis, group: readonly Diagnosis[]): Diagnosis {
 }
 
 function toFinding(graph: Graph, diagnosis: Diagnosis): Finding {
-  const { cause, confidence, objects, culprit, finalizer, chain, evidence } = diagnosis;
+  const { cause, confidence, objects, culprit, finalizer, finalizers, chain, evidence } = diagnosis;
   const since = deletionRequestedAt(objects[0]);
   return {
     cause,
@@ -56,10 +59,11 @@ function toFinding(graph: Graph, diagnosis: Diagnosis): Finding {
     objects: objects.map(refOf),
     ...(culprit && { culprit }),
     ...(finalizer && { finalizer }),
+    ...(finalizers && { finalizers }),
     ...(chain.length > 0 && { chain: chain.map(refOf) }),
     ...(since > 0 && { since: new Date(since).toISOString() }),
     evidence,
-    remedies: diagnosis.advice.map((advice) => toRemedy(graph, diagnosis, advice)),
+    remedies: diagnosis.advice.map((advice) => toRemedy(graph, advice.part ?? diagnosis, advice)),
   };
 }
 

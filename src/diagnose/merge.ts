@@ -54,7 +54,7 @@ function keyOf(diagnosis: Diagnosis): string {
 }
 
 /** One error, quoted for many objects, differs only in their names and in IDs. */
-function detailOf({ cause, detail = '', objects: [first] }: Diagnosis): string {
+export function detailOf({ cause, detail = '', objects: [first] }: Diagnosis): string {
   return cause === 'cleanup-failing'
     ? detail.replaceAll(first.metadata.name, '').replace(/[\w-]*\d[\w-]*/g, '')
     : detail;

@@ -81,6 +81,8 @@ export interface Finding {
   /** What to look at: the missing object, webhook configuration, Pod, workload or producer. */
   culprit?: Ref;
   finalizer?: string;
+  /** Where one cause holds several finalizers: all of them, starting with `finalizer`. */
+  finalizers?: string[];
   /** The objects that wait for `object`, outermost first. Absent when nothing does. */
   chain?: Ref[];
   /** When the deletion of `object` was asked for. */

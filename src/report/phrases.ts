@@ -44,7 +44,7 @@ export function factsOf(finding: Finding, report: Report): [label: string, value
   const facts: [string, string | undefined][] = [
     ['Context', finding.context],
     ['Object', describeGroup(finding) + (age ? ` (${age})` : '')],
-    ['Finalizer', finding.finalizer],
+    ['Finalizer', finding.finalizers?.join(', ') ?? finding.finalizer],
     ['Look at', finding.culprit && describeRef(finding.culprit)],
   ];
   return facts.filter((fact): fact is [string, string] => fact[1] !== undefined);

@@ -35,6 +35,7 @@ export const BY_KIND: Record<string, string[]> = {
   PersistentVolume: ['spec.{claimRef,capacity}.*', 'spec.{accessModes,csi.driver}'],
   PersistentVolumeClaim: ['{spec.resources,status.capacity}.*', 'spec.accessModes'],
   'StatefulSet.apps': ['spec.persistentVolumeClaimRetentionPolicy.*', 'spec.serviceName'],
+  'Job.batch': ['spec.managedBy'],
   'CronJob.batch': ['spec.schedule', 'status.{lastScheduleTime,lastSuccessfulTime}'],
   'Lease.coordination.k8s.io': ['spec.{holderIdentity,acquireTime,renewTime}'],
   'EndpointSlice.discovery.k8s.io': ['endpoints.addresses'],

@@ -2,6 +2,7 @@
 import { bundledCatalogue } from '../../src/catalogue/bundled.ts';
 import { explain, scan } from '../../src/diagnose/diagnose.ts';
 import { toFindings } from '../../src/diagnose/findings.ts';
+import { joinSameCause } from '../../src/diagnose/same-cause.ts';
 import { Graph } from '../../src/graph/graph.ts';
 import { parseLog } from '../../src/input/logs.ts';
 import { groupBy, uniqueBy } from '../../src/model/collections.ts';
@@ -110,7 +111,7 @@ export async function scanned(objects, options = {}) {
 
 /** Findings as tables state them: objects by their descriptions, and each one's typed repairs beside its commands. */
 function findingsIn({ result, graph, gaps }) {
-  return result.map((diagnosis) => {
+  return joinSameCause(result).map((diagnosis) => {
     const [{ object, culprit, finalizer, chain = [], evidence, remedies, ...rest }] = toFindings(graph, [diagnosis]);
     return {
       ...rest,
