@@ -38,6 +38,8 @@ const WORDINGS = [
   ['namespace-terminating', /unable to create new content in namespace .* because it is being terminated/],
   ['definition-terminating', /not allowed while custom resource definition is terminating/],
   ['rights', /is forbidden: User ".*" cannot |attempting to grant RBAC permissions not currently held/],
+  // A CRD would lose a version in which objects may be stored.
+  ['stored-version', /status\.storedVersions\[\d+\]: Invalid value/],
   // A quota, port or address is used up, perhaps by the very object in question.
   ['capacity', /exceeded quota|status unknown for quota|is already allocated/],
 ] as const;

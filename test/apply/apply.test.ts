@@ -457,6 +457,40 @@ describe.concurrent('the preflight', () => {
     expect(await apply([gizmo({ a: 1, b: 2 }), definition({ a: number, b: number })])).toMatchObject({ code: 0 });
     expect((await plane.get(gizmo())).spec).toEqual({ a: 1, b: 2 });
   });
+
+  it.each(['Namespaced', 'Cluster'])('says how to migrate before a %s CRD drops a stored version', async (scope) => {
+    const { apply, meta } = await cluster.sandbox();
+    const base = crd(`${scope.toLowerCase()}.stored.test`, 'Relic', { scope });
+    const storedAsLast = (...names) => {
+      const versions = names.map((name) => ({ ...base.spec.versions[0], name, storage: name === names.at(-1) }));
+      return { ...base, spec: { ...base.spec, versions } };
+    };
+    const metadata = scope === 'Cluster' ? { name: 'old' } : meta('old');
+    const relic = { apiVersion: `${base.spec.group}/v1beta1`, kind: 'Relic', metadata, spec: { kept: true } };
+    await apply([storedAsLast('v1beta1'), relic]);
+    const remediesFor = async (...flags) => {
+      const result = await apply([storedAsLast('v1')], ...flags);
+      expect(result).toMatchObject({ code: 1, findings: [{ cause: 'manifest-rejected', confidence: 'certain' }] });
+      expect(result.stdout).not.toMatch(/new name|Replace it/);
+      return result.findings[0].remedies;
+    };
+    const [first] = await remediesFor('--replace-immutable', '--drop-stale-fields');
+    expect(first.summary).toMatch(/^First apply a CRD that still has v1beta1, with v1 as its storage version/);
+
+    expect(await apply([storedAsLast('v1beta1', 'v1')])).toMatchObject({ code: 0 });
+    const [migrate, prune] = await remediesFor();
+    expect(migrate.summary).toMatch(/^Migrate the stored objects/);
+    expect(prune.summary).toContain('prune status.storedVersions');
+    for (const { argv } of [migrate, prune]) {
+      const result = await plane.kubectl(argv.slice(1));
+      expect(result, result.stderr).toMatchObject({ code: 0 });
+    }
+    expect(await apply([storedAsLast('v1')])).toMatchObject({ code: 0 });
+    expect(await plane.get({ ...relic, apiVersion: `${base.spec.group}/v1` })).toMatchObject({
+      metadata: { annotations: { 'migrated-to': 'v1' } },
+      spec: { kept: true },
+    });
+  });
 });
 
 describe.concurrent('--drop-stale-fields', () => {

@@ -15,6 +15,7 @@ import { maskData } from '../../secrets/text.ts';
 import { hideSecretValues } from '../../secrets/values.ts';
 import type { ApplySettings, Refused } from './decision.ts';
 import type { Applier } from './fields/takeover.ts';
+import { storedVersionRemedies } from './stored-versions.ts';
 import { type ApplyTarget, describePosition } from './targets.ts';
 
 const LONGEST_QUOTE = 800;
@@ -66,7 +67,7 @@ export function refuse(
   return refusal(subject, { ...groundsOf(subject, rejection), evidence }, rejection);
 }
 
-function groundsOf({ manifest, position, resource, settings }: Applicant, rejection: Rejection): Grounds {
+function groundsOf({ manifest, live, position, resource, settings }: Applicant, rejection: Rejection): Grounds {
   const name = describeObject(manifest);
   const rejected = (why: string, remedy: string): Grounds => ({
     cause: 'manifest-rejected',
@@ -94,6 +95,12 @@ function groundsOf({ manifest, position, resource, settings }: Applicant, reject
       return rejected('needs a quota, port or address that is not available', 'Free or raise what the server names');
     case 'not-found':
       return rejected('needs something that is neither in the cluster nor in this set', 'Create that first');
+    case 'stored-version':
+      return {
+        cause: 'manifest-rejected',
+        summary: `${name} drops a version that is still in status.storedVersions, so objects may be stored in it`,
+        remedies: storedVersionRemedies(manifest, live ?? manifest, settings.argv),
+      };
     case 'no-dry-run':
     case 'unreachable-webhook':
       return {
