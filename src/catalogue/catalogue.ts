@@ -106,6 +106,8 @@ export interface ChildEntry {
 export interface HistoryEntry {
   kind: string;
   labels?: Record<string, string>;
+  /** Only a user can say that there are never too many of them. */
+  fromUser?: boolean;
 }
 
 /** A tool that puts deleted or edited objects back from a source of its own. */

@@ -1,7 +1,9 @@
 import { contentOf, type IsIgnored, isPerTry } from '../graph/copy-proof.ts';
 import type { Graph } from '../graph/graph.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
-import { conditionsOf, stringAt, valueAt } from '../model/fields.ts';
+import { DAY } from '../model/duration.ts';
+import { conditionsOf, isRecord, numberAt, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { shapeOf } from '../secrets/fingerprint.ts';
 import { type Family, withoutOwnName } from './families.ts';
@@ -18,7 +20,7 @@ const NAMING = /(^n|N)ames?$|^(image|version|tag)$/;
  * and deletes nothing. Secrets, whose values are never read, go by their metadata.
  */
 export function compareCopies(graph: Graph, family: Family): Likeness {
-  const samples = samplesOf(graph, family);
+  const samples = samplesOf(graph, family.members);
   const agreeOn = (content: (sample: KubeObject) => string): boolean =>
     [...groupBy(samples, content).values()].some(({ length }) => length > SAMPLES / 2);
   const agreeWithout = (isIgnored: IsIgnored): boolean =>
@@ -30,11 +32,27 @@ export function compareCopies(graph: Graph, family: Family): Likeness {
 
 /** Jobs, backups and pipeline runs that have finished are a record of work that was done. */
 export function isHistory(graph: Graph, family: Family): boolean {
-  const samples = samplesOf(graph, family);
-  return samples.length > 0 && samples.filter(hasFinished).length >= samples.length / 2;
+  return holdsOfMost(graph, family.members, hasFinished);
 }
 
-function samplesOf(graph: Graph, { members }: Family): KubeObject[] {
+/** Running Pods, ready workloads and renewed Leases are in use, and what has a time to live goes by itself. */
+export function isLookedAfter(graph: Graph, members: Family['members']): boolean {
+  return holdsOfMost(graph, members, (object) => {
+    if (isKind(object, builtin.pod)) return stringAt(object, 'status.phase') === 'Running';
+    if (numberAt(object, 'status.readyReplicas')) return true;
+    if (isKind(object, builtin.lease)) return graph.now - Date.parse(stringAt(object, 'spec.renewTime') ?? '') < DAY;
+    return (
+      isRecord(object.spec) && Object.keys(object.spec).some((key) => key.startsWith('ttl')) && hasFinished(object)
+    );
+  });
+}
+
+function holdsOfMost(graph: Graph, members: Family['members'], test: (sample: KubeObject) => boolean): boolean {
+  const samples = samplesOf(graph, members);
+  return samples.length > 0 && samples.filter(test).length >= samples.length / 2;
+}
+
+function samplesOf(graph: Graph, members: Family['members']): KubeObject[] {
   const step = (members.length - 1) / (SAMPLES - 1);
   return Array.from({ length: SAMPLES }, (_, index) => members[Math.floor(index * step)] ?? members[0]).flatMap(
     (member) => graph.whole(member) ?? [],

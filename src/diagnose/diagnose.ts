@@ -11,7 +11,7 @@ import { merge } from './merge.ts';
 import { apisUnavailable } from './rules/api-unavailable.ts';
 import { conversionsFailing } from './rules/conversion-failing.ts';
 import { ownershipFaults } from './rules/ownership.ts';
-import { runaways } from './rules/runaway.ts';
+import { runawaysAndPileUps } from './rules/pile-up.ts';
 import { stranded } from './rules/stranded.ts';
 
 export interface ScanOptions {
@@ -49,7 +49,7 @@ export function scan(graph: Graph, options: ScanOptions = {}): Diagnosis[] {
       ...outages.filter(({ culprit }) => !culprit || !blamed.has(nameKey(culprit))),
       ...stranded(graph, objects),
       ...ownershipFaults(graph, dependents),
-      ...runaways(graph, objects),
+      ...runawaysAndPileUps(graph, objects),
     ]),
   ]);
 }
@@ -106,7 +106,7 @@ function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagn
   const peers = resource ? graph.list(resource).objects : [];
   return unchained([
     ...(isKind(target, builtin.apiService) ? apisUnavailable(graph) : []),
-    ...(defined ? conversionsFailing(graph, [defined]) : runaways(graph, peers)),
+    ...(defined ? conversionsFailing(graph, [defined]) : runawaysAndPileUps(graph, peers)),
     ...ownershipFaults(graph, [target]),
   ]).filter(concerns);
 }

@@ -1,3 +1,4 @@
+import type { HistoryEntry } from '../catalogue/catalogue.ts';
 import type { Graph } from '../graph/graph.ts';
 import { hasLabels } from '../graph/selectors.ts';
 import { compareText, groupBy } from '../model/collections.ts';
@@ -21,9 +22,14 @@ const NEVER_COPIES = new Set(['Namespace', 'Node']);
 /** The server labels each Job with its own UID. */
 const OWN_UID = /(^|\/)controller-uid$/;
 
-export function familiesAmong(graph: Graph, objects: readonly KubeObject[], fewest: number): Family[] {
+/** `isEnough` is asked of ever smaller groups, so it must hold of a group when it holds of a part. */
+export function familiesAmong(
+  graph: Graph,
+  objects: readonly KubeObject[],
+  isEnough: (group: readonly KubeObject[]) => boolean,
+): Family[] {
   const split = (groups: (readonly KubeObject[])[], keyOf: (object: KubeObject) => unknown): Family['members'][] =>
-    groups.flatMap((group) => [...groupBy(group, keyOf).values()].filter(({ length }) => length >= fewest));
+    groups.flatMap((group) => [...groupBy(group, keyOf).values()].filter(isEnough));
   // The cheap keys come first, and most objects drop out there.
   const byKind = split(
     split([objects], ({ metadata }) => metadata.namespace),
@@ -34,25 +40,29 @@ export function familiesAmong(graph: Graph, objects: readonly KubeObject[], fewe
     byOwner.map((group) => group.filter((object) => mayBeCopy(graph, object))),
     likenessOf,
   ).flatMap((members) => {
-    members.sort(
-      (a, b) =>
-        compareText(a.metadata.creationTimestamp ?? '', b.metadata.creationTimestamp ?? '') ||
-        compareText(a.metadata.name, b.metadata.name),
-    );
-    const suffixes = members.map(suffixOf);
-    const numbered = isSequence(suffixes);
-    return numbered || members[0].metadata.generateName || looksRandom(suffixes)
+    members.sort(oldestFirst);
+    const numbered = isSequence(members.map(suffixOf));
+    return numbered || members[0].metadata.generateName || hasRandomNames(members)
       ? [{ stem: stemOf(members[0]), members, numbered }]
       : [];
   });
 }
 
-function mayBeCopy(graph: Graph, object: KubeObject): boolean {
+export function oldestFirst({ metadata: a }: KubeObject, { metadata: b }: KubeObject): number {
+  return compareText(a.creationTimestamp ?? '', b.creationTimestamp ?? '') || compareText(a.name, b.name);
+}
+
+export function historyEntriesOf(graph: Graph, object: KubeObject): HistoryEntry[] {
   const kind = groupKindOf(object);
-  const isKept = graph.catalogue.history.some(
-    (entry) => entry.kind === kind && hasLabels(object.metadata.labels, entry.labels),
+  const entries = graph.memo(historyEntriesOf, kind, () =>
+    graph.catalogue.history.filter((entry) => entry.kind === kind),
   );
-  return !isKept && !NEVER_COPIES.has(kind) && !isTerminating(object) && suffixOf(object) !== '';
+  return entries.filter(({ labels }) => hasLabels(object.metadata.labels, labels));
+}
+
+function mayBeCopy(graph: Graph, object: KubeObject): boolean {
+  const isKept = historyEntriesOf(graph, object).length > 0;
+  return !isKept && !NEVER_COPIES.has(groupKindOf(object)) && !isTerminating(object) && suffixOf(object) !== '';
 }
 
 function likenessOf(object: KubeObject): string {
@@ -84,7 +94,9 @@ function isSequence(suffixes: readonly string[]): boolean {
 }
 
 /** Words differ in length and have vowels. Random strings and hashes have one length, and digits or no vowels. */
-function looksRandom(suffixes: readonly string[]): boolean {
+export function hasRandomNames(objects: readonly KubeObject[]): boolean {
+  const suffixes = objects.map(suffixOf);
+  if (isSequence(suffixes)) return false;
   const share = (test: (suffix: string) => boolean): number => suffixes.filter(test).length / suffixes.length;
   const typical = suffixes.map(({ length }) => length).sort((a, b) => a - b)[suffixes.length >> 1] ?? 0;
   const isEven = share(({ length }) => length === typical) >= 0.95;

@@ -7,6 +7,7 @@ import { ownerState } from './owners.ts';
 
 const DEEPEST_LINEAGE = 5;
 const MOST_NAMESAKES = 10;
+const LONG_LIST = 13;
 const QUANTITY =
   /\b(length|replicas|completions|parallelism|count|size|limit|instances|desired|shards|partitions|number|copies|keep|retain|retention)\b/;
 /** `diskSize` and `portNumber` count no objects. */
@@ -51,7 +52,10 @@ export function asksFor(producer: KubeObject, objects: readonly KubeObject[]): b
   const enough = objects.length / 2;
   const desired = numbersIn(producer.status).filter(({ key }) => /desired/i.test(key));
   const isQuantity = (key: string): boolean => QUANTITY.test(spaced(key)) && !OTHER_MEASURE.test(spaced(key));
-  if ([...numbersIn(producer.spec), ...desired].some(({ key, value }) => value >= enough && isQuantity(key)))
+  // Any spec has some list or map with a handful of entries, so a short one must fit exactly.
+  const isEnough = ({ key, value }: Figure): boolean =>
+    key === 'length' && value < LONG_LIST ? value === objects.length : value >= enough;
+  if ([...numbersIn(producer.spec), ...desired].some((figure) => isEnough(figure) && isQuantity(figure.key)))
     return true;
   const words = new Set(JSON.stringify([producer.spec, producer.status]).split(/[^\w.:-]+/));
   return objects.filter(({ metadata }) => isAmong(words, metadata.name)).length >= enough;

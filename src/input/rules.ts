@@ -14,7 +14,7 @@ export async function loadCatalogue(ruleFiles: string[], stdin?: Readable): Prom
       finalizers: [...rules.finalizers.map((entry) => ({ ...entry, fromUser: true })), ...catalogue.finalizers],
       references: [...rules.references, ...catalogue.references],
       children: [...rules.children, ...catalogue.children],
-      history: [...rules.history, ...catalogue.history],
+      history: [...rules.history.map((entry) => ({ ...entry, fromUser: true })), ...catalogue.history],
       gitOps: [...rules.gitOps, ...catalogue.gitOps],
     };
   }

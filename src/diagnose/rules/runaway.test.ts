@@ -1,7 +1,16 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { ask, scanned, why } from '../../../test/support/graph.ts';
-import { ago, condition, object, ownedBy, pod, withConditions, workload } from '../../../test/support/world.ts';
+import {
+  ago,
+  condition,
+  object,
+  ownedBy,
+  pod,
+  withConditions,
+  withMetadata,
+  workload,
+} from '../../../test/support/world.ts';
 import { scan } from '../diagnose.ts';
 
 const hash = (index) => createHash('sha256').update(`${index}`).digest('hex');
@@ -143,5 +152,57 @@ describe('a failing producer above the owner', () => {
   test('is not guessed at when the owner cannot be read', async () => {
     const { result, gaps } = await ask(objects, scan, { unreadable: ['Secret'] });
     expect([result, gaps[0].resource]).toEqual([[], 'secrets']);
+  });
+});
+
+describe('a producer that backs off', () => {
+  const tries = (count, make, newest = 10) =>
+    many(count, (index) => withMetadata(make(index), { creationTimestamp: ago(newest + 0.005 * 2 ** index) }));
+  const withLists = { ...FAILING, spec: { variables: many(9, (index) => ({ name: `v${index}` })), replicas: 3 } };
+  const labelled = () => ({ ...same(), metadata: { labels: { tree: 'oak' } } });
+
+  test.each([
+    ['13 in half a minute', FAILING, tries(13, fruit()), 'likely'],
+    ['18, the last a quarter of an hour ago', FAILING, tries(18, fruit(), 900), 'likely'],
+    ['13, under a spec with short lists', withLists, tries(13, fruit()), 'likely'],
+    ['13 with no owner, that name it in a label', FAILING, tries(13, loose('Fruit', labelled)), 'likely'],
+    ['13 Secrets, which cannot be compared', FAILING, tries(13, owned('Secret', none)), 'possible'],
+  ])('is reported with %s', async (_, owner, copies, confidence) => {
+    expect(await scanned([owner, ...copies])).toMatchObject([
+      { cause: 'runaway', count: copies.length, culprit: 'Tree shop/oak', confidence },
+    ]);
+  });
+
+  test.each([
+    ['9', FAILING, tries(9, fruit())],
+    ['13 under a healthy owner', oak(), tries(13, fruit())],
+    ['13 that it asks for', { ...FAILING, spec: { replicas: 12 } }, tries(13, fruit())],
+    ['one for each item of a list', { ...FAILING, spec: { zones: many(11, String) } }, tries(11, fruit())],
+    [
+      '13 that differ',
+      FAILING,
+      tries(
+        13,
+        fruit((index) => ({ spec: { zone: `zone ${index}` } })),
+      ),
+    ],
+    [
+      '13 that are counted out',
+      FAILING,
+      tries(
+        13,
+        fruit(same, (index) => `oak-${index}`),
+      ),
+    ],
+    [
+      '13 finished runs',
+      FAILING,
+      tries(
+        13,
+        fruit(() => ({ ...same(), status: { phase: 'Succeeded' } })),
+      ),
+    ],
+  ])('is not seen in %s', async (_, owner, objects) => {
+    expect(await scanned([owner, ...objects])).toEqual([]);
   });
 });

@@ -3,11 +3,12 @@ import type { Graph } from '../../graph/graph.ts';
 import { isSameName, isTellingManager } from '../../graph/names.ts';
 import { asksFor, attemptsOf, failingConditionOf, lineageOf, namesakesOf } from '../../graph/producers.ts';
 import { workloadsOf } from '../../graph/workloads.ts';
-import { formatDuration, MINUTE, SECOND } from '../../model/duration.ts';
+import { formatDuration, HOUR, MINUTE, SECOND } from '../../model/duration.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeObject, refOf } from '../../model/ref.ts';
+import { describeObject, groupOf, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { formatCount } from '../../model/wording.ts';
+import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { kubectl, quote } from '../advice.ts';
 import { compareCopies, isHistory } from '../compare-copies.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
@@ -16,6 +17,10 @@ import { type Family, familiesAmong } from '../families.ts';
 const FEWEST = 100;
 /** With a producer that is visibly failing, fewer copies make the case. */
 const FEWEST_WHEN_FAILING = 25;
+/** A producer that backs off makes this many in seconds, and takes hours to reach the next figure. */
+const FEWEST_WHILE_RETRYING = 10;
+/** client-go waits at most 1,000 seconds between tries. */
+const LONGEST_BACKOFF = HOUR;
 
 const REMOVE: Advice = {
   summary: 'Remove the copies. Any that differs, is referenced, or has finalizers or dependents is spared.',
@@ -35,13 +40,24 @@ interface Signs {
 
 /** Families that look like a producer's mistake. Which of their members may be deleted takes a proof of its own. */
 export function runaways(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
-  return familiesAmong(graph, objects, FEWEST_WHEN_FAILING).flatMap((family) => judge(graph, family, objects) ?? []);
+  const isEnough = (group: readonly KubeObject[]): boolean =>
+    group.length >= FEWEST_WHEN_FAILING ||
+    (group.length >= FEWEST_WHILE_RETRYING && group.some((object) => mayBeLatestTry(graph, object)));
+  return familiesAmong(graph, objects, isEnough).flatMap((family) => judge(graph, family, objects) ?? []);
+}
+
+/** Every cluster is full of ten Pods or ReplicaSets under a built-in controller, and their owners are not worth a read. */
+function mayBeLatestTry(graph: Graph, object: KubeObject): boolean {
+  const isBuiltInWork = ownersOf(object).some(
+    ({ controller, apiVersion }) => controller && isBuiltInGroup(groupOf(apiVersion)),
+  );
+  return !isBuiltInWork && graph.now - Date.parse(object.metadata.creationTimestamp ?? '') < LONGEST_BACKOFF;
 }
 
 function judge(graph: Graph, family: Family, neighbours: readonly KubeObject[]): Verdict | undefined {
   const { stem, members, numbered } = family;
   const [first] = members;
-  if (numbered && !isOwned(family)) return undefined;
+  if (numbered && (!isOwned(family) || members.length < FEWEST)) return undefined;
   const producers = isOwned(family) ? lineageOf(graph, first) : namesakesOf(graph, first, stem, neighbours);
   if (!producers || producers.some((producer) => asksFor(producer, members))) return undefined;
 
@@ -49,7 +65,7 @@ function judge(graph: Graph, family: Family, neighbours: readonly KubeObject[]):
     failing: producers.find((producer) => failingConditionOf(producer)),
     retrying: producers.find((producer) => attemptsOf(producer, members.length)),
   };
-  const fewest = signs.failing && !numbered ? FEWEST_WHEN_FAILING : FEWEST;
+  const fewest = signs.failing ? FEWEST_WHILE_RETRYING : FEWEST;
   const confidence = members.length >= fewest && confidenceIn(graph, family, signs);
   if (!confidence || isHistory(graph, family)) return undefined;
   const producer = signs.failing ?? signs.retrying ?? producers.at(-1) ?? workloadThatMade(graph, first);
@@ -70,7 +86,7 @@ function confidenceIn(graph: Graph, family: Family, { failing, retrying }: Signs
     case 'same':
     case 'but-for-retries':
       if (numbered || !(failing || hasOrigin(members[0]))) return 'possible';
-      if (areSecrets) return failing ? 'likely' : 'possible';
+      if (areSecrets) return failing && members.length >= FEWEST_WHEN_FAILING ? 'likely' : 'possible';
       return atBest;
     case 'but-for-random-values':
       return retrying || (failing && !numbered) ? 'possible' : undefined;
@@ -101,13 +117,9 @@ function verdict(
   confidence: Confidence,
 ): Verdict {
   const { stem, members } = family;
-  const [oldest] = members;
-  const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '') || graph.now;
-  const latest = createdAt(members.at(-1) ?? oldest);
-  const span = Math.max(latest - createdAt(oldest), SECOND);
-  const manager = creatorOf(oldest);
+  const { span } = growthOf(graph, members);
   const origin = `made at about ${describeRate(members.length, span)}${producer ? ` for ${describeObject(producer)}` : ''}`;
-  const likeness = `they share a name stem, owners and labels; made over ${formatDuration(span)}, the newest ${formatDuration(graph.now - latest)} ago`;
+  const likeness = `they share a name stem, owners and labels; ${describeGrowth(graph, members)}`;
   return {
     cause: 'runaway',
     confidence,
@@ -118,10 +130,26 @@ function verdict(
       describeFailure(producer),
       describeAttempts(signs.retrying, members.length),
       { source: 'likeness' as const, text: likeness },
-      manager ? { source: 'managed-fields' as const, text: `created by field manager "${manager}"` } : undefined,
+      describeCreator(members[0]),
     ].filter((evidence) => evidence !== undefined),
     advice: adviceOn(graph, family, producer, signs, confidence),
   };
+}
+
+function growthOf(graph: Graph, members: Family['members']): { span: number; sinceLatest: number } {
+  const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '') || graph.now;
+  const latest = createdAt(members.at(-1) ?? members[0]);
+  return { span: Math.max(latest - createdAt(members[0]), SECOND), sinceLatest: graph.now - latest };
+}
+
+export function describeGrowth(graph: Graph, members: Family['members']): string {
+  const { span, sinceLatest } = growthOf(graph, members);
+  return `made over ${formatDuration(span)}, the newest ${formatDuration(sinceLatest)} ago`;
+}
+
+export function describeCreator(object: KubeObject): Evidence | undefined {
+  const manager = creatorOf(object);
+  return manager ? { source: 'managed-fields', text: `created by field manager "${manager}"` } : undefined;
 }
 
 function describeRate(count: number, span: number): string {
@@ -130,7 +158,7 @@ function describeRate(count: number, span: number): string {
   return `${formatCount(Math.max(1, Math.round(perMinute * 60 * 24)))} a day`;
 }
 
-function describeFailure(producer: KubeObject | undefined): Evidence | undefined {
+export function describeFailure(producer: KubeObject | undefined): Evidence | undefined {
   const condition = producer && failingConditionOf(producer);
   if (!condition) return undefined;
   const { type, status, message } = condition;

@@ -1,5 +1,6 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { ownershipFaults } from '../../diagnose/rules/ownership.ts';
+import { pileUps } from '../../diagnose/rules/pile-up.ts';
 import { runaways } from '../../diagnose/rules/runaway.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
@@ -7,7 +8,7 @@ import { liveOwnersOf, ownerState } from '../../graph/owners.ts';
 import { isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeObject } from '../../model/ref.ts';
+import { describeKinds, describeObject } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { AdoptStep, DeleteStep, Plan, Spared } from '../../model/step.ts';
 import { inLayers, type Precedence } from '../layers.ts';
@@ -48,8 +49,10 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
   const { objects } = everything(graph, namespace);
   const faults = duplicates && !adopt ? [] : ownershipFaults(graph, objects.filter(filter));
   const staleOwners = faults.filter(({ cause }) => cause === 'stale-owner');
+  const isAskedAbout = ({ objects }: Verdict): boolean =>
+    duplicates !== undefined && isKind(objects[0], duplicates) && objects.some(filter);
   const swept = duplicates
-    ? runaways(graph, objects).filter(({ objects }) => isKind(objects[0], duplicates) && objects.some(filter))
+    ? runaways(graph, objects).filter(isAskedAbout)
     : faults.filter(({ cause, confidence }) => cause === 'orphan' && confidence === 'certain');
 
   // With an owner in doubt there is probably work to do. Asking for the users now saves a pass over every object.
@@ -61,6 +64,7 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
     [...swept.flatMap((verdict) => verdict.objects), ...objects.filter(isLeftover)].filter(filter),
   );
   const removal = planRemoval(graph, candidates, swept, options);
+  const piles = duplicates ? pileUps(graph, objects, swept).filter(isAskedAbout) : [];
   const stale = staleOwners.flatMap((verdict) => verdict.objects);
   const kept = stale.map(
     (object): Spared => ({ action: 'delete', object, reason: 'its owner was re-created; --adopt re-attaches it' }),
@@ -73,8 +77,12 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
     swept,
     copies: duplicates ? [...new Set([...swept.flatMap((verdict) => verdict.objects), ...candidates])] : [],
     staleOwners,
-    warnings: !duplicates && removal.spared?.length ? [STILL_CONDEMNED] : [],
+    warnings: !duplicates && removal.spared?.length ? [STILL_CONDEMNED] : piles.map(describeUnswept),
   };
+}
+
+function describeUnswept({ summarise, objects }: Verdict): string {
+  return `${summarise(describeKinds(objects))}. They are not proven copies, so they stay; \`unmoor delete\` removes those that you choose.`;
 }
 
 function adoption(graph: Graph, object: KubeObject): AdoptStep[] {
