@@ -4,7 +4,7 @@ import type { Remedy } from '../../model/report.ts';
 
 /** The steps, in order, by which a CRD can lose a version without losing the objects that are stored in it. */
 export function storedVersionRemedies(manifest: Manifest, live: Manifest, apply: string[]): Remedy[] {
-  const { name } = live.metadata;
+  const { name = '' } = live.metadata;
   const current = storageVersionOf(live);
   const isKept = recordsAt(manifest, 'spec.versions').some((version) => version.name === current);
   const target = isKept ? current : storageVersionOf(manifest);
