@@ -22,6 +22,19 @@ test('tells the controllers of one finalizer apart by kind', () => {
   expect(find('resources-finalizer.argocd.argoproj.io/background', 'Application').waitsFor).toBeUndefined();
 });
 
+test.each([
+  ['finalizers.sqs.services.k8s.aws/Queue', 'Queue.sqs.services.k8s.aws', 'data'],
+  ['finalizers.iam.services.k8s.aws/Role', 'Role.iam.services.k8s.aws', 'external'],
+  ['deletion.finalizers.queues.rabbitmq.com', 'Queue.rabbitmq.com', 'data'],
+  ['deletion.finalizers.users.rabbitmq.com', 'User.rabbitmq.com', 'external'],
+  ['deletion.finalizers.users.example.com', 'User.example.com', undefined],
+  ['operator.grafana.com/finalizer', 'GrafanaFolder.grafana.integreatly.org', 'data'],
+  ['operator.grafana.com/finalizer', 'GrafanaManifest.grafana.integreatly.org', undefined],
+  ['finalizers.fluxcd.io', 'Receiver.notification.toolkit.fluxcd.io', 'none'],
+])('a broad entry gives way, and claims no more than its own: %s of a %s destroys %s', (finalizer, kind, destroys) => {
+  expect(find(finalizer, kind)?.destroys).toBe(destroys);
+});
+
 test('every bundled entry can be found, and names its source', () => {
   for (const entry of bundledCatalogue.finalizers) {
     expect(find(entry.finalizer, entry.kinds?.[0])).toBe(entry);

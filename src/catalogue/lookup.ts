@@ -29,9 +29,9 @@ function fitsName(entry: FinalizerEntry, finalizer: string): boolean {
     case 'exact':
       return finalizer === entry.finalizer;
     case 'prefix':
-      return finalizer.startsWith(entry.finalizer);
+      return matchesName(`${entry.finalizer}*`, finalizer);
     case 'suffix':
-      return finalizer.endsWith(entry.finalizer);
+      return matchesName(`*${entry.finalizer}`, finalizer);
   }
 }
 
