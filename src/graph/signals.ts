@@ -134,7 +134,7 @@ function widened(candidate: Candidate, leases: readonly KubeObject[]): Identity 
   const { own, program, shared } = identityOf(candidate);
   // `cluster` in the name of a role or a binding is only its scope.
   const roles = candidate.grants.map(({ explicit, role, binding }) =>
-    (explicit ? role : binding).metadata.name.replace(/cluster-?(role|admin)/, ''),
+    (explicit ? role : binding).metadata.name.replace(/^cluster-|cluster-?(role|admin)/, ''),
   );
   const isTheirs = !candidate.workload || ownsAccount(candidate);
   return {
@@ -177,7 +177,10 @@ function lostBinding(candidate: Candidate, { unboundRoles, resource }: Surroundi
 }
 
 function released(candidate: Candidate, { release }: Surroundings): Signal[] {
-  const objects = candidate.workload ? [candidate.workload] : candidate.grants.map(({ binding }) => binding);
+  const { workload, vacancy, grants } = candidate;
+  const objects = workload
+    ? [workload]
+    : [...grants.map(({ binding }) => binding), ...(vacancy ? [vacancy.trace] : [])];
   if (!release || !objects.map(helmReleaseOf).includes(release)) return [];
   return signal(candidate, WEIGHTS.release, 'helm', `came with Helm release ${release}, as the CRD did`);
 }
