@@ -33,7 +33,7 @@ export function withImpact(graph: Graph, diagnosis: Diagnosis): Diagnosis {
   return { ...diagnosis, advice: [...(isHalted ? keepAdvice({ graph, object }) : []), ...sorted] };
 }
 
-function triggersOf(graph: Graph, { cause, objects }: Diagnosis, { repair }: Advice): Trigger[] {
+function triggersOf(graph: Graph, { cause, objects, resumes: isResumed }: Diagnosis, { repair }: Advice): Trigger[] {
   if (repair?.type === 'release') {
     const { finalizer } = repair;
     const releases = objects
@@ -43,6 +43,6 @@ function triggersOf(graph: Graph, { cause, objects }: Diagnosis, { repair }: Adv
   }
   const resumes = repair
     ? ['scale-up', 'remove-webhook', 'restore', 'remove-finished-pod'].includes(repair.type)
-    : traitsOf(cause).resumes;
+    : (isResumed ?? traitsOf(cause).resumes);
   return resumes ? objects.map((object) => ({ action: 'resume', object })) : [];
 }

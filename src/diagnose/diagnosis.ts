@@ -28,6 +28,8 @@ export interface Verdict {
   advice: Advice[];
   /** The release that `advice` would offer if there were no cause further in. `isForceable`: `--force` clears those. */
   withheld?: { release: Release; isForceable: boolean };
+  /** Its advice lets the deletion go ahead, though that of its cause in general does not. */
+  resumes?: true;
 }
 
 export type Release = Extract<Repair, { type: 'release' }>;

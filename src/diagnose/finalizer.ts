@@ -3,21 +3,23 @@ import { isHold } from '../model/conventions.ts';
 import type { Case } from './case.ts';
 import type { Blocker, Verdict } from './diagnosis.ts';
 import { type FinalizerContext, finalizerContextOf } from './finalizer-context.ts';
-import { cleanupFailing } from './rules/cleanup-failing.ts';
+import { awaitingRetry, visiblyWorking } from './rules/at-work.ts';
+import { cleanupFailing, cleanupPossiblyFailing } from './rules/cleanup-failing.ts';
 import { controllerDown } from './rules/controller-down.ts';
-import { controllerForbidden } from './rules/controller-forbidden.ts';
+import { controllerForbidden, deniedElsewhere } from './rules/controller-forbidden.ts';
 import { controllerGone } from './rules/controller-gone.ts';
 import { definitionCleanup } from './rules/definition.ts';
+import { declaredWait, heldBySetting, lastingWait } from './rules/deliberate-wait.ts';
 import {
   dependencyFoundMissing,
+  dependencyImplied,
   dependencyReportedMissing,
   secretPossiblyMissing,
 } from './rules/dependency-missing.ts';
 import { foregroundDeletion, orphaning } from './rules/foreground.ts';
 import { hold } from './rules/hold.ts';
-import { saysItWaits } from './rules/in-use.ts';
 import { jobNoLongerTracked } from './rules/job-tracking.ts';
-import { silentController, visiblyWorking } from './rules/silent-controller.ts';
+import { silentController } from './rules/silent-controller.ts';
 import { boundClaimOf, claimProtection, volumeProtection } from './rules/storage.ts';
 import { withWaits } from './rules/waiting.ts';
 
@@ -39,10 +41,16 @@ const PRESENCE: Rule[] = [controllerGone, controllerForbidden, controllerDown];
 const PROGRESS: Rule[] = [
   jobNoLongerTracked,
   dependencyReportedMissing,
-  saysItWaits,
+  declaredWait,
+  dependencyImplied,
   cleanupFailing,
-  dependencyFoundMissing,
+  awaitingRetry,
   visiblyWorking,
+  lastingWait,
+  heldBySetting,
+  deniedElsewhere,
+  dependencyFoundMissing,
+  cleanupPossiblyFailing,
   secretPossiblyMissing,
 ];
 

@@ -1,7 +1,10 @@
 import { formatDuration, MINUTE } from '../model/duration.ts';
+import { refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
+import { kubectl } from './advice.ts';
 import { ageOf, type Case } from './case.ts';
 import type { Advice, Verdict } from './diagnosis.ts';
+import type { FinalizerContext } from './finalizer-context.ts';
 
 /** Kubernetes' own controllers look again at least this often, so less silence than this means nothing. */
 const RETRY_PERIOD = MINUTE;
@@ -44,6 +47,12 @@ export function awaitingKubernetes(subject: Case, actor: string, task: string, a
     return inProgress(subject, `${actor} has yet to ${task}`);
   const advice = [{ summary: `Check that ${actor} is running, and read its log.` }];
   return unexplained(subject, `${actor} should ${task}, and nothing visible stops it`, [], advice);
+}
+
+/** Advice that comes with the command for the controller's log, if it has a running Pod. */
+export function logAdvice({ graph, health }: FinalizerContext, summary: string): Advice {
+  const pod = health?.state === 'running' ? health.pods[0] : undefined;
+  return { summary, argv: pod && kubectl(graph, 'logs', refOf(pod), '--all-containers', '--tail=200') };
 }
 
 function requested(subject: Case): Evidence {

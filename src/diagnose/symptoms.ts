@@ -1,55 +1,68 @@
+// Gathers what was said about an object: in its status, in Events and in logs.
 import type { Graph } from '../graph/graph.ts';
 import { phrasesOf, spellsAny } from '../graph/names.ts';
-import { builtin, isKind } from '../model/builtins.ts';
-import { groupBy } from '../model/collections.ts';
-import { cleanupStatusesOf, GUARD_COMPONENT } from '../model/conventions.ts';
-import { SECOND } from '../model/duration.ts';
-import { conditionsOf, stringAt } from '../model/fields.ts';
+import { builtin } from '../model/builtins.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import { GUARD_COMPONENT } from '../model/conventions.ts';
+import { MINUTE, SECOND } from '../model/duration.ts';
+import { numberAt, stringAt } from '../model/fields.ts';
 import type { LogRecord } from '../model/log.ts';
 import { finalizersOf, type KubeObject } from '../model/object.ts';
-import { groupOf, type Ref, refOf } from '../model/ref.ts';
-import type { Evidence } from '../model/report.ts';
-import { isBuiltInGroup } from '../snapshot/kinds.ts';
+import { type Ref, refOf } from '../model/ref.ts';
 import { quote } from './advice.ts';
 import type { Case } from './case.ts';
-import { classifyCondition, classifyFailure, isAboutDeletion, type MessageClass } from './classify-message.ts';
-import { hasWord, isAbout, isFailure, logsOf, textOf } from './logs.ts';
+import {
+  classifyFailure,
+  classifyRemark,
+  isAboutDeletion,
+  isDeliberate,
+  type MessageClass,
+} from './classify-message.ts';
+import { isError, logsOf, textOf } from './logs.ts';
+import { hasWord, mentionOf } from './mentions.ts';
+import { recheck } from './recheck.ts';
+import { fromCleanupMark, fromStatus } from './status-symptoms.ts';
+import { isBadNews, type Symptom } from './symptom.ts';
 
-/** Something that was said about an object since its deletion began. Older trouble is not why it is stuck. */
-export interface Symptom {
-  messageClass: MessageClass;
-  message: string;
-  time?: number;
-  evidence: Evidence;
-  /** The object that the controller says it is waiting for. */
-  on?: Ref;
-  /** The component that an Event says it came from. */
-  speaker?: string;
-}
+export type { Symptom };
 
 /** The normal noise of a controller that is getting on with it. */
 const PASSING = /the object has been modified|Precondition failed: UID/;
+/** client-go's own lines, on Events that it sends or drops and on requests that it delays. */
+const OF_THE_CLIENT =
+  /Server rejected event|(Unable to (write|record)|Could not construct reference.*report) event|^Event\(v1\.|^Event occurred|client-side throttling|^Throttling request/is;
 /** Timestamps are cut to whole seconds, and clocks differ. */
 const SLACK = 2 * SECOND;
+/** So many later passes, without the complaint, show that the controller has got past it. */
+const PASSES = 3;
 
 /** The most recent first. `pods` are those of the finalizer's controller. */
 export function symptomsOf(subject: Case, finalizer: string | undefined, pods: readonly KubeObject[] = []): Symptom[] {
   const { graph, object, since } = subject;
-  const isCurrent = ({ time }: Symptom): boolean => time === undefined || time >= since - SLACK;
   const isOurs = (symptom: Symptom): boolean => !finalizer || !isForAnother(symptom, object, finalizer);
-  const ownLogs = pods.flatMap((pod) => fromLog(logsOf(graph, pod), object, refOf(pod)));
   const observed = [
-    ...[...fromConditions(subject), ...fromEvents(graph, object)].filter(isOurs),
-    ...fromLog(graph.snapshot.suppliedLogs, object).filter(isOurs).reverse(),
-    ...ownLogs.reverse(),
+    ...[...fromStatus(subject), ...fromEvents(graph, object)].filter(isOurs),
+    ...fromLog(subject, graph.snapshot.suppliedLogs).filter(isOurs),
+    ...pods.flatMap((pod) => fromLog(subject, logsOf(graph, pod), refOf(pod))),
   ]
-    .filter((symptom) => isCurrent(symptom) && !PASSING.test(symptom.message))
+    .filter(({ time = since, message }) => time >= since - SLACK && !PASSING.test(message))
     .sort((a, b) => (b.time ?? graph.now) - (a.time ?? graph.now));
-  return [...fromAnnotation(object, finalizer), ...observed];
+  const homes = pods.flatMap(({ metadata }) => metadata.namespace ?? []);
+  return [...fromCleanupMark(object, finalizer), ...observed].map((symptom) =>
+    isBadNews(symptom)
+      ? { ...symptom, overruling: recheck(subject, symptom.message, symptom.time ?? since, homes) }
+      : symptom,
+  );
 }
 
-export function isComplaint({ messageClass }: Symptom): boolean {
-  return messageClass === 'failure' || messageClass === 'refusal';
+/** A failure or a refusal that still holds. */
+export function isComplaint(symptom: Symptom): boolean {
+  return isBadNews(symptom) && !symptom.isAside && !symptom.overruling;
+}
+
+/** Each source's latest complaint. An earlier one has been overtaken. */
+export function latestComplaints(symptoms: readonly Symptom[]): Symptom[] {
+  return uniqueBy(symptoms.filter(isComplaint), ({ evidence }) => evidence.source);
 }
 
 /** Whether it names another of the object's finalizers, or comes from a component that is named for one. */
@@ -63,43 +76,9 @@ function isForAnother({ message, speaker = '' }: Symptom, object: KubeObject, fi
   return finalizersOf(object).some((other) => pointsAt(other, finalizer) && !pointsAt(finalizer, other));
 }
 
-function fromAnnotation(object: KubeObject, finalizer: string | undefined): Symptom[] {
-  const status = cleanupStatusesOf(object)[finalizer ?? ''];
-  if (!status) return [];
-  const { state, message, on } = status;
-  const messageClass = ({ waiting: 'wait', failing: 'failure', refused: 'refusal' } as const)[state];
-  return [
-    {
-      messageClass,
-      message,
-      on,
-      evidence: { source: 'annotation', text: `the controller reports ${state}: ${quote(message)}` },
-    },
-  ];
-}
-
-function fromConditions({ graph, object, since }: Case): Symptom[] {
-  // On built-in kinds the conditions are Kubernetes' own, except that load balancer controllers report on Services.
-  const isOpenToOthers = !isBuiltInGroup(groupOf(object.apiVersion)) || isKind(object, builtin.service);
-  const whole = isOpenToOthers ? graph.whole(object) : undefined;
-  return (whole ? conditionsOf(whole) : []).flatMap((condition) => {
-    const { type, status, reason = '', message = '' } = condition;
-    const changed = Date.parse(condition.lastTransitionTime ?? '');
-    const isNew = changed >= since;
-    // A condition that was False before the deletion keeps its old time when only its message changes.
-    if (!isNew && !isAboutDeletion(condition)) return [];
-    const evidence: Evidence = {
-      source: 'condition',
-      text: `${type}=${status}${reason && ` (${reason})`}${message && `: ${quote(message)}`}`,
-    };
-    const messageClass = classifyCondition(condition);
-    const time = messageClass === 'activity' || isNew ? changed || 0 : undefined;
-    return [{ messageClass, message: message || reason || type, time, evidence }];
-  });
-}
-
-function fromEvents(graph: Graph, { kind, metadata }: KubeObject): Symptom[] {
+function fromEvents(graph: Graph, object: KubeObject): Symptom[] {
   // The Events of a cluster-scoped object are kept in `default`.
+  const { kind, metadata } = object;
   const { namespace = 'default', name, uid } = metadata;
   const byObject = graph.memo(fromEvents, `${namespace} ${kind}`, () => {
     const hint = { fieldSelector: `involvedObject.kind=${kind}` };
@@ -107,7 +86,7 @@ function fromEvents(graph: Graph, { kind, metadata }: KubeObject): Symptom[] {
   });
   return [uid, `${kind}/${name}`]
     .flatMap((key) => byObject.get(key) ?? [])
-    .map(fromEvent)
+    .map((event) => fromEvent(event, object))
     .filter(({ speaker }) => speaker !== GUARD_COMPONENT);
 }
 
@@ -115,30 +94,68 @@ function subjectOf({ involvedObject: subject }: KubeObject): string {
   return stringAt(subject, 'uid') ?? `${stringAt(subject, 'kind')}/${stringAt(subject, 'name')}`;
 }
 
-function fromEvent(event: KubeObject): Symptom {
+function fromEvent(event: KubeObject, object: KubeObject): Symptom {
   const firstOf = (...paths: string[]): string => paths.map((path) => stringAt(event, path)).find(Boolean) ?? '';
-  const message = firstOf('message');
+  const message = firstOf('message', 'reason');
   const time = firstOf('series.lastObservedTime', 'lastTimestamp', 'eventTime', 'metadata.creationTimestamp');
   return {
-    messageClass: event.type === 'Warning' ? classifyFailure(message) : 'activity',
+    // Kopf has a third type, `Error`.
+    ...reading(message, object, /^(Warning|Error)$/.test(firstOf('type')) ? 'error' : 'info'),
     message,
+    fullText: message,
     time: Date.parse(time) || undefined,
+    count: numberAt(event, 'series.count') || numberAt(event, 'count') || 1,
     speaker: firstOf('source.component', 'reportingComponent'),
     evidence: { source: 'event', text: `${firstOf('reason', 'type')}: ${quote(message)}` },
   };
 }
 
-function fromLog(records: readonly LogRecord[], object: KubeObject, pod?: Ref): Symptom[] {
-  return records
-    .filter((record) => isAbout(record, object))
-    .map((record) => {
-      const message = textOf(record);
-      const messageClass = isFailure(record) ? classifyFailure(message) : 'activity';
-      return {
-        messageClass,
-        message,
-        time: record.time,
-        evidence: { source: 'log', text: quote(message), ...(pod && { object: pod }) },
-      };
-    });
+/** One symptom for each message, however often it was logged. The latest first. */
+function fromLog({ graph, object, since }: Case, records: readonly LogRecord[], pod?: Ref): Symptom[] {
+  const about = records.filter((record) => {
+    const mention = (record.time ?? since) >= since - SLACK && mentionOf(record, object, graph.kinds);
+    return mention && !OF_THE_CLIENT.test(record.message) && (mention === 'exact' || !hasNamesake(graph, object));
+  });
+  const groups = [...groupBy(about.toReversed(), textOf)].map(([message, said]) => {
+    const [record] = said;
+    const symptom: Symptom = {
+      ...reading(message, object, isError(record) ? 'error' : record.level),
+      message,
+      fullText: `${message} ${record.line}`,
+      time: record.time,
+      count: said.length,
+      isExplicit: isError(record) && mentionOf(record, object, graph.kinds) === 'exact',
+      evidence: { source: 'log', text: quote(message), ...(pod && { object: pod }) },
+    };
+    return { symptom, times: said.map(({ time }) => time ?? 0) };
+  });
+  const passes = groups.filter(
+    ({ symptom }) => symptom.messageClass === 'wait' || (!isBadNews(symptom) && isAboutDeletion(symptom.message)),
+  );
+  const isOvertaken = ({ time = graph.now }: Symptom): boolean =>
+    passes.some(({ times }) => (times[PASSES - 1] ?? 0) > time && (times[0] ?? 0) > time + MINUTE);
+  return groups.map(({ symptom }) =>
+    isBadNews(symptom) && isOvertaken(symptom) ? { ...symptom, isAside: true } : symptom,
+  );
+}
+
+function hasNamesake(graph: Graph, object: KubeObject): boolean {
+  const resource = graph.resourceOf(object);
+  const { name, namespace } = object.metadata;
+  const byName = graph.memo(hasNamesake, `${object.apiVersion} ${object.kind}`, () =>
+    groupBy(resource ? graph.list(resource).objects : [], ({ metadata }) => metadata.name),
+  );
+  return byName.get(name)?.some(({ metadata }) => metadata.namespace !== namespace) ?? false;
+}
+
+function reading(
+  message: string,
+  { metadata }: KubeObject,
+  level: LogRecord['level'],
+): { messageClass: MessageClass; isDeliberate: boolean; isAside: boolean } {
+  // An object may well be called `failed` or `paused`.
+  const text = message.replaceAll(`"${metadata.name}"`, '');
+  const messageClass = level === 'error' ? classifyFailure(text) : classifyRemark(text, level !== 'info');
+  // "Deleting the Node is not allowed", as information, tells of a step that is left out.
+  return { messageClass, isDeliberate: isDeliberate(text), isAside: level === 'info' && messageClass === 'refusal' };
 }

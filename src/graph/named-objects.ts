@@ -20,7 +20,9 @@ const MOST_NAMES = 10;
  * it names without. A name with no namespace means the subject's.
  */
 export function objectsNamedIn(graph: Graph, text: string, subject: KubeObject): KubeObject[] {
-  return [...namedWithKind(graph, text, subject), ...namedAlone(graph, text, subject)];
+  // That only says where.
+  const said = text.replace(/\bin (?:the )?namespace \S+/g, '');
+  return [...namedWithKind(graph, said, subject), ...namedAlone(graph, said, subject)];
 }
 
 function namedWithKind(graph: Graph, text: string, { metadata }: KubeObject): KubeObject[] {

@@ -10,6 +10,9 @@ export interface Need {
   to: Ref;
   /** For people: `spec.providerRef → Provider aws → spec.secretRef`. */
   route: string;
+  /** The fields that were followed, and the objects that they led through. */
+  paths: string[];
+  via: Ref[];
   /** Reached by way of an owner, so that it may be no more than a sibling. */
   viaOwner: boolean;
 }
@@ -22,17 +25,24 @@ export function needsOf(graph: Graph, object: KubeObject): Need[] {
     const needs: Need[] = [];
     const seen = new Set([nameKey(refOf(object))]);
     const isNew = (ref: Ref): boolean => !seen.has(nameKey(ref)) && Boolean(seen.add(nameKey(ref)));
-    let frontier = [{ object, route: '', viaOwner: false }];
+    let frontier = [{ object, route: '', paths: [] as string[], via: [] as Ref[], viaOwner: false }];
     for (let depth = 0; depth < DEEPEST; depth++) {
-      frontier = frontier.flatMap(({ object: from, route, viaOwner }) => {
+      frontier = frontier.flatMap(({ object: from, route, paths, via, viaOwner }) => {
         const direct = requiredBy(graph, from)
           .filter(({ to }) => isNew(to))
-          .map(({ to, path }) => ({ to, route: route + path, viaOwner }));
+          .map(({ to, path }) => ({ to, route: route + path, paths: [...paths, path], via, viaOwner }));
         needs.push(...direct);
         const referents = direct.flatMap((need) => {
           const found = isCustom(need.to) ? graph.find(need.to, { whole: true }) : undefined;
           return found?.state === 'present'
-            ? [{ ...need, object: found.object, route: `${need.route} → ${describeObject(found.object)} → ` }]
+            ? [
+                {
+                  ...need,
+                  object: found.object,
+                  via: [...via, need.to],
+                  route: `${need.route} → ${describeObject(found.object)} → `,
+                },
+              ]
             : [];
         });
         const owners = liveOwnersOf(graph, from).filter((owner) => isCustom(owner) && isNew(refOf(owner)));
@@ -41,6 +51,8 @@ export function needsOf(graph: Graph, object: KubeObject): Need[] {
           ...owners.map((owner) => ({
             object: owner,
             route: `${route}its owner ${describeObject(owner)} → `,
+            paths,
+            via: [...via, refOf(owner)],
             viaOwner: true,
           })),
         ];

@@ -3,7 +3,12 @@ import { uniqueBy } from '../model/collections.ts';
 import { type Fields, isRecord, stringAt, valueAt, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf, groupOf, type Ref } from '../model/ref.ts';
-import { isAmbiguousSecretKey, kindNamedBy, referenceStemOf } from '../model/reference-fields.ts';
+import {
+  annotationReferencesIn,
+  isAmbiguousSecretKey,
+  kindNamedBy,
+  referenceStemOf,
+} from '../model/reference-fields.ts';
 import type { Resource } from '../model/resource.ts';
 import { fingerprint, isFingerprint, shapeOf } from '../secrets/fingerprint.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
@@ -25,6 +30,9 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
   const found = [
     ...declared(graph, object),
     ...walk({ graph, object }, bodyOf(object), ''),
+    ...annotationReferencesIn(object.metadata.annotations).flatMap(({ kind, keys, ...address }) =>
+      reference({ graph, object }, graph.kinds.get(kind), address, `annotation ${keys[0]}`),
+    ),
     ...possibleSecretsOf(object).flatMap(({ path, hidden }) =>
       reference({ graph, object }, builtin.secret, secretBehind(graph, object, hidden), path),
     ),

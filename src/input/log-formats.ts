@@ -14,11 +14,17 @@ const EPOCH = String.raw`\d\.\d+e\+\d\d|\d{10,19}(?:\.\d+)?`;
 const LEVEL = String.raw`trace|debug|info|warn(?:ing)?|error|d?panic|fatal|level\(-?\d+\)`;
 const ZAP_CONSOLE = new RegExp(String.raw`^(?:(${DATE_TIME}|${EPOCH})\s+)?(${LEVEL})(\s+)(.*)$`, 'i');
 const KLOG = /^([IWEF])\d{4} \d\d:\d\d:\d\d\.\d+ +\d+ ([^\s\]]+)\] ?(.*)$/;
-const KLOG_LEVELS: Record<string, string> = { I: 'info', W: 'warning', E: 'error', F: 'error' };
+const KLOG_LEVELS: Record<string, string> = { I: 'info', W: 'warning', E: 'error', F: 'error', C: 'error' };
+/** Python's and Kopf's `[time] logger [LEVEL] `, Java's `time [thread] LEVEL `, and logrus's `LEVE[0012] ` on a terminal. */
+const LEVELED = new RegExp(
+  String.raw`^(?:\[?(${DATE_TIME})\]?[\s|:-]+(?:\S+[\s|:-]+)??)?\[?(DEBUG?|INFO|WARN(?:ING)?|ERROR?|FATAL?|CRITICAL)(?: *\]|\[[^\]]*\]|(?=[\s:]))[\s|:-]*(.*)$`,
+);
+/** CoreOS's capnslog: `time E | package: `. */
+const CAPNSLOG = new RegExp(String.raw`^(${DATE_TIME}) ([A-Z]) \| (.*)$`);
 const CALLER = /^\S+\.go:\d+$/;
 
 export function parseEntry(line: string): LogEntry | undefined {
-  return json(line) ?? klog(line) ?? zapConsole(line) ?? logfmt(line);
+  return json(line) ?? klog(line) ?? zapConsole(line) ?? logfmt(line) ?? leveled(line);
 }
 
 function json(line: string): LogEntry | undefined {
@@ -73,4 +79,9 @@ function logfmt(line: string): LogEntry | undefined {
   const { fields, rest } = parsePairs(line);
   const count = Object.keys(fields).length;
   return count > 1 && (rest === '' || 'msg' in fields) ? { fields } : undefined;
+}
+
+function leveled(line: string): LogEntry | undefined {
+  const [, time, level, message] = CAPNSLOG.exec(line) ?? LEVELED.exec(line) ?? [];
+  return level ? { time, level: KLOG_LEVELS[level] ?? level, message, fields: {} } : undefined;
 }

@@ -44,3 +44,23 @@ export function isAmbiguousSecretKey(key: string): boolean {
 export function isDnsName(text: string): boolean {
   return text.length <= 253 && /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/.test(text);
 }
+
+export interface AnnotationReference {
+  kind: 'Secret' | 'ConfigMap' | 'ServiceAccount';
+  namespace: string;
+  name: string;
+  keys: [name: string, namespace: string];
+}
+
+const ANNOTATED_KINDS = { secret: 'Secret', configmap: 'ConfigMap', serviceaccount: 'ServiceAccount' } as const;
+const NAME_ANNOTATION = /(secret|config-?map|service-?account)(?:-?ref)?[-._]?name$/i;
+
+/** Pairs such as `example.com/deletion-secret-name` and `example.com/deletion-secret-namespace`. */
+export function annotationReferencesIn(annotations: Record<string, string> = {}): AnnotationReference[] {
+  return Object.entries(annotations).flatMap(([key, name]) => {
+    const word = NAME_ANNOTATION.exec(key)?.[1]?.replace('-', '').toLowerCase();
+    const namespace = annotations[`${key}space`];
+    if (!word || !namespace || !isDnsName(name) || !isDnsName(namespace)) return [];
+    return { kind: ANNOTATED_KINDS[word as keyof typeof ANNOTATED_KINDS], namespace, name, keys: [key, `${key}space`] };
+  });
+}

@@ -37,6 +37,7 @@ const logRecord = z.object({
   error: text.optional(),
   fields: z.record(text, z.unknown()),
   line: text,
+  mentions: z.record(text, z.enum(['exact', 'name'])).optional(),
 });
 
 const resource = z.object({

@@ -3,12 +3,16 @@ import { rename, rm } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { isDenial, isFailure, textOf } from '../diagnose/logs.ts';
+import { isDenial } from '../diagnose/denials.ts';
+import { isFailure, textOf } from '../diagnose/logs.ts';
+import { mentionOf } from '../diagnose/mentions.ts';
+import { groupBy } from '../model/collections.ts';
 import { messageOf, UnmoorError } from '../model/errors.ts';
 import { stringifyExactly } from '../model/exact-json.ts';
 import type { LogRecord } from '../model/log.ts';
-import { isTerminating } from '../model/object.ts';
+import { isTerminating, type KubeObject } from '../model/object.ts';
 import { nameRevealer } from '../secrets/recording.ts';
+import type { KindIndex } from '../snapshot/kinds.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 
 export const SNAPSHOT_VERSION = 1;
@@ -41,12 +45,12 @@ export function* snapshotText(snapshot: Snapshot): Generator<string> {
     discovery: snapshot.kinds.discovery,
   };
   const entries = snapshot.allEntries();
-  const stuck = new Set(
-    entries.filter(({ object }) => isTerminating(object)).map(({ object }) => object.metadata.name),
-  );
+  const stuck = groupBy(entries.map(({ object }) => object).filter(isTerminating), ({ metadata }) => metadata.name);
   const answers = snapshot
     .answers()
-    .map((answer) => (answer.records ? { ...answer, records: relevant(answer.records, stuck) } : answer));
+    .map((answer) =>
+      answer.records ? { ...answer, records: relevant(answer.records, stuck, snapshot.kinds) } : answer,
+    );
   yield stringifyExactly(head).slice(0, -1);
   yield* list('answers', answers);
   const reveal = nameRevealer(entries.map(({ object }) => object));
@@ -61,14 +65,24 @@ function* list<T>(key: string, items: readonly T[], written: (item: T) => unknow
 }
 
 /** The entries that a rule could quote, with nothing of each line but the names that it is searched for. */
-function relevant(records: readonly LogRecord[], names: ReadonlySet<string>): LogRecord[] {
+function relevant(
+  records: readonly LogRecord[],
+  stuck: ReadonlyMap<string, KubeObject[]>,
+  kinds: KindIndex,
+): LogRecord[] {
   const lastFailure = records.findLast(isFailure);
   return records.flatMap((record) => {
     const mentioned = record.line
       .split(/[^\w.:-]+/)
       .flatMap((word) => [word, word.replace(/[.:]+$/, ''), ...word.split(/[.:_]/)])
-      .filter((word) => names.has(word));
+      .filter((word) => stuck.has(word));
     const isNeeded = mentioned.length > 0 || record === lastFailure || isDenial(textOf(record));
-    return isNeeded ? { ...record, line: [...new Set(mentioned)].join(' ') } : [];
+    if (!isNeeded) return [];
+    const names = [...new Set(mentioned)];
+    const mentions = names
+      .flatMap((name) => stuck.get(name) ?? [])
+      .map((object) => [object.metadata.uid, mentionOf(record, object, kinds)])
+      .filter(([, mention]) => mention);
+    return { ...record, line: names.join(' '), mentions: Object.fromEntries(mentions) };
   });
 }

@@ -75,6 +75,12 @@ export const COUNTS =
 /** Other programs' words. They stay, scrubbed. */
 export const MESSAGES = ['message', 'status.conditions.message'];
 
+/**
+ * While an object of a custom kind, or of one of these, is terminating, the errors, messages, conditions and times at any
+ * depth of its status stay too. status.ts picks them.
+ */
+export const WITH_ERROR_FIELDS = ['VolumeAttachment.storage.k8s.io'];
+
 /** Meant to be one word, though some controllers write a whole error there. */
 export const STATUS_WORDS = ['status.{phase,state}', 'status.conditions.reason'];
 

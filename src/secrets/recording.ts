@@ -1,6 +1,6 @@
 // What differs between a snapshot in memory and the file that someone may share.
 import { groupBy } from '../model/collections.ts';
-import { isRecord } from '../model/fields.ts';
+import { isRecord, valueAt } from '../model/fields.ts';
 import type { LogRecord } from '../model/log.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isAmbiguousSecretKey } from '../model/reference-fields.ts';
@@ -9,12 +9,24 @@ import { isCredentialKey } from './pairs.ts';
 import { scrub } from './text.ts';
 import { isSecret } from './values.ts';
 
-/** The fields of a log entry that say which object it is about. */
-const SUBJECT_FIELDS = ['name', 'namespace', 'controllerKind', 'reconciler kind'];
+/**
+ * The fields of a log entry that say which object it is about, by controller-runtime's names. The others are those of its
+ * older releases, the Operator SDK, cert-manager's logger and Kopf.
+ */
+const SUBJECT_FIELDS = {
+  name: ['name', 'Request.Name', 'resource_name', 'object.name'],
+  namespace: ['namespace', 'Request.Namespace', 'resource_namespace', 'object.namespace'],
+  controllerKind: ['controllerKind', 'reconciler kind', 'resource_kind', 'object.kind'],
+  controller: ['controller'],
+};
 
 /** Its `line` is still as it was written: rules search that for names, and never quote it. */
 export function scrubRecord({ message, error, fields, ...rest }: LogRecord): LogRecord {
-  const subject = SUBJECT_FIELDS.flatMap((key) => (typeof fields[key] === 'string' ? [[key, fields[key]]] : []));
+  const subject = Object.entries(SUBJECT_FIELDS).flatMap(([key, spellings]) => {
+    const value = spellings.map((it) => fields[it] ?? valueAt(fields, it)).find((it) => typeof it === 'string');
+    // cert-manager's logger leaves the kind empty when it cannot tell.
+    return value === undefined || (value === '' && key !== 'namespace') ? [] : [[key, value]];
+  });
   return { ...rest, message: scrub(message), error: error && scrub(error), fields: Object.fromEntries(subject) };
 }
 

@@ -4,15 +4,23 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { isHold } from '../model/conventions.ts';
 import { type Fields, isNumber, isRecord, recordsAt } from '../model/fields.ts';
-import { finalizersOf, type KubeObject, type ManagedFieldsEntry, type ObjectMeta } from '../model/object.ts';
+import {
+  finalizersOf,
+  isTerminating,
+  type KubeObject,
+  type ManagedFieldsEntry,
+  type ObjectMeta,
+} from '../model/object.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
-import { isAmbiguousSecretKey, isDnsName, isReferenceKey } from '../model/reference-fields.ts';
+import { annotationReferencesIn, isAmbiguousSecretKey, isDnsName, isReferenceKey } from '../model/reference-fields.ts';
+import { brakeOf, HANDLER_PARTS, handlerRecordIn } from '../model/status-words.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { declaredFor } from './declared.ts';
 import { abridged, fingerprint, isFingerprint, shownPartOf } from './fingerprint.ts';
 import { identifierIn, neededValue } from './identifiers.ts';
 import * as keep from './keep-list.ts';
 import { follow, type PathTree, pathTree } from './paths.ts';
+import { statusWord } from './status.ts';
 import { scrub, withholdDenial } from './text.ts';
 
 /** Gives what may stay of a value, if anything. */
@@ -24,6 +32,8 @@ interface Rules {
   trees: Trees;
   annotations: ReadonlySet<string>;
   isBuiltIn: boolean;
+  /** The status may say, under any key, why the object stays. */
+  hasReasons: boolean;
 }
 
 interface Place {
@@ -58,7 +68,7 @@ export function redactor(catalogue: Catalogue): (object: KubeObject) => KubeObje
     const finalizers = finalizersOf(object).filter((finalizer) => !isHold(finalizer));
     // The guard keeps one redactor for months, and some finalizers hold a UID.
     if (known.size > MOST_RULES) known.clear();
-    const key = `${object.apiVersion} ${object.kind} ${finalizers}`;
+    const key = `${object.apiVersion} ${object.kind} ${isTerminating(object)} ${finalizers}`;
     return redact(
       object,
       getOrCreate(known, key, () => rulesFor(catalogue, object, finalizers)),
@@ -68,6 +78,7 @@ export function redactor(catalogue: Catalogue): (object: KubeObject) => KubeObje
 
 function rulesFor(catalogue: Catalogue, object: KubeObject, finalizers: readonly string[]): Rules {
   const kind = groupKindOf(object);
+  const isBuiltIn = isBuiltInGroup(groupOf(object.apiVersion));
   const { paths, annotations } = declaredFor(catalogue, kind, finalizers);
   return {
     trees: [
@@ -77,7 +88,8 @@ function rulesFor(catalogue: Catalogue, object: KubeObject, finalizers: readonly
       ...COMMON,
     ],
     annotations: new Set(annotations),
-    isBuiltIn: isBuiltInGroup(groupOf(object.apiVersion)),
+    isBuiltIn,
+    hasReasons: isTerminating(object) && (!isBuiltIn || keep.WITH_ERROR_FIELDS.includes(kind)),
   };
 }
 
@@ -123,8 +135,10 @@ function redactValue(value: unknown, place: Place, rules: Rules): unknown {
   return (use ? use(value) : byConvention(value, place, rules)) ?? fingerprint(value);
 }
 
-function byConvention(value: string, { path, key, isReferencePart }: Place, { isBuiltIn }: Rules): string | undefined {
-  if (isReferencePart || (isBuiltIn && keep.BUILT_IN_KEYS.test(key)))
+function byConvention(value: string, { path, key, isReferencePart }: Place, rules: Rules): string | undefined {
+  const said = rules.hasReasons && path.startsWith('.status.') ? statusWord(path, key, value) : undefined;
+  if (said) return said;
+  if (isReferencePart || (rules.isBuiltIn && keep.BUILT_IN_KEYS.test(key)))
     return /^[\w.:/-]+$/.test(value) ? value : undefined;
   if (isReferenceKey(key) && !isAmbiguousSecretKey(key) && isDnsName(value)) return value;
   return identifier(path, value);
@@ -163,7 +177,22 @@ function annotation(object: KubeObject, key: string, value: string, { annotation
   if (keep.ANNOTATIONS.some((pattern) => matchesName(pattern, key))) return value;
   if (keep.EARLIER_COUNT.test(key) && /^\d+$/.test(value)) return value;
   // An annotation of a Secret may hold its value, whatever that looks like.
-  return isKind(object, builtin.secret) ? undefined : identifier(key, value);
+  if (isKind(object, builtin.secret)) return undefined;
+  // Of a hook the key says enough, and its value is free text.
+  if ((brakeOf(key, value) ?? 'hook') !== 'hook') return value;
+  if (annotationReferencesIn(object.metadata.annotations).some(({ keys }) => keys.includes(key))) return value;
+  return (isTerminating(object) ? handlerProgress(value) : undefined) ?? identifier(key, value);
+}
+
+function handlerProgress(annotation: string): string | undefined {
+  const record = handlerRecordIn(annotation);
+  if (!record) return undefined;
+  const kept = HANDLER_PARTS.map((key) => {
+    const value = record[key];
+    if (typeof value === 'string') return [key, statusWord('', key, value) ?? fingerprint(value)];
+    return [key, typeof value === 'object' ? undefined : value];
+  });
+  return JSON.stringify(Object.fromEntries(kept));
 }
 
 /** Two parts of the runtime's marks are an operator's own: what it remembers, and what its cleanup says. */

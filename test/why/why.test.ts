@@ -209,7 +209,7 @@ describe.concurrent('controllers', () => {
     const { findings } = await unmoor.expectCauses(why, ['dependency-missing']);
     expect(findings[0]).toMatchObject({ confidence: 'certain', culprit: { kind: 'ConfigMap', name: 'tides' } });
     await plane.create(configMap({ namespace: 'pier', name: 'tides' }));
-    await unmoor.expectCauses(why, ['cleanup-failing']);
+    await unmoor.expectCauses(why, ['in-progress']);
   });
 
   test('leads from a CRD through its instances to their controller', async () => {

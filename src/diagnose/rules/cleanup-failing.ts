@@ -1,46 +1,73 @@
-import { uniqueBy } from '../../model/collections.ts';
-import { refOf } from '../../model/ref.ts';
-import { kubectl, quote } from '../advice.ts';
-import type { Advice, Verdict } from '../diagnosis.ts';
+import { describeRef } from '../../model/ref.ts';
+import type { Confidence } from '../../model/report.ts';
+import { quote } from '../advice.ts';
+import { ageOf } from '../case.ts';
+import { isAboutDeletion, isTransportError } from '../classify-message.ts';
+import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { keepAdvice } from '../keep.ts';
 import { releaseAdvice } from '../leaks.ts';
-import { isComplaint } from '../symptoms.ts';
-import { missingReferences } from './dependency-missing.ts';
+import { logAdvice } from '../progress.ts';
+import { isBadNews, isStale, isStanding, type Symptom } from '../symptom.ts';
+import { latestComplaints } from '../symptoms.ts';
+import { repeats } from './at-work.ts';
+import { danglingReferences } from './dependency-missing.ts';
+
+const WORDING = {
+  failure: { verb: 'fails to clean up', advice: 'Fix what the error names, and the controller will finish.' },
+  transport: {
+    verb: 'fails to clean up',
+    advice:
+      'It cannot reach what the error names. Bring that back, or open the way to it, and the controller will finish.',
+  },
+  refusal: { verb: 'refuses to clean up', advice: 'If the deletion is meant, remove the reason for the refusal.' },
+  loop: {
+    verb: 'keeps trying to clean up',
+    advice: 'It reports no error. Read its log for the step that does not finish.',
+  },
+};
 
 export function cleanupFailing(context: FinalizerContext): Verdict | undefined {
+  const complaints = latestComplaints(context.symptoms);
+  // The controller's own error is proof. An Event or a condition may come from another controller of the object.
+  const firstHand = complaints.find(
+    (it) => it.isExplicit && (it.evidence.object ?? isStanding(it)) && !isStale(it, context.graph.now),
+  );
+  const quoted = firstHand ?? complaints[0];
+  const others = complaints.filter((complaint) => complaint !== quoted);
+  return quoted && verdict(context, firstHand ? 'certain' : 'likely', quoted, others);
+}
+
+/** Long after the deletion began, the controller has trouble that may be older, or says the same thing over and over. */
+export function cleanupPossiblyFailing(context: FinalizerContext): Verdict | undefined {
+  const { graph, symptoms } = context;
+  if (ageOf(context) < context.stuckAfter) return undefined;
+  const current = symptoms.filter((symptom) => !symptom.overruling && !isStale(symptom, graph.now));
+  // What it says on the way to a complaint that no longer holds is no news.
+  const isLooping = (symptom: Symptom): boolean =>
+    isAboutDeletion(symptom.message) && repeats(symptom, symptoms) && !symptoms.some(({ overruling }) => overruling);
+  const quoted = current.find(isBadNews) ?? current.find(isLooping);
+  return quoted && verdict(context, 'possible', quoted, []);
+}
+
+function verdict(context: FinalizerContext, confidence: Confidence, quoted: Symptom, others: Symptom[]): Verdict {
   const { graph, object, finalizer, health } = context;
-  const complaints = uniqueBy(context.symptoms.filter(isComplaint), ({ evidence }) => evidence.source);
-  const [latest] = complaints;
-  if (!latest) return undefined;
-  const isRefusal = latest.messageClass === 'refusal';
-  const pod = health?.state === 'running' ? health.pods[0] : undefined;
-  const fix: Advice = {
-    summary: isRefusal
-      ? 'If the deletion is meant, remove the reason for the refusal.'
-      : 'Fix what the error names, and the controller will finish.',
-    argv: pod && kubectl(graph, 'logs', refOf(pod), '--all-containers', '--tail=200'),
-  };
-  // The controller's own words are proof. An Event or a condition may come from another controller of the object.
-  const isFirstHand = latest.evidence.source === 'annotation' || complaints.some(({ evidence }) => evidence.object);
+  const { verb, advice } = wordingOf(quoted);
+  const missing = danglingReferences(context).slice(0, 2);
+  const node = missing.find(({ ref }) => ref.kind === 'Node');
+  const note = node ? `; ${describeRef(node.ref)} no longer exists` : '';
   return {
     cause: 'cleanup-failing',
-    confidence: isFirstHand ? 'certain' : 'likely',
-    detail: latest.message,
-    summarise: (what) =>
-      `The controller of finalizer ${finalizer} ${isRefusal ? 'refuses' : 'fails'} to clean up ${what}: "${quote(latest.message)}"`,
+    confidence,
+    detail: quoted.message,
+    summarise: (what) => `The controller of finalizer ${finalizer} ${verb} ${what}: "${quote(quoted.message)}"${note}`,
     objects: [object],
     culprit: health?.controller.workload && controllerRef(context),
     finalizer,
-    evidence: [
-      ...complaints.map(({ evidence }) => evidence),
-      ...missingReferences(context)
-        .flatMap(({ evidence }) => evidence)
-        .slice(0, 2),
-      ...controllerEvidence(context),
-    ],
+    evidence: [...[quoted, ...others, ...missing].flatMap(({ evidence }) => evidence), ...controllerEvidence(context)],
     advice: [
-      ...(isRefusal ? [...keepAdvice(context), fix] : [fix]),
+      ...(quoted.messageClass === 'refusal' && !quoted.isAside ? keepAdvice(context) : []),
+      logAdvice(context, advice),
       releaseAdvice(
         graph,
         object,
@@ -49,4 +76,9 @@ export function cleanupFailing(context: FinalizerContext): Verdict | undefined {
       ),
     ],
   };
+}
+
+function wordingOf({ messageClass, message }: Symptom): { verb: string; advice: string } {
+  if (messageClass === 'failure') return isTransportError(message) ? WORDING.transport : WORDING.failure;
+  return messageClass === 'refusal' ? WORDING.refusal : WORDING.loop;
 }

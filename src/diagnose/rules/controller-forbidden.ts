@@ -1,28 +1,84 @@
 import { weakest } from '../../graph/confidence.ts';
 import { type FinalizerController, PLAUSIBLE } from '../../graph/controllers.ts';
-import { describeRef, groupKindOf, refOf } from '../../model/ref.ts';
-import type { Evidence } from '../../model/report.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import type { Confidence, Evidence } from '../../model/report.ts';
 import { kindArg, namespaceArgs, quote } from '../advice.ts';
+import { ageOf } from '../case.ts';
+import { type Denial, denialOf, grantOf, isDenial, isUnauthorized } from '../denials.ts';
 import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
-import { denialIn, isDenial } from '../logs.ts';
+import { denialIn, logsOf, textOf } from '../logs.ts';
+import { LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
 import { isComplaint } from '../symptoms.ts';
 
 export function controllerForbidden(context: FinalizerContext): Verdict | undefined {
-  const { graph, object, finalizer, health, attribution, symptoms } = context;
+  const { graph, health, attribution, symptoms } = context;
   const latest = symptoms.find(isComplaint);
-  const complaint = latest && isDenial(latest.message) ? latest.evidence : undefined;
   const isInstalled = health?.state === 'running' || (health?.state === 'down' && !health.scaledToZero);
   const lack = isInstalled ? lackOfRights(context, health.controller) : undefined;
+  const complaint = latest && isOwnDenial(context, latest, lack !== undefined) ? latest : undefined;
   const logged = lack && isInstalled ? denialIn(graph, health.pods) : undefined;
-  const denial = complaint ?? (logged ? { source: 'log', text: quote(logged) } : undefined);
+  const said = complaint?.evidence ?? (logged ? { source: 'log', text: quote(logged) } : undefined);
   // One that is failing at something else has got past the server somehow.
-  if (!denial && latest) return undefined;
+  if (!said && latest) return undefined;
   // A workload that only shares a word with the finalizer, and never complains, is not known to have had the rights.
-  if (!denial && !(lack && (health?.controller.score ?? 0) >= PLAUSIBLE)) return undefined;
+  if (!said && !(lack && (health?.controller.score ?? 0) >= PLAUSIBLE)) return undefined;
+  const confidence = said && lack ? 'certain' : said ? 'likely' : weakest('likely', attribution.confidence);
+  const evidence = [...(said ? [said] : []), ...(lack ? [lack] : [])];
+  return verdict(context, confidence, evidence, complaint && denialOf(complaint.message));
+}
 
-  const culprit = controllerRef(context);
+/** A controller whose cache cannot list some kind waits for that cache, and says nothing of the objects that it serves. */
+export function deniedElsewhere(context: FinalizerContext): Verdict | undefined {
+  const { graph, object, health } = context;
+  if (health?.state !== 'running' || ageOf(context) < context.stuckAfter) return undefined;
+  const { account } = health.controller;
+  const namespaces = [undefined, object.metadata.namespace, account.namespace];
+  const recent = health.pods
+    .flatMap((pod) => logsOf(graph, pod))
+    .filter(({ time = graph.now }) => graph.now - time < LONGEST_BACKOFF);
+  for (const text of new Set(recent.map(textOf).reverse())) {
+    const denial = denialOf(text);
+    if (!denial || !isSameAccount(denial.account, account) || !namespaces.includes(denial.namespace)) continue;
+    // No cleanup depends on an Event.
+    if (denial.resource === 'events' || grantOf(graph, denial)) continue;
+    return verdict(
+      context,
+      /^(list|watch)$/.test(denial.verb) ? 'likely' : 'possible',
+      [{ source: 'log', text: quote(text) }],
+      denial,
+    );
+  }
+  return undefined;
+}
+
+/** A controller also passes on the denials of accounts that it impersonates, and of other servers. */
+function isOwnDenial(
+  { graph, health }: FinalizerContext,
+  { message, evidence }: Symptom,
+  lacksRights: boolean,
+): boolean {
   const account = health?.controller.account;
+  const denial = denialOf(message);
+  // An Event or a condition may come from a controller that we have not found.
+  if (denial) return !account || !evidence.object || isSameAccount(denial.account, account);
+  if (!isUnauthorized(message)) return isDenial(message);
+  if (lacksRights || !account || health.state !== 'running') return true;
+  // A Pod's token is void once its account has been made anew.
+  const found = graph.find(account);
+  const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '');
+  return found.state !== 'present' || health.pods.some((pod) => createdAt(pod) < createdAt(found.object));
+}
+
+function isSameAccount(a: Ref, b: Ref): boolean {
+  return a.namespace === b.namespace && a.name === b.name;
+}
+
+function verdict(context: FinalizerContext, confidence: Confidence, evidence: Evidence[], denial?: Denial): Verdict {
+  const { graph, object, finalizer, health } = context;
+  const culprit = controllerRef(context);
+  const account = denial?.account ?? health?.controller.account;
   const check = account && [
     'kubectl',
     'auth',
@@ -30,19 +86,20 @@ export function controllerForbidden(context: FinalizerContext): Verdict | undefi
     '--list',
     `--as=system:serviceaccount:${account.namespace}:${account.name}`,
   ];
+  const right = denial ? `${denial.verb} ${denial.resource}` : `update ${kindArg(graph, refOf(object))}`;
   return {
     cause: 'controller-forbidden',
-    confidence: denial && lack ? 'certain' : denial ? 'likely' : weakest('likely', attribution.confidence),
+    confidence,
     summarise: (what) =>
       `${culprit ? describeRef(culprit) : 'The controller'} lacks the rights to clear finalizer ${finalizer} from ${what}`,
     objects: [object],
     culprit,
     finalizer,
-    evidence: [...(denial ? [denial] : []), ...(lack ? [lack] : []), ...controllerEvidence(context)],
+    evidence: [...evidence, ...controllerEvidence(context)],
     advice: [
       {
-        summary: `Give it back its ServiceAccount and bindings (it needs at least to update ${kindArg(graph, refOf(object))}), and it will finish the cleanup.`,
-        argv: check && [...check, ...namespaceArgs(object.metadata.namespace)],
+        summary: `Give it back its ServiceAccount and bindings (it needs at least to ${right}), and it will finish the cleanup.`,
+        argv: check && [...check, ...namespaceArgs(denial ? denial.namespace : object.metadata.namespace)],
       },
     ],
   };

@@ -50,8 +50,8 @@ describe('with no complaint', () => {
   });
 
   test.each([
-    ['it refers to it', needing(KEYS), operator(), 'likely'],
-    ['it does so through another object', needing({ soilRef: { name: 'loam' } }), [...operator(), soil], 'likely'],
+    ['it refers to it', needing(KEYS), operator(), 'possible'],
+    ['it does so through another object', needing({ soilRef: { name: 'loam' } }), [...operator(), soil], 'possible'],
     ['only its owner does', ownedBy(stuck(), soil), [...operator(), soil], 'possible'],
     ['no controller is in sight', needing(KEYS), [], 'possible'],
   ])('a missing Secret is the cause when %s', async (_, tree, others, confidence) => {

@@ -51,8 +51,9 @@ describe('a controller that says that it waits', () => {
       [deleted(fruit, ['nobody.test/x'])],
       { object: 'Fruit shop/acorn', chain: ['Tree shop/oak'] },
     ],
-    ['for one that has gone', waiting(refOf(fruit)), [], { cause: 'in-progress' }],
-    ['for nothing in the cluster', waiting(), [], { cause: 'in-progress', confidence: 'likely' }],
+    ['for one that has gone', waiting(refOf(fruit)), [], { cause: 'unknown' }],
+    ['since a moment ago', deleted(waiting(), [FINALIZER], 10), [], { cause: 'in-progress', confidence: 'likely' }],
+    ['for nothing in the cluster', waiting(), [], { cause: 'in-use', confidence: 'likely' }],
     [
       'in a condition',
       withConditions(stuck(), condition('InUse', 'True', { message: 'birds nest in it' })),

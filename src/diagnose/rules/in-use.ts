@@ -2,12 +2,9 @@ import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import { quote, targetArgs } from '../advice.ts';
+import { targetArgs } from '../advice.ts';
 import type { Case } from '../case.ts';
 import type { Advice, Blocker, Verdict } from '../diagnosis.ts';
-import { controllerEvidence, type FinalizerContext } from '../finalizer-context.ts';
-import { keepAdvice } from '../keep.ts';
-import { inProgress } from '../progress.ts';
 
 export interface Use {
   user: KubeObject;
@@ -46,24 +43,4 @@ export function inUse({ graph, object }: Case, finalizer: string, { user, how, a
 export function isLeaving(graph: Graph, user: KubeObject): boolean {
   const { namespace } = user.metadata;
   return isTerminating(user) || (namespace !== undefined && namespaceState(graph, namespace) === 'terminating');
-}
-
-/** The controller says that it is waiting. What for, if that is an object, is an edge of the graph. */
-export function saysItWaits(context: FinalizerContext): Verdict | undefined {
-  const { object, finalizer } = context;
-  const wait = context.symptoms.find(({ messageClass }) => messageClass === 'wait');
-  if (!wait) return undefined;
-  const evidence = [wait.evidence, ...controllerEvidence(context)];
-  // A wait for nothing in the cluster is a cleanup at work.
-  if (wait.evidence.source === 'annotation') return inProgress(context, quote(wait.message), evidence, finalizer);
-  return {
-    cause: 'in-use',
-    confidence: 'likely',
-    detail: wait.message,
-    summarise: (what) => `Finalizer ${finalizer} keeps ${what} on purpose: "${quote(wait.message)}"`,
-    objects: [object],
-    finalizer,
-    evidence,
-    advice: [{ summary: 'If the deletion is meant, remove what still uses it.' }, ...keepAdvice(context)],
-  };
 }

@@ -1,36 +1,20 @@
 import { namespaceState } from '../../graph/contents.ts';
-import { formatDuration } from '../../model/duration.ts';
+import { uniqueBy } from '../../model/collections.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
+import type { Evidence } from '../../model/report.ts';
 import { kubectl } from '../advice.ts';
-import { ageOf, DEFAULT_STUCK_AFTER } from '../case.ts';
+import { ageOf } from '../case.ts';
 import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { releaseAdvice } from '../leaks.ts';
-import { inProgress, unexplained } from '../progress.ts';
-
-/** A controller that ignores the finalizer still logs that it reconciles. */
-const CLEANING = /delet|clean|wait|drain|remov|progress|terminat|destroy|detach|tear|uninstall|deprovision|finaliz/i;
-
-/** The controller has lately said something about the object that is not a complaint. */
-export function visiblyWorking(context: FinalizerContext): Verdict | undefined {
-  const { graph, finalizer, symptoms, stuckAfter } = context;
-  const isRecent = (time = 0): boolean =>
-    time >= context.since && graph.now - time < Math.max(stuckAfter, DEFAULT_STUCK_AFTER);
-  const latest = symptoms.find(
-    ({ messageClass, time, message }) => messageClass === 'activity' && isRecent(time) && CLEANING.test(message),
-  );
-  if (!latest) return undefined;
-  const when = latest.time ? `${formatDuration(graph.now - latest.time)} ago, ` : '';
-  const evidence = [{ ...latest.evidence, text: when + latest.evidence.text }, ...controllerEvidence(context)];
-  return inProgress(context, `the controller of finalizer ${finalizer} is at work`, evidence, finalizer);
-}
+import { inProgress, logAdvice, unexplained } from '../progress.ts';
 
 /** What is left to say when no evidence names a cause. */
 export function silentController(context: FinalizerContext): Verdict {
   const { graph, object, finalizer, health, hasLeader, attribution } = context;
   const { builtIn, hosted } = attribution.entry?.controller ?? {};
   const controller = health?.controller.workload && controllerRef(context);
-  const evidence = controllerEvidence(context);
+  const evidence = [...lastWords(context), ...controllerEvidence(context)];
   if ((health?.state === 'running' || hasLeader || builtIn || hosted) && ageOf(context) < context.stuckAfter) {
     return {
       ...inProgress(context, `the controller of finalizer ${finalizer} has yet to finish`, evidence, finalizer),
@@ -40,10 +24,7 @@ export function silentController(context: FinalizerContext): Verdict {
   const pod = health?.state === 'running' ? health.pods[0] : undefined;
   const advice = [
     pod
-      ? {
-          summary: 'Read its log. A newer version may no longer know this finalizer.',
-          argv: kubectl(graph, 'logs', refOf(pod), '--all-containers', '--tail=200'),
-        }
+      ? logAdvice(context, 'Read its log. A newer version may no longer know this finalizer.')
       : {
           summary: 'Find out what added the finalizer. It may run outside the cluster.',
           argv: kubectl(graph, 'get', refOf(object), '-o', 'yaml', '--show-managed-fields'),
@@ -51,6 +32,13 @@ export function silentController(context: FinalizerContext): Verdict {
     releaseAdvice(graph, object, finalizer, 'If nothing will ever remove it, release the finalizer.'),
   ];
   return { ...unexplained(context, silenceOf(context), evidence, advice, finalizer), culprit: controller };
+}
+
+/** They name no cause, but a reader may see more in them. */
+function lastWords({ symptoms }: FinalizerContext): Evidence[] {
+  return uniqueBy(symptoms, ({ evidence }) => evidence.source).flatMap(({ evidence, overruling }) =>
+    overruling ? [evidence, overruling.evidence] : evidence,
+  );
 }
 
 function silenceOf({ graph, object, finalizer, health, hasLeader, attribution }: FinalizerContext): string {

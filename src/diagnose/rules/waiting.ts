@@ -5,6 +5,7 @@ import { isTerminating } from '../../model/object.ts';
 import type { Confidence } from '../../model/report.ts';
 import type { Blocker, Verdict } from '../diagnosis.ts';
 import type { FinalizerContext } from '../finalizer-context.ts';
+import { isWait } from '../symptom.ts';
 import { drainBlocked, podsBeingDrained } from './drain.ts';
 import { inUse, isLeaving } from './in-use.ts';
 
@@ -14,7 +15,7 @@ import { inUse, isLeaving } from './in-use.ts';
  */
 export function withWaits(context: FinalizerContext, own: Verdict): Blocker[] {
   const { graph, object, finalizer, symptoms } = context;
-  const wait = symptoms.find(({ messageClass }) => messageClass === 'wait');
+  const wait = symptoms.find(isWait);
   const messages = symptoms.map(({ message }) => message);
   const isUnexplained = namesNoCause(own) && own.cause !== 'in-progress';
   // Nobody drains a Node for a controller that is not there.
@@ -36,13 +37,14 @@ export function withWaits(context: FinalizerContext, own: Verdict): Blocker[] {
 }
 
 /** All that such a verdict rests on is that the finalizer stays, which any wait explains better. */
-export function namesNoCause({ cause, culprit, evidence: [first] }: Verdict): boolean {
+export function namesNoCause({ cause, confidence, culprit, resumes, evidence: [first] }: Verdict): boolean {
+  if (cause === 'cleanup-failing' || resumes) return confidence === 'possible';
   if (cause === 'dependency-missing') return first?.source === 'reference' || first?.source === 'catalogue';
   return cause === 'unknown' || cause === 'in-progress' || (cause === 'in-use' && !culprit);
 }
 
 function keptFor(context: FinalizerContext, { to, how, basis }: Edge): Verdict {
-  const words = context.symptoms.find(({ messageClass }) => messageClass === 'wait')?.evidence;
+  const words = context.symptoms.find(isWait)?.evidence;
   const confidence: Confidence = basis === 'declared' ? 'certain' : words ? 'likely' : 'possible';
   const verdict = inUse(context, context.finalizer, { user: to, how });
   return { ...verdict, confidence, evidence: [...verdict.evidence, ...(words ? [words] : [])] };

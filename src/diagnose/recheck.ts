@@ -1,0 +1,74 @@
+// A controller that backs off says nothing for minutes after a repair, so its last complaint is checked against the cluster.
+import { refTo } from '../graph/contents.ts';
+import type { Graph } from '../graph/graph.ts';
+import { needsOf } from '../graph/needs.ts';
+import { SECOND } from '../model/duration.ts';
+import type { KubeObject } from '../model/object.ts';
+import { describeObject, describeRef, refOf } from '../model/ref.ts';
+import type { Evidence } from '../model/report.ts';
+import type { Case } from './case.ts';
+import { denialOf, grantOf } from './denials.ts';
+import { notFoundIn } from './not-found.ts';
+
+/** What shows that a complaint no longer holds. */
+export interface Overruling {
+  evidence: Evidence;
+  /** When the repair was made, if that shows and was after the complaint. */
+  repairedAt?: number;
+}
+
+/** `said` is when the complaint was last made. `homes` are the namespaces that the controller runs in. */
+export function recheck(
+  subject: Case,
+  message: string,
+  said: number,
+  homes: readonly string[],
+): Overruling | undefined {
+  const { graph } = subject;
+  return rightsAreBack(graph, message, said) ?? objectIsBack(subject, message, said, homes);
+}
+
+function rightsAreBack(graph: Graph, message: string, said: number): Overruling | undefined {
+  const denial = denialOf(message);
+  const grant = denial && grantOf(graph, denial);
+  if (!denial || !grant) return undefined;
+  const text = `${describeObject(grant[0])} now lets ${describeRef(denial.account)} ${denial.verb} ${denial.resource}`;
+  const written = Math.max(...grant.map(lastWriteTo));
+  return {
+    evidence: { source: 'rbac', text, object: refOf(grant[0]) },
+    repairedAt: isAfter(written, said) ? written : undefined,
+  };
+}
+
+/** One that was there all along is not the one that the controller misses. */
+function objectIsBack(
+  { graph, object }: Case,
+  message: string,
+  said: number,
+  homes: readonly string[],
+): Overruling | undefined {
+  for (const { resource, name, namespace } of notFoundIn(graph, message)) {
+    const referred = needsOf(graph, object).find(({ to }) => to.kind === resource.kind && to.name === name)?.to;
+    const stated = namespace ?? referred?.namespace;
+    for (const home of stated ? [stated] : [object.metadata.namespace, ...homes]) {
+      const found = home || !resource.namespaced ? graph.find(refTo(resource, name, home)) : undefined;
+      if (found?.state !== 'present') continue;
+      const created = Date.parse(found.object.metadata.creationTimestamp ?? '');
+      const text = `${describeObject(found.object)} has been created since`;
+      if (isAfter(created, said))
+        return { evidence: { source: 'object', text, object: refOf(found.object) }, repairedAt: created };
+    }
+  }
+  return undefined;
+}
+
+function lastWriteTo({ metadata: { creationTimestamp, managedFields = [] } }: KubeObject): number {
+  return Math.max(
+    ...[creationTimestamp, ...managedFields.map(({ time }) => time)].map((time) => Date.parse(time ?? '') || 0),
+  );
+}
+
+/** The server cuts its timestamps to whole seconds. */
+function isAfter(written: number, said: number): boolean {
+  return written + SECOND > said;
+}

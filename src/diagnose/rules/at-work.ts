@@ -1,0 +1,65 @@
+// Progress means that something has changed.
+import { groupBy } from '../../model/collections.ts';
+import { formatDuration } from '../../model/duration.ts';
+import { ageOf, DEFAULT_STUCK_AFTER } from '../case.ts';
+import { isAboutDeletion } from '../classify-message.ts';
+import type { Verdict } from '../diagnosis.ts';
+import { controllerEvidence, type FinalizerContext } from '../finalizer-context.ts';
+import { inProgress } from '../progress.ts';
+import { LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
+
+/** How much is done or left: `40%`, `3 of 9`, `2 objects remaining`, `waiting for 5 pods`. Other numbers are IDs, times and attempts. */
+const MEASURE =
+  /(?<![\d.])[\d.]+ ?%|(?<!(?:attempt|retry|try)\W{0,2})\b\d+(?: of | out of |\/)\d+\b|\b\d+(?= (?!(?:sec|min|hour|retr|attempt|tries))(?:[a-z]+ ){0,3}(?:remain|left|pending))|(?<=(?:remaining|left|pending|waiting (?:for|on))\W{1,2})\d+\b(?! ?(?:sec|min|hour))/gi;
+
+/** What the controller last complained of has been put right, and it has yet to try again. */
+export function awaitingRetry(context: FinalizerContext): Verdict | undefined {
+  const { graph, finalizer, symptoms } = context;
+  const { evidence, overruling } = symptoms.find((symptom) => symptom.overruling) ?? {};
+  if (!evidence || !overruling?.repairedAt || graph.now - overruling.repairedAt > LONGEST_BACKOFF) return undefined;
+  const doing = `what stopped the controller of finalizer ${finalizer} has been put right, and it has yet to try again`;
+  const wait = `Wait: a controller may back off for ${formatDuration(LONGEST_BACKOFF)}. A restart makes it try at once.`;
+  return {
+    ...inProgress(context, doing, [evidence, overruling.evidence, ...controllerEvidence(context)], finalizer),
+    advice: [{ summary: wait }],
+  };
+}
+
+/** The controller has lately reported on the cleanup, and not just what it had said before. */
+export function visiblyWorking(context: FinalizerContext): Verdict | undefined {
+  const { graph, finalizer, symptoms, stuckAfter } = context;
+  // A controller that ignores the finalizer still logs that it reconciles.
+  const reports = symptoms.filter(
+    ({ messageClass, message }) => messageClass === 'wait' || (messageClass === 'activity' && isAboutDeletion(message)),
+  );
+  const isRecent = ({ time = 0 }: Symptom): boolean =>
+    time >= context.since && graph.now - time < Math.max(stuckAfter, DEFAULT_STUCK_AFTER);
+  const recent = reports.filter(isRecent);
+  const [latest] = recent;
+  if (!latest?.time) return undefined;
+  const isLooping = symptoms.some((symptom) => isRecent(symptom) && isReport(symptom) && repeats(symptom, symptoms));
+  if (ageOf(context) >= stuckAfter && isLooping && !hasAdvanced(recent)) return undefined;
+  const when = `${formatDuration(graph.now - latest.time)} ago, `;
+  const evidence = [{ ...latest.evidence, text: when + latest.evidence.text }, ...controllerEvidence(context)];
+  return inProgress(context, `the controller of finalizer ${finalizer} is at work`, evidence, finalizer);
+}
+
+function isReport({ messageClass, message }: Symptom): boolean {
+  return messageClass === 'wait' || isAboutDeletion(message);
+}
+
+/** Whether its source has said it before, but for the numbers in it. */
+export function repeats(symptom: Symptom, all: readonly Symptom[]): boolean {
+  const shape = shapeOf(symptom);
+  return symptom.count > 1 || all.some((other) => other !== symptom && shapeOf(other) === shape);
+}
+
+/** One sentence has been said with two different measures. */
+function hasAdvanced(reports: readonly Symptom[]): boolean {
+  const measuresOf = ({ message }: Symptom): string => String(message.match(MEASURE));
+  return [...groupBy(reports, shapeOf).values()].some((alike) => new Set(alike.map(measuresOf)).size > 1);
+}
+
+function shapeOf({ message, evidence }: Symptom): string {
+  return `${evidence.source} ${message.replace(/[\w-]+/g, (word) => (/\d/.test(word) ? '' : word))}`;
+}

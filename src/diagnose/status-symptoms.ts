@@ -1,0 +1,122 @@
+// What a controller has written into the object itself.
+import { builtin, isKind } from '../model/builtins.ts';
+import { cleanupStatusesOf } from '../model/conventions.ts';
+import { conditionsOf, type Fields, isRecord, numberAt } from '../model/fields.ts';
+import type { Condition, KubeObject } from '../model/object.ts';
+import { groupKindOf, groupOf } from '../model/ref.ts';
+import { handlerRecordIn, isErrorKey, isMessageKey, timeIn } from '../model/status-words.ts';
+import { counted } from '../model/wording.ts';
+import { isFingerprint } from '../secrets/fingerprint.ts';
+import { WITH_ERROR_FIELDS } from '../secrets/keep-list.ts';
+import { isBuiltInGroup } from '../snapshot/kinds.ts';
+import { quote } from './advice.ts';
+import type { Case } from './case.ts';
+import {
+  classifyCondition,
+  classifyFailure,
+  classifyRemark,
+  isAboutDeletion,
+  isDeliberate,
+} from './classify-message.ts';
+import type { Symptom } from './symptom.ts';
+
+/** Where in the object a record is, and the time that it or the nearest record around it bears. */
+interface Place {
+  path: string;
+  time?: number;
+  isError?: boolean;
+}
+
+/** What an operator that is built on unmoor reports. */
+export function fromCleanupMark(object: KubeObject, finalizer: string | undefined): Symptom[] {
+  const status = cleanupStatusesOf(object)[finalizer ?? ''];
+  if (!status) return [];
+  const { state, message, on } = status;
+  const messageClass = ({ waiting: 'wait', failing: 'failure', refused: 'refusal' } as const)[state];
+  const evidence = { source: 'annotation' as const, text: `the controller reports ${state}: ${quote(message)}` };
+  return [{ messageClass, message, fullText: message, count: 1, on, isExplicit: true, evidence }];
+}
+
+export function fromStatus(subject: Case): Symptom[] {
+  const { graph, object } = subject;
+  // On built-in kinds the status is Kubernetes' own, except where load balancers and storage drivers report.
+  const isOpenToOthers =
+    !isBuiltInGroup(groupOf(object.apiVersion)) ||
+    isKind(object, builtin.service) ||
+    WITH_ERROR_FIELDS.includes(groupKindOf(object));
+  const status = isOpenToOthers ? graph.whole(object)?.status : undefined;
+  const handlers = Object.entries(object.metadata.annotations ?? {}).flatMap(([key, value]) => {
+    const record = handlerRecordIn(value);
+    return record ? fromRecord(subject, record, { path: `annotation ${key}` }) : [];
+  });
+  return [...(isRecord(status) ? fromRecord(subject, status, { path: 'status' }) : []), ...handlers];
+}
+
+function fromRecord(subject: Case, record: Fields, outer: Place): Symptom[] {
+  if (record.success === true) return [];
+  // The times at the top of a status are of all sorts of things.
+  const times = outer.path === 'status' ? [] : Object.values(record).flatMap((value) => timeIn(value) ?? []);
+  const place = { ...outer, time: times.length > 0 ? Math.max(...times) : outer.time };
+  return Object.entries(record).flatMap(([key, value]) => {
+    const inner = { path: `${place.path}.${key}`, time: place.time, isError: isErrorKey(key) };
+    if (/conditions$/i.test(key))
+      return conditionsOf({ ...subject.object, status: { conditions: value } }).flatMap((condition) =>
+        fromCondition(subject, condition, inner.path),
+      );
+    return [value].flat().flatMap((item) => {
+      if (isRecord(item)) return fromRecord(subject, item, inner);
+      const isSaid =
+        typeof item === 'string' && item !== '' && !isFingerprint(item) && (inner.isError || isMessageKey(key));
+      return isSaid ? fromField(subject, item, record, { ...inner, isError: inner.isError || place.isError }) : [];
+    });
+  });
+}
+
+function fromField({ graph, since }: Case, message: string, record: Fields, { path, time, isError }: Place): Symptom[] {
+  // A handler's record has a message only when the handler has raised an error.
+  const retries = numberAt(record, 'retries');
+  const messageClass = isError || retries ? classifyFailure(message) : classifyRemark(message, true);
+  const isOfDeletion = isAboutDeletion(`${path.replace(/[./]/g, ' ')} ${record.purpose ?? ''} ${message}`);
+  if (time === undefined && !isOfDeletion && messageClass === 'activity') return [];
+  const tries = retries ? `, after ${counted(retries, 'attempt')}` : '';
+  return [
+    {
+      messageClass,
+      message,
+      fullText: message,
+      // A record that counts its attempts is rewritten at each, and its times say nothing of progress.
+      time: retries && (time ?? since) >= since ? undefined : time && Math.min(time, graph.now),
+      count: retries || 1,
+      isDeliberate: isDeliberate(message),
+      isAside: time === undefined && !isOfDeletion,
+      evidence: { source: 'status', text: `${path}${tries}: ${quote(message)}` },
+    },
+  ];
+}
+
+function fromCondition({ object, since }: Case, condition: Condition, path: string): Symptom[] {
+  const { type, status, reason = '', message = '', observedGeneration } = condition;
+  const messageClass = classifyCondition(condition);
+  const fullText = `${type} ${reason} ${message}`;
+  const changed = Date.parse(condition.lastTransitionTime ?? '');
+  const isNew = changed >= since;
+  // A condition that was False before the deletion keeps its old time when only its message changes.
+  const isCurrent = isNew || messageClass === 'pause' || isAboutDeletion(fullText);
+  // Deleting an object raises its generation.
+  const isRestated = observedGeneration !== undefined && observedGeneration === object.metadata.generation;
+  if (!messageClass || isFingerprint(type) || !(isCurrent || isRestated)) return [];
+  const where = path === 'status.conditions' ? '' : `${path}: `;
+  const said = `${type}=${status}${reason && ` (${reason})`}`;
+  return [
+    {
+      messageClass,
+      message: message || said,
+      fullText,
+      time: isNew ? changed : undefined,
+      count: 1,
+      isDeliberate: isDeliberate(fullText),
+      isAside: !isCurrent,
+      evidence: { source: 'condition', text: `${where}${said}${message && `: ${quote(message)}`}` },
+    },
+  ];
+}
