@@ -33,8 +33,7 @@ export async function diagnoseStalls(
   const stalled = results.filter(({ outcome }) => outcome.status === 'failed' && outcome.why === 'stalled');
   if (stalled.length === 0) return { findings: [], gaps: [] };
   const outcome = await change.ask((graph) => {
-    const found = stalled.map(({ step }) => graph.find(refOf(step.object)));
-    const objects = found.flatMap((presence) => (presence.state === 'present' ? [presence.object] : []));
+    const objects = stalled.flatMap(({ step }) => graph.get(refOf(step.object)) ?? []);
     return explain(graph, objects, 0);
   });
   return { findings: await findingsOf(outcome.inspector, outcome.result), gaps: outcome.gaps };

@@ -3,7 +3,7 @@ import { NAME_TAKEN, UNDONE } from '../execute/context.ts';
 import { nameKey } from '../graph/references.ts';
 import { isSameCluster, type Operation, type UnfinishedOperation } from '../journal/format.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { isStill, isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
+import { isStill, isTerminating, type KubeObject, type Manifest, uidOf } from '../model/object.ts';
 import { type Ref, refOf } from '../model/ref.ts';
 import type { StepResult } from '../model/step.ts';
 import { isLost, type Recreation, type RecreationPlan, reattach } from '../plan/recreate.ts';
@@ -79,7 +79,7 @@ async function renew(change: Change, { recreation, renew: waves }: RecreationPla
   const { result: lost } = await change.ask((graph) =>
     dependents.filter((dependent) => isLost(graph, dependent)).map((dependent) => dependent.object),
   );
-  const lostUids = new Set<string | undefined>(lost.map(({ metadata }) => metadata.uid));
+  const lostUids = new Set<string | undefined>(lost.map(uidOf));
   const open = results.filter(({ step, outcome }) => outcome !== UNDONE && !lostUids.has(step.object.metadata.uid));
   if (open.some(({ outcome }) => outcome.status === 'failed')) return unfinished(recreation, open);
 

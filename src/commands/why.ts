@@ -26,8 +26,8 @@ export function why(request: WhyRequest, host: Observer): Promise<Report> {
     const ref = locate(snapshot, asked);
     const { result, ...outcome } = await inspector.ask((graph) => diagnoseTarget(graph, ref, request.stuckAfter));
     if (!result) throw new NotFoundError(describeRef(ref), inspector);
-    const found = outcome.graph.find(ref);
-    const target = found.state === 'present' ? refOf(found.object) : ref;
+    const found = outcome.graph.get(ref);
+    const target = found ? refOf(found) : ref;
     return publish({ ...(await draftOf({ ...outcome, result })), target }, request.connectionArgs);
   });
 }

@@ -49,9 +49,7 @@ export function whyOnlyAView(graph: Graph, object: KubeObject): string | undefin
 
 /** The CRD of a custom kind. */
 export function definitionOf(graph: Graph, resource: Resource, whole = false): KubeObject | undefined {
-  if (isBuiltInGroup(resource.group)) return undefined;
-  const found = graph.find(refTo(builtin.crd, resourceName(resource)), { whole });
-  return found.state === 'present' ? found.object : undefined;
+  return isBuiltInGroup(resource.group) ? undefined : graph.get(refTo(builtin.crd, resourceName(resource)), { whole });
 }
 
 /** The kind that a CRD defines, if it is served. */
@@ -69,8 +67,8 @@ export function instancesOf(graph: Graph, crd: KubeObject): Listing {
 /** Its namespace or its CRD, if that is being deleted and will take it along. */
 export function terminatingContainerOf(graph: Graph, object: Manifest): KubeObject | undefined {
   const { namespace } = object.metadata;
-  const home = namespace ? graph.find(refTo(builtin.namespace, namespace)) : undefined;
-  if (home?.state === 'present' && isTerminating(home.object)) return home.object;
+  const home = namespace ? graph.get(refTo(builtin.namespace, namespace)) : undefined;
+  if (home && isTerminating(home)) return home;
   const resource = graph.resourceOf(object);
   const definition = resource && definitionOf(graph, resource);
   return definition && isTerminating(definition) ? definition : undefined;

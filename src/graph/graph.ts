@@ -1,7 +1,7 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { builtin } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
-import type { KubeObject, Manifest } from '../model/object.ts';
+import { isStill, type KubeObject, type Manifest, uidOf } from '../model/object.ts';
 import { asPart } from '../model/part.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
@@ -99,7 +99,7 @@ export class Graph {
       if (mirror?.isPart) return { ...listing, objects: listing.objects.map(asPart) };
       const source = mirror && this.kinds.get(mirror.of);
       if (!source) return listing;
-      const shown = new Set(listing.objects.map(({ metadata }) => metadata.uid));
+      const shown = new Set(listing.objects.map(uidOf));
       const stored = this.list(source, { namespace: source.namespaced ? namespace : undefined, whole });
       const objects = stored.objects.filter(({ metadata }) => shown.has(metadata.uid));
       return { objects, trust: jointTrust([listing, stored]) };
@@ -117,6 +117,12 @@ export class Graph {
     if (source) return this.#findShownBy(object, source, query);
     this.#lookBehind(object);
     return found;
+  }
+
+  /** For a question to which an absent object and one that cannot be read give the same answer. */
+  get(ref: Ref, query?: FindQuery): KubeObject | undefined {
+    const found = this.find(ref, query);
+    return found.state === 'present' ? found.object : undefined;
   }
 
   /** What a GET of that very kind and name gives, which is how the garbage collector looks for an owner. */
@@ -145,8 +151,8 @@ export class Graph {
 
   /** The object with its spec and status, if they can be had. */
   whole(object: KubeObject): KubeObject | undefined {
-    const found = this.find(refOf(object), { whole: true });
-    return found.state === 'present' && found.object.metadata.uid === object.metadata.uid ? found.object : undefined;
+    const found = this.get(refOf(object), { whole: true });
+    return isStill(object, found) ? found : undefined;
   }
 
   #findShownBy({ metadata }: KubeObject, source: Resource, { whole }: FindQuery): Presence {

@@ -18,7 +18,6 @@ export function located(graph: Graph, object: KubeObject): Located[] {
 
 /** Like `located`, for the very object that a reference means. */
 export function lookUp(graph: Graph, ref: Ref): Located[] {
-  const found = graph.find(ref);
-  const isSame = found.state === 'present' && (ref.uid ?? found.object.metadata.uid) === found.object.metadata.uid;
-  return isSame ? located(graph, found.object) : [];
+  const found = graph.get(ref);
+  return found && (ref.uid ?? found.metadata.uid) === found.metadata.uid ? located(graph, found) : [];
 }

@@ -10,6 +10,7 @@ import { groupBy, uniqueBy } from '../model/collections.ts';
 import { isRecord, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { refOf } from '../model/ref.ts';
+import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import type { Cascade } from './cascade.ts';
 
@@ -50,15 +51,10 @@ export function breakagesOf(cascade: Cascade): Breakage[] {
 function referrersOf(cascade: Cascade, loses: KubeObject, scope: string | undefined): Breakage[] {
   const { graph } = cascade;
   // Nothing runs on these, and their users would have to be sought in the whole cluster.
-  if (isContainer(loses) || isKind(loses, builtin.volume) || isKind(loses, builtin.pod)) return [];
+  if (isContainer(loses) || isKind(loses, builtin.volume, builtin.pod)) return [];
+  const mayRefer = (it: Resource): boolean => (it.namespaced || !scope) && kindKey(it) !== kindKey(builtin.crd);
   const index = graph.memo(referrersOf, scope ?? '', () =>
-    referrerIndex(
-      graph,
-      scope,
-      graph.kinds.stored.filter(
-        (resource) => (resource.namespaced || !scope) && kindKey(resource) !== kindKey(builtin.crd),
-      ),
-    ),
+    referrerIndex(graph, scope, graph.kinds.stored.filter(mayRefer)),
   );
   return index
     .of(refOf(loses))

@@ -39,6 +39,8 @@ const REASONS: Record<Via, string> = {
   prune: 'pruned',
 };
 
+const BREAKAGES = { refers: 'refers to', selected: 'can no longer be reached through', scheduled: 'loses its Pods on' };
+
 const UNSEEN = {
   remote: 'it prunes what it deployed to another cluster, where we cannot look',
   unread: 'not all that it prunes could be read',
@@ -55,22 +57,14 @@ export function effectsOf(cascade: Cascade, breakages: readonly Breakage[] = [])
 }
 
 /** The loss of one volume or stored snapshot. It has an entry to itself, since its reason gives its own size. */
-export function isOfVolume({
-  effect,
-  object,
-}: {
-  effect: Impact['effect'];
-  object: Pick<Ref, 'apiVersion' | 'kind'>;
-}): boolean {
+export function isOfVolume(effect: Impact['effect'], object: Pick<Ref, 'apiVersion' | 'kind'>): boolean {
   return effect === 'data-destroyed' && STORAGE_KINDS.includes(groupKindOf(object));
 }
 
 /** Like effects as one entry, the worst first. */
 export function toImpact(effects: readonly Effect[]): Impact[] {
-  const groups = groupBy(effects, ({ effect, objects, reason, restorable, cause }) =>
-    [effect, groupKindOf(objects[0]), reason, restorable, isOfVolume({ effect, object: objects[0] }) && cause].join(
-      '\n',
-    ),
+  const groups = groupBy(effects, ({ effect, objects: [first], reason, restorable, cause }) =>
+    [effect, groupKindOf(first), reason, restorable, isOfVolume(effect, first) && cause].join('\n'),
   );
   return [...groups.values()]
     .map((group): Impact => {
@@ -156,17 +150,6 @@ function cleanupEffects(graph: Graph, removal: Removal): Part[] {
 }
 
 function breakageEffect({ object, loses, how }: Breakage): Effect {
-  const lost = describeObject(loses);
-  const reasons = {
-    refers: `refers to ${lost}`,
-    selected: `can no longer be reached through ${lost}`,
-    scheduled: `loses its Pods on ${lost}`,
-  };
-  return {
-    effect: 'left-broken',
-    objects: [object],
-    cause: loses.metadata.uid,
-    reason: reasons[how],
-    restorable: true,
-  };
+  const reason = `${BREAKAGES[how]} ${describeObject(loses)}`;
+  return { effect: 'left-broken', objects: [object], cause: loses.metadata.uid, reason, restorable: true };
 }

@@ -48,6 +48,7 @@ export const builtin = {
   admissionPolicyBinding: clusterScoped(ADMISSION, 'ValidatingAdmissionPolicyBinding'),
 } as const satisfies Record<string, Resource>;
 
-export function isKind(object: { apiVersion?: string; kind: string }, resource: Resource): boolean {
-  return object.kind === resource.kind && groupOf(object.apiVersion ?? '') === resource.group;
+/** Whether it is of one of these kinds, at any version. */
+export function isKind(object: { apiVersion?: string; kind: string }, ...resources: Resource[]): boolean {
+  return resources.some(({ kind, group }) => object.kind === kind && groupOf(object.apiVersion ?? '') === group);
 }

@@ -65,6 +65,10 @@ export function identityOnly({ apiVersion, kind, metadata }: KubeObject): KubeOb
   return { apiVersion, kind, metadata: { namespace, name, uid, resourceVersion } };
 }
 
+export function uidOf({ metadata }: KubeObject): string {
+  return metadata.uid;
+}
+
 export function isTerminating(object: Manifest): boolean {
   return Boolean(object.metadata.deletionTimestamp);
 }

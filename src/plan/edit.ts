@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { toJson } from '../model/exact-json.ts';
-import { type Fields, isRecord, recordsAt } from '../model/fields.ts';
+import { type Fields, recordsAt } from '../model/fields.ts';
+import { changes } from '../model/merge-patch.ts';
 import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import type { Edit } from '../model/step.ts';
@@ -50,11 +51,5 @@ function withOwners(live: KubeObject, ownerReferences: OwnerReference[]): Fields
 }
 
 function ifNeeded(live: KubeObject, patch: Fields): Fields | undefined {
-  return isMerged(patch, live) ? undefined : patch;
-}
-
-function isMerged(patch: unknown, value: unknown): boolean {
-  if (patch === null) return value === undefined || value === null;
-  if (!isRecord(patch)) return isDeepStrictEqual(patch, value);
-  return Object.entries(patch).every(([key, part]) => isMerged(part, isRecord(value) ? value[key] : undefined));
+  return changes(live, patch) ? patch : undefined;
 }

@@ -53,10 +53,8 @@ function depthsOf<T>(
       waitingFor.set(second, (waitingFor.get(second) ?? 0) - 1);
       if (waitingFor.get(second) !== 0) continue;
       const after = (incoming.get(second) ?? []).map(({ first }) => (depths.get(first) ?? 0) + 1);
-      depths.set(
-        second,
-        after.reduce((most, depth) => Math.max(most, depth), least(second)),
-      );
+      const depth = after.reduce((a, b) => Math.max(a, b), least(second));
+      depths.set(second, depth);
     }
   }
   return depths;

@@ -63,8 +63,7 @@ export function withoutAllocations(service: Manifest): Manifest {
  * The status of a built-in kind describes the old object, and its controller writes a new one.
  */
 export function statusToRestore(saved: KubeObject): Fields | undefined {
-  const isBuiltIn =
-    !groupOf(saved.apiVersion).includes('.') || Object.values(builtin).some((resource) => isKind(saved, resource));
+  const isBuiltIn = !groupOf(saved.apiVersion).includes('.') || isKind(saved, ...Object.values(builtin));
   if (isBuiltIn || !isRecord(saved.status)) return undefined;
 
   // Generations start again at 1. A higher observedGeneration would make later edits look as if they had been seen.

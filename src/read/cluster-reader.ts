@@ -41,7 +41,7 @@ const BUDGET: Record<Read['op'], number> = {
 };
 const LOG_TAIL = { tailLines: 3000, limitBytes: 4 * 1024 * 1024, timestamps: true };
 /** A node that does not answer would otherwise hold up the diagnosis of its own failure. */
-const LOG_PATIENCE = 8000;
+const LOG_TIMEOUT = 8000;
 
 /** Makes reads and records them in a snapshot. A read that fails is recorded as failed, never as empty. */
 export class ClusterReader {
@@ -138,7 +138,7 @@ export class ClusterReader {
   }
 
   async #logs({ namespace, pod, container, previous }: LogsRead): Promise<Reply> {
-    const deadline = AbortSignal.timeout(LOG_PATIENCE);
+    const deadline = AbortSignal.timeout(LOG_TIMEOUT);
     const signal = AbortSignal.any([deadline, this.#options.signal ?? deadline]);
     try {
       const text = await this.#client.logs({ namespace, name: pod }, { container, previous, ...LOG_TAIL, signal });

@@ -1,6 +1,6 @@
-import { builtin, isKind } from '../model/builtins.ts';
+import { builtin } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { recordsAt, stringAt, stringsAt } from '../model/fields.ts';
+import { kindDescribedBy } from '../model/definition.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf, groupOf, versionOf } from '../model/ref.ts';
 import { asServedKind, type ServedResource } from '../model/resource.ts';
@@ -32,7 +32,7 @@ export function inferKinds(objects: readonly KubeObject[]): ServedResource[] {
   const known = Object.values(builtin).map((resource) =>
     asServedKind(resource, { shortNames: SHORT_NAMES[resource.plural] ?? [] }),
   );
-  const defined = objects.filter((object) => isKind(object, builtin.crd)).flatMap(definedBy);
+  const defined = objects.flatMap((object) => kindDescribedBy(object) ?? []);
   const guessed = held.map(({ apiVersion, kind, metadata }) =>
     asServedKind({
       group: groupOf(apiVersion),
@@ -46,20 +46,8 @@ export function inferKinds(objects: readonly KubeObject[]): ServedResource[] {
   // Only what the dump holds is listed for its own sake. The other kinds become gaps when a rule needs them.
   return uniqueBy([...known, ...defined, ...guessed], kindKey).map((resource) => ({
     ...resource,
+    // A pasted CRD may have lost the field that says which are served.
+    versions: [resource.version],
     verbs: present.has(kindKey(resource)) ? ['list', 'delete'] : [],
   }));
-}
-
-function definedBy(crd: KubeObject): ServedResource[] {
-  const [group, kind, plural] = ['group', 'names.kind', 'names.plural'].map((path) => stringAt(crd, `spec.${path}`));
-  const version = stringAt(recordsAt(crd, 'spec.versions')[0], 'name') ?? 'v1';
-  const namespaced = stringAt(crd, 'spec.scope') !== 'Cluster';
-  return group && kind && plural
-    ? [
-        asServedKind(
-          { group, version, kind, plural, namespaced },
-          { shortNames: stringsAt(crd, 'spec.names.shortNames') },
-        ),
-      ]
-    : [];
 }

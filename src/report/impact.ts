@@ -26,7 +26,9 @@ const MOST_KINDS = 6;
 
 /** Entries that differ only in their kind share a line. No volume does: whoever agrees has to see which ones go. */
 export function impactLines(impact: readonly Impact[]): ImpactLine[] {
-  const lines = groupBy(impact, (entry) => (isOfVolume(entry) ? entry : `${entry.effect} ${entry.reason}`));
+  const lines = groupBy(impact, (entry) =>
+    isOfVolume(entry.effect, entry.object) ? entry : `${entry.effect} ${entry.reason}`,
+  );
   return [...lines.values()].map((entries) => {
     const [{ effect, reason }] = entries;
     const [label, tone] = LABELS[effect];

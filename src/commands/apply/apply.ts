@@ -57,18 +57,15 @@ export async function apply(request: ApplyRequest, host: Host): Promise<ChangeRe
       const remarks = { gaps: [...preflight.gaps, ...gaps], warnings: [...warnings, ...preflight.warnings] };
       return reportOnSet({ ...report, ...remarks }, set, settings, outcome === 'failed');
     });
-    await recallReplacements(preflight);
+    await readUnfinishedReplacements(preflight);
     return applySet(preflight, request.onlyAskToRemove);
   });
 }
 
-async function recallReplacements({ change, set, warnings }: Preflight): Promise<void> {
+async function readUnfinishedReplacements({ change, set, warnings }: Preflight): Promise<void> {
   try {
-    const notes = await unfinishedOperations(
-      change,
-      'replace',
-      set.map(({ manifest }) => refOf(manifest)),
-    );
+    const refs = set.map(({ manifest }) => refOf(manifest));
+    const notes = await unfinishedOperations(change, 'replace', refs);
     const byName = groupBy(notes, ({ object }) => nameKey(refOf(object)));
     for (const item of set) item.unfinished = byName.get(nameKey(refOf(item.manifest))) ?? [];
   } catch (error) {

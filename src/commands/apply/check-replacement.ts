@@ -1,6 +1,6 @@
 import type { Graph } from '../../graph/graph.ts';
 import type { Located } from '../../graph/locate.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
+import { isBinding } from '../../graph/traits.ts';
 import { judgesContent, type Rejection } from '../../model/rejection.ts';
 import type { ApplyDecision, ApplyItem, Replacement } from '../../plan/apply/decision.ts';
 import { describePath } from '../../plan/apply/fields/field-set.ts';
@@ -49,7 +49,7 @@ async function obstacleTo(check: UpdateCheck): Promise<string | undefined> {
 
 /** Without the binding that our own rights come from, neither the new one nor the old could be created. */
 async function lockout({ live, dryRuns }: UpdateCheck): Promise<string | undefined> {
-  if (!isKind(live, builtin.roleBinding) && !isKind(live, builtin.clusterRoleBinding)) return undefined;
+  if (!isBinding(live)) return undefined;
   const { name, namespace } = live.metadata;
   const grant = `allowed by ${live.kind} ${JSON.stringify(namespace ? `${name}/${namespace}` : name)}`;
   const isOurs = (await dryRuns.grantToCreate(live)).includes(grant);

@@ -4,7 +4,7 @@ import type { ApplyDecision, Configuration } from '../../plan/apply/decision.ts'
 import { agreeOn, sameContent } from '../../plan/apply/fields/content.ts';
 import { diffObjects } from '../../plan/apply/fields/diff.ts';
 import { type FieldSet, withMapsOpened } from '../../plan/apply/fields/field-set.ts';
-import { isDroppable, type Leftover, leftoversOf } from '../../plan/apply/fields/leftovers.ts';
+import { isDroppable, type Leftover, leftoversOf, pathOf } from '../../plan/apply/fields/leftovers.ts';
 import { mergeLocally, withoutFields } from '../../plan/apply/fields/merge.ts';
 import { ownedField, shapeOf } from '../../plan/apply/fields/ownership.ts';
 import { predecessorsOf, retiredFields } from '../../plan/apply/fields/takeover.ts';
@@ -138,11 +138,7 @@ async function explainRejection(check: UpdateCheck, merge: LocalMerge, rejection
   if (asNew?.message === rejection.message) return refuse(check, rejection);
 
   const without = (fields: readonly Leftover[]): KubeObject =>
-    withoutFields(
-      merge.object,
-      fields.map(({ path }) => path),
-      merge.shape,
-    );
+    withoutFields(merge.object, fields.map(pathOf), merge.shape);
   let interruption: Rejection | undefined;
   const leftovers = leftoversOf(merge.object, manifest, merge.shape).filter(isDroppable);
   const search = await smallestRemoval(leftovers, rejection.message, async (fields) => {

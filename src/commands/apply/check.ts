@@ -61,8 +61,8 @@ async function checkOnce(
   if (holder) return { decision: { action: 'wait', holder }, settled: true };
   const manifest = withOwnersRepaired(item.manifest, repairs);
   const check = { ...first, manifest, repairs, live };
-  const doom = live && (await unseenDeletion(first));
-  if (doom) return { decision: refuse(check, doom), settled: true };
+  const deletion = live && (await unseenDeletion(first));
+  if (deletion) return { decision: refuse(check, deletion), settled: true };
   if (deleted) return { decision: await checkResumption({ ...check, live: deleted }, item), settled: true };
   if (manifest !== item.manifest) answer = await dryRuns.apply(manifest, false);
 

@@ -2,10 +2,10 @@ import type { KubeClient, WriteOptions } from '../../kube/api.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { parseExactly, stringifyExactly } from '../../model/exact-json.ts';
 import { stringAt } from '../../model/fields.ts';
+import { mergePatch } from '../../model/merge-patch.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { type Rejection, rejectionOf } from '../../model/rejection.ts';
 import type { Resource } from '../../model/resource.ts';
-import { mergePatch } from '../../plan/apply/fields/merge.ts';
 import { interimManager } from '../../plan/apply/fields/takeover.ts';
 
 export type DryRunResult = { object: KubeObject; rejection?: undefined } | { object?: undefined; rejection: Rejection };

@@ -10,8 +10,8 @@ import { type ApplyDecision, type ApplyItem, type ApplySettings, decide } from '
 import {
   isDefinition,
   missingFromSet,
-  patienceWith,
   pendingDefinitions,
+  recheckPeriodFor,
   underNewSchema,
 } from '../../plan/apply/deferral.ts';
 import { checkOwners } from '../../plan/apply/owners.ts';
@@ -100,7 +100,7 @@ export class Preflight implements SetCheck {
     for (let open = items; open.length > 0; ) {
       const waited = performance.now() - started;
       await this.check(open);
-      open = open.filter((item) => waited < Math.min(patienceWith(item.decision, hadNewSchema.has(item)), timeout));
+      open = open.filter((item) => waited < Math.min(recheckPeriodFor(item.decision, hadNewSchema.has(item)), timeout));
       if (open.length > 0) await pause(RECHECK_PAUSE, signal);
     }
   }

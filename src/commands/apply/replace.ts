@@ -16,7 +16,7 @@ import type { Change } from '../change.ts';
 import { recreate } from '../recreate.ts';
 
 /** After this long, the garbage collector is taken to be busy, stopped, or not yet aware of the kind. */
-const COLLECTOR_PATIENCE = 2 * SECOND;
+const COLLECTOR_TIMEOUT = 2 * SECOND;
 
 const RESUME = 'run the same command again to finish';
 
@@ -55,7 +55,7 @@ export async function resumeReplacement(change: Change, item: ApplyItem, step?: 
 async function deleteOld(change: Change, item: ApplyItem, step: Replacement): Promise<boolean> {
   const { resource, object, manifest } = step;
   const deletion = deletionFor(step);
-  const gone: Step = { action: 'wait', resource, object, until: { type: 'gone' }, atMost: COLLECTOR_PATIENCE };
+  const gone: Step = { action: 'wait', resource, object, until: { type: 'gone' }, atMost: COLLECTOR_TIMEOUT };
   const agreed = await change.agree(async () => {
     const { result, gaps, inspector } = await change.ask((graph) => ({
       ...gatherDependents(graph, { resource, object, dependents: [] }),

@@ -35,13 +35,8 @@ export async function applySet(preflight: Preflight, onlyAskToRemove = false): P
     if (timedOut || change.timeout === 0 || set.some(hasFailed)) await refuseWaiting(preflight, timedOut);
     const { plan, writes, removals } = planSet(set, settings);
     const asks = onlyAskToRemove ? removals : writes;
-    return {
-      plan,
-      asks,
-      details: asks.flatMap(overwrittenBy),
-      inspector: preflight.inspector,
-      refusals: findingsIn(set),
-    };
+    const { inspector } = preflight;
+    return { plan, asks, details: asks.flatMap(overwrittenBy), inspector, refusals: findingsIn(set) };
   };
 
   for (;;) {

@@ -5,7 +5,7 @@ import { parseSelector } from '../../graph/selector-text.ts';
 import type { SourceManifest } from '../../input/manifests.ts';
 import { InputError } from '../../model/errors.ts';
 import { checkNamespace } from '../../model/namespace.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { type KubeObject, uidOf } from '../../model/object.ts';
 import { type HelmRelease, idOf, isOfPreDeleteHook, keptIn, removableIn } from '../../plan/helm/release.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import { resolveKind, resolveTargets } from '../../read/targets.ts';
@@ -41,7 +41,7 @@ export interface Asked extends DeleteChoices, Pick<TeardownRequest, 'retainVolum
 export function findAsked(graph: Graph, asked: Asked, remembered: readonly KubeObject[]): Found & TeardownRequest {
   if (asked.release) return findHelmRelease(graph, asked.release, remembered);
   const found = findTargets(graph, selectionOf(graph, asked), remembered);
-  return { ...found, named: new Set(found.targets.map(({ metadata }) => metadata.uid)) };
+  return { ...found, named: new Set(found.targets.map(uidOf)) };
 }
 
 function findHelmRelease(

@@ -96,7 +96,7 @@ export class TeardownRunner {
     return round;
   }
 
-  /** A terminating namespace takes no new objects, and keeps its own for a few seconds: time to journal a latecomer. */
+  /** A terminating namespace takes no new objects, and keeps its own for a few seconds: time to journal a newcomer. */
   #adapt(step: Step): Step[] {
     if (step.action === 'save') return this.#saved.has(step.object.metadata.uid) ? [] : [step];
     if (step.action !== 'delete' || !isKind(step.object, builtin.namespace)) return [step];

@@ -3,6 +3,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
 import { builtin } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
+import { uidOf } from '../../model/object.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import { undiscovered } from '../../plan/teardown/refusals.ts';
 import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
@@ -63,7 +64,7 @@ export async function nextRound(change: Change, { survey: last, request: earlier
   const { targets, scope } = last.result;
   const { remembered = [], agreed = new Set(scope.members.keys()) } = earlier;
   // Each member is remembered as it was first seen, before anything was detached from it.
-  const known = new Set(earlier.agreed ? remembered.map(({ metadata }) => metadata.uid) : []);
+  const known = new Set(earlier.agreed ? remembered.map(uidOf) : []);
   const seen = [...scope.members].flatMap(([uid, { object }]) => (known.has(uid) ? [] : object));
   // What would be stranded from now on was not in the plan that was agreed to, and so is never taken in.
   const outside = earlier.outside === 'abandon' ? 'abandon' : 'refuse';

@@ -4,7 +4,7 @@ import { ownerRef, ownerState } from '../../graph/owners.ts';
 import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { type KubeObject, ownersOf } from '../../model/object.ts';
+import { type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
 import { servedUid } from '../../model/part.ts';
 import { describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
@@ -34,7 +34,7 @@ export function findTargets(graph: Graph, selection: SelectedTargets, remembered
 
 /** A part goes with its whole, and is saved in it. Saved apart as well, it would be restored twice. */
 function withoutPartsOfOthers(targets: readonly KubeObject[]): KubeObject[] {
-  const uids = new Set(targets.map(({ metadata }) => metadata.uid));
+  const uids = new Set(targets.map(uidOf));
   const namespaces = new Set(
     targets.filter((it) => isKind(it, builtin.namespace)).map(({ metadata }) => metadata.name),
   );

@@ -7,7 +7,7 @@ import type { Host } from '../host.ts';
 import { unfinishedOperations } from '../recreate.ts';
 import { checkNotBlank } from '../usage.ts';
 import { keep } from './keep.ts';
-import { repair } from './repair.ts';
+import { Repairer } from './repair.ts';
 
 export interface FixRequest extends ChangeRequest {
   /** `TYPE/NAME`, or `TYPE` and `NAME`. */
@@ -40,6 +40,6 @@ export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
     if (request.keep) return keep(change, target);
     if (!isReleasing && (await unfinishedOperations(change, 'keep', [target.ref])).length > 0)
       throw new UsageError(`a rescue of ${describeRef(target.ref)} was cut short; finish it with --keep`);
-    return repair(change, target.ref, { force, finalizers, allowDataLoss }, snapshot.suppliedLogs);
+    return new Repairer(change, target.ref, { force, finalizers, allowDataLoss }, snapshot.suppliedLogs).run();
   });
 }

@@ -38,17 +38,8 @@ const MOST_MOVES = 60;
 const FIRST_PAUSE = 200;
 const LONGEST_PAUSE = 2 * SECOND;
 
-/** Diagnoses, makes one move, and diagnoses again, until nothing is left to do. Undefined: a plan was not agreed to. */
-export function repair(
-  change: Change,
-  target: Ref,
-  options: ReleaseOptions,
-  logs: LogRecord[],
-): Promise<Conclusion | undefined> {
-  return new Repairer(change, target, options, logs).run();
-}
-
-class Repairer {
+/** Diagnoses, makes one move, and diagnoses again, until nothing is left to do. */
+export class Repairer {
   readonly #change: Change;
   readonly #options: ReleaseOptions;
   readonly #logs: LogRecord[];
@@ -68,6 +59,7 @@ class Repairer {
     this.#history = new RepairHistory(change.timeout);
   }
 
+  /** Undefined: a plan was not agreed to. */
   async run(): Promise<Conclusion | undefined> {
     let look = await this.#look();
     this.#rejectUnmatched(look);

@@ -23,10 +23,8 @@ export async function findDoubles(client: KubeClient, plan: Plan): Promise<strin
   );
 
   const remarks: Remark[] = [];
-  for (const group of groupBy(
-    children,
-    ({ object }) => `${groupKindOf(object)} ${object.metadata.namespace}`,
-  ).values()) {
+  const alike = groupBy(children, ({ object }) => `${groupKindOf(object)} ${object.metadata.namespace}`);
+  for (const group of alike.values()) {
     const [{ resource, object }] = group;
     const listing = await client
       .list(resource, { namespace: object.metadata.namespace, metadataOnly: true })

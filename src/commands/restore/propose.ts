@@ -52,7 +52,7 @@ export async function proposeRestore(
   const { plan, warnings, blocked } = planRestore(present, bundledCatalogue, await referenceFinder(client, objects));
 
   // A note that cannot be read is worth a warning, and no reason to leave objects lost.
-  const reminders = await journal.unfinished(here).then(
+  const unfinished = await journal.unfinished(here).then(
     (operations) =>
       operations
         .filter((operation) => operation.run === run)
@@ -61,22 +61,16 @@ export async function proposeRestore(
   );
   const remainders = await leftToEarlierTries(client, journal, choice.header, objects, isAskedFor);
   const others = all.length - objects.length;
+  const remarks = [
+    name === undefined && `This is the latest run, ${run}: ${command}, at ${startedAt}.`,
+    others > 0 && `The run also holds ${counted(others, 'object')} outside ${namespace}.`,
+    !(cluster.uid && here.uid) && `Only its address ties run ${run} to this cluster: kube-system could not be read.`,
+    damagedLines.length > 0 && `${journal.fileOf(run)} is damaged at line ${listed(damagedLines.map(String))}.`,
+  ].filter((remark) => remark !== false);
   return {
     plan,
     blocked: blocked || damagedLines.length > 0 || remainders.length > 0,
-    warnings: [
-      ...(name === undefined ? [`This is the latest run, ${run}: ${command}, at ${startedAt}.`] : []),
-      ...(others > 0 ? [`The run also holds ${counted(others, 'object')} outside ${namespace}.`] : []),
-      ...(cluster.uid && here.uid
-        ? []
-        : [`Only its address ties run ${run} to this cluster: kube-system could not be read.`]),
-      ...(damagedLines.length > 0
-        ? [`${journal.fileOf(run)} is damaged at line ${listed(damagedLines.map(String))}.`]
-        : []),
-      ...reminders,
-      ...remainders,
-      ...warnings,
-    ],
+    warnings: [...remarks, ...unfinished, ...remainders, ...warnings],
   };
 }
 
@@ -131,6 +125,6 @@ function withoutPayload(object: KubeObject): KubeObject {
   const { apiVersion, kind, type } = object;
   const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations ?? {};
   const metadata = { ...object.metadata, managedFields: undefined, annotations };
-  const isBulky = [builtin.secret, builtin.configMap, builtin.crd].some((resource) => isKind(object, resource));
+  const isBulky = isKind(object, builtin.secret, builtin.configMap, builtin.crd);
   return isBulky ? { apiVersion, kind, metadata, type } : { ...object, metadata };
 }

@@ -17,12 +17,8 @@ export interface ScanRequest extends SourceRequest, Pick<ScanOptions, 'namespace
 /** Finds everything that is stuck, orphaned or piling up, in the cluster or in one namespace. */
 export async function scan(request: ScanRequest, host: Observer): Promise<Report> {
   const { namespace, stuckAfter, atAnyAge, selector } = request;
-  const options = {
-    namespace,
-    stuckAfter,
-    atAnyAge,
-    filter: selector === undefined ? undefined : parseSelector(selector),
-  };
+  const filter = selector === undefined ? undefined : parseSelector(selector);
+  const options = { namespace, stuckAfter, atAnyAge, filter };
   return withSource(request, host, async ({ inspector }) => {
     const outcome = await inspector.ask((graph) => diagnoseAll(graph, options));
     const { graph, result } = outcome;

@@ -57,8 +57,8 @@ export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> 
       return agreed ? { ...latest, plan: stillCalledFor(agreed.plan, latest.plan) } : latest;
     });
     if (!survey) return undefined;
-    const doomed = new SweptObjects(survey.graph, deletedBy(survey.plan), request.duplicates !== undefined);
-    return conclude(context, survey, doomed, await carryOut(context, survey, doomed).finally(() => watches.stop()));
+    const swept = new SweptObjects(survey.graph, deletedBy(survey.plan), request.duplicates !== undefined);
+    return conclude(context, survey, swept, await carryOut(context, survey, swept).finally(() => watches.stop()));
   });
 }
 
@@ -104,18 +104,18 @@ function stillCalledFor(agreed: Plan, latest: Plan): Plan {
   };
 }
 
-async function carryOut(context: Sweep, { plan, graph }: SweepProposal, doomed: SweptObjects): Promise<Execution> {
+async function carryOut(context: Sweep, { plan, graph }: SweepProposal, swept: SweptObjects): Promise<Execution> {
   const { change, request, watches } = context;
   const objects = deletedBy(plan);
   if (objects.length === 0) return change.run(plan, { keepGoing: true });
 
   const skipped = new Map<string | undefined, string>();
   const skip = (spared: KubeObject[], reason: string): void => {
-    for (const { metadata } of doomed.withOwners(spared)) skipped.set(metadata.uid, reason);
+    for (const { metadata } of swept.withOwners(spared)) skipped.set(metadata.uid, reason);
   };
   for (const resource of WATCHED_USERS) {
     const reason = `a ${resource.kind} began to use it, or a dependent of it, during the sweep`;
-    watches.followChanges(resource, (user) => skip(doomed.usedBy(user), reason));
+    watches.followChanges(resource, (user) => skip(swept.usedBy(user), reason));
   }
   if (!request.duplicates) {
     await watchOwners(watches, graph.kinds, objects, ({ metadata }) =>
@@ -135,7 +135,7 @@ function deletedBy(plan: Plan): KubeObject[] {
 async function conclude(
   context: Sweep,
   survey: SweepProposal,
-  doomed: SweptObjects,
+  swept: SweptObjects,
   { results }: Execution,
 ): Promise<Conclusion> {
   const { change, request } = context;
@@ -155,7 +155,7 @@ async function conclude(
   const [stalls, races, late] = await Promise.all([
     diagnoseStalls(results, change),
     recheck(context, survey, run),
-    hasDeleted ? change.ask((graph) => doomed.missedIn(graph, namespace)) : undefined,
+    hasDeleted ? change.ask((graph) => swept.missedIn(graph, namespace)) : undefined,
   ]);
   return {
     findings: [...newReferrerFindings(late?.result ?? [], run), ...races.findings, ...unadopted, ...stalls.findings],

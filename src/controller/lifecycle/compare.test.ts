@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toJson } from '../../model/exact-json.ts';
-import { changes, combine, copy, outlineOf, satisfies } from './compare.ts';
+import { changes, combine } from '../../model/merge-patch.ts';
+import { copy, outlineOf, satisfies } from './compare.ts';
 
 test.for([
   ['defaults are added', { ports: [{ port: 80, protocol: 'TCP' }] }, { ports: [{ port: 80 }] }, true],

@@ -31,20 +31,3 @@ export function outlineOf(value: unknown): string {
   const keys = Object.keys(value).sort();
   return `{${keys.map((key) => JSON.stringify(key) + outlineOf(value[key])).join()}}`;
 }
-
-/** Whether a JSON merge patch would do anything. */
-export function changes(target: unknown, patch: unknown): boolean {
-  if (patch === null) return target !== undefined;
-  if (!isRecord(patch)) return !isDeepStrictEqual(target, patch);
-  if (target !== undefined && !isRecord(target)) return true;
-  return Object.entries(patch).some(([key, value]) => changes(target?.[key], value));
-}
-
-/** One merge patch that does what two would do in turn. */
-export function combine(first: Fields, second: Fields): Fields {
-  const merged = Object.entries(second).map(([key, value]) => {
-    const earlier = first[key];
-    return [key, isRecord(earlier) && isRecord(value) ? combine(earlier, value) : value];
-  });
-  return { ...first, ...Object.fromEntries(merged) };
-}

@@ -1,9 +1,8 @@
 import type { Name } from '../../kube/api.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
 import { toJson } from '../../model/exact-json.ts';
-import { isRecord } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
+import { foldStringData } from '../../model/string-data.ts';
 import type { Desired, Kind } from '../kind.ts';
 import { addressOf, digest } from '../marks.ts';
 import type { Pass } from './pass.ts';
@@ -19,23 +18,15 @@ export function manifestOf(pass: Pass, kind: Kind, desired: Desired<object>): Na
   const { metadata = {}, status: _, ...fields } = toJson<Desired<object> & { status?: unknown }>(desired);
   const { namespace, generateName, labels, annotations } = metadata;
   const name = metadata.name || (generateName ? stableName(pass.object, generateName) : pass.object.metadata.name);
-  const manifest = {
+  return foldStringData({
     ...fields,
     apiVersion: kind.apiVersion,
     kind: kind.kind,
     metadata: { ...pass.locate(kind, { namespace, name }), labels: { ...labels }, annotations: { ...annotations } },
-  };
-  return isKind(manifest, builtin.secret) ? withEncodedData(manifest) : manifest;
+  });
 }
 
 /** From the parent's name and not its UID, so that a re-created parent finds the children of the one before. */
 function stableName(parent: Manifest, prefix: string): string {
   return prefix.slice(0, LONGEST_NAME - SUFFIX_LENGTH) + digest(`${addressOf(refOf(parent))} ${prefix}`, SUFFIX_LENGTH);
-}
-
-/** The server never shows `stringData`, so a Secret that used it would always seem out of date. */
-function withEncodedData({ stringData, ...secret }: NamedManifest): NamedManifest {
-  if (!isRecord(stringData)) return secret;
-  const encoded = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(String(text)).toString('base64')]);
-  return { ...secret, data: { ...(isRecord(secret.data) ? secret.data : {}), ...Object.fromEntries(encoded) } };
 }

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import { toJson } from '../../model/exact-json.ts';
 import type { Fields } from '../../model/fields.ts';
+import { changes } from '../../model/merge-patch.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Cache } from '../cache.ts';
-import { changes } from './compare.ts';
 
 export interface PatchOptions {
   subresource?: 'status';

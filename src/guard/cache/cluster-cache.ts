@@ -144,7 +144,7 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
 
   #onEvent(event: InformerEvent): void {
     const { kinds } = this.snapshot;
-    const changesKinds = isKind(event.object, builtin.crd) || isKind(event.object, builtin.apiService);
+    const changesKinds = isKind(event.object, builtin.crd, builtin.apiService);
     if (changesKinds || kinds !== this.#watchedKinds) this.#rediscoverSoon();
     if (kinds.mirrors.has(groupKindOf(event.object))) return;
     const significance = significanceOf(event);

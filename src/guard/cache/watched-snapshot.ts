@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../model/object.ts';
+import { type KubeObject, uidOf } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import type { Answer, Read, ReadFailure } from '../../snapshot/reads.ts';
@@ -18,7 +18,7 @@ export class WatchedSnapshot extends Snapshot {
 
   /** Takes a watch's word for what exists of a kind. */
   setCurrent(kind: string, objects: readonly KubeObject[], isWhole: (object: KubeObject) => boolean): void {
-    const uids = new Set(objects.map(({ metadata }) => metadata.uid));
+    const uids = new Set(objects.map(uidOf));
     for (const { object } of this.entries(kind)) if (!uids.has(object.metadata.uid)) this.sawRemoved(object);
     for (const object of objects) this.saw(object, isWhole(object));
     this.#setWatch(kind, 'current');

@@ -4,13 +4,13 @@
 import type { Graph } from '../../graph/graph.ts';
 import { accountsOf, writersOf } from '../../graph/rbac.ts';
 import { nameKey } from '../../graph/references.ts';
-import { hasCleanup, isCustom } from '../../graph/traits.ts';
+import { hasCleanup, isBinding, isCustom } from '../../graph/traits.ts';
 import { accountOf } from '../../graph/workloads.ts';
 import type { Cascade } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
-import { callsOut, isBinding, isDeployed, type ReferenceIndex } from './reference-index.ts';
+import { callsOut, isDeployed, type ReferenceIndex } from './reference-index.ts';
 
 export interface AtRisk {
   /** The target, and all that may go with it. */

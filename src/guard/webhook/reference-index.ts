@@ -3,7 +3,7 @@ import { Graph } from '../../graph/graph.ts';
 import { type Child, childrenAmong, parentsOf } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
 import { nameKey, possibleSecretsOf, referencesOf } from '../../graph/references.ts';
-import { hasCleanup, isCustom, isExtension } from '../../graph/traits.ts';
+import { hasCleanup, isBinding, isCustom, isExtension } from '../../graph/traits.ts';
 import type { Relatives } from '../../impact/relatives.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
@@ -78,13 +78,9 @@ export class ReferenceIndex {
   }
 }
 
-export function isBinding(object: KubeObject): boolean {
-  return isKind(object, builtin.roleBinding) || isKind(object, builtin.clusterRoleBinding);
-}
-
 /** The kinds that controllers are deployed as. */
 export function isDeployed(object: KubeObject): boolean {
-  return [builtin.deployment, builtin.statefulSet, builtin.daemonSet].some((resource) => isKind(object, resource));
+  return isKind(object, builtin.deployment, builtin.statefulSet, builtin.daemonSet);
 }
 
 /** The API server calls a Service that it names. */

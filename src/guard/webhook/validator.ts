@@ -37,7 +37,8 @@ export interface ValidatorOptions {
 /** Milliseconds between two looks at the cache. */
 const CATCH_UP = 10;
 const MOST_SHOWN = 3;
-const AFTERMATH = 'This is only a warning. `unmoor delete` keeps a safe order, and `unmoor scan` shows what is stuck.';
+const ONLY_A_WARNING =
+  'This is only a warning. `unmoor delete` keeps a safe order, and `unmoor scan` shows what is stuck.';
 
 /**
  * Rules on deletions from the cache. Only an objection costs reads: someone who deletes in the right order may be
@@ -160,7 +161,7 @@ export class Validator {
     const more = hidden > 0 ? [`And ${counted(hidden, 'more objection')}.`] : [];
     return {
       decision,
-      messages: [...harms, ...more, ...(decision === 'denied' ? waysOut(object, shown) : [AFTERMATH])],
+      messages: [...harms, ...more, ...(decision === 'denied' ? waysOut(object, shown) : [ONLY_A_WARNING])],
     };
   }
 }

@@ -12,12 +12,12 @@ import { liveOwnersOf } from '../../graph/owners.ts';
 import { probe } from '../../graph/probe.ts';
 import { accountsOf, hasBinding, writersOf } from '../../graph/rbac.ts';
 import { nameKey } from '../../graph/references.ts';
-import { cleanupsOf, hasCleanup, isExtension, isWorkload } from '../../graph/traits.ts';
+import { cleanupsOf, hasCleanup, isBinding, isExtension, isWorkload } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { accountOf, workloadsOf } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { conditionOf, numberAt, recordsAt, valueAt } from '../../model/fields.ts';
-import { finalizersOf, isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
+import { finalizersOf, isStill, isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import { rejectionOf } from '../../model/rejection.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
@@ -39,9 +39,7 @@ export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequenc
   if (known.length === 0 && !mayServe()) return [];
   const serves = (object: KubeObject, finalizer: string): boolean =>
     isAmong(graph, known, object, finalizer) ||
-    contendersIn(attribute(graph, object, finalizer)).some(
-      ({ workload }) => workload && isSameObject(workload, starter),
-    );
+    contendersIn(attribute(graph, object, finalizer)).some(({ workload }) => isStill(starter, workload));
   return awaitingDeletion(graph)
     .filter((object) => cleanupsOf(graph, object).some((finalizer) => serves(object, finalizer)))
     .map((object) => ({ object, via: 'unblocked', starter }));
@@ -49,8 +47,7 @@ export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequenc
 
 /** A GitOps controller that has lost its rights is stopped too, until it is bound again. */
 export function resumedByBinding({ graph }: Cascade, { action, object: binding }: Trigger): Consequence[] {
-  const isBinding = isKind(binding, builtin.roleBinding) || isKind(binding, builtin.clusterRoleBinding);
-  if (!isBinding || !['create', 'recreate', 'apply'].includes(action)) return [];
+  if (!isBinding(binding) || !['create', 'recreate', 'apply'].includes(action)) return [];
   return accountsOf(binding as KubeObject).flatMap((account): Consequence[] => {
     const known = graph.catalogue.finalizers.filter((it) => it.prunes && fitsEntry({ account, grants: [] }, it));
     const isIt = (other: Ref): boolean => nameKey(other) === nameKey(account);
@@ -97,15 +94,11 @@ function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
   }
 }
 
-/** Any change may be the one that mends it. */
+/** Any change may be the one that fixes it. */
 function isBrokenPruner(graph: Graph, workload: KubeObject): boolean {
   if (!numberAt(workload, 'status.replicas') || numberAt(workload, 'status.readyReplicas')) return false;
   const candidate = { account: accountOf(workload), workload, grants: [] };
   return graph.catalogue.finalizers.some((entry) => entry.prunes && fitsEntry(candidate, entry));
-}
-
-function isSameObject(a: KubeObject, b: KubeObject): boolean {
-  return a.metadata.uid === b.metadata.uid;
 }
 
 export function resumedByRepair(cascade: Cascade, trigger: Trigger): Consequence[] {
@@ -152,9 +145,9 @@ function terminatingInNew({ graph, edits, relatives }: Cascade, namespace: strin
 export function resumedByRemoval(cascade: Cascade, from: Removal): Consequence[] {
   const { graph } = cascade;
   const { object } = from;
-  if (isKind(object, builtin.validatingWebhook) || isKind(object, builtin.mutatingWebhook))
+  if (isKind(object, builtin.validatingWebhook, builtin.mutatingWebhook))
     return unblocked(stoppedByWebhooks(graph, object), from);
-  if (isKind(object, builtin.admissionPolicy) || isKind(object, builtin.admissionPolicyBinding)) {
+  if (isKind(object, builtin.admissionPolicy, builtin.admissionPolicyBinding)) {
     const isRefused = (other: KubeObject): boolean =>
       refusalOf(graph, other)?.includes(`'${object.metadata.name}'`) === true;
     return unblocked(awaitingDeletion(graph).filter(isRefused), from);
@@ -169,7 +162,7 @@ export function resumedByRemoval(cascade: Cascade, from: Removal): Consequence[]
 
 function stoppedByWebhooks(graph: Graph, configuration: KubeObject, only?: string): KubeObject[] {
   const webhooks = webhooksOf(graph).webhooks.filter(
-    (webhook) => isSameObject(webhook.configuration, configuration) && (only ?? webhook.name) === webhook.name,
+    (webhook) => isStill(configuration, webhook.configuration) && (only ?? webhook.name) === webhook.name,
   );
   const isIntercepted = (object: KubeObject): boolean =>
     webhooks.some(

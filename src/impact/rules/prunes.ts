@@ -18,10 +18,6 @@ export function prunedBy(graph: Graph, { object, cleanups, skipped }: Removal): 
 
 /** Some tools prune in the foreground, which reaches furthest. */
 export function pruned({ graph }: Cascade, from: Removal): Consequence[] {
-  return (prunedBy(graph, from)?.objects ?? []).map((object) => ({
-    object,
-    via: 'prune',
-    from,
-    propagation: 'Foreground',
-  }));
+  const { objects = [] } = prunedBy(graph, from) ?? {};
+  return objects.map((object) => ({ object, via: 'prune', from, propagation: 'Foreground' }));
 }

@@ -18,10 +18,9 @@ export function awaited(cascade: Cascade): Consequence[] {
   const { graph, relatives, removals } = cascade;
   const going = [...removals.values()].map(({ object }) => object);
   const namespaces = new Set(going.flatMap(({ metadata }) => metadata.namespace ?? []));
-  const homes = [...namespaces].flatMap((name) => {
-    const found = graph.find(refTo(builtin.namespace, name));
-    return found.state === 'present' && isTerminating(found.object) ? [found.object] : [];
-  });
+  const homes = [...namespaces]
+    .flatMap((name) => graph.get(refTo(builtin.namespace, name)) ?? [])
+    .filter(isTerminating);
   const definitions = uniqueBy(going, groupKindOf).flatMap((object) => {
     const resource = graph.resourceOf(object);
     return (resource && definitionOf(graph, resource)) ?? [];

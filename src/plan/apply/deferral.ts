@@ -1,6 +1,7 @@
 // Which objects cannot be judged until others of their set have been written.
 
 import { isDeepStrictEqual } from 'node:util';
+import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { SECOND } from '../../model/duration.ts';
@@ -11,10 +12,10 @@ import { type ApplyDecision, type ApplyItem, isOpen } from './decision.ts';
 const SAYS_MISSING = /not found|was found|does not exist|status unknown for quota/;
 
 /** How long the server's caches and controllers may take to act on what we have just written. */
-const PATIENCE = { missing: 10 * SECOND, schema: 2 * SECOND };
+const LAG = { missing: 10 * SECOND, schema: 2 * SECOND };
 
 export function isDefinition({ manifest }: ApplyItem): boolean {
-  return isKind(manifest, builtin.namespace) || isKind(manifest, builtin.crd);
+  return isContainer(manifest);
 }
 
 /** Gives the namespace and CRD of an item, where the set is about to create them or change the schema. */
@@ -51,10 +52,10 @@ export function missingFromSet(own: ApplyItem, set: readonly ApplyItem[]): Apply
 }
 
 /** For how long after a write a refusal may only mean that we were too quick. */
-export function patienceWith(decision: ApplyDecision, hadNewSchema: boolean): number {
+export function recheckPeriodFor(decision: ApplyDecision, hadNewSchema: boolean): number {
   const rejection = decision.action === 'refuse' ? decision.rejection : undefined;
-  if (hadNewSchema && isBySchema(rejection) && !saysMissing(rejection)) return PATIENCE.schema;
-  return saysMissing(rejection) ? PATIENCE.missing : 0;
+  if (hadNewSchema && isBySchema(rejection) && !saysMissing(rejection)) return LAG.schema;
+  return saysMissing(rejection) ? LAG.missing : 0;
 }
 
 function isBySchema(rejection: Rejection | undefined): boolean {

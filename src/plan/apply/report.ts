@@ -35,7 +35,7 @@ export function reportOnSet(report: Draft, set: readonly ApplyItem[], settings: 
   const toChangeAtSource = sourceRemedies(uniqueBy(dropped, describeField), settings).map(({ summary }) => summary);
   const objects = set.flatMap(({ manifest, live }) => [manifest, live]);
   const heard = (report.warnings ?? []).map((it) => (typeof it === 'string' ? hideSecretValues(it, objects) : it));
-  const warnings = [...heard, ...toChangeAtSource, ...set.flatMap(aftermathOf)];
+  const warnings = [...heard, ...toChangeAtSource, ...set.flatMap(notesOn)];
   return { ...report, steps: [...waves.flat(), ...linking], warnings };
 }
 
@@ -51,7 +51,7 @@ export function findingsIn(set: readonly ApplyItem[]): Finding[] {
 }
 
 /** What a replacement leaves to the user. Its strays may still be serving, so to remove them is their decision. */
-function aftermathOf({ decision, status, manifest, unfinished }: ApplyItem): Note[] {
+function notesOn({ decision, status, manifest, unfinished }: ApplyItem): Note[] {
   const name = describeObject(manifest);
   const notes = unfinished.map(({ run = '' }) => ({
     text: `the replacement of ${name} is unfinished; a successful apply finishes it, and the old object is kept for`,

@@ -1,12 +1,14 @@
 import { nameKey } from '../../graph/references.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
+import { kindDescribedBy } from '../../model/definition.ts';
 import { InputError, type Position } from '../../model/errors.ts';
-import { isRecord, recordsAt, stringAt } from '../../model/fields.ts';
+import { isRecord } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
-import { describeObject, groupOf, refOf, versionOf } from '../../model/ref.ts';
-import type { Discovery, Resource } from '../../model/resource.ts';
+import { describeObject, groupKindOf, refOf, versionOf } from '../../model/ref.ts';
+import type { Discovery, Resource, ServedResource } from '../../model/resource.ts';
+import { foldStringData } from '../../model/string-data.ts';
 import { isSecret } from '../../secrets/values.ts';
-import { contentOf, foldStringData } from './fields/content.ts';
+import { kindKey } from '../../snapshot/kinds.ts';
+import { contentOf } from './fields/content.ts';
 
 interface Declaration {
   manifest: Manifest;
@@ -32,16 +34,12 @@ export function resolveTargets(
   discovery: Discovery,
   namespace: NamespaceChoice,
 ): ApplyTarget[] {
-  const served = discovery.resources.map(
-    ({ subresources, ...resource }): AppliedKind => ({ ...resource, hasStatus: subresources.includes('status') }),
-  );
-  const defined = sources.flatMap(({ manifest }) => kindDefinedBy(manifest) ?? []);
+  const defined = sources.flatMap(({ manifest }) => kindDescribedBy(manifest) ?? []);
   // The set's own definition is the one that its objects will meet.
-  const kinds = new Map([...served, ...defined].map((kind) => [`${kind.group}/${kind.kind}`, kind]));
+  const kinds = new Map([...discovery.resources, ...defined].map((kind) => [kindKey(kind), kind]));
   const seen = new Map<string, Position>();
   return sources.map((source) => {
-    const { apiVersion, kind } = source.manifest;
-    const target = resolve(source, kinds.get(`${groupOf(apiVersion)}/${kind}`), namespace);
+    const target = resolve(source, kinds.get(groupKindOf(source.manifest)), namespace);
     const key = nameKey(refOf(target.manifest));
     const first = seen.get(key);
     if (first) {
@@ -55,7 +53,7 @@ export function resolveTargets(
 
 /** `apiVersion/Kind` of all that these manifests' CRDs serve. */
 export function typesDefinedBy(targets: readonly ApplyTarget[]): Set<string> {
-  const kinds = targets.flatMap(({ manifest }) => kindDefinedBy(manifest) ?? []);
+  const kinds = targets.flatMap(({ manifest }) => kindDescribedBy(manifest) ?? []);
   return new Set(
     kinds.flatMap(({ group, kind, versions }) => versions.map((version) => `${group}/${version}/${kind}`)),
   );
@@ -65,33 +63,15 @@ export function describePosition({ file, line }: Position): string {
   return line ? `${file}:${line}` : file;
 }
 
-interface AppliedKind extends Omit<Resource, 'version'> {
-  versions: string[];
-  hasStatus: boolean;
-}
-
-function kindDefinedBy(manifest: Manifest): AppliedKind | undefined {
-  if (!isKind(manifest, builtin.crd)) return undefined;
-  const [group, kind, plural] = ['group', 'names.kind', 'names.plural'].map((path) => stringAt(manifest.spec, path));
-  if (!group || !kind || !plural) return undefined;
-  const versions = recordsAt(manifest, 'spec.versions').filter(({ served }) => served);
-  return {
-    group,
-    kind,
-    plural,
-    namespaced: stringAt(manifest, 'spec.scope') !== 'Cluster',
-    versions: versions.map(({ name }) => String(name)),
-    hasStatus: versions.some(({ subresources }) => isRecord(subresources) && 'status' in subresources),
-  };
-}
-
-function resolve(source: Declaration, kind: AppliedKind | undefined, choice: NamespaceChoice): ApplyTarget {
+function resolve(source: Declaration, kind: ServedResource | undefined, choice: NamespaceChoice): ApplyTarget {
   const { manifest: written, position } = source;
   checkNames(source);
   checkSecret(source);
   // What `kubectl get` printed carries the identity and state of another moment, and perhaps of another cluster.
   const wasExported = Boolean(written.metadata.uid || written.metadata.resourceVersion);
-  const content = contentOf(foldStringData(written), { status: !wasExported && !kind?.hasStatus });
+  const content = contentOf(foldStringData(written), {
+    status: !wasExported && !kind?.subresources.includes('status'),
+  });
   const { namespace: _written, name = '', ...metadata } = content.metadata;
   const namespace = kind?.namespaced === false ? undefined : namespaceOf(source, choice);
   const manifest = { ...content, metadata: { ...metadata, name, ...(namespace ? { namespace } : {}) } };

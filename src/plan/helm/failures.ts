@@ -12,7 +12,7 @@ import type { Evidence } from '../../model/report.ts';
 import { hideSecretValues, hideValues } from '../../secrets/values.ts';
 import { isAwaited, type Obstacle } from './hook-steps.ts';
 import type { Hook } from './hooks.ts';
-import type { HelmRelease } from './release.ts';
+import { type HelmRelease, hookManifestsOf } from './release.ts';
 
 const LAST_LINES = 5;
 /** A variable with a shorter value holds a switch or a count, and hiding it would blot out plain words. */
@@ -31,8 +31,7 @@ export function hookFailed(
   release: HelmRelease,
   { hook, manifest, note }: { hook: Hook; manifest: Manifest; note: string },
 ): Diagnosis[] {
-  const found = graph.find(refOf(manifest), { whole: true });
-  const object = found.state === 'present' ? found.object : undefined;
+  const object = graph.get(refOf(manifest), { whole: true });
   const evidence = (object && isAwaited(object) ? lastWordsOf(graph, object) : []).map((it) => ({
     ...it,
     text: quote(withoutContent(release, it.text)),
@@ -98,13 +97,13 @@ function containerStatesOf(pod: KubeObject): string[] {
 }
 
 /** A script may echo what the chart gave it. */
-function withoutContent({ hooks, manifests }: HelmRelease, text: string): string {
-  const own = Object.values(hooks).flatMap((list) => list.flatMap((hook) => hook.manifests ?? []));
+function withoutContent(release: HelmRelease, text: string): string {
+  const own = hookManifestsOf(release);
   const paths = ['spec', 'spec.template.spec'].flatMap((spec) =>
     ['containers', 'initContainers'].map((containers) => `${spec}.${containers}.env.value`),
   );
   const variables = own
     .flatMap((manifest) => paths.flatMap((path) => valuesAt(manifest, path)))
     .filter((value) => String(value).length >= SHORTEST_PRIVATE_VALUE);
-  return hideValues(hideSecretValues(text, [...own, ...manifests]), variables);
+  return hideValues(hideSecretValues(text, [...own, ...release.manifests]), variables);
 }

@@ -2,15 +2,16 @@ import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
 import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { kindDescribedBy } from '../../model/definition.ts';
 import { SECOND } from '../../model/duration.ts';
 import { conditionOf, stringAt, valuesAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
-import { groupOf, type Ref, refOf, versionOf } from '../../model/ref.ts';
+import { type Ref, refOf, versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import { type DeleteStep, NOT_YET_CREATED, type Step, type Until } from '../../model/step.ts';
 import type { DeletePolicy, Hook } from './hooks.ts';
 import { hookEventsOf } from './marks.ts';
-import type { HelmRelease } from './release.ts';
+import { type HelmRelease, hookManifestsOf } from './release.ts';
 
 /** Why a hook cannot be run. */
 export interface Obstacle {
@@ -105,9 +106,7 @@ export class HookSteps {
 
   #bearerOf(manifest: Manifest): KubeObject | undefined {
     const ref = refOf(manifest);
-    if (this.#bearers.has(nameKey(ref))) return this.#bearers.get(nameKey(ref));
-    const found = this.#graph.find(ref);
-    return found.state === 'present' ? found.object : undefined;
+    return this.#bearers.has(nameKey(ref)) ? this.#bearers.get(nameKey(ref)) : this.#graph.get(ref);
   }
 
   /**
@@ -138,31 +137,24 @@ export class HookSteps {
 
   /** Its kind may be one that another hook defines. */
   #resourceOf(manifest: Manifest): Resource | undefined {
-    const { apiVersion, kind } = manifest;
-    const [group, version] = [groupOf(apiVersion), versionOf(apiVersion)];
+    const version = versionOf(manifest.apiVersion);
     const served = this.#graph.resourceOf(manifest);
     if (served) return served.versions.includes(version) ? { ...served, version } : undefined;
-    const crd = Object.values(this.#release.hooks)
-      .flatMap((hooks) => hooks.flatMap(({ manifests = [] }) => manifests))
-      .find((it) => stringAt(it, 'spec.group') === group && stringAt(it, 'spec.names.kind') === kind);
-    const plural = stringAt(crd, 'spec.names.plural');
-    if (!plural) return undefined;
-    return { group, version, kind, plural, namespaced: stringAt(crd, 'spec.scope') === 'Namespaced' };
+    const defined = hookManifestsOf(this.#release).flatMap((it) => kindDescribedBy(it) ?? []);
+    const kind = defined.find((it) => isKind(manifest, it));
+    return kind && { ...kind, version };
   }
 }
 
 /** Stands for the object in the steps that follow its creation. */
-export function toBeCreated({
-  apiVersion,
-  kind,
-  metadata: { namespace, name = '', annotations },
-}: Manifest): KubeObject {
+export function toBeCreated({ apiVersion, kind, metadata }: Manifest): KubeObject {
+  const { namespace, name = '', annotations } = metadata;
   return { apiVersion, kind, metadata: { namespace, name, annotations, uid: NOT_YET_CREATED } };
 }
 
 /** Any other kind is ready, to Helm, as soon as it exists. */
 export function isAwaited(object: Manifest): boolean {
-  return isKind(object, builtin.job) || isKind(object, builtin.pod);
+  return isKind(object, builtin.job, builtin.pod);
 }
 
 const SUCCESS: Until = {

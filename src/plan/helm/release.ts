@@ -62,10 +62,13 @@ export function isOfPreDeleteHook(release: HelmRelease, object: KubeObject): boo
   const { namespace } = object.metadata;
   const jobs = ownersOf(object).filter((owner) => isKind(owner, builtin.job));
   const names = [...(hookEventsOf(object).length > 0 ? [refOf(object)] : []), ...jobs];
-  return release.hooks['pre-delete']
-    .flatMap(({ manifests = [] }) => manifests)
+  return hookManifestsOf(release, 'pre-delete')
     .filter(({ metadata }) => !namespace || namespace === (metadata.namespace || release.namespace))
     .some(({ kind, metadata }) => names.some((it) => it.kind === kind && it.name === metadata.name));
+}
+
+export function hookManifestsOf({ hooks }: HelmRelease, event?: HookEvent): Manifest[] {
+  return (event ? hooks[event] : Object.values(hooks).flat()).flatMap(({ manifests = [] }) => manifests);
 }
 
 /** As `helmReleaseOf` gives it. */
@@ -79,8 +82,8 @@ function presentAmong(
   manifests: readonly Manifest[],
 ): { manifest: Manifest; object: KubeObject }[] {
   return manifests.flatMap((manifest) => {
-    const found = graph.find(refIn(graph.kinds, manifest, namespace));
-    return found.state === 'present' ? [{ manifest, object: found.object }] : [];
+    const object = graph.get(refIn(graph.kinds, manifest, namespace));
+    return object ? [{ manifest, object }] : [];
   });
 }
 

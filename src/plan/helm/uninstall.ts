@@ -1,4 +1,5 @@
 // The whole of an uninstall, in Helm's order: pre-delete hooks, the objects, post-delete hooks, the records.
+
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
@@ -14,7 +15,7 @@ import { cannotRun } from './failures.ts';
 import { HookSteps, toBeCreated } from './hook-steps.ts';
 import type { Hook, HookEvent } from './hooks.ts';
 import { hookEventsOf, isUninstallRecord } from './marks.ts';
-import { type HelmRelease, leftByUpgrades, removableIn } from './release.ts';
+import { type HelmRelease, hookManifestsOf, leftByUpgrades, removableIn } from './release.ts';
 
 export interface UninstallOptions {
   noHooks?: boolean;
@@ -56,7 +57,7 @@ export function planUninstall(
     'pre-delete': isPreDeleteOver(graph, release) ? [] : hooks['pre-delete'],
     'post-delete': isPostDeleteOver(graph, release) ? [] : hooks['post-delete'],
   };
-  const members = [...teardown.scope.members.values()].map(({ object }) => object);
+  const { objects: members } = teardown.scope;
   const saves = due['pre-delete'].length > 0 ? members.map((it) => saveStep(graph, it, 'a hook may delete it')) : [];
   const hasHooksToRun = Object.values(due).flat().length > 0;
   const progress = hasHooksToRun && latest && nextRecord ? recordProgress(graph, latest, nextRecord) : [];
@@ -126,9 +127,9 @@ export function isNotRoutine({ action, object }: Step): boolean {
 function isPreDeleteOver(graph: Graph, release: HelmRelease): boolean {
   const [latest] = release.records;
   if (!latest || !release.uninstall) return false;
-  const looks = removableIn(graph, release).map((ref) => graph.find(ref));
-  const standing = looks.flatMap((it) => (it.state === 'present' && !isTerminating(it.object) ? [it.object] : []));
-  if (standing.length < looks.length) return release.uninstall === 'past-pre-delete' || standing.length === 0;
+  const refs = removableIn(graph, release);
+  const standing = refs.flatMap((ref) => graph.get(ref) ?? []).filter((object) => !isTerminating(object));
+  if (standing.length < refs.length) return release.uninstall === 'past-pre-delete' || standing.length === 0;
   // We begin with objects that no manifest names, so the release is known to be whole only if it has been put back.
   const bornAt = ({ metadata }: KubeObject): string => metadata.creationTimestamp ?? '';
   return isUninstallRecord(latest) && !standing.some((object) => bornAt(object) > bornAt(latest));
@@ -141,9 +142,9 @@ function isPostDeleteOver(graph: Graph, release: HelmRelease): boolean {
   return release.uninstall !== undefined && own.some(({ name }) => namespaceState(graph, name) !== 'active');
 }
 
-function homesOf({ records, hooks, namespace }: HelmRelease): Set<string | undefined> {
-  const needy = [...records, ...hooks['post-delete'].flatMap(({ manifests = [] }) => manifests)];
-  return new Set(needy.map(({ metadata }) => metadata.namespace || namespace));
+function homesOf(release: HelmRelease): Set<string | undefined> {
+  const needy = [...release.records, ...hookManifestsOf(release, 'post-delete')];
+  return new Set(needy.map(({ metadata }) => metadata.namespace || release.namespace));
 }
 
 function isRecordIn({ records }: HelmRelease, { object }: Step): boolean {

@@ -26,7 +26,7 @@ export function describeDifferences(saved: KubeObject, live: KubeObject): string
 
 /** Kubernetes, a platform or a deployment tool makes these, bare, as soon as it finds one missing. */
 export function canBeCompleted(object: KubeObject): boolean {
-  return isKind(object, builtin.serviceAccount) || isKind(object, builtin.namespace) || isRootCertificate(object);
+  return isKind(object, builtin.serviceAccount, builtin.namespace) || isRootCertificate(object);
 }
 
 /** The merge patch that adds what the live object lacks, and changes no value that it has. */

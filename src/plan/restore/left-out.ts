@@ -32,7 +32,7 @@ export function leftOut(run: SavedRun, saved: Saved): Fate | undefined {
 
 /** Nobody can work its content out again. */
 export function holdsData(object: KubeObject): boolean {
-  return isKind(object, builtin.secret) || isKind(object, builtin.claim);
+  return isKind(object, builtin.secret, builtin.claim);
 }
 
 export function isMadeByKubernetes(object: KubeObject): boolean {
@@ -45,7 +45,7 @@ function isRemade(run: SavedRun, object: KubeObject): boolean {
     return Boolean(valueAt(run.named({ ...refOf(object), kind: builtin.service.kind })?.object, 'spec.selector'));
   }
   return (
-    (isKind(object, builtin.pod) || isKind(object, builtin.endpointSlice)) &&
+    isKind(object, builtin.pod, builtin.endpointSlice) &&
     isMadeByKubernetes(object) &&
     ownersOf(object).some(({ controller, uid }) => controller && run.withUid(uid))
   );
@@ -62,7 +62,7 @@ function isFinishedPod(object: KubeObject): boolean {
 function isDeleteHook(object: KubeObject): boolean {
   const events = hookEventsOf(object);
   if (!events.some(isDeleteEvent) || isKind(object, builtin.claim) || isContainer(object)) return false;
-  return events.every(isDeleteEvent) || isKind(object, builtin.job) || isKind(object, builtin.pod);
+  return events.every(isDeleteEvent) || isKind(object, builtin.job, builtin.pod);
 }
 
 /** The claim of a Pod's ephemeral volume, or the volume behind that claim. */

@@ -37,27 +37,18 @@ export function orderOf(
   const planned = new Set(objects);
   const stages = new Map(objects.map((saved) => [saved, STAGES.indexOf(stageOf(saved.object))]));
   const stage = (saved: Saved): number => stages.get(saved) ?? 0;
-  const parents = (saved: Saved): Saved[] => run.parentsOf(saved).filter((parent) => planned.has(parent));
   const referents = (saved: Saved): Saved[] =>
     refersTo(saved.object).flatMap((ref) => run.named(ref) ?? run.named({ ...ref, namespace: undefined }) ?? []);
   const after = (second: Saved, firsts: Saved[]): Precedence<Saved>[] =>
     firsts.filter((first) => planned.has(first)).map((first) => ({ first, second }));
 
-  const { layers } = inLayers(
-    objects,
-    [
-      ...objects.flatMap((saved) =>
-        after(
-          saved,
-          parents(saved).filter((parent) => stage(parent) <= stage(saved)),
-        ),
-      ),
-      ...objects
-        .filter((saved) => stage(saved) > STAGES.indexOf('data'))
-        .flatMap((saved) => after(saved, referents(saved))),
-    ],
-    stage,
-  );
+  const elders = (saved: Saved): Saved[] => run.parentsOf(saved).filter((parent) => stage(parent) <= stage(saved));
+  const referrers = objects.filter((saved) => stage(saved) > STAGES.indexOf('data'));
+  const precedences = [
+    ...objects.flatMap((saved) => after(saved, elders(saved))),
+    ...referrers.flatMap((saved) => after(saved, referents(saved))),
+  ];
+  const { layers } = inLayers(objects, precedences, stage);
   return { layers, depths: new Map(layers.flatMap((layer, depth) => layer.map((saved) => [saved, depth]))) };
 }
 
@@ -69,9 +60,9 @@ export function comesLater({ depths }: RestoreOrder, parent: Saved, dependent: S
 function stageOf(object: KubeObject): (typeof STAGES)[number] {
   if (isContainer(object)) return 'container';
   if (isKind(object, serviceAccount)) return 'account';
-  if ([secret, configMap, claim, volume].some((kind) => isKind(object, kind)) || isContent(object)) return 'data';
+  if (isKind(object, secret, configMap, claim, volume) || isContent(object)) return 'data';
   if (isKind(object, cronJob)) return 'schedule';
   if (isWorkload(object)) return 'workload';
-  const admits = isExtension(object) || isKind(object, admissionPolicyBinding) || isKind(object, resourceQuota);
+  const admits = isExtension(object) || isKind(object, admissionPolicyBinding, resourceQuota);
   return admits ? 'admission' : 'ordinary';
 }

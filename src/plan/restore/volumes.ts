@@ -3,7 +3,7 @@
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { recordsAt, stringAt } from '../../model/fields.ts';
-import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
+import { isTerminating, type KubeObject, type Manifest, uidOf } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { BindStep, ReclaimPolicyStep } from '../../model/step.ts';
 import type { Fates, Saved, SavedRun } from './run.ts';
@@ -68,7 +68,7 @@ export function planBindings(
     return claim && claim.metadata.uid === ref.uid && !isTerminating(claim) ? claim : [];
   });
   const claims = [...objects.filter((object) => isKind(object, builtin.claim)), ...survivors];
-  return uniqueBy(claims, ({ metadata }) => metadata.uid).map((claim) => ({
+  return uniqueBy(claims, uidOf).map((claim) => ({
     claim,
     ...planBinding(run, claim, fates),
   }));

@@ -21,10 +21,9 @@ export interface Admission {
  * only want another gone first, so that is left to the run.
  */
 export function admissionOf(graph: Graph, scope: Scope): Admission {
-  const objects = [...scope.members.values()].map(({ object }) => object);
-  const unanswered = objects.flatMap((object) => unansweredFor(graph, object));
+  const unanswered = scope.objects.flatMap((object) => unansweredFor(graph, object));
   const isInside = ({ culprit }: Verdict): boolean => scope.members.has(culprit?.uid ?? '');
-  const sealed = objects.filter((object) => isContainer(object) && !isTerminating(object));
+  const sealed = scope.objects.filter((object) => isContainer(object) && !isTerminating(object));
   return {
     obstacles: new Set(unanswered.filter(isInside).map(({ culprit }) => culprit?.uid ?? '')),
     refusals: [...unanswered.filter((verdict) => !isInside(verdict)), ...sealed.flatMap((it) => denialOf(graph, it))],

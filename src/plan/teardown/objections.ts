@@ -1,12 +1,12 @@
 import { targetArgs } from '../../diagnose/advice.ts';
 import type { Advice, Diagnosis } from '../../diagnose/diagnosis.ts';
-import { merge } from '../../diagnose/merge.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { hasCleanup } from '../../graph/traits.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { Dependency, DependencyRule } from './dependency.ts';
+import { merged } from './refusals.ts';
 import { onBackends } from './rules/backend.ts';
 import { onControllers } from './rules/controller.ts';
 import { onUsedObjects } from './rules/in-use.ts';
@@ -75,28 +75,25 @@ export function brokenInside(graph: Graph, scope: Scope, dependencies: readonly 
 }
 
 export function wouldStrand(dependencies: readonly Dependency[], advice: Advice[]): Diagnosis[] {
-  return merge(
-    dependencies.map((dependency): Diagnosis => {
-      const { user, needs, finalizer, confidence, evidence } = dependency;
-      const summarise = (what: string): string => describeLoss(dependency, what);
-      const culprit = refOf(needs[0]);
-      return {
-        cause: 'would-strand',
-        confidence,
-        detail: dependency.type,
-        summarise,
-        objects: [user],
-        culprit,
-        finalizer,
-        evidence,
-        advice,
-        chain: [],
-      };
-    }),
+  return merged(
+    dependencies.map(({ type, user, needs, finalizer, confidence, evidence }) => ({
+      cause: 'would-strand',
+      confidence,
+      detail: type,
+      summarise: (what) => describeLoss({ type, needs, finalizer }, what),
+      objects: [user],
+      culprit: refOf(needs[0]),
+      finalizer,
+      evidence,
+      advice,
+    })),
   );
 }
 
-function describeLoss({ type, needs, finalizer }: Dependency, what: string): string {
+function describeLoss(
+  { type, needs, finalizer }: Pick<Dependency, 'type' | 'needs' | 'finalizer'>,
+  what: string,
+): string {
   const needed = describeObject(needs[0]);
   switch (type) {
     case 'controller':
@@ -109,19 +106,4 @@ function describeLoss({ type, needs, finalizer }: Dependency, what: string): str
     case 'use':
       return `${needed} would stay terminating, because it is in use by ${what}`;
   }
-}
-
-export function protection(objects: Diagnosis['objects'], how: string, advice: Advice): Diagnosis {
-  return {
-    cause: 'protected',
-    confidence: 'certain',
-    detail: how,
-    summarise: (what) => `The deletion would destroy ${what}, ${how}`,
-    objects,
-    evidence: objects
-      .slice(0, 5)
-      .map((object) => ({ source: 'object', text: `${describeObject(object)} is ${how}`, object: refOf(object) })),
-    advice: [advice],
-    chain: [],
-  };
 }

@@ -64,10 +64,9 @@ function ranksOf(
   const ranks = new Map<Member, number>();
   for (const member of sorted.toReversed()) {
     const followers = outgoing.get(member) ?? [];
-    ranks.set(
-      member,
-      followers.reduce((least, { second }) => Math.min(least, ranks.get(second) ?? least), rankOf(stageOf(member))),
-    );
+    const own = rankOf(stageOf(member));
+    const rank = followers.reduce((least, { second }) => Math.min(least, ranks.get(second) ?? least), own);
+    ranks.set(member, rank);
   }
   return ranks;
 }

@@ -21,7 +21,7 @@ import type { Scope } from './scope.ts';
 
 /** Members whose finalizer has no working controller. One that is stuck already also gets its own diagnosis. */
 export function unserved(graph: Graph, scope: Scope): Diagnosis[] {
-  const cleanups = [...scope.members.values()].flatMap(({ object }) =>
+  const cleanups = scope.objects.flatMap((object) =>
     cleanupsOf(graph, object).map((finalizer) => ({ object, finalizer })),
   );
   // Objects that are alike share a controller, so one of them answers for all.
@@ -69,7 +69,7 @@ export function undiscovered(graph: Graph, scope: Scope): Diagnosis[] {
       .map(({ apiVersion }) => apiVersion)
       .filter((apiVersion) => !down.includes(`${versionOf(apiVersion)}.${groupOf(apiVersion)}`));
   };
-  const containers = [...scope.members.values()].map(({ object }) => object).filter(isContainer);
+  const containers = scope.objects.filter(isContainer);
   return merged(
     containers.flatMap((holder) => {
       const hidden = hiddenIn(holder);
@@ -100,7 +100,7 @@ function notKnown(graph: Graph, holder: KubeObject, unread: readonly string[]): 
 
 /** An object that cannot be listed may have a finalizer that a member serves. */
 export function unchecked(graph: Graph, scope: Scope): Diagnosis[] {
-  const [first, ...others] = [...scope.members.values()].map(({ object }) => object).filter(mayServeOthers);
+  const [first, ...others] = scope.objects.filter(mayServeOthers);
   const resources = first ? graph.kinds.stored.filter((resource) => !graph.list(resource).trust) : [];
   if (!first || resources.length === 0) return [];
   const kinds = listed(resources.map(resourceName));
@@ -123,8 +123,7 @@ export function unchecked(graph: Graph, scope: Scope): Diagnosis[] {
 
 /** One APIService that is down holds every namespace, unless the teardown removes it first. */
 export function undiscoverable(graph: Graph, scope: Scope): Diagnosis[] {
-  const objects: KubeObject[] = [...scope.members.values()].map(({ object }) => object);
-  const namespace = objects.find((object) => isKind(object, builtin.namespace));
+  const namespace = scope.objects.find((object) => isKind(object, builtin.namespace));
   if (!namespace) return [];
   return merged(apisUnavailable(graph, namespace).filter(({ culprit }) => !scope.members.has(culprit?.uid ?? '')));
 }

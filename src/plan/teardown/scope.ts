@@ -24,8 +24,10 @@ export interface Member {
 export interface Scope {
   /** By UID. */
   members: Map<string, Member>;
+  /** Those of the members. */
+  objects: KubeObject[];
   /** The UIDs of the members, and of their forebears that are gone already. */
-  doomed: Set<string>;
+  going: Set<string>;
   /** Dependents that another owner keeps alive, or that an owner's `orphan` finalizer does. */
   spared: KubeObject[];
   /** Kinds that could not be read, and may hold more of what goes with `holder`. */
@@ -84,7 +86,7 @@ class ScopeBuilder {
   readonly #memory: Memory;
   readonly #pastByNamespace: Map<string | undefined, KubeObject[]>;
   readonly #members = new Map<string, Member>();
-  readonly #doomed = new Map<string, KubeObject>();
+  readonly #going = new Map<string, KubeObject>();
   readonly #candidates = new Map<string, { object: KubeObject; parents: Set<string> }>();
   readonly #unread = new Map<string, Scope['unread'][number]>();
 
@@ -100,7 +102,7 @@ class ScopeBuilder {
   from(targets: readonly KubeObject[]): Scope {
     for (const target of targets) this.#admit(target, 'target');
     // A Map's iterator also visits what is added on the way.
-    for (const [uid, object] of this.#doomed) {
+    for (const [uid, object] of this.#going) {
       const member = this.#members.get(uid);
       if (member && isContainer(object)) this.#empty(member);
       this.#noteUnread(object);
@@ -112,9 +114,11 @@ class ScopeBuilder {
       const member = this.#members.get(uid);
       if (member)
         member.parents = [...parents].flatMap((parent) => (parent !== uid && this.#members.get(parent)) || []);
-      else if (!this.#doomed.has(uid)) spared.push(object);
+      else if (!this.#going.has(uid)) spared.push(object);
     }
-    return { members: this.#members, doomed: new Set(this.#doomed.keys()), spared, unread: [...this.#unread.values()] };
+    const members = this.#members;
+    const objects = [...members.values()].map(({ object }) => object);
+    return { members, objects, going: new Set(this.#going.keys()), spared, unread: [...this.#unread.values()] };
   }
 
   #live({ metadata }: KubeObject): KubeObject | undefined {
@@ -124,7 +128,7 @@ class ScopeBuilder {
   #admit(known: KubeObject, role: Member['role']): Member | undefined {
     const { uid } = known.metadata;
     const object = this.#live(known);
-    this.#doomed.set(uid, object ?? known);
+    this.#going.set(uid, object ?? known);
     if (object) return getOrCreate(this.#members, uid, () => ({ object, role, parents: [], containers: [] }));
     if (this.#graph.find(refOf(known)).state === 'unknown') this.#miss(known, [this.#resourceOf(known)]);
     return undefined;
@@ -168,7 +172,7 @@ class ScopeBuilder {
     const { uid } = known.metadata;
     const object = this.#live(known);
     if (object) getOrCreate(this.#candidates, uid, () => ({ object, parents: new Set() })).parents.add(parent);
-    if (this.#doomed.has(uid) || (object && tie !== 'volume' && this.#hasOtherOwner(object))) return;
+    if (this.#going.has(uid) || (object && tie !== 'volume' && this.#hasOtherOwner(object))) return;
     this.#admit(known, tie === 'volume' ? 'volume' : 'child');
   }
 
@@ -176,9 +180,9 @@ class ScopeBuilder {
   #hasOtherOwner(object: KubeObject): boolean {
     // No label keeps a dependent from the garbage collector.
     const parent = ownersOf(object).length === 0 ? markedParentOf(object)?.uid : undefined;
-    if (parent && !this.#doomed.has(parent) && this.#graph.snapshot.entryWithUid(parent)) return true;
+    if (parent && !this.#going.has(parent) && this.#graph.snapshot.entryWithUid(parent)) return true;
     return ownersOf(object).some((reference) => {
-      if (this.#doomed.has(reference.uid))
+      if (this.#going.has(reference.uid))
         return isOrphaning(this.#graph, reference) && !this.#isOurOrphan(object, reference.uid);
       const owner = ownerState(this.#graph, object, reference);
       if (owner.state === 'unknown') this.#miss(object, [this.#resourceOf(reference)]);

@@ -82,10 +82,7 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
     );
   return [
     { steps: saves, needsFreshLook: false },
-    {
-      steps: scope.spared.flatMap((it) => keepOrphan(graph, scope, it)),
-      needsFreshLook: false,
-    },
+    { steps: scope.spared.flatMap((it) => keepOrphan(graph, scope, it)), needsFreshLook: false },
     ...order.waves.map((members) => ({
       steps: members.flatMap(stepsFor),
       needsFreshLook: members.some((member) => !goesWithContainer(member) && isNeeded(member)),
@@ -106,11 +103,11 @@ function policyFor(
 }
 
 /** Left with only its other owners once one has orphaned it, a dependent would be collected after all. */
-function keepOrphan(graph: Graph, { doomed }: Scope, object: KubeObject): Step[] {
-  const going = ownersOf(object).filter(({ uid }) => doomed.has(uid));
-  const others = going.filter((owner) => !isOrphaning(graph, owner));
+function keepOrphan(graph: Graph, { going }: Scope, object: KubeObject): Step[] {
+  const leaving = ownersOf(object).filter(({ uid }) => going.has(uid));
+  const others = leaving.filter((owner) => !isOrphaning(graph, owner));
   const reason = 'another owner of it has the finalizer orphan';
-  return (others.length < going.length ? others : []).flatMap(({ uid: ownerUid }) =>
+  return (others.length < leaving.length ? others : []).flatMap(({ uid: ownerUid }) =>
     located(graph, object).map((subject): Step => ({ action: 'detach', ...subject, ownerUid, reason })),
   );
 }
@@ -127,13 +124,13 @@ function resourceOf(graph: Graph, object: KubeObject): Resource {
 }
 
 /** A reinstall may adopt a dependent between the plan and the delete. */
-function newOwnerOf(live: KubeObject, planned: KubeObject, { doomed }: Scope): string | undefined {
+function newOwnerOf(live: KubeObject, planned: KubeObject, { going }: Scope): string | undefined {
   const ownerUidsOf = (object: KubeObject): string[] => [
     ...ownersOf(object).map(({ uid }) => uid),
     object.metadata.labels?.[PARENT_LABEL] ?? '',
   ];
   const known = ownerUidsOf(planned);
-  const isAdopted = ownerUidsOf(live).some((uid) => uid !== '' && !known.includes(uid) && !doomed.has(uid));
+  const isAdopted = ownerUidsOf(live).some((uid) => uid !== '' && !known.includes(uid) && !going.has(uid));
   return isAdopted ? 'it has gained another owner' : undefined;
 }
 

@@ -3,12 +3,12 @@ import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { uniqueBy } from '../../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeKinds } from '../../model/ref.ts';
+import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
+import { describeKinds, describeObject, refOf } from '../../model/ref.ts';
 import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
 import type { Dependency } from './dependency.ts';
-import { brokenInside, brokenOutside, dependenciesOn, protection, wouldStrand } from './objections.ts';
+import { brokenInside, brokenOutside, dependenciesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
 import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
@@ -67,7 +67,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const going = request.targets.filter(({ metadata }) => !staying.has(metadata.uid));
   const { targets, scope, dependencies, broken } = extentOf(graph, { ...request, targets: going });
   const { obstacles, refusals: denials } = admissionOf(graph, scope);
-  const records = new Set(request.records?.map(({ metadata }) => metadata.uid));
+  const records = new Set(request.records?.map(uidOf));
   const stage = ({ object }: Member): Stage => {
     const { uid } = object.metadata;
     return obstacles.has(uid) ? 'obstacle' : records.has(uid) ? 'record' : stageOf(graph, object);
@@ -113,14 +113,14 @@ interface Extent {
 
 /** What is taken in may be needed by others in turn. */
 function extentOf(graph: Graph, request: TeardownRequest): Extent {
-  for (let targets = uniqueBy(request.targets, ({ metadata }) => metadata.uid); ; ) {
+  for (let targets = uniqueBy(request.targets, uidOf); ; ) {
     const scope = scopeOf(graph, [...targets, ...(request.records ?? [])], request);
     const dependencies = dependenciesOn(graph, scope);
     const broken = brokenOutside(graph, scope, dependencies);
     const taken = broken
       .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
       .flatMap(({ user }) => withProducers(graph, user));
-    const wider = uniqueBy([...targets, ...taken], ({ metadata }) => metadata.uid);
+    const wider = uniqueBy([...targets, ...taken], uidOf);
     if (wider.length <= targets.length) return { targets, scope, dependencies, broken };
     targets = wider;
   }
@@ -150,17 +150,25 @@ function namedIn({ members }: Scope, named: ReadonlySet<string> = new Set()): Se
   return new Set([...family].map(({ object }) => object.metadata.uid));
 }
 
-function whySpared(graph: Graph, { doomed }: Scope, object: KubeObject): string {
-  const isOrphaned = ownersOf(object).some((owner) => doomed.has(owner.uid) && isOrphaning(graph, owner));
+function whySpared(graph: Graph, { going }: Scope, object: KubeObject): string {
+  const isOrphaned = ownersOf(object).some((owner) => going.has(owner.uid) && isOrphaning(graph, owner));
   return isOrphaned ? 'its owner has the finalizer orphan' : 'another owner keeps it alive';
 }
 
 /** A namespace, a CRD or an owner would take it along. */
 function keptIn(scope: Scope, kept: readonly Kept[]): Diagnosis[] {
-  const advice = { summary: 'Move it out of what is being deleted, or delete it first.' };
+  const taken = kept.filter(({ object }) => scope.members.has(object.metadata.uid) && !isTerminating(object));
   return merged(
-    kept
-      .filter(({ object }) => scope.members.has(object.metadata.uid) && !isTerminating(object))
-      .map(({ object, reason }) => protection([object], `meant to stay (${reason})`, advice)),
+    taken.map(({ object, reason }) => ({
+      cause: 'protected',
+      confidence: 'certain',
+      detail: reason,
+      summarise: (what) => `The deletion would destroy ${what}, meant to stay (${reason})`,
+      objects: [object],
+      evidence: [
+        { source: 'object', text: `${describeObject(object)} is meant to stay (${reason})`, object: refOf(object) },
+      ],
+      advice: [{ summary: 'Move it out of what is being deleted, or delete it first.' }],
+    })),
   );
 }

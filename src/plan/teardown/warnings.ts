@@ -14,9 +14,8 @@ import { membersNamed, type Scope } from './scope.ts';
 
 /** What the user should know before agreeing. */
 export function warningsFor(graph: Graph, scope: Scope, gaveWay: readonly Constraint[]): string[] {
-  const objects = [...scope.members.values()].map(({ object }) => object);
   return [
-    ...gitOps(graph, objects),
+    ...gitOps(graph, scope.objects),
     ...outsideProducers(graph, scope),
     ...cycles(gaveWay),
     ...leftoverRights(graph, scope),
@@ -54,7 +53,7 @@ function cycles(gaveWay: readonly Constraint[]): string[] {
 
 /** Bindings that will grant nothing to anyone, until an account of the same name appears. */
 function leftoverRights(graph: Graph, scope: Scope): string[] {
-  if (![...scope.members.values()].some(({ object }) => isKind(object, builtin.serviceAccount))) return [];
+  if (!scope.objects.some((object) => isKind(object, builtin.serviceAccount))) return [];
   const bindings = [builtin.clusterRoleBinding, builtin.roleBinding]
     .flatMap((resource) => graph.list(resource, { whole: true }).objects)
     .filter((binding) => !scope.members.has(binding.metadata.uid))
@@ -64,15 +63,12 @@ function leftoverRights(graph: Graph, scope: Scope): string[] {
     : [];
 }
 
-function uncollected(graph: Graph, { members, doomed }: Scope): string[] {
+function uncollected(graph: Graph, { members, going }: Scope): string[] {
   const left = everything(graph).objects.filter(
     (object) =>
       !members.has(object.metadata.uid) &&
-      ownersOf(object).some((owner) => doomed.has(owner.uid) && isVoid(graph, object, owner)),
+      ownersOf(object).some((owner) => going.has(owner.uid) && isVoid(graph, object, owner)),
   );
-  return left.length > 0
-    ? [
-        `Left behind, because a namespaced object cannot own a cluster-scoped one: ${listed(left.map(describeObject), 10)}.`,
-      ]
-    : [];
+  const names = listed(left.map(describeObject), 10);
+  return names ? [`Left behind, because a namespaced object cannot own a cluster-scoped one: ${names}.`] : [];
 }

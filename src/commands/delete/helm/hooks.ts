@@ -78,21 +78,13 @@ export class HookRunner {
       const { result, graph, gaps, inspector } = await this.#change.ask((graph) => {
         const steps = new HookSteps(graph, this.#release);
         const waves = plan(steps);
-        const refusals = steps.obstacles.flatMap((it) => cannotRun(graph, this.#release, it));
-        return { waves, refusals, scratch: this.#created.flatMap((ref) => provisionedFor(graph, ref)) };
+        const obstacles = steps.obstacles.flatMap((it) => cannotRun(graph, this.#release, it));
+        return { waves, obstacles, scratch: this.#created.flatMap((ref) => provisionedFor(graph, ref)) };
       });
-      const { waves, refusals, scratch } = result;
+      const { waves, scratch } = result;
       const asks = waves.flat().filter(isNotRoutine);
-      const named = new Set<string>();
-      return {
-        plan: { waves, named },
-        inspector,
-        asks,
-        scratch,
-        gaps,
-        findings,
-        refusals: toFindings(graph, refusals),
-      };
+      const refusals = toFindings(graph, result.obstacles);
+      return { plan: { waves, named: new Set<string>() }, inspector, asks, scratch, gaps, findings, refusals };
     });
     const execution = proposal && (await this.#change.run(proposal.plan));
     for (const { step, outcome } of execution?.results ?? []) {
@@ -105,9 +97,9 @@ export class HookRunner {
 
 /** The UID of a claim's volume, unless that was there first and may hold older data. */
 function provisionedFor(graph: Graph, ref: Ref): string[] {
-  const claim = graph.find(ref);
-  const volume = claim.state === 'present' && storeOf(graph, claim.object);
-  if (typeof volume !== 'object' || claim.state !== 'present') return [];
+  const claim = graph.get(ref);
+  const volume = claim && storeOf(graph, claim);
+  if (!claim || typeof volume !== 'object') return [];
   const { uid, creationTimestamp = '' } = volume.metadata;
-  return creationTimestamp >= (claim.object.metadata.creationTimestamp ?? '') ? [uid] : [];
+  return creationTimestamp >= (claim.metadata.creationTimestamp ?? '') ? [uid] : [];
 }

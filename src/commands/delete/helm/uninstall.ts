@@ -1,6 +1,6 @@
 import { toFindings } from '../../../diagnose/findings.ts';
 import { UnmoorError } from '../../../model/errors.ts';
-import type { KubeObject } from '../../../model/object.ts';
+import { type KubeObject, uidOf } from '../../../model/object.ts';
 import { isUninstallRecord } from '../../../plan/helm/marks.ts';
 import type { HelmRelease } from '../../../plan/helm/release.ts';
 import { planUninstall, splitTeardown, type Uninstall } from '../../../plan/helm/uninstall.ts';
@@ -68,13 +68,9 @@ async function propose(
   const versionOf = ({ records }: HelmRelease): string | undefined => records[0]?.metadata.resourceVersion;
   const isSame = agreed && versionOf(agreed.release) === versionOf(release);
   const round = isSame ? await nextRound(change, agreed) : await firstRound(change, { ...asked, release });
-  const {
-    result: uninstall,
-    graph,
-    gaps,
-  } = await round.inspector.ask((graph) =>
-    planUninstall(graph, release, round.survey.result, { noHooks: asked.noHooks, nextRecord }),
-  );
+  const options = { noHooks: asked.noHooks, nextRecord };
+  const planned = await round.inspector.ask((graph) => planUninstall(graph, release, round.survey.result, options));
+  const { result: uninstall, graph, gaps } = planned;
   return {
     ...round,
     plan: { ...round.plan, waves: uninstall.waves },
@@ -89,7 +85,7 @@ async function propose(
 
 /** A revision that someone else has added is a release that nobody agreed to remove. */
 function stillOurs(known: readonly KubeObject[], { name, records }: HelmRelease): KubeObject[] {
-  const uids = new Set(known.map(({ metadata }) => metadata.uid));
+  const uids = new Set(known.map(uidOf));
   if (records.every((record) => uids.has(record.metadata.uid) || isUninstallRecord(record))) return records;
   throw new UnmoorError('helm', `Helm release ${name} was installed or upgraded during the run`);
 }

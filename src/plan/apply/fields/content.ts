@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Fields, isNumber, isRecord } from '../../../model/fields.ts';
 import { LAST_APPLIED, type Manifest, type ObjectMeta } from '../../../model/object.ts';
-import { isSecret } from '../../../secrets/values.ts';
 
 const SERVER_METADATA = new Set([
   'uid',
@@ -37,20 +36,6 @@ export function agreeOn(manifest: unknown, a: unknown, b: unknown): boolean {
   if (!isRecord(manifest)) return isDeepStrictEqual(a, b);
   const [left, right] = [isRecord(a) ? a : {}, isRecord(b) ? b : {}];
   return Object.entries(manifest).every(([name, value]) => agreeOn(value ?? {}, left[name], right[name]));
-}
-
-/**
- * Moves `stringData` into `data`, as the server would. Applied as it is, the manager would own keys of a field that is
- * never stored, and a key dropped from the manifest would stay in the Secret for good.
- */
-export function foldStringData(object: Manifest): Manifest {
-  const { stringData, ...rest } = object;
-  if (!isSecret(object) || !isRecord(stringData)) return object;
-  const encoded = Object.entries(stringData).map(([key, text]) => [
-    key,
-    Buffer.from(String(text ?? '')).toString('base64'),
-  ]);
-  return { ...rest, data: { ...(isRecord(rest.data) ? rest.data : {}), ...Object.fromEntries(encoded) } };
 }
 
 /**

@@ -1,10 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { mergePatch } from '../../../model/merge-patch.ts';
 import { LAST_APPLIED } from '../../../model/object.ts';
 import { diffObjects } from './diff.ts';
 import { describePath, parseFieldSet } from './field-set.ts';
 import { isDroppable, leftoversOf } from './leftovers.ts';
-import { mergeLocally, mergePatch, withoutFields } from './merge.ts';
+import { mergeLocally, withoutFields } from './merge.ts';
 import { managersOf, shapeOf } from './ownership.ts';
 import { predecessorsOf, retiredFields } from './takeover.ts';
 

@@ -7,7 +7,7 @@ import type { ReplaceStep } from '../../../model/step.ts';
 import { revive } from '../../revive.ts';
 import { contentOf } from './content.ts';
 import { describePath, fieldPath, fieldsWithin, parseFieldSet, touches } from './field-set.ts';
-import { isDroppable, type Leftover, leftoversOf } from './leftovers.ts';
+import { isDroppable, type Leftover, leftoversOf, pathOf } from './leftovers.ts';
 import { mergeLocally, withoutFields } from './merge.ts';
 import { fieldsOwnedBy, shapeOf } from './ownership.ts';
 import { type Applier, otherManagersOf, retiredFields } from './takeover.ts';
@@ -33,9 +33,9 @@ export function inheritanceOf(old: KubeObject, manifest: Manifest, applier: Appl
 
   const without = (refused: readonly Leftover[]): ReplaceStep['inherited'] => {
     if (fields.every((field) => refused.includes(field))) return undefined;
-    const dropped = [...leftovers.filter((field) => !fields.includes(field)), ...refused].map(({ path }) => path);
+    const dropped = [...leftovers.filter((field) => !fields.includes(field)), ...refused].map(pathOf);
     const object = withoutFields(merged, dropped, shape);
-    const kept = leftoversOf(object, manifest, shape).map(({ path }) => path);
+    const kept = leftoversOf(object, manifest, shape).map(pathOf);
     const managers = others
       .map((entry) => ({ ...entry, fieldsV1: fieldsWithin(parseFieldSet(entry.fieldsV1), kept) }))
       .filter(({ fieldsV1 }) => Object.keys(fieldsV1).length > 0);

@@ -10,6 +10,10 @@ export interface Leftover {
   parts: Leftover[];
 }
 
+export function pathOf({ path }: Leftover): FieldPath {
+  return path;
+}
+
 /** The largest leftovers; labels, annotations and top-level maps such as `data` are always taken key by key. */
 export function leftoversOf(live: Manifest, manifest: Manifest, shape: FieldSet): Leftover[] {
   return unmentioned(rootPair(contentOf(live, { status: false }), manifest, shape));

@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
-import { type Fields, isRecord } from '../../../model/fields.ts';
+import { isRecord } from '../../../model/fields.ts';
 import type { Manifest } from '../../../model/object.ts';
 import { assemble, entries, type Pair, partsOf, rootPair } from './align.ts';
 import { type FieldPath, type FieldSet, startsWith } from './field-set.ts';
@@ -25,17 +24,4 @@ function without(pair: Pair, paths: readonly FieldPath[]): unknown {
   if (inside.some((path) => path.length === pair.path.length)) return undefined;
   const parts = isRecord(pair.live) ? entries(pair, pair.live, {}) : partsOf(pair);
   return parts ? assemble(pair, parts, (part) => without(part, inside)) : pair.live;
-}
-
-/** The JSON merge patch that turns one object into the other. */
-export function mergePatch(from: Fields, to: Fields): Fields {
-  const removed = Object.keys(from).filter((name) => !Object.hasOwn(to, name));
-  const changed = Object.entries(to).filter(([name, value]) => !isDeepStrictEqual(from[name], value));
-  return Object.fromEntries([
-    ...removed.map((name) => [name, null]),
-    ...changed.map(([name, value]) => {
-      const before = from[name];
-      return [name, isRecord(before) && isRecord(value) ? mergePatch(before, value) : (value ?? null)];
-    }),
-  ]);
 }

@@ -3,8 +3,8 @@
 import { parseJson } from '../../../model/exact-json.ts';
 import { isRecord, stringAt } from '../../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED, type ManagedFieldsEntry, type Manifest } from '../../../model/object.ts';
+import { foldStringData } from '../../../model/string-data.ts';
 import { type Pair, partsOf, rootPair } from './align.ts';
-import { foldStringData } from './content.ts';
 import { type FieldPath, type FieldSet, fieldPath, holds, isMapKey, touches, unionOf } from './field-set.ts';
 import { type Leftover, leftoversOf } from './leftovers.ts';
 import { fieldsOwnedBy, managedFieldsOf } from './ownership.ts';

@@ -12,19 +12,14 @@ import { type Dependency, type DependencyContext, dependencyOn } from '../depend
 import { membersNamed, type Scope } from '../scope.ts';
 
 export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
-  const members = [...scope.members.values()];
-  if (!members.some(({ object }) => object.kind === 'Service' || isWorkload(object))) return [];
+  if (!scope.objects.some((object) => object.kind === 'Service' || isWorkload(object))) return [];
   const isInside = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
   const calls = (user: KubeObject, service: Ref | undefined, caller = user): Dependency[] => {
     if (!service) return [];
     const text = `${describeObject(caller)} sends its calls to ${describeRef(service)}`;
     const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(caller) }];
-    return dependencyOn(scope, doomedParts(graph, scope, service), {
-      type: 'backend',
-      user,
-      confidence: 'certain',
-      evidence,
-    });
+    const needs = membersBehind(graph, scope, service);
+    return dependencyOn(scope, needs, { type: 'backend', user, confidence: 'certain', evidence });
   };
   const whole = { whole: true };
   return [
@@ -43,9 +38,9 @@ export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
 }
 
 /** The Service if it is a member, and the workloads behind it unless one of them stays. */
-function doomedParts(graph: Graph, scope: Scope, service: Ref): KubeObject[] {
+function membersBehind(graph: Graph, scope: Scope, service: Ref): KubeObject[] {
   const backend = backendOf(graph, service);
   const workloads = backend.state === 'installed' ? backend.workloads : [];
-  const areAllDoomed = workloads.every(({ metadata }) => scope.members.has(metadata.uid));
-  return [...membersNamed(graph, scope, [service]), ...(areAllDoomed ? workloads : [])];
+  const allGo = workloads.every(({ metadata }) => scope.members.has(metadata.uid));
+  return [...membersNamed(graph, scope, [service]), ...(allGo ? workloads : [])];
 }

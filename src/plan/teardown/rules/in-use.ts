@@ -14,7 +14,7 @@ import { type Dependency, type DependencyContext, dependencyOn } from '../depend
 const PROTECTIONS = ['kubernetes.io/pvc-protection', 'kubernetes.io/pv-protection'];
 
 export function onUsedObjects({ graph, scope }: DependencyContext): Dependency[] {
-  return [...scope.members.values()].flatMap(({ object }) =>
+  return scope.objects.flatMap((object) =>
     finalizersOf(object).flatMap((finalizer) =>
       usersOf(graph, object, finalizer).flatMap((user) => {
         const text = `${finalizer} keeps ${describeObject(object)} for as long as ${describeObject(user)} exists`;

@@ -13,21 +13,15 @@ import { type Dependency, type DependencyContext, dependencyOn } from '../depend
 import { membersNamed, type Scope } from '../scope.ts';
 
 export function onReferents({ graph, scope, finalized }: DependencyContext): Dependency[] {
-  const referrers = [...scope.members.values()]
-    .map(({ object }) => object)
-    .filter((object) => isCustom(object) || isKind(object, builtin.claim));
+  const referrers = scope.objects.filter((object) => isCustom(object) || isKind(object, builtin.claim));
   return [
     ...finalized.flatMap((user) => [...byFields(graph, scope, user), ...byCatalogue(graph, scope, user)]),
     // These only order the members: some drivers will not remove a volume that still has a snapshot.
     ...referrers.flatMap((user) => {
-      const references = referencesOf(graph, graph.whole(user) ?? user).filter(
-        ({ path, optional }) => !path.startsWith('status.') && (optional || !hasCleanup(graph, user)),
-      );
-      const needs = membersNamed(
-        graph,
-        scope,
-        references.map(({ to }) => to),
-      );
+      const referents = referencesOf(graph, graph.whole(user) ?? user)
+        .filter(({ path, optional }) => !path.startsWith('status.') && (optional || !hasCleanup(graph, user)))
+        .map(({ to }) => to);
+      const needs = membersNamed(graph, scope, referents);
       return dependencyOn(scope, needs, { type: 'reference', user, confidence: 'possible', evidence: [] });
     }),
   ];
@@ -44,13 +38,8 @@ function byFields(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
       { source: 'reference', text: `${describeObject(user)} refers to it in ${route}`, object: refOf(user) },
     ];
     const type = viaOwner ? 'reference' : 'cleanup';
-    return dependencyOn(scope, membersNamed(graph, scope, [to]), {
-      type,
-      user,
-      finalizer,
-      confidence: 'likely',
-      evidence,
-    });
+    const needs = membersNamed(graph, scope, [to]);
+    return dependencyOn(scope, needs, { type, user, finalizer, confidence: 'likely', evidence });
   });
 }
 
@@ -62,8 +51,8 @@ function bindingsOf(graph: Graph, user: KubeObject): string[] {
   if (user.metadata.namespace) return [];
   const isClaim = ({ to, path }: Reference): boolean => {
     if (path === 'spec.claimRef') return true;
-    const found = to.namespace ? graph.find(to, { whole: true }) : undefined;
-    const back = found?.state === 'present' ? referencesOf(graph, found.object) : [];
+    const found = to.namespace ? graph.get(to, { whole: true }) : undefined;
+    const back = found ? referencesOf(graph, found) : [];
     return back.some((reference) => nameKey(reference.to) === nameKey(refOf(user)));
   };
   return referencesOf(graph, graph.whole(user) ?? user)
