@@ -423,6 +423,21 @@ describe.concurrent('fix', () => {
     await gone(object);
   });
 
+  test('a cluster-scoped dependent stops blocking its namespaced owner, and stays', async () => {
+    const { ns, meta, fixAsAdvised } = await stage(plane);
+    const [owner] = await plane.create(configMap(meta('owner')));
+    const metadata = { name: ns, ownerReferences: [ownerReference(owner, { blockOwnerDeletion: true })] };
+    const [role] = await plane.create({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata });
+    // The garbage collector reports the reference once it knows of it.
+    await eventually(async () =>
+      (await plane.client.list(builtin.event)).items.some((event) => event.involvedObject.uid === role.metadata.uid),
+    );
+    await plane.client.delete(builtin.configMap, owner.metadata, { propagation: 'Foreground' });
+    expect(outcomeOf(await fixAsAdvised(owner, 'invalid-owner'))).toEqual([0, 'unblock']);
+    await gone(owner);
+    expect(await plane.get(role)).toBeDefined();
+  });
+
   test('a runaway is capped, once, and that is a success', async () => {
     const { ns, widget, meta, createAll, fix, fixAsAdvised, json } = await stage(plane, 'mike');
     const [producer] = await plane.create(configMap(meta('producer')), widget('wanted'));

@@ -26,6 +26,11 @@ test.each([
     [{ cause: 'unknown', object: 'ConfigMap shop/parent' }],
   ],
   ['a dependent that is newer than the deletion', [newer], [RECREATED]],
+  [
+    'a cluster-scoped dependent',
+    [blocking(object('ClusterRole', 'reader'), 'parent')],
+    [{ cause: 'invalid-owner', culprit: 'ClusterRole reader', repairs: [{ type: 'unblock-owner' }] }],
+  ],
   ['both', [blocking(held, 'parent'), newer], [RECREATED, AT_FIRST]],
 ])('a foreground deletion with %s', async (_, dependents, expected) => {
   expect(await why(waiting('parent'), dependents)).toMatchObject(expected);

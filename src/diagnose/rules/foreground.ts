@@ -8,7 +8,7 @@ import type { Evidence } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import { kubectl } from '../advice.ts';
 import type { Case } from '../case.ts';
-import type { Blocker, Verdict } from '../diagnosis.ts';
+import type { Advice, Blocker, Verdict } from '../diagnosis.ts';
 import { awaitingKubernetes, unexplained } from '../progress.ts';
 import { COLLECTOR_RATE } from './ownership.ts';
 
@@ -19,6 +19,8 @@ export function foregroundDeletion(subject: Case): Blocker[] {
   const { graph, object } = subject;
   const blocking = blockingDependentsOf(graph, object);
   if (blocking.length === 0) {
+    const misowned = clusterScopedBlockers(subject);
+    if (misowned.length > 0) return misowned;
     if (dependentsOf(graph, object).trust)
       return [awaitingKubernetes(subject, 'the garbage collector', `remove ${FOREGROUND}`)];
     return [unexplained(subject, 'it waits for its dependents, and not every kind could be read', [], [], FOREGROUND)];
@@ -45,9 +47,43 @@ export function orphaning(subject: Case): Blocker[] {
 }
 
 function blockingDependentsOf(graph: Graph, owner: KubeObject): KubeObject[] {
-  return dependentsOf(graph, owner).objects.filter((dependent) =>
-    ownersOf(dependent).some(({ uid, blockOwnerDeletion }) => uid === owner.metadata.uid && blockOwnerDeletion),
-  );
+  return dependentsOf(graph, owner).objects.filter((dependent) => blocks(dependent, owner));
+}
+
+function blocks(dependent: KubeObject, owner: KubeObject): boolean {
+  return ownersOf(dependent).some(({ uid, blockOwnerDeletion }) => uid === owner.metadata.uid && blockOwnerDeletion);
+}
+
+/** The garbage collector never deletes a cluster-scoped dependent of a namespaced owner, and waits for it all the same. */
+function clusterScopedBlockers({ graph, object: owner }: Case): Verdict[] {
+  const kinds = owner.metadata.namespace ? graph.kinds.stored.filter(({ namespaced }) => !namespaced) : [];
+  return kinds
+    .flatMap((kind) => graph.list(kind).objects)
+    .filter((dependent) => blocks(dependent, owner))
+    .map((dependent) => ({
+      cause: 'invalid-owner',
+      confidence: 'certain',
+      summarise: (what) =>
+        `The foreground deletion of ${what} waits for ${describeObject(dependent)}, which the garbage collector will never delete`,
+      objects: [owner],
+      culprit: refOf(dependent),
+      finalizer: FOREGROUND,
+      evidence: [
+        {
+          source: 'owner',
+          text: `${describeObject(dependent)} is cluster-scoped, and so cannot be owned by a ${owner.kind}`,
+          object: refOf(dependent),
+        },
+      ],
+      advice: [unblock(dependent, owner)],
+    }));
+}
+
+function unblock(dependent: KubeObject, owner: KubeObject): Advice {
+  return {
+    summary: `Let ${describeObject(dependent)} stop blocking its owner. Every other finalizer still runs.`,
+    repair: { type: 'unblock-owner', dependent: refOf(dependent), ownerUid: owner.metadata.uid },
+  };
 }
 
 /**
@@ -106,12 +142,7 @@ function ownerCycle(members: [KubeObject, ...KubeObject[]]): Verdict {
     culprit: refOf(dependent),
     finalizer: FOREGROUND,
     evidence: [{ source: 'owner', text: names.join(' waits for ') }],
-    advice: [
-      {
-        summary: `Let ${describeObject(dependent)} stop blocking its owner. Every other finalizer still runs.`,
-        repair: { type: 'unblock-owner', dependent: refOf(dependent), ownerUid: owner.metadata.uid },
-      },
-    ],
+    advice: [unblock(dependent, owner)],
   };
 }
 

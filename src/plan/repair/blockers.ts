@@ -42,7 +42,7 @@ export function removeBlocker(
       return unlessProtected(lookUp(graph, repair.pod).map((pod) => removal(pod, reason, leaks)));
     }
     case 'unblock-owner': {
-      const reason = 'breaks the cycle; every other finalizer still runs';
+      const reason = 'lets its owner go; every other finalizer still runs';
       const { ownerUid } = repair;
       return { steps: lookUp(graph, repair.dependent).map((it) => ({ action: 'unblock', ...it, ownerUid, reason })) };
     }
