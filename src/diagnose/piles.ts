@@ -20,6 +20,8 @@ const MANY_DEPENDENTS = 100;
 const MANY_NAMESAKES = 25;
 /** There is one for each machine, Service or Pod. */
 const NEVER_PILES = new Set(['Node', 'Endpoints', 'PodMetrics.metrics.k8s.io']);
+/** These account for an object of the very same name. */
+const ANCHORS = [builtin.deployment, builtin.statefulSet, builtin.node, builtin.volume];
 const REVISION = /[-.]v?\d{1,5}$/;
 
 /** The piles among `objects`, leaving out those that another finding explains. */
@@ -56,7 +58,15 @@ function unaccounted(graph: Graph, peers: readonly KubeObject[], neighbours: rea
   if (loose.length + crowds.flat().length < FEWEST) return [];
   // An owner that cannot be read may be asking for them, and one that is gone makes them orphans.
   const unasked = crowds.filter((crowd) => lineageOf(graph, crowd[0])?.every((owner) => !asksFor(owner, crowd))).flat();
-  return loose.length + unasked.length < FEWEST ? [] : [...unasked, ...withoutNamesake(graph, loose, neighbours)];
+  const isPile = (rest: readonly KubeObject[]): boolean => rest.length + unasked.length >= FEWEST;
+  if (!isPile(loose)) return [];
+  const rest = withoutNamesake(graph, loose, neighbours);
+  // Asked for last, since someone who may read one namespace may not read these.
+  return isPile(rest) ? [...unasked, ...withoutNamesake(graph, rest, nodesAndVolumes(graph, rest))] : [];
+}
+
+function nodesAndVolumes(graph: Graph, loose: readonly KubeObject[]): KubeObject[] {
+  return loose.length > 0 ? [builtin.node, builtin.volume].flatMap((resource) => graph.list(resource).objects) : [];
 }
 
 /** Helm deletes what a release no longer has. A GitOps tool may not, and then every hashed name that it made stays. */
@@ -79,17 +89,14 @@ function notShortHistory(graph: Graph, ownerless: readonly KubeObject[]): KubeOb
 }
 
 /** An object is there for another whose name it carries, as a Pod's claim or a Node's Lease is, unless many carry that name. */
-function withoutNamesake(graph: Graph, loose: readonly KubeObject[], neighbours: readonly KubeObject[]): KubeObject[] {
-  const [first] = loose;
-  if (!first) return [];
-  const local = neighbours.filter(({ kind }) => kind !== first.kind);
-  const machinery = [builtin.node, builtin.volume].flatMap((resource) => graph.list(resource).objects);
-  const workloads = local.filter((object) => isKind(object, builtin.deployment) || isKind(object, builtin.statefulSet));
+function withoutNamesake(graph: Graph, loose: readonly KubeObject[], around: readonly KubeObject[]): KubeObject[] {
+  const others = around.filter(({ kind }) => kind !== loose[0]?.kind);
   const nameSet = (objects: readonly KubeObject[]): Set<string> =>
     new Set(objects.map(({ metadata }) => metadata.name));
-  const names = nameSet([...local, ...machinery]);
+  const names = nameSet(others);
   // Two kinds that leak together under the same names must not account for each other.
-  const twins = nameSet([...deployedAmong(graph, local), ...workloads, ...machinery]);
+  const anchors = others.filter((object) => ANCHORS.some((resource) => isKind(object, resource)));
+  const twins = nameSet([...deployedAmong(graph, others), ...anchors]);
   const hidden = new Map([...names].map((name) => [fingerprint(name), name]));
 
   const claims = loose.flatMap((object) => {

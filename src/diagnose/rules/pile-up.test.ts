@@ -17,6 +17,7 @@ import {
 import { Graph } from '../../graph/graph.ts';
 import { loadCatalogue } from '../../input/rules.ts';
 import { builtin } from '../../model/builtins.ts';
+import { cappedNotes } from '../../plan/repair/cap.ts';
 import { planSweep } from '../../plan/sweep/plan.ts';
 import { scan } from '../diagnose.ts';
 
@@ -179,6 +180,17 @@ test.each([
   expect(await scanned(objects)).toEqual([]);
 });
 
+test('a namespace that accounts for its objects needs no read of Nodes or volumes', async () => {
+  const objects = many(500, (index) => [
+    object('Site', `shop/site${index}`, { metadata: FLUX }),
+    page(`site${index}-index`),
+  ]);
+  const { result, gaps } = await ask([...objects, node(0)], (graph) => scan(graph, { namespace: 'shop' }), {
+    unreadable: ['Node', 'PersistentVolume'],
+  });
+  expect([result, gaps]).toEqual([[], []]);
+});
+
 test('two kinds that leak under the same names do not account for each other', async () => {
   const objects = many(500, (index) => [page(`run-${index}`), object('Secret', `shop/run-${index}`)]);
   expect(await scanned(objects)).toMatchObject([{ count: 500 }, { count: 500 }]);
@@ -199,6 +211,12 @@ test("a failing owner's words are quoted, and an unreadable owner may be asking 
   const objects = under(withConditions(oak(), condition('Pruned', 'False', { message: 'no saw' })), pages(500));
   expect(await scanned(objects)).toMatchObject([{ evidence: expect.stringContaining('Pruned=False: no saw') }]);
   expect((await ask(objects, scan, { unreadable: ['Tree'] })).result).toEqual([]);
+});
+
+test('a full quota does not make a pile look repaired', () => {
+  const hard = { 'count/configmaps': '500' };
+  const graph = graphOf([object('ResourceQuota', 'shop/limits', { spec: { hard }, status: { hard } }), ...pages(500)]);
+  expect(scan(graph).map((pile) => cappedNotes(graph, pile))).toEqual([undefined]);
 });
 
 test("only a user's history entry silences a pile, and only the one that it describes", async () => {

@@ -59,7 +59,8 @@ export function cap(graph: Graph, runaway: Diagnosis): Contribution {
 
 /** What is left for the user to do about a runaway that a quota has stopped. Undefined while it can still grow. */
 export function cappedNotes(graph: Graph, runaway: Diagnosis): Note[] | undefined {
-  const usage = runaway.cause === 'runaway' ? usageOf(graph, runaway) : undefined;
+  // A full quota does not settle a pile-up, which no sweep would remove.
+  const usage = runaway.advice.some(({ repair }) => repair?.type === 'cap') ? usageOf(graph, runaway) : undefined;
   const quota = usage && enforcer(usage);
   if (!usage || !quota) return undefined;
   const [copy] = runaway.objects;
