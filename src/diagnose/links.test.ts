@@ -17,6 +17,7 @@ import {
   withConditions,
   withMetadata,
 } from '../../test/support/world.ts';
+import { CLEANUP_ANNOTATION, encodeCleanupStatuses } from '../model/conventions.ts';
 import { refOf } from '../model/ref.ts';
 import { planRepair } from '../plan/repair/plan.ts';
 import { explain, scan } from './diagnose.ts';
@@ -106,6 +107,17 @@ describe('two objects that refer to each other', () => {
   test.each([tree, acorn])('do not hide a dead controller from $kind', async (target) => {
     expect(await why(target, [tree, acorn, ...operator(), ...uninstalled('ops/picker', FRUITS)])).toMatchObject([
       { cause: 'controller-gone', object: ACORN, repairs: [{ type: 'release', finalizer: PICK }] },
+    ]);
+  });
+
+  test('are stuck, not in progress, when each declares that it waits for the other', async () => {
+    const awaiting = (given, finalizer, other) => {
+      const statuses = { [finalizer]: { state: 'waiting', message: 'not yet', on: refOf(other) } };
+      return withMetadata(given, { annotations: { [CLEANUP_ANNOTATION]: encodeCleanupStatuses(statuses) } });
+    };
+    const others = [awaiting(acorn, PICK, tree), ...operator(), ...pickerAt(1)];
+    expect(await why(awaiting(tree, FINALIZER, acorn), others)).toMatchObject([
+      { cause: 'unknown', summary: expect.stringContaining('waits for it in turn') },
     ]);
   });
 

@@ -69,7 +69,7 @@ export function isHunch({ edge }: Pick<Arrow, 'edge'>): boolean {
 
 /**
  * Objects that refer to each other seldom wait for each other, so each cycle loses its weakest edges. Of equals, all go,
- * and each object answers for itself. The waits of Kubernetes' own finalizers are facts, and stay.
+ * and each object answers for itself. Declared waits and Kubernetes' own are facts, and stay.
  */
 function withoutFalseCycles(links: readonly Link[]): Link[][] {
   for (;;) {
@@ -81,7 +81,8 @@ function withoutFalseCycles(links: readonly Link[]): Link[][] {
 
 function cutWeakest(cycle: readonly Link[]): boolean {
   const members = new Set(cycle);
-  const strength = ({ link, edge }: Arrow): number => (edge && members.has(link) ? strengthOf(edge) : Infinity);
+  const strength = ({ link, edge }: Arrow): number =>
+    edge && edge.basis !== 'declared' && members.has(link) ? strengthOf(edge) : Infinity;
   const weakest = cycle.flatMap(({ next }) => next).reduce((least, it) => Math.min(least, strength(it)), Infinity);
   if (weakest === Infinity) return false;
   for (const link of cycle) link.next = link.next.filter((arrow) => strength(arrow) > weakest);

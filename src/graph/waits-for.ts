@@ -18,7 +18,7 @@ import { looseReferencesOf, nameKey } from './references.ts';
 import { type Referrer, referrerIndex } from './referrers.ts';
 import { terminatingInView } from './terminating.ts';
 
-/** Why an edge is believed, from the weakest reason to the strongest. In a cycle, the weakest edge gives way. */
+/** Why an edge is believed, from the weakest reason to the strongest. In a cycle, the weakest gives way. */
 export const BASES = [
   /** It refers to a terminating object, but has a trouble of its own, or its namespace deleted them both. */
   'coincidence',
@@ -71,7 +71,8 @@ const MOST_GENERATIONS = 8;
 
 /** One edge to each object that this finalizer waits for, with the strongest reason to think so. */
 export function waitsFor(graph: Graph, object: KubeObject, finalizer: string, testimony: Testimony): Edge[] {
-  const waiter = { ...testimony, graph, object, finalizer };
+  const messages = [...new Set(testimony.messages)].slice(0, MOST_MESSAGES);
+  const waiter = { ...testimony, messages, graph, object, finalizer };
   readSurroundings(waiter);
   const inferred = [children, deployed, users, named, referents, referrers].flatMap((find) => find(waiter));
   const above = inferred.length > 0 ? selfAndAbove(graph, object) : new Set();
@@ -116,7 +117,7 @@ function readSurroundings({ graph, object, finalizer, isUnexplained }: Waiter): 
 
 /** Until the first reads have come back, every finalizer looks unexplained. */
 function isSettled(graph: Graph): boolean {
-  return graph.memo(isSettled, '', () => graph.wanted.size === 0);
+  return graph.memo(isSettled, '', () => graph.wanted.size === 0 || graph.snapshot.origin.source === 'dump');
 }
 
 function children({ graph, object }: Waiter): Edge[] {
@@ -143,14 +144,18 @@ function deployed({ graph, object, finalizer, isUnexplained }: Waiter): Edge[] {
     .map((to) => ({ to, basis: 'child', how: 'was deployed by it' }));
 }
 
+/** A living user is a cause, and so takes more: words that say so, or else no other explanation. */
 function users(waiter: Waiter): Edge[] {
-  const { graph, object, finalizer, wait, isUnexplained } = waiter;
-  const isProtecting = wait ? IN_USE.test(wait.message) : isUnexplained && PROTECTING.test(finalizer);
+  const { graph, object, finalizer, messages, wait, isUnexplained } = waiter;
+  const isProtecting = PROTECTING.test(finalizer);
   // The catalogue knows better, also where it finds none.
-  if (!isProtecting || finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.waitsFor) return [];
+  const isDeclared = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.waitsFor;
+  if (isDeclared || !(isProtecting || messages.some((message) => IN_USE.test(message)))) return [];
+  const countsLiving = (wait && IN_USE.test(wait.message)) || (isProtecting && isUnexplained);
   return referrersIn(waiter, () => true)
-    .filter(({ object: user }) => isTerminating(user) || !isPartOf(waiter, user))
-    .map((referrer) => fromReferrer(referrer, 'user'));
+    .filter(({ object: user }) => !isPartOf(waiter, user))
+    .map((referrer) => pastItsOwner(graph, fromReferrer(referrer, 'user'), object))
+    .filter(({ to }) => countsLiving || isTerminating(to));
 }
 
 function referrers(waiter: Waiter): Edge[] {
@@ -176,9 +181,7 @@ function fromReferrer({ object, reference }: Referrer, basis: Basis): Edge {
 /** A living object counts only where the words say that it is in the way. Nodes and namespaces only say where. */
 function named(waiter: Waiter): Edge[] {
   const { graph, object, messages, wait } = waiter;
-  const terminating = [...new Set(messages)]
-    .slice(0, MOST_MESSAGES)
-    .flatMap((message) => objectsNamedIn(graph, message, object).filter(isTerminating));
+  const terminating = messages.flatMap((message) => objectsNamedIn(graph, message, object).filter(isTerminating));
   const inTheWay = (wait && IN_USE.test(wait.message) ? objectsNamedIn(graph, wait.message, object) : []).filter(
     (it) => !isKind(it, builtin.node) && !isKind(it, builtin.namespace) && !refersTo(waiter, it),
   );
