@@ -41,7 +41,7 @@ describe('a volume that is still attached (kubernetes/cloud-provider-openstack#9
 
   test('waits for the attachment, whose error is the cause', async () => {
     expect(
-      await why(volume, [deleted(attachment, [finalizer], 2 * HOUR), node, event(attachment, message)]),
+      await why(volume, [deleted(attachment, [finalizer], 2 * HOUR), node]),
     ).toMatchObject([
       {
         cause: 'cleanup-failing',
