@@ -16,7 +16,6 @@ import {
   pod,
   uninstalled,
   withConditions,
-  withMetadata,
 } from '../../test/support/world.ts';
 import { refOf } from '../model/ref.ts';
 import { withImpact } from './advice-impact.ts';
@@ -40,9 +39,7 @@ describe('a volume that is still attached (kubernetes/cloud-provider-openstack#9
   const node = object('Node', 'worker');
 
   test('waits for the attachment, whose error is the cause', async () => {
-    expect(
-      await why(volume, [deleted(attachment, [finalizer], 2 * HOUR), node]),
-    ).toMatchObject([
+    expect(await why(volume, [deleted(attachment, [finalizer], 2 * HOUR), node])).toMatchObject([
       {
         cause: 'cleanup-failing',
         summary: quoting('error_detaching'),
@@ -243,8 +240,7 @@ describe('a VolumeSnapshot and its content', () => {
   ])('a claim that is restored from it, and is %s', async (phase, expected) => {
     const spec = { dataSource: { apiGroup: group, kind: 'VolumeSnapshot', name: 'nightly' } };
     const copy = object('PersistentVolumeClaim', 'shop/copy', { spec, status: { phase } });
-    const source = withMetadata(snapshot, { finalizers: finalizers.slice(0, 1) });
-    expect(await why(source, [content, copy, ...controller(1)])).toMatchObject([expected]);
+    expect(await why(snapshot, [content, copy, ...controller(1)])).toMatchObject([expected]);
   });
 });
 
@@ -265,9 +261,12 @@ describe('a Cluster and its Machines', () => {
       logLine(cluster, { msg: 'Cluster still has descendants - need to requeue' }),
       logLine(machine, { error: 'failed to delete the instance' }),
     ];
-    expect(await why(cluster, [machine, ...operator(address, rights)], { logs: { capi: lines } })).toMatchObject([
-      { cause: 'cleanup-failing', object: 'Machine f1/prod-a', chain: ['Cluster f1/prod'] },
-    ]);
+    // It refers to the Cluster too, and its turn has not come.
+    const { labels } = machine.metadata;
+    const backing = object(`DockerMachine.infrastructure.${group}`, 'f1/prod-a', labelled(labels));
+    expect(
+      await why(cluster, [machine, backing, ...operator(address, rights)], { logs: { capi: lines } }),
+    ).toMatchObject([{ cause: 'cleanup-failing', object: 'Machine f1/prod-a', chain: ['Cluster f1/prod'] }]);
   });
 
   test("an infrastructure cluster of the same name is not the Machine's parent", async () => {

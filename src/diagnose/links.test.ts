@@ -58,6 +58,11 @@ describe('the chain goes on to a terminating object', () => {
     expect(await scanned([tree, ...ORCHARD, next])).toMatchObject(expected);
   });
 
+  test('that a field of a logged wait names', async () => {
+    const logs = { keeper: [logLine(stuck(), { msg: 'waiting for the harvest', fruit: 'shop/acorn', age: 600 })] };
+    expect(await why(stuck(), [...ORCHARD, fruit()], { logs })).toMatchObject([{ object: ACORN, chain: [OAK] }]);
+  });
+
   test('that owns a living user', async () => {
     const tree = withMetadata(stuck(), { finalizers: [`in-use.${GROUP}`] });
     const usage = ownedBy(object('Usage', 'shop/u', ofOak), fruit());

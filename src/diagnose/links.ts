@@ -1,6 +1,7 @@
 // The graph of what waits for what, with the verdicts that are left once each wait has explained what it can.
 
 import type { Graph } from '../graph/graph.ts';
+import { projectOf } from '../graph/projects.ts';
 import { nameKey } from '../graph/references.ts';
 import { type Edge, strengthOf } from '../graph/waits-for.ts';
 import { isProblem } from '../model/causes.ts';
@@ -95,10 +96,13 @@ function settle(components: readonly Link[][]): void {
   for (const component of components) {
     const found = component.flatMap((link) => {
       const below = link.next.flatMap((arrow) => known.get(arrow.link) ?? []);
+      const uses = link.verdicts.filter((verdict) => isUse(verdict) && !namesNoCause(verdict));
       const standing = link.verdicts.filter(
-        (verdict) => !link.next.some((arrow) => explains(arrow, known.get(arrow.link), verdict)),
+        (verdict) =>
+          !link.next.some((arrow) => explains(arrow, known.get(arrow.link), verdict)) &&
+          !(namesNoCause(verdict) && uses.some((use) => speaksFor(use.finalizer, verdict))),
       );
-      const inner = combined([...below, ...standing.filter(isUse).map(causesIn)]);
+      const inner = combined([...below, ...uses.map(causesIn)]);
       link.verdicts = standing.map((verdict) => withoutRelease(verdict, inner));
       return [...below, ...standing.map(causesIn)];
     });
@@ -109,9 +113,16 @@ function settle(components: readonly Link[][]): void {
 
 function explains(arrow: Arrow, below: Causes | undefined, verdict: Verdict): boolean {
   const { edge, finalizer } = arrow;
-  if (!edge || finalizer !== verdict.finalizer) return false;
-  if (namesNoCause(verdict)) return !isHunch(arrow) || Boolean(below?.isDefinite);
-  return verdict.cause === 'cleanup-failing' && isStated(edge) && Boolean(below?.isDefinite);
+  if (!edge) return false;
+  const isDefinite = Boolean(below?.isDefinite);
+  if (namesNoCause(verdict)) return speaksFor(finalizer, verdict) && (isDefinite || !isHunch(arrow));
+  return verdict.cause === 'cleanup-failing' && finalizer === verdict.finalizer && isStated(edge) && isDefinite;
+}
+
+/** A controller with several finalizers keeps them all for as long as one has to wait. */
+function speaksFor(finalizer: string | undefined, verdict: Verdict): boolean {
+  if (!finalizer || !verdict.finalizer || isHold(finalizer)) return false;
+  return projectOf(finalizer) === projectOf(verdict.finalizer);
 }
 
 /** Many controllers report a wait as an error. */

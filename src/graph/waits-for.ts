@@ -20,7 +20,10 @@ import { terminatingInView } from './terminating.ts';
 
 /** Why an edge is believed, from the weakest reason to the strongest. In a cycle, the weakest gives way. */
 export const BASES = [
-  /** It refers to a terminating object, but has a trouble of its own, or its namespace deleted them both. */
+  /**
+   * It refers to a terminating object, but has a trouble of its own, or its namespace deleted them both. Or the name is
+   * among the fields of a log entry, which may only be context.
+   */
   'coincidence',
   /** A terminating object of the same project refers to it. */
   'referrer',
@@ -55,7 +58,7 @@ export interface Testimony {
   /** What it has said of the object, the latest first. */
   messages: string[];
   /** The latest of them in which it waits on purpose. */
-  wait?: { message: string; on?: Ref };
+  wait?: { message: string; fullText: string; on?: Ref };
 }
 
 interface Waiter extends Testimony {
@@ -74,15 +77,18 @@ export function waitsFor(graph: Graph, object: KubeObject, finalizer: string, te
   const messages = [...new Set(testimony.messages)].slice(0, MOST_MESSAGES);
   const waiter = { ...testimony, messages, graph, object, finalizer };
   readSurroundings(waiter);
-  const inferred = [children, deployed, users, named, referents, referrers].flatMap((find) => find(waiter));
-  const above = inferred.length > 0 ? selfAndAbove(graph, object) : new Set();
+  const inferred = [children, deployed, users, named, logged, referents, referrers].flatMap((find) => find(waiter));
+  const above = inferred.length > 0 ? selfAndAbove(graph, object) : [];
   const edges = [
     ...declaredWaits(graph, object, finalizer),
     ...announced(waiter),
-    ...inferred.filter(({ to }) => !above.has(to.metadata.uid)),
+    ...inferred.filter(({ to }) => !isAmong(above, to)),
   ];
   edges.sort((a, b) => strengthOf(b) - strengthOf(a));
-  return uniqueBy(edges, ({ to }) => to.metadata.uid).map((edge) => pastItsOwner(graph, edge, object));
+  const all = uniqueBy(edges, ({ to }) => to.metadata.uid).map((edge) => pastItsOwner(graph, edge, object));
+  // While a controller takes its children down, what else refers to their parent is waiting its turn.
+  const isTakingDown = all.some(({ basis }) => basis === 'child');
+  return all.filter(({ to, basis }) => !(isTakingDown && basis === 'user' && !isTerminating(to)));
 }
 
 export function strengthOf({ basis }: Pick<Edge, 'basis'>): number {
@@ -188,6 +194,20 @@ function named(waiter: Waiter): Edge[] {
   return [...terminating, ...inTheWay].map((to) => ({ to, basis: 'named', how: 'is named by its controller' }));
 }
 
+/** A structured log gives what it waits for in a field, beside the names of the object's owners. */
+function logged({ graph, object, wait }: Waiter): Edge[] {
+  if (!wait) return [];
+  const context = new Set(selfAndAbove(graph, object).map(({ metadata }) => metadata.name));
+  const names = [...new Set(wait.fullText.replace(wait.message, '').split(/[^\w.-]+/))].filter(
+    (it) => !context.has(it),
+  );
+  return names
+    .flatMap(terminatingInView(graph).named)
+    .filter(({ metadata: { namespace } }) => !namespace || namespace === (object.metadata.namespace ?? namespace))
+    .filter((to) => !isKind(to, builtin.namespace))
+    .map((to) => ({ to, basis: 'coincidence', how: "is named in its controller's log" }));
+}
+
 function referents({ graph, object, finalizer, isUnexplained }: Waiter): Edge[] {
   // An inventory may tell of another cluster, or of objects that stay, and `deployed` knows which.
   const inventory = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.prunes?.inventory;
@@ -216,8 +236,8 @@ function refersTo({ graph, object }: Waiter, other: KubeObject): boolean {
   return looseReferencesOf(graph, graph.whole(object) ?? object).some(({ to }) => nameKey(to) === key);
 }
 
-/** The UIDs of the object, and of the container and the owners that wait for it rather than it for them. */
-function selfAndAbove(graph: Graph, object: KubeObject): Set<string> {
+/** The object, and the container and the owners that wait for it rather than it for them. */
+function selfAndAbove(graph: Graph, object: KubeObject): KubeObject[] {
   const all = [object, terminatingContainerOf(graph, object) ?? []].flat();
   let generation = [object];
   for (let count = 0; count < MOST_GENERATIONS; count++) {
@@ -225,13 +245,17 @@ function selfAndAbove(graph: Graph, object: KubeObject): Set<string> {
     generation = [...uids].flatMap((uid) => graph.snapshot.entryWithUid(uid)?.object ?? []);
     all.push(...generation);
   }
-  return new Set(all.map(({ metadata }) => metadata.uid));
+  return all;
+}
+
+function isAmong(objects: readonly KubeObject[], { metadata: { uid } }: KubeObject): boolean {
+  return objects.some(({ metadata }) => metadata.uid === uid);
 }
 
 /** A living object goes when its only owner does, so the wait is for that owner if it is terminating. */
 function pastItsOwner(graph: Graph, edge: Edge, waiter: KubeObject): Edge {
   const [owner, ...others] = isTerminating(edge.to) ? [] : liveOwnersOf(graph, edge.to);
   if (!owner || others.length > 0 || !isTerminating(owner)) return edge;
-  const isAbove = selfAndAbove(graph, waiter).has(owner.metadata.uid);
+  const isAbove = isAmong(selfAndAbove(graph, waiter), owner);
   return isAbove ? edge : { ...edge, to: owner, how: `owns a ${edge.to.kind} that ${edge.how}` };
 }
