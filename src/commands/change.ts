@@ -1,27 +1,24 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { toFindings } from '../diagnose/findings.ts';
 import { paced } from '../execute/context.ts';
-import type { ExecutionEvent } from '../execute/events.ts';
 import { type ExecutionOptions, Executor } from '../execute/executor.ts';
 import { Pacer } from '../execute/pacer.ts';
 import type { Graph } from '../graph/graph.ts';
-import { type Effect, toImpact } from '../impact/effects.ts';
 import { loadCatalogue } from '../input/rules.ts';
 import type { Operation } from '../journal/format.ts';
 import { type Journal, openJournal } from '../journal/journal.ts';
 import type { KubeClient } from '../kube/api.ts';
-import { isProblem } from '../model/causes.ts';
-import { getOrCreate, uniqueBy } from '../model/collections.ts';
 import { MINUTE } from '../model/duration.ts';
 import { UnmoorError, UsageError } from '../model/errors.ts';
-import type { Draft, Gap, Note, Report, StepReport } from '../model/report.ts';
+import type { Note, Report } from '../model/report.ts';
 import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '../model/step.ts';
 import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
 import { needsConsent, stepKey } from '../plan/keys.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
 import { type Inspection, Inspector } from '../read/inspector.ts';
-import { noteText, publish } from '../report/publish.ts';
+import { noteText } from '../report/publish.ts';
 import { Agreement, type Proposal, type Remarks } from './agreement.ts';
+import { type ChangeOutcome, ChangeReport } from './change-report.ts';
 import { type ClusterRequest, withClient } from './cluster.ts';
 import type { CommandEvent, Host } from './host.ts';
 
@@ -42,11 +39,7 @@ export interface ChangeRequest extends ClusterRequest, Allowances, Limits {
 
 export interface ChangeResult {
   report: Report;
-  /**
-   * `done`: the end state was read back. `unverified`: nothing failed, but the gaps hide a part of that state.
-   * `planned`: the report has steps for which consent was withheld.
-   */
-  outcome: 'done' | 'unverified' | 'failed' | 'planned';
+  outcome: ChangeOutcome;
   /** All that the report shows as planned. */
   agreement: Agreement;
 }
@@ -58,9 +51,6 @@ export interface Conclusion extends Remarks {
   /** False when a part of the end state could not be read. */
   verified?: boolean;
 }
-
-/** Gives a report a form of the command's own. It is not told an outcome while the report is a plan to agree to. */
-export type ReportEditor = (report: Draft, outcome?: ChangeResult['outcome']) => Draft;
 
 /** Runs a command that writes. When `agree` gives nothing, `work` returns at once, with nothing. */
 export async function changing(
@@ -105,21 +95,16 @@ export class Change {
   readonly catalogue: Catalogue;
   readonly pacer: Pacer;
   readonly timeout: number;
+  readonly report: ChangeReport;
   readonly #setting: Setting;
-  readonly #effects = new Map<string, Effect>();
-  readonly #gaps: Gap[] = [];
   readonly #saved = new Set<string | undefined>();
   readonly #interrupt = new AbortController();
   #holdsInterrupt = false;
   #client: KubeClient;
-  #edit: ReportEditor = (report) => report;
   #agreement: Agreement;
   #clearance: Clearance | undefined;
   #executor: Executor | undefined;
-  #spared: StepReport[] = [];
   #finished = true;
-  /** The proposal that was refused, or not agreed to. */
-  #last: { outcome: 'failed' | 'planned'; report: Draft } | undefined;
 
   constructor(setting: Setting) {
     const { request, host } = setting;
@@ -129,6 +114,7 @@ export class Change {
     this.journal = setting.journal;
     this.catalogue = setting.catalogue;
     this.timeout = request.timeout ?? 5 * MINUTE;
+    this.report = new ChangeReport(request.connectionArgs);
     const { concurrency = 32, qps } = request;
     const onSlowdown = (limit: number, latency: number): void =>
       this.emit({ type: 'backing-off', concurrency: limit, latency });
@@ -169,10 +155,6 @@ export class Change {
     this.#client = paced(this.#setting.client, this.pacer, this.signal);
   }
 
-  editReports(edit: ReportEditor): void {
-    this.#edit = edit;
-  }
-
   /** An interrupt takes effect only after this work, which would leave something broken if it stopped half-way. */
   async uninterrupted<T>(work: () => Promise<T>): Promise<T> {
     this.signal.throwIfAborted();
@@ -206,21 +188,22 @@ export class Change {
       const proposal = await look(this.#agreement.proposal as T | undefined);
       const { plan, inspector } = proposal;
       const { result: assessment, graph, gaps } = await inspector.ask((graph) => assess(graph, plan, request));
-      this.#gaps.push(...gaps);
+      this.report.gaps.push(...gaps);
       const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
-        this.#last = { outcome: 'failed', report: this.#report({ ...proposal, findings }, [], assessment.effects) };
+        const draft = this.report.draft({ ...proposal, findings }, [], assessment.effects);
+        this.report.unmade = { outcome: 'failed', draft };
         return undefined;
       }
       const isSaved = ({ action, object }: Step): boolean => action === 'save' && this.#saved.has(object.metadata.uid);
       const precautions = assessment.precautions.map((steps) => steps.filter((step) => !isSaved(step)));
       if (!this.#agreement.covers(proposal, assessment, this.#executor !== undefined)) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
-        const report = this.#report(proposal, steps, assessment.effects);
-        const consent = await host.confirm(this.#publish(report));
+        const draft = this.report.draft(proposal, steps, assessment.effects);
+        const consent = await host.confirm(this.report.publish(draft));
         this.#agreement = this.#agreement.with(proposal, assessment);
-        if (consent === 'withheld') this.#last = { outcome: 'planned', report };
+        if (consent === 'withheld') this.report.unmade = { outcome: 'planned', draft };
         if (consent === 'withheld') return undefined;
         if (consent === 'given') continue;
       }
@@ -231,7 +214,7 @@ export class Change {
 
   /** Runs some steps of the proposal that `agree` last gave. Every call adds to the same report and journal run. */
   async run(plan: Plan, options?: ExecutionOptions): Promise<Execution> {
-    if (plan.spared) this.#spared = summarizeSpared(plan.spared);
+    if (plan.spared) this.report.spared = summarizeSpared(plan.spared);
     const steps = stepsOf(plan);
     if (steps.length === 0) return { results: [], finished: true };
     const clearance = this.#clearance;
@@ -256,8 +239,11 @@ export class Change {
     const conclusion = await work(this)
       .finally(() => this.#executor?.close())
       .catch((error: unknown) => this.#salvage(error));
-    const { outcome, report } = this.#conclude(conclusion ?? {});
-    return { outcome, report: this.#publish(report, outcome), agreement: this.#agreement };
+    const { finished = this.#finished, verified = true, ...remarks } = conclusion ?? {};
+    const { runName: run, stopped } = this;
+    if (stopped && !(stopped instanceof UnmoorError)) throw stopped;
+    const ending = { ...remarks, steps: this.#executor?.steps ?? [], run, stopped, finished, verified };
+    return { ...this.report.conclude(ending), agreement: this.#agreement };
   }
 
   #passInterrupt(): void {
@@ -267,9 +253,9 @@ export class Change {
 
   async #start(): Promise<Executor> {
     const { journal, pacer, timeout, signal } = this;
-    const { command, client, host } = this.#setting;
+    const { command, client } = this.#setting;
     if (!this.#executor) this.emit({ type: 'changing' });
-    const onEvent = (event: ExecutionEvent): void => host.onEvent?.(event);
+    const onEvent = this.emit.bind(this);
     this.#executor ??= await Executor.start({ client, journal, command, timeout, pacer, signal, onEvent });
     return this.#executor;
   }
@@ -281,13 +267,7 @@ export class Change {
     if (made.length === 0) return execution;
     for (const { action, object } of made) if (action === 'save') this.#saved.add(object.metadata.uid);
     clearance.made = clearance.made.concat(made);
-    for (const effect of effectsAfter(clearance, clearance.made)) {
-      getOrCreate(
-        this.#effects,
-        `${effect.effect} ${effect.cause} ${effect.objects[0].metadata.uid} ${effect.effect === 'deleted' || effect.reason}`,
-        () => effect,
-      );
-    }
+    this.report.addEffects(effectsAfter(clearance, clearance.made));
     return execution;
   }
 
@@ -296,47 +276,6 @@ export class Change {
     if (this.signal.aborted) return { finished: false, warnings: this.stopped ? [] : ['Interrupted.'] };
     if (!this.#executor || !(error instanceof UnmoorError)) throw error;
     return { finished: false, warnings: [`Stopped: ${error.message}`] };
-  }
-
-  #conclude({
-    finished = this.#finished,
-    verified = true,
-    ...remarks
-  }: Conclusion): Pick<ChangeResult, 'outcome'> & { report: Draft } {
-    const done = this.#executor?.steps ?? [];
-    const { runName: run, stopped } = this;
-    if (stopped && !(stopped instanceof UnmoorError)) throw stopped;
-    const effects = [...this.#effects.values()];
-    if (this.#last) {
-      const { outcome, report } = this.#last;
-      const waves = done.at(-1)?.wave ?? 0;
-      const planned = (report.steps ?? []).map((step) => ({ ...step, wave: step.wave && step.wave + waves }));
-      const impact = [...toImpact(effects), ...(report.impact ?? [])];
-      return { outcome, report: { ...report, impact, steps: [...done, ...planned], run } };
-    }
-    const interruption = stopped ? [`Stopped: ${stopped.message}. Run the command again to finish.`] : [];
-    const warnings = [...interruption, ...(remarks.warnings ?? [])];
-    const report = { ...this.#report({ ...remarks, warnings }, [...done, ...this.#spared], effects), run };
-    const isOver = finished && !stopped && !report.findings.some(isProblem);
-    const outcome = isOver ? (verified ? 'done' : 'unverified') : 'failed';
-    return { outcome, report: { ...report, finished: outcome === 'done' } };
-  }
-
-  #report({ findings = [], gaps = [], warnings = [], target }: Remarks, steps: StepReport[], effects: Effect[]): Draft {
-    return {
-      findings,
-      gaps: [...gaps, ...this.#gaps],
-      target,
-      impact: toImpact(effects),
-      steps,
-      warnings,
-    };
-  }
-
-  #publish(report: Draft, outcome?: ChangeResult['outcome']): Report {
-    const edited = this.#edit(report, outcome);
-    const gaps = uniqueBy(edited.gaps, ({ resource, namespace }) => `${resource} ${namespace}`);
-    return publish({ ...edited, gaps }, this.#setting.request.connectionArgs);
   }
 }
 

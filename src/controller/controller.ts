@@ -40,15 +40,8 @@ export type Controller = Readonly<Required<Omit<Untyped, 'cleanup'>> & Pick<Unty
 const QUALIFIED_NAME = /^([a-z0-9]([a-z0-9.-]*[a-z0-9])?\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
 export function defineController<T extends object, Facts = never>(options: ControllerOptions<T, Facts>): Controller {
-  const {
-    kind,
-    finalizer,
-    reconcile,
-    cleanup,
-    children = [],
-    watches = [],
-    shares = [],
-  } = options as unknown as Untyped;
+  const { kind, reconcile, cleanup } = options as unknown as Untyped;
+  const { finalizer, children = [], watches = [], shares = [] } = options;
   const { condition = 'Ready', concurrency = 8, creationBudget = 10, timeout = 10 * MINUTE } = options;
   const reject = (problem: string): never => {
     throw new UsageError(`the controller of ${kind.kind}: ${problem}`);

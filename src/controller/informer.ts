@@ -2,7 +2,7 @@ import type { KubeClient, ListScope, Name } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { pause } from '../kube/pause.ts';
 import { SECOND } from '../model/duration.ts';
-import type { KubeObject } from '../model/object.ts';
+import { isStill, type KubeObject } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
 import { type Backoff, DEFAULT_BACKOFF, delayAfter } from './backoff.ts';
 
@@ -97,9 +97,7 @@ export class Informer {
   }
 
   async #list(signal: AbortSignal): Promise<void> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly, keep } = this.#options;
-    const options = { namespace, labelSelector, fieldSelector, metadataOnly, keep, signal };
-    const { items, resourceVersion } = await this.#client.list(this.resource, options);
+    const { items, resourceVersion } = await this.#client.list(this.resource, { ...this.#options, signal });
     const listed = new Set(items.map(({ metadata }) => keyOf(metadata)));
     for (const [key, object] of this.#objects) if (!listed.has(key)) this.#remove(object);
     for (const object of items) this.#store(object, true);
@@ -108,22 +106,14 @@ export class Informer {
   }
 
   async #watch(signal: AbortSignal): Promise<void> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly, keep } = this.#options;
-    const events = this.#client.watch(this.resource, {
-      namespace,
-      labelSelector,
-      fieldSelector,
-      metadataOnly,
-      signal,
-      resourceVersion: this.#resourceVersion,
-    });
-    for await (const event of events) {
+    const options = { ...this.#options, signal, resourceVersion: this.#resourceVersion };
+    for await (const event of this.#client.watch(this.resource, options)) {
       if (event.type === 'BOOKMARK') {
         this.#resourceVersion = event.resourceVersion;
         continue;
       }
       this.#resourceVersion = event.object.metadata.resourceVersion ?? this.#resourceVersion;
-      const object = keep ? keep(event.object) : event.object;
+      const object = options.keep?.(event.object) ?? event.object;
       if (event.type === 'DELETED') this.#remove(object);
       else this.#store(object);
     }
@@ -142,10 +132,7 @@ export class Informer {
     const previous = this.get(object.metadata);
     if (!previous) return;
     this.#objects.delete(keyOf(object.metadata));
-    this.#options.onEvent?.({
-      type: 'delete',
-      object: previous.metadata.uid === object.metadata.uid ? object : previous,
-    });
+    this.#options.onEvent?.({ type: 'delete', object: isStill(previous, object) ? object : previous });
   }
 
   #report(health: InformerHealth): void {

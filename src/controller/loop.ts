@@ -1,4 +1,3 @@
-import { uniqueBy } from '../model/collections.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
@@ -51,7 +50,7 @@ export class Loop {
     });
     this.#cache.subscribe((event) => this.#onOwnEvent(event));
     const others = [kind, ...children, ...watches, ...shares].map((other) => caches.of(other));
-    for (const cache of uniqueBy(others, (cache) => cache)) {
+    for (const cache of new Set(others)) {
       cache.subscribe((event) => {
         this.#wakeThoseConcerned(cache, event.object);
         if (event.type === 'update') this.#wakeThoseConcerned(cache, event.previous);
@@ -124,15 +123,10 @@ export class Loop {
   }
 
   async #reconcile(object: KubeObject): Promise<Next> {
-    const { metrics } = this.#runtime;
+    const runtime = this.#runtime;
+    const { metrics } = runtime;
     const memory = this.#memoryOf(object);
-    const pass = new Pass({
-      runtime: this.#runtime,
-      controller: this.#controller,
-      tracker: this.#tracker,
-      memory,
-      object,
-    });
+    const pass = new Pass({ runtime, controller: this.#controller, tracker: this.#tracker, memory, object });
     const stopTimer = metrics.duration.startTimer({ kind: this.kind });
     this.#passes.add(pass);
     const outcome = await advance(pass);

@@ -17,16 +17,9 @@ interface Readings {
 export function createMetrics(readings: Readings): Metrics {
   const registry = new Registry();
   const registers = [registry];
-  const gauges = [
-    ['unmoor_queue_depth', 'Objects that wait for a worker.', readings.queued],
-    ['unmoor_cached_objects', 'Objects in the cache.', readings.cached],
-  ] as const;
-  for (const [name, help, read] of gauges) {
-    const collect = (): void => {
-      for (const [kind, value] of read()) gauge.set({ kind }, value);
-    };
-    const gauge = new Gauge({ name, help, labelNames: ['kind'], registers, collect });
-  }
+  const byKind = (read: Readings['queued']) => (): Sample[] => read().map(([kind, value]) => [{ kind }, value]);
+  defineGauge(registry, 'unmoor_queue_depth', 'Objects that wait for a worker.', byKind(readings.queued), ['kind']);
+  defineGauge(registry, 'unmoor_cached_objects', 'Objects in the cache.', byKind(readings.cached), ['kind']);
   return {
     registry,
     passes: new Counter({
@@ -50,4 +43,27 @@ export function createMetrics(readings: Readings): Metrics {
     }),
     leader: new Gauge({ name: 'unmoor_leader', help: '1 while this replica does the work.', registers }),
   };
+}
+
+export type Sample = [labels: Record<string, string>, value: number];
+
+/** Undefined gives no series, which is not the same as zero. */
+export type Series = number | Sample[] | undefined;
+
+/** A gauge that is read at every scrape. */
+export function defineGauge(
+  registry: Registry,
+  name: string,
+  help: string,
+  read: () => Series,
+  labelNames: string[] = [],
+): void {
+  const collect = (): void => {
+    // `reset` would leave a zero in a gauge without labels.
+    gauge.remove({});
+    const reading = read() ?? [];
+    if (typeof reading === 'number') gauge.set(reading);
+    else for (const [labels, value] of reading) gauge.set(labels, value);
+  };
+  const gauge = new Gauge({ name, help, labelNames, registers: [registry], collect });
 }

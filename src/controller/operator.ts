@@ -58,7 +58,7 @@ export function defineOperator({ name, controllers }: OperatorOptions): Operator
 }
 
 async function run({ name, controllers }: OperatorOptions, options: RunOptions): Promise<void> {
-  const { namespace, lease = {}, signal = new AbortController().signal } = options;
+  const { namespace, lease = {}, signal = new AbortController().signal, shutdownGrace: grace = 20 * SECOND } = options;
   const log = createLogger(name, options);
   const halt = new AbortController();
   const backoff = { ...DEFAULT_BACKOFF, ...options.backoff };
@@ -84,12 +84,7 @@ async function run({ name, controllers }: OperatorOptions, options: RunOptions):
     lost?.addEventListener('abort', () => halt.abort(lost.reason));
     leading = true;
     metrics.leader.set(1);
-    await runUntilShutdown(caches, [...loops, shared.queue], {
-      signal,
-      halt,
-      log,
-      grace: options.shutdownGrace ?? 20 * SECOND,
-    });
+    await runUntilShutdown(caches, [...loops, shared.queue], { signal, halt, log, grace });
   };
 
   const opened: Pick<KubeClient, 'close'>[] = [client];

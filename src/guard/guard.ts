@@ -26,7 +26,7 @@ export interface GuardOptions extends LoggerOptions {
   /** Its namespace is the guard's own, for the Lease and the Secret. The whole cluster is watched. */
   connection: ConnectOptions;
   /** Files that extend the catalogue. */
-  rules: string[];
+  rules?: string[];
   /** What `-` in place of a file stands for. */
   stdin?: Readable;
   stuckAfter: number;
@@ -35,9 +35,9 @@ export interface GuardOptions extends LoggerOptions {
   metricsPort: number;
   events: boolean;
   /** Whether an Event may quote a controller's log. */
-  eventsQuoteLogs: boolean;
+  eventsQuoteLogs?: boolean;
   /** Patterns of the API groups that it is not meant to see. */
-  ignoredGroups: readonly string[];
+  ignoredGroups?: readonly string[];
   /** Left out: this replica takes itself for the only one. */
   lease?: string;
   webhook?: WebhookSettings;
@@ -57,7 +57,7 @@ type Undo = () => Promise<void>;
 
 /** Runs the guard until the signal aborts. It rejects only if it cannot start. */
 export async function runGuard(options: GuardOptions): Promise<void> {
-  const catalogue = await loadCatalogue(options.rules, options.stdin);
+  const catalogue = await loadCatalogue(options.rules ?? [], options.stdin);
   const undo: Undo[] = [];
   try {
     const open = async (connections: number): Promise<KubeClient> => {
@@ -80,16 +80,16 @@ async function serve(
   { reads, urgent }: Record<'reads' | 'urgent', KubeClient>,
   undo: Undo[],
 ): Promise<void> {
-  const { stuckAfter, host, lease, webhook, signal } = options;
+  const { stuckAfter, host, lease, webhook, signal, eventsQuoteLogs = false, ignoredGroups = [] } = options;
   const log = createLogger(GUARD_COMPONENT, options);
   const certificate = webhook && (await certificateSource(webhook, urgent, signal));
   const cache = new ClusterCache(reads, await reads.discover({ signal }), catalogue, log, signal);
 
   let isLeader = lease === undefined;
   let latest: MonitorScan | undefined;
-  const reporter = new Reporter(log, new EventRecorder(reads, GUARD_COMPONENT, log), options.eventsQuoteLogs);
+  const reporter = new Reporter(log, new EventRecorder(reads, GUARD_COMPONENT, log), eventsQuoteLogs);
   const unseenGroups = (): string[] =>
-    cache.forbiddenGroups.filter((group) => !options.ignoredGroups.some((pattern) => matchesName(pattern, group)));
+    cache.forbiddenGroups.filter((group) => !ignoredGroups.some((pattern) => matchesName(pattern, group)));
   const recordEvents = (): void => {
     if (options.events && isLeader && latest?.diagnoses) reporter.recordEvents(latest.graph, latest.diagnoses);
   };

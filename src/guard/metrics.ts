@@ -1,4 +1,5 @@
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, Histogram, Registry } from 'prom-client';
+import { defineGauge, type Sample, type Series } from '../controller/metrics.ts';
 import { deletionRequestedAt } from '../diagnose/case.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import { CAUSES, type Cause, isProblem, traitsOf } from '../model/causes.ts';
@@ -72,70 +73,43 @@ export class GuardMetrics {
   }
 
   #defineFindings(): void {
-    const ofScan = (read: (diagnoses: Diagnosis[]) => Sample[]) => (): Sample[] =>
-      this.#diagnoses ? read(this.#diagnoses) : [];
-    this.#gauge(
-      'unmoor_findings',
-      'Root causes: one for each cause and culprit.',
-      ['cause', 'confidence'],
-      ofScan((all) =>
-        SCAN_CAUSES.flatMap((cause) =>
-          CONFIDENCES.map((confidence): Sample => {
-            const found = all.filter((each) => each.cause === cause && each.confidence === confidence);
-            return [{ cause, confidence }, found.length];
-          }),
-        ),
-      ),
-    );
-    this.#gauge(
-      'unmoor_finding_objects',
-      'Objects that those findings are about.',
-      ['cause'],
-      ofScan((all) => SCAN_CAUSES.map((cause) => [{ cause }, countObjects(all, cause)])),
-    );
-    this.#gauge(
+    const ofScan = (name: string, help: string, read: (all: Diagnosis[]) => Series, ...labels: string[]): void =>
+      this.#gauge(name, help, () => this.#diagnoses && read(this.#diagnoses), labels);
+    ofScan('unmoor_findings', 'Root causes: one for each cause and culprit.', countFindings, 'cause', 'confidence');
+    ofScan('unmoor_finding_objects', 'Objects that those findings are about.', countByCause, 'cause');
+    ofScan(
       'unmoor_oldest_stuck_deletion_age_seconds',
       'Time since the oldest stuck deletion was asked for; 0 when there is none.',
-      [],
-      ofScan((all) => [[{}, oldestAge(all, Date.now()) / SECOND]]),
+      (all) => oldestAge(all, Date.now()) / SECOND,
     );
-    this.#gauge(
+    ofScan(
       'unmoor_collector_backlog_objects',
       'Objects whose owners are gone, and that the garbage collector has yet to reach.',
-      [],
-      ofScan((all) => [[{}, countObjects(all, 'orphan') + countObjects(all, 'stale-owner')]]),
+      (all) => countObjects(all, 'orphan') + countObjects(all, 'stale-owner'),
     );
   }
 
   #defineState({ watched, unseenGroups, isLeader, certificateExpiry }: Readings): void {
-    this.#gauge('unmoor_gaps', 'Resources that the guard cannot read.', ['reason'], () => {
-      if (!this.#gaps) return [];
-      const forbidden = this.#gaps.filter(({ type }) => type === 'forbidden').length;
-      return [
-        [{ reason: 'forbidden' }, forbidden],
-        [{ reason: 'failing' }, this.#gaps.length - forbidden],
-      ];
-    });
-    this.#gauge('unmoor_unseen_api_groups', 'API groups that the guard should watch, and has no right to.', [], () =>
-      this.#gaps ? [[{}, unseenGroups().length]] : [],
-    );
-    this.#gauge('unmoor_watched_kinds', 'Kinds whose watch is current.', [], () => [[{}, watched().kinds]]);
-    this.#gauge('unmoor_watched_objects', 'Objects of those kinds.', [], () => [[{}, watched().objects]]);
-    this.#gauge('unmoor_leader', '1 on the replica that writes Events.', [], () => [[{}, Number(isLeader())]]);
+    const gaps = (): Series => this.#gaps && countGaps(this.#gaps);
+    this.#gauge('unmoor_gaps', 'Resources that the guard cannot read.', gaps, ['reason']);
+    const unseen = (): Series => this.#gaps && unseenGroups().length;
+    this.#gauge('unmoor_unseen_api_groups', 'API groups that the guard should watch, and has no right to.', unseen);
+    this.#gauge('unmoor_watched_kinds', 'Kinds whose watch is current.', () => watched().kinds);
+    this.#gauge('unmoor_watched_objects', 'Objects of those kinds.', () => watched().objects);
+    this.#gauge('unmoor_leader', '1 on the replica that writes Events.', () => Number(isLeader()));
     this.#gauge(
       'unmoor_webhook_certificate_expiry_timestamp_seconds',
       "When the webhook's certificate expires.",
-      [],
       () => {
         const expiry = certificateExpiry();
-        return expiry === undefined ? [] : [[{}, expiry / SECOND]];
+        return expiry && expiry / SECOND;
       },
     );
   }
 
   /** The library's default set samples the event loop a hundred times a second, which an idle guard should not pay for. */
   #defineProcess(): void {
-    this.#gauge('process_resident_memory_bytes', 'Resident memory.', [], () => [[{}, process.memoryUsage.rss()]]);
+    this.#gauge('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss());
     const collect = (): void => {
       const { user, system } = process.cpuUsage();
       cpu.reset();
@@ -145,17 +119,31 @@ export class GuardMetrics {
     const cpu = new Counter({ name: 'process_cpu_seconds_total', help, registers: [this.registry], collect });
   }
 
-  #gauge(name: string, help: string, labelNames: string[], read: () => Sample[]): void {
-    const collect = (): void => {
-      // `reset` would leave a zero in a gauge without labels.
-      gauge.remove({});
-      for (const [labels, value] of read()) gauge.set(labels, value);
-    };
-    const gauge = new Gauge({ name, help, labelNames, registers: [this.registry], collect });
+  #gauge(name: string, help: string, read: () => Series, labelNames?: string[]): void {
+    defineGauge(this.registry, name, help, read, labelNames);
   }
 }
 
-type Sample = [labels: Record<string, string>, value: number];
+function countGaps(gaps: readonly Gap[]): Sample[] {
+  const forbidden = gaps.filter(({ type }) => type === 'forbidden').length;
+  return [
+    [{ reason: 'forbidden' }, forbidden],
+    [{ reason: 'failing' }, gaps.length - forbidden],
+  ];
+}
+
+function countFindings(diagnoses: readonly Diagnosis[]): Sample[] {
+  return SCAN_CAUSES.flatMap((cause) =>
+    CONFIDENCES.map((confidence): Sample => {
+      const found = diagnoses.filter((each) => each.cause === cause && each.confidence === confidence);
+      return [{ cause, confidence }, found.length];
+    }),
+  );
+}
+
+function countByCause(diagnoses: readonly Diagnosis[]): Sample[] {
+  return SCAN_CAUSES.map((cause) => [{ cause }, countObjects(diagnoses, cause)]);
+}
 
 function countObjects(diagnoses: readonly Diagnosis[], cause: string): number {
   return new Set(diagnoses.flatMap((diagnosis) => (diagnosis.cause === cause ? diagnosis.objects : []))).size;

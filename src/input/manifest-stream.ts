@@ -41,11 +41,8 @@ function jsonDocuments(text: string, file: string, firstLine: number): StreamDoc
       const onNested = (offset: number): number => nested.push(lineAt(offset));
       const { value, end } = parseJsonAt({ text, file, lineAt, onNested }, opening.lastIndex);
       const items = valueAt(value, 'items');
-      documents.push({
-        value,
-        position,
-        itemLines: Array.isArray(items) && items.length === nested.length ? nested : [],
-      });
+      const itemLines = Array.isArray(items) && items.length === nested.length ? nested : [];
+      documents.push({ value, position, itemLines });
       at = end;
     }
   } catch (error) {

@@ -83,8 +83,6 @@ function required(object: Fields, path: string, position: Position): string {
 
 function requireText(value: unknown, path: string, position: Position): void {
   if (value === undefined || value === null || typeof value === 'string') return;
-  throw new InputError(
-    position,
-    `${path} must be text${isRecord(value) || Array.isArray(value) ? '' : '; put it in quotes'}`,
-  );
+  const hint = isRecord(value) || Array.isArray(value) ? '' : '; put it in quotes';
+  throw new InputError(position, `${path} must be text${hint}`);
 }

@@ -27,22 +27,14 @@ export interface ConnectOptions {
   env?: Record<string, string | undefined>;
   /** Receives each `Warning` header. */
   onWarning?: (text: string) => void;
-  /** Told of every answer, those that are then retried included, so that a caller can slow down. */
-  onResponse?: (response: ResponseSample) => void;
+  /** Told of every answer, those that are then retried included. */
+  onResponse?: (response: { method: string; status: number }) => void;
   /** Receives what a credential plugin says to the user, such as a login prompt. Default: `process.stderr`. */
   stderr?: NodeJS.WritableStream;
   /** Whether a credential plugin may read this process's standard input. Default: false. */
   interactive?: boolean;
   /** Aborts every request of this client. */
   signal?: AbortSignal;
-}
-
-export interface ResponseSample {
-  method: string;
-  path: string;
-  status: number;
-  /** Milliseconds from sending to the end of the answer; time spent in the queue is left out. */
-  latency: number;
 }
 
 export interface ContextSummary {
@@ -157,7 +149,7 @@ export interface LogOptions extends CallOptions {
 export interface RawRequest extends CallOptions {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
-  query?: Record<string, string | undefined>;
+  query?: Record<string, string | number | boolean | undefined>;
   headers?: Record<string, string>;
   body?: unknown;
 }

@@ -28,3 +28,26 @@ export function getOrCreate<K, V>(
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
+
+/** Finds IDs by the keys that they were filed under, and keeps nothing of an ID that has been removed. */
+export class Index {
+  readonly #ids = new Map<string, Set<string>>();
+  readonly #keys = new Map<string, string[]>();
+
+  add(id: string, key: string): void {
+    getOrCreate(this.#ids, key, () => new Set()).add(id);
+    getOrCreate(this.#keys, id, () => []).push(key);
+  }
+
+  remove(id: string): void {
+    for (const key of this.#keys.get(id) ?? []) {
+      const ids = this.#ids.get(key);
+      if (ids?.delete(id) && ids.size === 0) this.#ids.delete(key);
+    }
+    this.#keys.delete(id);
+  }
+
+  find(key: string): string[] {
+    return [...(this.#ids.get(key) ?? [])];
+  }
+}

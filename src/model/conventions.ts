@@ -1,8 +1,9 @@
 // What unmoor stores on users' objects. Released values never change meaning; each JSON value carries its version.
+
 import { parseJson, stringifyExactly } from './exact-json.ts';
 import { type Fields, isRecord, stringAt } from './fields.ts';
 import type { Manifest } from './object.ts';
-import type { Ref } from './ref.ts';
+import { namespacedName, type Ref } from './ref.ts';
 
 /** An object with this label set to `true` must not be deleted. */
 export const PROTECT_LABEL = 'unmoor.dev/protect';
@@ -93,15 +94,11 @@ export function markOf(object: Manifest, annotation: string): Fields | undefined
 /** People and tools copy objects with their annotations. Such a mark counts only on the object that it was written for. */
 export function ownMarkOf(object: Manifest, annotation: string): Fields | undefined {
   const mark = markOf(object, annotation);
-  return mark?.for === addresseeOf(object) ? mark : undefined;
+  return mark?.for === namespacedName(object.metadata) ? mark : undefined;
 }
 
 export function encodeOwnMark(object: Manifest, mark: object): string {
-  return stringifyExactly({ v: 1, ...mark, for: addresseeOf(object) });
-}
-
-function addresseeOf({ metadata: { namespace, name = '' } }: Manifest): string {
-  return namespace ? `${namespace}/${name}` : name;
+  return stringifyExactly({ v: 1, ...mark, for: namespacedName(object.metadata) });
 }
 
 function toRef(value: unknown): Ref | undefined {

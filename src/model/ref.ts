@@ -15,9 +15,14 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name, uid } }: 
   return { apiVersion, kind, ...(namespace ? { namespace } : {}), name: name ?? '', ...(uid ? { uid } : {}) };
 }
 
+/** `apps/token`, or `worker-1`. */
+export function namespacedName({ namespace, name = '' }: { namespace?: string; name?: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
 /** `Secret apps/token`, or `Node worker-1`. Not yet escaped for any medium. */
-export function describeRef({ kind, namespace, name }: Ref): string {
-  return namespace ? `${kind} ${namespace}/${name}` : `${kind} ${name}`;
+export function describeRef(ref: Ref): string {
+  return `${ref.kind} ${namespacedName(ref)}`;
 }
 
 export function describeObject(object: Manifest): string {

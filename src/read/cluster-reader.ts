@@ -39,6 +39,7 @@ const BUDGET: Record<Read['op'], number> = {
   access: 200,
   watchers: 1,
 };
+const OVER_BUDGET = { status: 0, message: 'skipped, to spare the server: ask about one namespace or object' };
 const LOG_TAIL = { tailLines: 3000, limitBytes: 4 * 1024 * 1024, timestamps: true };
 /** A node that does not answer would otherwise hold up the diagnosis of its own failure. */
 const LOG_TIMEOUT = 8000;
@@ -64,10 +65,7 @@ export class ClusterReader {
     const round = ++this.#snapshot.round;
     const left = { ...BUDGET };
     const settle = async (read: Read): Promise<void> => {
-      const skipped = {
-        failure: { status: 0, message: 'skipped, to spare the server: ask about one namespace or object' },
-      };
-      const { objects, ...reply }: Reply = left[read.op]-- > 0 ? await this.#answer(read) : skipped;
+      const { objects, ...reply }: Reply = left[read.op]-- > 0 ? await this.#answer(read) : { failure: OVER_BUDGET };
       if (read.op === 'list' && read.kind === 'Secret' && read.fieldSelector)
         reply.names = objects?.map(({ metadata }) => metadata.name);
       this.#snapshot.record({ read, round, ...reply }, objects);
@@ -103,10 +101,8 @@ export class ClusterReader {
     let first: ApiError | undefined;
     for (const version of new Set([resource.version, ...resource.versions])) {
       try {
-        return {
-          objects: await this.#objects({ ...resource, version }, read),
-          ...(first && { detour: failureOf(first) }),
-        };
+        const objects = await this.#objects({ ...resource, version }, read);
+        return first ? { objects, detour: failureOf(first) } : { objects };
       } catch (error) {
         if (!hasStatus(error, 500, 429) || !isConversionFailure(error.message)) throw error;
         first ??= error;
@@ -126,15 +122,8 @@ export class ClusterReader {
       this.#objectsRead += items;
       this.#options.onProgress?.(this.#objectsRead);
     };
-    const list = await this.#client.list(resource, {
-      ...options,
-      namespace,
-      labelSelector,
-      fieldSelector,
-      keep: this.keep,
-      onPage,
-    });
-    return list.items;
+    const scope = { namespace, labelSelector, fieldSelector };
+    return (await this.#client.list(resource, { ...options, ...scope, keep: this.keep, onPage })).items;
   }
 
   async #logs({ namespace, pod, container, previous }: LogsRead): Promise<Reply> {

@@ -1,6 +1,7 @@
 // The only requests of a diagnosis that are not GETs. Each is a dry run, so nothing is stored.
+
 import type { KubeClient } from '../kube/api.ts';
-import { valueAt } from '../model/fields.ts';
+import { type Fields, valueAt } from '../model/fields.ts';
 import { finalizersOf } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
 import type { AccessRead, ProbeRead } from '../snapshot/reads.ts';
@@ -31,22 +32,15 @@ export async function mayEdit(
 ): Promise<boolean> {
   const user = `system:serviceaccount:${account.namespace}:${account.name}`;
   const groups = ['system:serviceaccounts', `system:serviceaccounts:${account.namespace}`, 'system:authenticated'];
+  const about = { group: resource.group, resource: resource.plural, namespace };
   const reviews = ['update', 'patch'].map((verb) =>
-    client.request({
-      method: 'POST',
-      path: '/apis/authorization.k8s.io/v1/subjectaccessreviews',
-      query: { dryRun: 'All' },
-      body: {
-        apiVersion: 'authorization.k8s.io/v1',
-        kind: 'SubjectAccessReview',
-        spec: {
-          user,
-          groups,
-          resourceAttributes: { verb, group: resource.group, resource: resource.plural, namespace },
-        },
-      },
-      signal,
-    }),
+    reviewAccess(client, 'SubjectAccessReview', { user, groups, resourceAttributes: { verb, ...about } }, signal),
   );
   return (await Promise.all(reviews)).some((review) => valueAt(review, 'status.allowed') === true);
+}
+
+export function reviewAccess(client: KubeClient, kind: string, spec: Fields, signal?: AbortSignal): Promise<unknown> {
+  const apiVersion = 'authorization.k8s.io/v1';
+  const path = `/apis/${apiVersion}/${kind.toLowerCase()}s`;
+  return client.request({ method: 'POST', path, query: { dryRun: 'All' }, body: { apiVersion, kind, spec }, signal });
 }

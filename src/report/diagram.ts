@@ -1,12 +1,12 @@
 import { isProblem } from '../model/causes.ts';
 import { groupBy } from '../model/collections.ts';
 import { printable } from '../model/printable.ts';
-import { describeRef } from '../model/ref.ts';
+import { describeRef, namespacedName } from '../model/ref.ts';
 import type { Report } from '../model/report.ts';
 import { counted, formatCount } from '../model/wording.ts';
 import { type ChainNode, chainForest } from './chains.ts';
 import { STATUS_TONES, type Tone } from './headline.ts';
-import { groupParts, pathOf } from './phrases.ts';
+import { groupParts } from './phrases.ts';
 import { wavesOf } from './waves.ts';
 
 export interface DiagramNode {
@@ -46,12 +46,9 @@ export function chainDiagram({ findings }: Report): Diagram | undefined {
 
 function addChain(diagram: Diagram, chain: ChainNode, parent?: string): void {
   const { object, count, context } = chain;
-  const lines = count > 1 ? groupParts(chain) : [object.kind, pathOf(object)];
-  const id = addNode(
-    diagram,
-    { lines: context && !parent ? [...lines, `in ${context}`] : lines, tone: 'neutral' },
-    parent,
-  );
+  const lines = count > 1 ? groupParts(chain) : [object.kind, namespacedName(object)];
+  if (context && !parent) lines.push(`in ${context}`);
+  const id = addNode(diagram, { lines, tone: 'neutral' }, parent);
   for (const { finding, number } of chain.findings) {
     const { cause, confidence, finalizer, culprit } = finding;
     const details = [finalizer, culprit && `look at ${describeRef(culprit)}`].filter((line) => line !== undefined);

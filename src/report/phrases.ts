@@ -1,7 +1,8 @@
 // Wording that every format shares. Nothing here is escaped yet.
+
 import { groupBy } from '../model/collections.ts';
 import { formatDuration } from '../model/duration.ts';
-import { describeRef, type Ref } from '../model/ref.ts';
+import { describeRef, namespacedName, type Ref } from '../model/ref.ts';
 import type { Confidence, Evidence, Finding, Gap, Report } from '../model/report.ts';
 import { counted, listed } from '../model/wording.ts';
 
@@ -10,10 +11,6 @@ export const SURENESS: Record<Confidence, string> = {
   likely: 'likely, not proven',
   possible: 'possible; check before you act',
 };
-
-export function pathOf({ namespace, name }: Ref): string {
-  return namespace ? `${namespace}/${name}` : name;
-}
 
 export interface Group {
   object: Ref;
@@ -29,7 +26,7 @@ export function describeGroup(group: Group): string {
 export function groupParts({ object, count, objects = [] }: Group): [string, string] {
   return objects.some(({ kind }) => kind !== object.kind)
     ? [counted(count, 'object'), `such as ${describeRef(object)}`]
-    : [counted(count, object.kind), `such as ${pathOf(object)}`];
+    : [counted(count, object.kind), `such as ${namespacedName(object)}`];
 }
 
 /** `deleting for 3d`, measured to when the cluster was read, so that a replay says the same. */

@@ -5,11 +5,10 @@ import { KubeConfig } from '@kubernetes/client-node';
 import { dump } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { connectOptions } from '../../src/cli/connection.ts';
-import { createClient } from '../../src/kube/client.ts';
 import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
 import { choose } from '../../src/kube/config/select.ts';
 import { settingsFor } from '../../src/kube/config/settings.ts';
-import { connect, listContexts } from '../../src/kube/connect.ts';
+import { connect, createClient, listContexts } from '../../src/kube/connect.ts';
 import {
   createAuthority,
   issueClientCertificate,

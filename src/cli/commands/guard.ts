@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { WebhookSettings } from '../../guard/guard.ts';
+import type { GuardOptions, WebhookSettings } from '../../guard/guard.ts';
 import { SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import { type Cli, examples } from '../command.ts';
@@ -8,16 +8,9 @@ import { durationOption, repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 import type { Terminal } from '../terminal.ts';
 
-interface RunFlags extends ConnectionFlags {
-  stuckAfter: number;
-  rules?: string[];
-  metricsPort: number;
+interface RunFlags extends ConnectionFlags, Omit<GuardOptions, 'connection' | 'signal'> {
   bindAddress?: string;
-  events: boolean;
-  eventsQuoteLogs?: boolean;
   ignoreApiGroup?: string[];
-  lease?: string;
-  logLevel: 'debug' | 'info' | 'warn' | 'error';
   webhookPort?: number;
   webhookMode: 'warn' | 'deny';
   exemptUser?: string[];
@@ -107,20 +100,13 @@ function registerRun(guard: Command, terminal: Terminal): void {
   addConnectionFlags(command).action(async (flags: RunFlags) => {
     const webhook = webhookSettings(flags, command);
     const { runGuard } = await import('../../guard/guard.ts');
-    const { stuckAfter, metricsPort, events, lease, logLevel, rules = [] } = flags;
     await runGuard({
+      ...flags,
       connection: connectOptions(flags, terminal),
-      rules,
       stdin: terminal.stdin,
       host: flags.bindAddress,
-      stuckAfter,
-      metricsPort,
-      events,
-      eventsQuoteLogs: flags.eventsQuoteLogs ?? false,
-      ignoredGroups: flags.ignoreApiGroup ?? [],
-      lease,
+      ignoredGroups: flags.ignoreApiGroup,
       webhook,
-      logLevel,
       log: (line) => terminal.stdout.write(`${line}\n`),
       signal: terminal.catchInterrupt(),
     });

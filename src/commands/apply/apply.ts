@@ -53,10 +53,10 @@ export async function apply(request: ApplyRequest, host: Host): Promise<ChangeRe
       change.catalogue.gitOps.find(({ managers }) => managers.some((pattern) => matchesName(pattern, manager)))?.name;
     const settings = { ...request, fieldManager, gitOpsTool, argv: argvOf(request) };
     const preflight = new Preflight(change, inspector, set, settings);
-    change.editReports(({ gaps, warnings = [], ...report }, outcome) => {
+    change.report.edit = ({ gaps, warnings = [], ...report }, outcome) => {
       const remarks = { gaps: [...preflight.gaps, ...gaps], warnings: [...warnings, ...preflight.warnings] };
       return reportOnSet({ ...report, ...remarks }, set, settings, outcome === 'failed');
-    });
+    };
     await readUnfinishedReplacements(preflight);
     return applySet(preflight, request.onlyAskToRemove);
   });

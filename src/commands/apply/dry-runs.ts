@@ -7,6 +7,7 @@ import type { KubeObject, Manifest } from '../../model/object.ts';
 import { type Rejection, rejectionOf } from '../../model/rejection.ts';
 import type { Resource } from '../../model/resource.ts';
 import { interimManager } from '../../plan/apply/fields/takeover.ts';
+import { reviewAccess } from '../../read/dry-runs.ts';
 
 export type DryRunResult = { object: KubeObject; rejection?: undefined } | { object?: undefined; rejection: Rejection };
 
@@ -58,12 +59,7 @@ export class DryRuns {
   async grantToCreate({ metadata: { namespace } }: KubeObject): Promise<string> {
     const { group, plural: resource } = this.#resource;
     const spec = { resourceAttributes: { verb: 'create', group, resource, namespace } };
-    const review = await this.#client.request({
-      method: 'POST',
-      path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-      body: { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec },
-    });
-    return stringAt(review, 'status.reason') ?? '';
+    return stringAt(await reviewAccess(this.#client, 'SelfSubjectAccessReview', spec), 'status.reason') ?? '';
   }
 
   async delete({ metadata: { namespace, name, uid } }: KubeObject): Promise<Rejection | undefined> {

@@ -3,10 +3,10 @@
 
 import type { Address } from '../../execute/context.ts';
 import { gapAt, readEach } from '../../execute/read-each.ts';
-import type { KubeClient, Name } from '../../kube/api.ts';
+import type { KubeClient } from '../../kube/api.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupKindOf } from '../../model/ref.ts';
+import { groupKindOf, namespacedName } from '../../model/ref.ts';
 import type { Gap } from '../../model/report.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
 import type { Watches } from './watches.ts';
@@ -31,9 +31,9 @@ export async function watchOwners(
 ): Promise<void> {
   const byResource = groupBy(formerOwners(kinds, objects), ({ resource }) => resource);
   const following = [...byResource].map(([resource, owners]) => {
-    const byName = groupBy(owners, keyOf);
+    const byName = groupBy(owners, namespacedName);
     return watches.followAll(resource, ({ metadata }) => {
-      for (const owner of byName.get(keyOf(metadata)) ?? [])
+      for (const owner of byName.get(namespacedName(metadata)) ?? [])
         if (owner.uid !== metadata.uid) onRecreated(owner.dependent);
     });
   });
@@ -69,8 +69,4 @@ function formerOwners(kinds: KindIndex, objects: readonly KubeObject[]): FormerO
       return resource ? [{ resource, namespace, name: reference.name, uid: reference.uid, dependent }] : [];
     }),
   );
-}
-
-function keyOf({ namespace = '', name }: Name): string {
-  return `${namespace}/${name}`;
 }

@@ -16,11 +16,9 @@ export async function pruneChildren(pass: Pass): Promise<void> {
   const { children: wanted } = pass.wanted;
   const unwanted = (await markedBy(pass)).filter(({ object }) => !wanted.has(addressOf(refOf(object))));
   const isLinked = ({ object }: CachedChild): boolean => hasOwnerLink(pass.object, object);
+  const unlinked = unwanted.filter((child) => !isLinked(child));
   await deleteAll(pass, unwanted.filter(isLinked));
-  await disown(
-    pass,
-    unwanted.filter((child) => !isLinked(child)),
-  );
+  await disown(pass, unlinked);
 }
 
 /** For far children that an earlier pass made, which this one may fail before it asks for. */

@@ -12,7 +12,7 @@ import { BUDGET_EXCEEDED } from './budget.ts';
 import { outlineOf, satisfies } from './compare.ts';
 import { manifestOf, type NamedManifest } from './manifest.ts';
 import { placeWitness } from './orphaning.ts';
-import { adopt, canOwn, hasOwnerLink, isChildOf, ownerReferenceTo, parentRef } from './ownership.ts';
+import { adopt, canOwn, hasOwnerLink, isChildOf, ownerReferenceTo } from './ownership.ts';
 import type { Pass } from './pass.ts';
 import { expectedShares, sharesOf } from './shares.ts';
 
@@ -51,7 +51,7 @@ function withMarks(pass: Pass, manifest: NamedManifest): NamedManifest {
   const { object: parent, runtime } = pass;
   if (!canOwn(parent, manifest))
     pass.requireFinalizer(`have a child outside its namespace, ${describeObject(manifest)}`);
-  const mark = { parent: parentRef(parent), by: runtime.name, fields: digest(outlineOf(manifest), 16) };
+  const mark = { parent: refOf(parent), by: runtime.name, fields: digest(outlineOf(manifest), 16) };
   const { labels, annotations } = manifest.metadata;
   const metadata = {
     ...manifest.metadata,

@@ -10,7 +10,7 @@ import { copy } from './compare.ts';
 import { cleanupContext, reconcileContext, save } from './contexts.ts';
 import { heldBy, releaseHolds, releaseHoldsOnFamily } from './holds.ts';
 import type { Pass } from './pass.ts';
-import { clearCleanupStatus, report } from './report.ts';
+import { report, writeCleanupStatus } from './report.ts';
 import { leaveShares, sharesOf } from './shares.ts';
 
 const DONE: PassOutcome = { state: 'done' };
@@ -113,7 +113,8 @@ async function removeLast({ primary }: Pass, finalizer: string): Promise<boolean
 }
 
 async function removeOne(pass: Pass, finalizer: string): Promise<boolean> {
-  await clearCleanupStatus(pass, finalizer);
+  // An object that outlives our finalizer must not go on saying that we are waiting.
+  await writeCleanupStatus(pass, finalizer);
   const { outcome } = await pass.runtime.client.releaseFinalizer(pass.controller.kind, pass.object, finalizer);
   return outcome === 'put-back';
 }

@@ -1,8 +1,8 @@
 import { uniqueBy } from '../../model/collections.ts';
-import { encodeOwnMark, PARENT_ANNOTATION, PARENT_LABEL, type ParentMark } from '../../model/conventions.ts';
+import { encodeOwnMark, PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
-import { describeObject, describeRef, groupKindOf, groupOf, type Ref } from '../../model/ref.ts';
+import { describeObject, describeRef, groupKindOf, groupOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Cache } from '../cache.ts';
 import { isSameKind } from '../kind.ts';
@@ -19,10 +19,6 @@ export function canOwn(parent: Manifest, child: Manifest): boolean {
 /** Whether the child has its owner reference, if it can have one. */
 export function hasOwnerLink(parent: KubeObject, child: KubeObject): boolean {
   return !canOwn(parent, child) || ownersOf(child).some(({ uid }) => uid === parent.metadata.uid);
-}
-
-export function parentRef({ apiVersion, kind, metadata: { namespace, name, uid } }: KubeObject): ParentMark['parent'] {
-  return { apiVersion, kind, namespace, name, uid };
 }
 
 export function ownerReferenceTo({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference {
@@ -66,7 +62,7 @@ export async function adopt(
       ownerReferences: canOwn(parent, leftover) ? [ownerReferenceTo(parent)] : null,
       labels: { [PARENT_LABEL]: parent.metadata.uid },
       annotations: {
-        [PARENT_ANNOTATION]: encodeOwnMark(leftover, { parent: parentRef(parent), by: runtime.name, fields }),
+        [PARENT_ANNOTATION]: encodeOwnMark(leftover, { parent: refOf(parent), by: runtime.name, fields }),
       },
     },
   });

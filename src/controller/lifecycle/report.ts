@@ -42,12 +42,8 @@ export async function report(pass: Pass, outcome: Reportable): Promise<PassOutco
   }
 }
 
-/** An object that outlives our finalizer must not go on saying that we are waiting. */
-export function clearCleanupStatus(pass: Pass, finalizer: string): Promise<void> {
-  return writeCleanupStatus(pass, finalizer, undefined);
-}
-
-function writeCleanupStatus({ primary }: Pass, finalizer: string, status: CleanupStatus | undefined): Promise<void> {
+/** Without a status, it clears ours. */
+export function writeCleanupStatus({ primary }: Pass, finalizer: string, status?: CleanupStatus): Promise<void> {
   const statuses = cleanupStatusesOf(primary.object);
   if (status) statuses[finalizer] = status;
   else delete statuses[finalizer];

@@ -137,10 +137,8 @@ export class Monitor {
       this.#mark(changed);
       return undefined;
     }
-    const { nextAt } = this.#deletions(
-      changed.flatMap((namespace) => everything(graph, namespace).objects),
-      now,
-    );
+    const objects = changed.flatMap((namespace) => everything(graph, namespace).objects);
+    const { nextAt } = this.#deletions(objects, now);
     const hasReads = this.#cache.snapshot.answers().length > 0;
     this.#dueAt = Math.min(this.#dueAt, nextAt, hasReads ? now + READS_LAST.most : nextAt);
     return { gaps: this.#gaps, graph };
@@ -149,10 +147,8 @@ export class Monitor {
   async #scan(now: number): Promise<ScanResult> {
     const { snapshot } = this.#cache;
     const { stuckAfter } = this.#options;
-    const deletions = this.#deletions(
-      snapshot.allEntries().map(({ object }) => object),
-      now,
-    );
+    const objects = snapshot.allEntries().map(({ object }) => object);
+    const deletions = this.#deletions(objects, now);
     this.#expireReads(deletions.stuck, now);
     const filter = this.#takeFilter();
     const { result, gaps, graph } = await this.#inspector.ask((each) => scan(each, { stuckAfter, filter }));

@@ -50,23 +50,17 @@ export class Reporter {
     this.#gaps = resources.join();
     // To be refused Secrets is the default, and no cause for alarm.
     const trouble = gaps.find(({ resource }) => resource !== 'secrets');
+    const { reason } = trouble ?? gaps[0] ?? {};
     if (gaps.length === 0) this.#log.info('everything can be read again');
-    else
-      this.#log[trouble ? 'warn' : 'info'](
-        { resources, reason: (trouble ?? gaps[0])?.reason },
-        `cannot read ${listed(resources)}`,
-      );
+    else this.#log[trouble ? 'warn' : 'info']({ resources, reason }, `cannot read ${listed(resources)}`);
   }
 
   logUnseenGroups(groups: readonly string[]): void {
     if (groups.join() === this.#unseenGroups) return;
     this.#unseenGroups = groups.join();
+    const advice = '`helm upgrade` grants the API groups that exist now';
     if (groups.length === 0) this.#log.info('every API group is in sight again');
-    else
-      this.#log.warn(
-        { groups },
-        `out of sight: ${listed(groups)}; \`helm upgrade\` grants the API groups that exist now`,
-      );
+    else this.#log.warn({ groups }, `out of sight: ${listed(groups)}; ${advice}`);
   }
 
   /** Writes in the background, one at a time. An object gets another Event only when its diagnosis changes. */

@@ -66,11 +66,9 @@ function neighboursOf(graph: Graph, references: ReferenceIndex, removed: readonl
   const homes = new Set(
     removed.filter((object) => kinds.includes(groupKindOf(object))).map(({ metadata }) => metadata.namespace),
   );
-  return homes.size === 0
-    ? []
-    : references
-        .finalized()
-        .filter(({ metadata: { namespace } }) => !namespace || homes.has(undefined) || homes.has(namespace));
+  const isNear = ({ metadata: { namespace } }: KubeObject): boolean =>
+    !namespace || homes.has(undefined) || homes.has(namespace);
+  return homes.size === 0 ? [] : references.finalized().filter(isNear);
 }
 
 function mayBeBackend(graph: Graph, references: ReferenceIndex, object: KubeObject): boolean {

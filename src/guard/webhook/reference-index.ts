@@ -6,7 +6,7 @@ import { nameKey, possibleSecretsOf, referencesOf } from '../../graph/references
 import { hasCleanup, isBinding, isCustom, isExtension } from '../../graph/traits.ts';
 import type { Relatives } from '../../impact/relatives.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { getOrCreate } from '../../model/collections.ts';
+import { Index } from '../../model/collections.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
@@ -18,8 +18,7 @@ const FINALIZED = 'finalized';
 export class ReferenceIndex {
   readonly #snapshot: Snapshot;
   readonly #catalogue: Catalogue;
-  readonly #byKey = new Map<string, Set<string>>();
-  readonly #keysByUid = new Map<string, string[]>();
+  #uids = new Index();
 
   constructor(snapshot: Snapshot, catalogue: Catalogue) {
     this.#snapshot = snapshot;
@@ -31,24 +30,17 @@ export class ReferenceIndex {
     for (const object of objects) {
       const { uid } = object.metadata;
       this.remove(uid);
-      const keys = keysFor(graph, object);
-      if (keys.length > 0) this.#keysByUid.set(uid, keys);
-      for (const key of keys) getOrCreate(this.#byKey, key, () => new Set()).add(uid);
+      for (const key of keysFor(graph, object)) this.#uids.add(uid, key);
     }
   }
 
   remove(uid: string): void {
-    for (const key of this.#keysByUid.get(uid) ?? []) {
-      const uids = this.#byKey.get(key);
-      if (uids?.delete(uid) && uids.size === 0) this.#byKey.delete(key);
-    }
-    this.#keysByUid.delete(uid);
+    this.#uids.remove(uid);
   }
 
   /** What a field refers to depends on which kinds are served, so a change of kinds calls for this. */
   rebuild(): void {
-    this.#byKey.clear();
-    this.#keysByUid.clear();
+    this.#uids = new Index();
     this.update(this.#snapshot.storedObjects());
   }
 
@@ -74,7 +66,7 @@ export class ReferenceIndex {
   }
 
   #find(key: string): KubeObject[] {
-    return [...(this.#byKey.get(key) ?? [])].flatMap((uid) => this.#snapshot.entryWithUid(uid)?.object ?? []);
+    return this.#uids.find(key).flatMap((uid) => this.#snapshot.entryWithUid(uid)?.object ?? []);
   }
 }
 

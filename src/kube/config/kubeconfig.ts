@@ -39,13 +39,10 @@ function searchPath(env: Record<string, string | undefined>): string[] {
 }
 
 function merged(sources: string[], files: Omit<Kubeconfig, 'sources'>[]): Kubeconfig {
-  const section = (key: 'clusters' | 'users' | 'contexts'): Map<string, KubeconfigEntry> =>
-    new Map(
-      uniqueBy(
-        files.flatMap((file) => [...file[key]]),
-        ([name]) => name,
-      ),
-    );
+  const section = (key: 'clusters' | 'users' | 'contexts'): Map<string, KubeconfigEntry> => {
+    const entries = files.flatMap((file) => [...file[key]]);
+    return new Map(uniqueBy(entries, ([name]) => name));
+  };
   return {
     sources,
     currentContext: files.find((file) => file.currentContext)?.currentContext,

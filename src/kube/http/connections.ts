@@ -94,10 +94,8 @@ export class Connections extends Agent {
 
 /** The listener stays, so that an error between two steps fails the next step and not the process. */
 async function ready(socket: Socket, event: string): Promise<void> {
-  await once(
-    socket.on('error', () => socket.destroy()),
-    event,
-  );
+  socket.on('error', () => socket.destroy());
+  await once(socket, event);
 }
 
 function secureContextOf({ ca }: Endpoint, { cert, key }: Credential): tls.SecureContext {

@@ -44,12 +44,7 @@ export function exchange(options: RequestOptions, body: Buffer | undefined, limi
 }
 
 export async function readBody(response: IncomingMessage): Promise<string> {
-  const bytes = await new Promise<Buffer>((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    if (response.errored) reject(response.errored);
-    response.on('data', (chunk: Buffer) => chunks.push(chunk));
-    response.on('end', () => resolve(Buffer.concat(chunks))).on('error', reject);
-  });
+  const bytes = Buffer.concat(await response.toArray());
   return (response.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(bytes) : bytes).toString();
 }
 

@@ -19,8 +19,8 @@ import { type AttemptFailure, mayHaveHappened, parseRetryAfter, retryDelay } fro
 import { refusalOf, warningsIn } from './status.ts';
 
 export interface Request extends RawRequest {
-  /** Whether sending it twice does no more than sending it once. */
-  repeatable: boolean;
+  /** Whether sending it twice does no more than sending it once. Default: only if it is a GET. */
+  repeatable?: boolean;
   /** A successful answer is left unread, does not count against the bound on requests, and may last this long. */
   streamFor?: number;
   onWarning?: (text: string) => void;
@@ -61,6 +61,7 @@ export class Transport {
 
   /** The last answer, which may be a refusal. */
   async send(request: Request): Promise<Reply> {
+    const { repeatable = request.method === 'GET' } = request;
     const signals = this.#signalsOf(request);
     const work = (): Promise<Attempt> => this.#authenticated(request, signals);
     const history = { retries: 0, waited: 0 };
@@ -68,7 +69,7 @@ export class Transport {
     for (;;) {
       const attempt = await (request.streamFor === undefined ? abortable(this.#limit(work), signals) : work());
       const { failure } = attempt;
-      const delay = failure && retryDelay(failure, request.repeatable, history);
+      const delay = failure && retryDelay(failure, repeatable, history);
       if (!failure || delay === undefined) {
         if ('error' in attempt) throw attempt.error;
         return { ...attempt.reply, repeated };
@@ -142,10 +143,9 @@ export class Transport {
   }
 
   #judge(request: Request, reply: Reply, latency: number): Attempt {
-    const { method, path } = request;
     const { statusCode: status = 0, headers } = reply.response;
     this.#hasAnswered = true;
-    this.#options.onResponse?.({ method, path, status, latency });
+    this.#options.onResponse?.({ method: request.method, status });
     for (const warning of warningsIn(headers.warning))
       for (const { onWarning } of [this.#options, request]) onWarning?.(safeWarning(warning, request));
     if (status >= 200 && status < 300) return { reply };

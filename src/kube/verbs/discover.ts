@@ -1,6 +1,13 @@
 import { groupBy } from '../../model/collections.ts';
 import { groupOf, versionOf } from '../../model/ref.ts';
-import { apiVersionOf, type Discovery, resourceName, type ServedResource } from '../../model/resource.ts';
+import {
+  apiVersionOf,
+  asServedKind,
+  type Discovery,
+  type Resource,
+  resourceName,
+  type ServedResource,
+} from '../../model/resource.ts';
 import type { CallOptions } from '../api.ts';
 import { ApiError, ConnectionError } from '../errors.ts';
 import type { Transport } from '../http/transport.ts';
@@ -59,13 +66,7 @@ export async function discover(transport: Transport, { signal }: CallOptions = {
 }
 
 async function readRoot(transport: Transport, path: string, signal?: AbortSignal): Promise<Discovery[]> {
-  const root = await transport.json<Root>({
-    method: 'GET',
-    path,
-    headers: { accept: ACCEPT },
-    repeatable: true,
-    signal,
-  });
+  const root = await transport.json<Root>({ method: 'GET', path, headers: { accept: ACCEPT }, signal });
   if (root.kind === 'APIGroupDiscoveryList') return (root.items ?? []).flatMap(fromAggregated);
   const apiVersions =
     root.versions ??
@@ -81,19 +82,13 @@ function fromAggregated({ metadata, versions = [] }: AggregatedGroup): Discovery
   return versions.map(({ version, freshness, resources = [] }) => {
     if (freshness === 'Stale')
       return unavailable(apiVersionOf({ group, version }), 'its API service does not answer discovery');
-    const served = resources.flatMap((resource): ServedResource[] => {
-      const kind = resource.responseKind?.kind;
+    const served = resources.flatMap((entry) => {
+      const { resource: plural, responseKind, singularResource, scope, subresources } = entry;
       // An entry without a kind is only there to hold subresources.
-      if (!kind) return [];
-      return [
-        {
-          ...describe(group, version, kind, resource),
-          plural: resource.resource,
-          singular: resource.singularResource || kind.toLowerCase(),
-          namespaced: resource.scope === 'Namespaced',
-          subresources: (resource.subresources ?? []).map(({ subresource }) => subresource),
-        },
-      ];
+      if (!responseKind?.kind) return [];
+      const resource = { group, version, kind: responseKind.kind, plural, namespaced: scope === 'Namespaced' };
+      const below = (subresources ?? []).map(({ subresource }) => subresource);
+      return describe(resource, singularResource, below, entry);
     });
     return { resources: served, unavailable: [] };
   });
@@ -104,38 +99,28 @@ async function readLegacy(transport: Transport, apiVersion: string, signal?: Abo
   const path = versionPath({ group, version });
   let listed: LegacyResource[];
   try {
-    const answer = await transport.json<{ resources?: LegacyResource[] }>({
-      method: 'GET',
-      path,
-      repeatable: true,
-      signal,
-    });
-    listed = answer.resources ?? [];
+    listed = (await transport.json<{ resources?: LegacyResource[] }>({ method: 'GET', path, signal })).resources ?? [];
   } catch (error) {
     if (error instanceof ApiError || error instanceof ConnectionError) return unavailable(apiVersion, error.message);
     throw error;
   }
-  const resources = listed
-    .filter(({ name }) => !name.includes('/'))
-    .map((resource) => ({
-      ...describe(group, version, resource.kind, resource),
-      plural: resource.name,
-      singular: resource.singularName || resource.kind.toLowerCase(),
-      namespaced: resource.namespaced,
-      subresources: listed
-        .filter(({ name }) => name.startsWith(`${resource.name}/`))
-        .map(({ name }) => name.slice(resource.name.length + 1)),
-    }));
+  const resources = listed.flatMap((entry) => {
+    const { name: plural, kind, namespaced, singularName } = entry;
+    if (plural.includes('/')) return [];
+    const below = listed.flatMap(({ name }) => (name.startsWith(`${plural}/`) ? name.slice(plural.length + 1) : []));
+    return describe({ group, version, kind, plural, namespaced }, singularName, below, entry);
+  });
   return { resources, unavailable: [] };
 }
 
 function describe(
-  group: string,
-  version: string,
-  kind: string,
-  { shortNames, verbs }: Names,
-): Pick<ServedResource, 'group' | 'version' | 'kind' | 'versions' | 'shortNames' | 'verbs'> {
-  return { group, version, kind, versions: [version], shortNames: shortNames ?? [], verbs: verbs ?? [] };
+  resource: Resource,
+  singular: string | undefined,
+  subresources: string[],
+  names: Names,
+): ServedResource {
+  const known = { subresources, shortNames: names.shortNames ?? [], verbs: names.verbs ?? [] };
+  return asServedKind(resource, singular ? { ...known, singular } : known);
 }
 
 function unavailable(apiVersion: string, reason: string): Discovery {

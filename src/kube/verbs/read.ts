@@ -28,13 +28,7 @@ export async function get(
   { metadataOnly, signal }: GetOptions = {},
 ): Promise<KubeObject | undefined> {
   const path = objectPath(resource, name);
-  const reply = await transport.send({
-    method: 'GET',
-    path,
-    headers: acceptHeader(metadataOnly),
-    repeatable: true,
-    signal,
-  });
+  const reply = await transport.send({ method: 'GET', path, headers: acceptHeader(metadataOnly), signal });
   if (saysGone(reply.refusal, resource, name)) return undefined;
   return received(resource, transport.objectIn(reply), metadataOnly);
 }
@@ -79,33 +73,22 @@ export async function list(transport: Transport, resource: Resource, options: Li
 
 export async function logs(transport: Transport, pod: Name, options: LogOptions = {}): Promise<string> {
   const { container, previous, tailLines, limitBytes, timestamps, signal } = options;
-  const { refusal, text } = await transport.send({
-    method: 'GET',
-    path: objectPath(builtin.pod, pod, 'log'),
-    query: {
-      container,
-      previous: previous?.toString(),
-      tailLines: tailLines?.toString(),
-      limitBytes: limitBytes?.toString(),
-      timestamps: timestamps?.toString(),
-    },
-    headers: { accept: 'application/json, */*' },
-    repeatable: true,
-    signal,
-  });
+  const path = objectPath(builtin.pod, pod, 'log');
+  const query = { container, previous, tailLines, limitBytes, timestamps };
+  const headers = { accept: 'application/json, */*' };
+  const { refusal, text } = await transport.send({ method: 'GET', path, query, headers, signal });
   if (refusal) throw refusal;
   return text;
 }
 
 function pageRequest(resource: Resource, options: ListOptions, token: string | undefined): Request {
   const { namespace, labelSelector, fieldSelector, metadataOnly, signal } = options;
-  const limit = String(options.pageSize ?? (metadataOnly ? METADATA_PAGE_SIZE : PAGE_SIZE));
+  const limit = options.pageSize ?? (metadataOnly ? METADATA_PAGE_SIZE : PAGE_SIZE);
   return {
     method: 'GET',
     path: collectionPath(resource, namespace),
     query: { labelSelector, fieldSelector, limit, continue: token },
     headers: acceptHeader(metadataOnly, 'List'),
-    repeatable: true,
     signal,
   };
 }

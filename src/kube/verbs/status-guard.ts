@@ -25,7 +25,7 @@ export async function withUidHonoured(
   }
   const path = objectPath(resource, target);
   for (let attempt = 1; ; attempt++) {
-    const read: Request = { method: 'GET', path, headers: acceptHeader(true), repeatable: true, signal };
+    const read: Request = { method: 'GET', path, headers: acceptHeader(true), signal };
     const { uid, name, resourceVersion } = (await transport.json<KubeObject>(read)).metadata;
     if (uid !== target.uid) {
       const message = `${resourceName(resource)} "${name}" was replaced: its UID is ${uid}, not ${target.uid}`;

@@ -22,21 +22,13 @@ export async function* watch(
 ): AsyncGenerator<WatchEvent> {
   const { namespace, labelSelector, fieldSelector, resourceVersion, metadataOnly, signal } = options;
   // Spread out, so that watches that began together do not all end together.
-  const seconds = options.timeoutSeconds || Math.round(SHORTEST_WATCH_SECONDS * (1 + Math.random()));
+  const timeoutSeconds = options.timeoutSeconds || Math.round(SHORTEST_WATCH_SECONDS * (1 + Math.random()));
   const request: Request = {
     method: 'GET',
     path: collectionPath(resource, namespace),
-    query: {
-      watch: 'true',
-      allowWatchBookmarks: 'true',
-      resourceVersion,
-      timeoutSeconds: String(seconds),
-      labelSelector,
-      fieldSelector,
-    },
+    query: { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds, labelSelector, fieldSelector },
     headers: { ...acceptHeader(metadataOnly), 'accept-encoding': 'identity' },
-    repeatable: true,
-    streamFor: seconds * SECOND + OVERRUN,
+    streamFor: timeoutSeconds * SECOND + OVERRUN,
     signal,
   };
   for await (const line of linesOf(transport, request)) {

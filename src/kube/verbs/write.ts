@@ -17,13 +17,7 @@ export async function create(
   const path = options.subresource
     ? objectPath(resource, metadata, options.subresource)
     : collectionPath(resource, metadata.namespace ?? '');
-  return transport.json({
-    ...common(options),
-    method: 'POST',
-    path,
-    body: manifest,
-    repeatable: options.dryRun === true,
-  });
+  return transport.json({ ...common(options), method: 'POST', path, body: manifest, repeatable: options.dryRun });
 }
 
 export async function replace(
@@ -48,14 +42,13 @@ export async function apply(
   const { metadata } = manifest;
   const path = objectPath(resource, metadata, options.subresource);
   return withUidHonoured(transport, resource, metadata, options, (resourceVersion) => ({
+    ...common(options),
     method: 'PATCH',
     path,
     query: { ...common(options).query, force: options.force ? 'true' : undefined },
     headers: { 'content-type': 'application/apply-patch+yaml' },
     body: { ...manifest, metadata: { ...metadata, resourceVersion } },
     repeatable: true,
-    signal: options.signal,
-    onWarning: options.onWarning,
   }));
 }
 
@@ -90,13 +83,8 @@ export function requireUid(resource: Resource, { name, uid }: Identity): void {
   if (!uid) throw new UsageError(`${resource.kind} "${name}" cannot be changed without its UID`);
 }
 
-function common({
-  dryRun,
-  fieldManager,
-  fieldValidation,
-  signal,
-  onWarning,
-}: WriteOptions): Pick<Request, 'query' | 'signal' | 'onWarning'> {
+function common(options: WriteOptions): Pick<Request, 'query' | 'signal' | 'onWarning'> {
+  const { dryRun, fieldManager, fieldValidation, signal, onWarning } = options;
   return { query: { dryRun: dryRun ? 'All' : undefined, fieldManager, fieldValidation }, signal, onWarning };
 }
 

@@ -9,7 +9,6 @@ export interface SearchResult {
   fields: Leftover[] | undefined;
   /** Whether the search ended by itself, and not at the limit. */
   complete: boolean;
-  probes: number;
 }
 
 export const MAX_PROBES = 64;
@@ -27,11 +26,11 @@ export async function smallestRemoval(
   const search = new Search(probe, objection, limit);
   const found = await search.among(leftovers, []);
   const fields = found && (await search.narrow(found));
-  return { fields, complete: !search.ranOut, probes: search.answers.size };
+  return { fields, complete: !search.ranOut };
 }
 
 class Search {
-  readonly answers = new Map<string, string | undefined>();
+  readonly #answers = new Map<string, string | undefined>();
   ranOut = false;
   readonly #probe: Probe;
   readonly #objection: string;
@@ -97,11 +96,11 @@ class Search {
 
   async #ask(removed: readonly Leftover[]): Promise<string | undefined> {
     const key = JSON.stringify(removed.map(({ path }) => describePath(path)).sort());
-    if (this.answers.has(key)) return this.answers.get(key);
-    this.ranOut ||= this.answers.size >= this.#limit;
+    if (this.#answers.has(key)) return this.#answers.get(key);
+    this.ranOut ||= this.#answers.size >= this.#limit;
     if (this.ranOut) return '';
     const objection = await this.#probe(removed);
-    this.answers.set(key, objection);
+    this.#answers.set(key, objection);
     return objection;
   }
 }

@@ -15,36 +15,22 @@ const OPEN_FINDINGS = 3;
 export function filterBar({ findings, steps = [] }: Report): Markup | undefined {
   if (findings.length + steps.length < 2) return undefined;
   const shownSteps = wavesOf(steps).flatMap((wave) => wave.steps);
-  const namespaces = [...findings, ...shownSteps].map(({ object }) => object.namespace);
+  const choices = {
+    context: findings.map(({ context }) => context),
+    cause: findings.map(({ cause }) => cause),
+    confidence: findings.map(({ confidence }) => confidence),
+    namespace: [...findings, ...shownSteps].map(({ object }) => object.namespace),
+    status: shownSteps.map(({ status }) => status),
+  };
   return html`<div id="filters" role="search" hidden>
 <input type="search" placeholder="Filter by any text" aria-label="Filter by any text">
-${choice(
-  'context',
-  findings.map(({ context }) => context),
-)}
-${choice(
-  'cause',
-  findings.map(({ cause }) => cause),
-)}
-${choice(
-  'confidence',
-  findings.map(({ confidence }) => confidence),
-)}
-${choice('namespace', namespaces)}
-${choice(
-  'status',
-  shownSteps.map(({ status }) => status),
-)}
+${Object.entries(choices).map(([name, values]) => choice(name, values))}
 <output class="muted"></output></div>`;
 }
 
 function choice(name: string, values: (string | undefined)[]): Markup | undefined {
-  const groups = [
-    ...groupBy(
-      values.filter((value) => value !== undefined),
-      String,
-    ),
-  ];
+  const given = values.filter((value) => value !== undefined);
+  const groups = [...groupBy(given, String)];
   if (groups.length < 2) return undefined;
   const options = groups
     .sort(([a], [b]) => compareText(a, b))
