@@ -24,8 +24,8 @@ export function kubectl(graph: Graph, verb: string, ref: Ref, ...flags: string[]
 
 const LONGEST_QUOTE = 400;
 
-/** Another program's words, on one line and of bounded length. */
+/** Another program's words, on one line and of bounded length. A chain of errors ends in its cause, so the middle goes. */
 export function quote(text: string): string {
   const line = text.replace(/\s+/g, ' ').trim();
-  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line;
+  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE / 2)}…${line.slice(-LONGEST_QUOTE / 2)}` : line;
 }

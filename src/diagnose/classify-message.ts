@@ -11,7 +11,7 @@ const DELETION = anyOf(
   '(?:delet|finaliz|terminat|destroy|deprovision|uninstall|remov|detach|drain|evict|prun|purg|decommission|clean)[a-z]*',
   'tear(?:ing)? ?down',
 );
-const FAILURE = anyOf('errors?|err|exception|fail(?:s|ed|ing|ure)?|unable|could(?: not|n.t)|timed out|panic');
+const FAILURE = anyOf('errors?|errored|err|exception|fail(?:s|ed|ing|ure)?|unable|could(?: not|n.t)|timed out|panic');
 /** These tell of a failure only where bad news is expected. In a line of information they are as often an aside. */
 const TROUBLE = anyOf(
   'cannot|can.t|denied|forbidden|not found|missing|timeout|invalid|unauthori[sz]ed|unreachable|expired|degraded|stalled',
@@ -44,7 +44,7 @@ const WAIT = anyOf(
 const OPENS_WITH_WAIT = /^(?:still )?a?waiting\b/;
 const FAILED_DELETE = anyOf('(?:failed to|unable to|could not|error) (?:delet|remov|detach|destroy)[a-z]*');
 const NEGATED =
-  /\b(?:no|0|without|not|no longer) (?:errors?|failed|failures?|paused|suspended|blocked|in use|remaining|pending)\b/g;
+  /\b(?:no|0|without|not|no longer) (?:errors?|failed|failures?|paused|suspended|blocked|in use|remaining|pending)\b|\berr(?:or)? (?:nil|null|none|status|state|count|handler)\b/g;
 
 /** In lower case, with `CamelCase` taken apart. Names such as `error-pages` or `shop/paused` are left out. */
 export function wordsOf(text: string): string {

@@ -196,7 +196,7 @@ describe('the CSI snapshotter', () => {
       'Failed to get credentials for snapshot snapcontent-1: error getting secret array-login in namespace a1: secrets "array-login" not found';
 
     test.each([
-      ['its log names it', [], [klog('E', named)], 'certain'],
+      ['its log names it', [], [klog('E', named)], 'likely'],
       ['an Event does not', [event(content, 'Failed to get snapshot credentials')], [], 'likely'],
       ['nothing is said', [], [], 'possible'],
     ])('%s', async (_, events, lines, confidence) => {

@@ -4,12 +4,12 @@ import type { Case } from './case.ts';
 import type { Blocker, Verdict } from './diagnosis.ts';
 import { type FinalizerContext, finalizerContextOf } from './finalizer-context.ts';
 import { awaitingRetry, visiblyWorking } from './rules/at-work.ts';
-import { cleanupFailing, cleanupPossiblyFailing } from './rules/cleanup-failing.ts';
+import { cleanupFailing, cleanupPossiblyFailing, undatedFailure } from './rules/cleanup-failing.ts';
 import { controllerDown } from './rules/controller-down.ts';
 import { controllerForbidden, deniedElsewhere } from './rules/controller-forbidden.ts';
 import { controllerGone } from './rules/controller-gone.ts';
 import { definitionCleanup } from './rules/definition.ts';
-import { declaredWait, heldBySetting, lastingWait } from './rules/deliberate-wait.ts';
+import { declaredWait, heldBySetting, lastingWait, pausedInSilence } from './rules/deliberate-wait.ts';
 import {
   dependencyFoundMissing,
   dependencyImplied,
@@ -44,11 +44,13 @@ const PROGRESS: Rule[] = [
   declaredWait,
   dependencyImplied,
   cleanupFailing,
+  pausedInSilence,
   awaitingRetry,
   visiblyWorking,
   lastingWait,
   heldBySetting,
   deniedElsewhere,
+  undatedFailure,
   dependencyFoundMissing,
   cleanupPossiblyFailing,
   secretPossiblyMissing,

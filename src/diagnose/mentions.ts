@@ -1,7 +1,9 @@
 // Whether a line of a log is about an object, and not about another of the same name.
+import { projectOf } from '../graph/projects.ts';
 import { builtin } from '../model/builtins.ts';
 import type { LogRecord, Mention } from '../model/log.ts';
 import type { KubeObject } from '../model/object.ts';
+import { groupOf } from '../model/ref.ts';
 import type { KindIndex } from '../snapshot/kinds.ts';
 
 /** How far around a name its kind and namespace are looked for. */
@@ -15,6 +17,7 @@ const NAMESPACE_AFTER = /^\W{1,6}(?:in (?:the )?)?(?:\w+[._])?namespace\W{1,6}([
 /** `Tree=`, `tree "`, `Tree.orchard.io "` or `"Tree":{"name":"`, before a name or its path. */
 const LABEL = /([A-Za-z]+)(?:\.[a-z][\w.-]*)?[\s"'\\=:[({]+(?:name["\\]*:[\s"\\]*)?$/;
 const STATED_KIND = /\bkind\W{1,6}([A-Z]\w+)\W{1,6}(?:namespace\W{1,6}[a-z\d-]*\W{1,6})?name\W{1,6}$/i;
+const FIELD_LABEL = /^(Object|Resource|Request|Key|Name|Instance)$/;
 const BUILT_IN_KINDS = new Set(Object.values(builtin).map(({ kind }) => kind.toLowerCase()));
 
 export function mentionOf(record: LogRecord, object: KubeObject, kinds: KindIndex): Mention | undefined {
@@ -70,6 +73,12 @@ function mentionBetween(
   return namespace ? 'name' : 'exact';
 }
 
+/** Objects that belong together often share a name and a controller, so only the kind tells which one a line means. */
+export function statesKind({ fields, message, error = '' }: LogRecord, object: KubeObject): boolean {
+  const words = [fields.controllerKind, fields.controller, ...`${message} ${error}`.split(/[^\w./-]+/)];
+  return words.some((word) => typeof word === 'string' && namesKind(word, object));
+}
+
 /** Programs shorten kinds: `snapshot` is a VolumeSnapshot to its own controller. */
 function namesKind(word: string, { kind }: KubeObject): boolean {
   const [short = ''] = word.toLowerCase().split('.');
@@ -87,7 +96,10 @@ function namesOtherKind(word: string, object: KubeObject, kinds: KindIndex): boo
   if (short.toLowerCase() === object.kind.toLowerCase() || named.some(({ kind }) => kind === object.kind)) return false;
   // With its capital, `Cluster` is that very kind, and not short for `AWSCluster`.
   if (namesKind(short, object)) return named.some(({ kind }) => kind === short);
-  return named.length > 0 || BUILT_IN_KINDS.has(short.toLowerCase());
+  // Some product has a kind for almost any word, and `key` or `Object` is only the label of a field.
+  const isKin = named.some(({ group }) => projectOf(group) === projectOf(groupOf(object.apiVersion)));
+  const isSpelled = named.some(({ kind }) => kind === short) && !FIELD_LABEL.test(short);
+  return isKin || isSpelled || BUILT_IN_KINDS.has(short.toLowerCase());
 }
 
 /** Whether the text has this name, and not only a longer one. */

@@ -49,6 +49,13 @@ export function awaitingKubernetes(subject: Case, actor: string, task: string, a
   return unexplained(subject, `${actor} should ${task}, and nothing visible stops it`, [], advice);
 }
 
+/** Whether there is reason to think that the finalizer's controller runs, here or out of sight. */
+export function isServed({ health, hasLeader, attribution, symptoms }: FinalizerContext): boolean {
+  const { builtIn, hosted } = attribution.entry?.controller ?? {};
+  const hasSpoken = symptoms.some(({ evidence }) => evidence.source === 'log');
+  return health?.state === 'running' || hasLeader || hasSpoken || Boolean(builtIn || hosted);
+}
+
 /** Advice that comes with the command for the controller's log, if it has a running Pod. */
 export function logAdvice({ graph, health }: FinalizerContext, summary: string): Advice {
   const pod = health?.state === 'running' ? health.pods[0] : undefined;

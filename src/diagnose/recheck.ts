@@ -2,6 +2,7 @@
 import { refTo } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { needsOf } from '../graph/needs.ts';
+import { webhooksOf } from '../graph/webhooks.ts';
 import { SECOND } from '../model/duration.ts';
 import type { KubeObject } from '../model/object.ts';
 import { describeObject, describeRef, refOf } from '../model/ref.ts';
@@ -25,7 +26,17 @@ export function recheck(
   homes: readonly string[],
 ): Overruling | undefined {
   const { graph } = subject;
-  return rightsAreBack(graph, message, said) ?? objectIsBack(subject, message, said, homes);
+  return (
+    rightsAreBack(graph, message, said) ?? objectIsBack(subject, message, said, homes) ?? webhookIsGone(graph, message)
+  );
+}
+
+function webhookIsGone(graph: Graph, message: string): Overruling | undefined {
+  const name = /(?:failed calling|admission) webhook \\*"([^"\\]+)/.exec(message)?.[1];
+  const { webhooks = [], trust } = name ? webhooksOf(graph) : {};
+  // A dump may hold only some of them.
+  if (trust !== 'certain' || webhooks.some((webhook) => webhook.name === name)) return undefined;
+  return { evidence: { source: 'object', text: `this cluster has no webhook ${name} now` } };
 }
 
 function rightsAreBack(graph: Graph, message: string, said: number): Overruling | undefined {

@@ -1,8 +1,8 @@
 // What a controller has written into the object itself.
 import { builtin, isKind } from '../model/builtins.ts';
 import { cleanupStatusesOf } from '../model/conventions.ts';
-import { conditionsOf, type Fields, isRecord, numberAt } from '../model/fields.ts';
-import type { Condition, KubeObject } from '../model/object.ts';
+import { type Fields, isRecord, numberAt, recordsAt, stringAt, toCondition } from '../model/fields.ts';
+import type { KubeObject } from '../model/object.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
 import { handlerRecordIn, isErrorKey, isMessageKey, timeIn } from '../model/status-words.ts';
 import { counted } from '../model/wording.ts';
@@ -26,6 +26,8 @@ interface Place {
   time?: number;
   isError?: boolean;
 }
+
+const PHASE_KEYS = ['phase', 'state'];
 
 /** What an operator that is built on unmoor reports. */
 export function fromCleanupMark(object: KubeObject, finalizer: string | undefined): Symptom[] {
@@ -57,16 +59,19 @@ function fromRecord(subject: Case, record: Fields, outer: Place): Symptom[] {
   // The times at the top of a status are of all sorts of things.
   const times = outer.path === 'status' ? [] : Object.values(record).flatMap((value) => timeIn(value) ?? []);
   const place = { ...outer, time: times.length > 0 ? Math.max(...times) : outer.time };
+  // A phase such as `DeleteFailed` is worth quoting only when no message comes with it.
+  const isPhase = (key: string): boolean => PHASE_KEYS.includes(key) && !Object.keys(record).some(isMessageKey);
   return Object.entries(record).flatMap(([key, value]) => {
     const inner = { path: `${place.path}.${key}`, time: place.time, isError: isErrorKey(key) };
     if (/conditions$/i.test(key))
-      return conditionsOf({ ...subject.object, status: { conditions: value } }).flatMap((condition) =>
-        fromCondition(subject, condition, inner.path),
-      );
+      return recordsAt(record, key).flatMap((condition) => fromCondition(subject, condition, inner.path));
     return [value].flat().flatMap((item) => {
       if (isRecord(item)) return fromRecord(subject, item, inner);
       const isSaid =
-        typeof item === 'string' && item !== '' && !isFingerprint(item) && (inner.isError || isMessageKey(key));
+        typeof item === 'string' &&
+        item !== '' &&
+        !isFingerprint(item) &&
+        (inner.isError || isMessageKey(key) || isPhase(key));
       return isSaid ? fromField(subject, item, record, { ...inner, isError: inner.isError || place.isError }) : [];
     });
   });
@@ -75,8 +80,10 @@ function fromRecord(subject: Case, record: Fields, outer: Place): Symptom[] {
 function fromField({ graph, since }: Case, message: string, record: Fields, { path, time, isError }: Place): Symptom[] {
   // A handler's record has a message only when the handler has raised an error.
   const retries = numberAt(record, 'retries');
-  const messageClass = isError || retries ? classifyFailure(message) : classifyRemark(message, true);
-  const isOfDeletion = isAboutDeletion(`${path.replace(/[./]/g, ' ')} ${record.purpose ?? ''} ${message}`);
+  const phase = PHASE_KEYS.map((key) => stringAt(record, key) ?? '').join(' ');
+  const isFailed = isError || retries || classifyRemark(phase) === 'failure';
+  const messageClass = isFailed ? classifyFailure(message) : classifyRemark(message, true);
+  const isOfDeletion = isAboutDeletion(`${path.replace(/[./]/g, ' ')} ${record.purpose ?? ''} ${phase} ${message}`);
   if (time === undefined && !isOfDeletion && messageClass === 'activity') return [];
   const tries = retries ? `, after ${counted(retries, 'attempt')}` : '';
   return [
@@ -94,17 +101,21 @@ function fromField({ graph, since }: Case, message: string, record: Fields, { pa
   ];
 }
 
-function fromCondition({ object, since }: Case, condition: Condition, path: string): Symptom[] {
+function fromCondition({ object, since }: Case, record: Fields, path: string): Symptom[] {
+  const condition = toCondition(record);
   const { type, status, reason = '', message = '', observedGeneration } = condition;
   const messageClass = classifyCondition(condition);
   const fullText = `${type} ${reason} ${message}`;
-  const changed = Date.parse(condition.lastTransitionTime ?? '');
-  const isNew = changed >= since;
+  const changed = timeIn(condition.lastTransitionTime);
+  const written = timeIn(record.lastUpdateTime) ?? changed;
+  const isNew = changed !== undefined && changed >= since;
+  // `Paused` and `InUse` hold an object however long they have been true.
+  const isHeld = messageClass === 'pause' || (messageClass === 'wait' && isDeliberate(type));
   // A condition that was False before the deletion keeps its old time when only its message changes.
-  const isCurrent = isNew || messageClass === 'pause' || isAboutDeletion(fullText);
+  const isCurrent = isNew || (written ?? 0) >= since || isHeld || isAboutDeletion(fullText);
   // Deleting an object raises its generation.
-  const isRestated = observedGeneration !== undefined && observedGeneration === object.metadata.generation;
-  if (!messageClass || isFingerprint(type) || !(isCurrent || isRestated)) return [];
+  const mayBeCurrent = written === undefined || observedGeneration === (object.metadata.generation ?? Number.NaN);
+  if (!messageClass || isFingerprint(type) || !(isCurrent || mayBeCurrent)) return [];
   const where = path === 'status.conditions' ? '' : `${path}: `;
   const said = `${type}=${status}${reason && ` (${reason})`}`;
   return [

@@ -8,8 +8,10 @@ import type { Overruling } from './recheck.ts';
 export interface Symptom {
   messageClass: MessageClass;
   message: string;
-  /** With the type of its condition or the fields of its log entry. For finding names: it may hold secrets, so never print it. */
+  /** With the type and the reason of its condition. */
   fullText: string;
+  /** A log entry with all its fields, for finding names in. It may hold secrets: never print it, nor ask the server for a part. */
+  line?: string;
   /** When it was last said. */
   time?: number;
   /** How often it was said. */
@@ -17,7 +19,7 @@ export interface Symptom {
   evidence: Evidence;
   /** Of a wait: the controller holds the object on purpose, and is not merely seeing its own work through. */
   isDeliberate?: boolean;
-  /** It was logged as an error, with the object's full name. */
+  /** It was logged as an error, with the object's kind, namespace and name. */
   isExplicit?: boolean;
   /** It was said in passing, or perhaps before the deletion, and counts only when nothing else explains that. */
   isAside?: boolean;
@@ -48,4 +50,9 @@ export function isBadNews({ messageClass }: Symptom): boolean {
 
 export function isWait({ messageClass, isAside }: Symptom): boolean {
   return messageClass === 'wait' && !isAside;
+}
+
+/** It has lately said, in an Event or a log, that it waits. */
+export function saysItWaits(symptom: Symptom, now: number): boolean {
+  return isWait(symptom) && !isStanding(symptom) && !isStale(symptom, now);
 }

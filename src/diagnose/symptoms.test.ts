@@ -89,3 +89,38 @@ test('the latest complaint is the one that is quoted', async () => {
   const events = [event(stuck(), 'first', { age: 90 }), event(stuck(), 'last', { age: 10 }), event(stuck(), 'second')];
   expect(await why(stuck(), events)).toMatchObject([{ summary: expect.stringContaining('"last"') }]);
 });
+
+const LOCKED = 'the bucket is locked';
+
+test.each([
+  [{ cleanup: { lastError: LOCKED } }, 'cleanup-failing', 'likely'],
+  [{ sync: { error: { message: LOCKED, time: ago(60) } } }, 'cleanup-failing', 'likely'],
+  [{ sync: { error: { message: LOCKED, time: ago(2 * HOUR) } } }, 'unknown', 'possible'],
+  [{ errors: [LOCKED] }, 'cleanup-failing', 'possible'],
+  [{ failureMessage: LOCKED }, 'cleanup-failing', 'possible'],
+  [{ phase: 'DeleteFailed', message: LOCKED }, 'cleanup-failing', 'likely'],
+  [{ phase: 'DeleteFailed' }, 'cleanup-failing', 'likely'],
+  [{ phase: 'Ready', message: 'all is well' }, 'unknown', 'possible'],
+  [{ phase: 'Deleting', message: 'waiting for the last backup' }, 'in-use', 'likely'],
+  [
+    { parents: [{ conditions: [condition('Accepted', 'False', { reason: 'RemovalFailed' })] }] },
+    'cleanup-failing',
+    'likely',
+  ],
+  [
+    { conditions: [{ type: 'Ready', status: 'False', reason: 'Error', lastUpdateTime: ago(60) }] },
+    'cleanup-failing',
+    'likely',
+  ],
+  [{ conditions: [condition('InUse', 'True', BEFORE)] }, 'in-use', 'likely'],
+  [{ conditions: [condition('Ready', 'False', { reason: 'Pending', age: HOUR / 2 })] }, 'unknown', 'possible'],
+])('the status %j gives %s (%s)', async (status, cause, confidence) => {
+  expect(await why(stuck({ status }), operator())).toMatchObject([{ cause, confidence }]);
+});
+
+test('a reason that names no cause is still shown', async () => {
+  const tree = withConditions(stuck(), condition('Ready', 'False', { reason: 'Sleeping' }));
+  expect(await why(tree, operator())).toMatchObject([
+    { cause: 'unknown', evidence: expect.stringContaining('Sleeping') },
+  ]);
+});

@@ -2,7 +2,7 @@
 import type { Graph } from '../graph/graph.ts';
 import { phrasesOf, spellsAny } from '../graph/names.ts';
 import { builtin } from '../model/builtins.ts';
-import { groupBy, uniqueBy } from '../model/collections.ts';
+import { groupBy } from '../model/collections.ts';
 import { GUARD_COMPONENT } from '../model/conventions.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { numberAt, stringAt } from '../model/fields.ts';
@@ -19,7 +19,7 @@ import {
   type MessageClass,
 } from './classify-message.ts';
 import { isError, logsOf, textOf } from './logs.ts';
-import { hasWord, mentionOf } from './mentions.ts';
+import { hasWord, mentionOf, statesKind } from './mentions.ts';
 import { recheck } from './recheck.ts';
 import { fromCleanupMark, fromStatus } from './status-symptoms.ts';
 import { isBadNews, type Symptom } from './symptom.ts';
@@ -31,6 +31,8 @@ const PASSING = /the object has been modified|Precondition failed: UID/;
 /** client-go's own lines, on Events that it sends or drops and on requests that it delays. */
 const OF_THE_CLIENT =
   /Server rejected event|(Unable to (write|record)|Could not construct reference.*report) event|^Event\(v1\.|^Event occurred|client-side throttling|^Throttling request/is;
+/** Verbose logs name functions, such as `updateErrorStatus`, and print whole structs. */
+const CODE = /\b[a-z]+[A-Z]\w*|\{.*/gs;
 /** Timestamps are cut to whole seconds, and clocks differ. */
 const SLACK = 2 * SECOND;
 /** So many later passes, without the complaint, show that the controller has got past it. */
@@ -62,7 +64,12 @@ export function isComplaint(symptom: Symptom): boolean {
 
 /** Each source's latest complaint. An earlier one has been overtaken. */
 export function latestComplaints(symptoms: readonly Symptom[]): Symptom[] {
-  return uniqueBy(symptoms.filter(isComplaint), ({ evidence }) => evidence.source);
+  // One failure is often logged several times on its way up, and not always as an error.
+  return [...groupBy(symptoms.filter(isComplaint), ({ evidence }) => evidence.source).values()].map(
+    ([latest, ...earlier]) =>
+      [latest, ...earlier].find(({ isExplicit, time = 0 }) => isExplicit && (latest.time ?? 0) - time < SLACK) ??
+      latest,
+  );
 }
 
 /** Whether it names another of the object's finalizers, or comes from a component that is named for one. */
@@ -121,10 +128,11 @@ function fromLog({ graph, object, since }: Case, records: readonly LogRecord[], 
     const symptom: Symptom = {
       ...reading(message, object, isError(record) ? 'error' : record.level),
       message,
-      fullText: `${message} ${record.line}`,
+      fullText: message,
+      line: record.line,
       time: record.time,
       count: said.length,
-      isExplicit: isError(record) && mentionOf(record, object, graph.kinds) === 'exact',
+      isExplicit: isError(record) && mentionOf(record, object, graph.kinds) === 'exact' && statesKind(record, object),
       evidence: { source: 'log', text: quote(message), ...(pod && { object: pod }) },
     };
     return { symptom, times: said.map(({ time }) => time ?? 0) };
@@ -155,7 +163,8 @@ function reading(
 ): { messageClass: MessageClass; isDeliberate: boolean; isAside: boolean } {
   // An object may well be called `failed` or `paused`.
   const text = message.replaceAll(`"${metadata.name}"`, '');
-  const messageClass = level === 'error' ? classifyFailure(text) : classifyRemark(text, level !== 'info');
+  const messageClass =
+    level === 'error' ? classifyFailure(text) : classifyRemark(text.replace(CODE, ' '), level !== 'info');
   // "Deleting the Node is not allowed", as information, tells of a step that is left out.
   return { messageClass, isDeliberate: isDeliberate(text), isAside: level === 'info' && messageClass === 'refusal' };
 }

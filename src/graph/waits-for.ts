@@ -58,7 +58,7 @@ export interface Testimony {
   /** What it has said of the object, the latest first. */
   messages: string[];
   /** The latest of them in which it waits on purpose. */
-  wait?: { message: string; fullText: string; on?: Ref };
+  wait?: { message: string; line?: string; on?: Ref };
 }
 
 interface Waiter extends Testimony {
@@ -196,11 +196,9 @@ function named(waiter: Waiter): Edge[] {
 
 /** A structured log gives what it waits for in a field, beside the names of the object's owners. */
 function logged({ graph, object, wait }: Waiter): Edge[] {
-  if (!wait) return [];
+  if (!wait?.line) return [];
   const context = new Set(selfAndAbove(graph, object).map(({ metadata }) => metadata.name));
-  const names = [...new Set(wait.fullText.replace(wait.message, '').split(/[^\w.-]+/))].filter(
-    (it) => !context.has(it),
-  );
+  const names = [...new Set(wait.line.replace(wait.message, '').split(/[^\w.-]+/))].filter((it) => !context.has(it));
   return names
     .flatMap(terminatingInView(graph).named)
     .filter(({ metadata: { namespace } }) => !namespace || namespace === (object.metadata.namespace ?? namespace))

@@ -47,7 +47,11 @@ export function valuesAt(root: unknown, path: string): unknown[] {
 }
 
 export function conditionsOf(object: Manifest): Condition[] {
-  return recordsAt(object, 'status.conditions').map((condition) => ({
+  return recordsAt(object, 'status.conditions').map(toCondition);
+}
+
+export function toCondition(condition: Fields): Condition {
+  return {
     type: stringAt(condition, 'type') ?? '',
     // YAML that lost its quotes holds a boolean here.
     status: typeof condition.status === 'boolean' ? (condition.status ? 'True' : 'False') : String(condition.status),
@@ -55,7 +59,7 @@ export function conditionsOf(object: Manifest): Condition[] {
     message: stringAt(condition, 'message'),
     lastTransitionTime: stringAt(condition, 'lastTransitionTime'),
     observedGeneration: numberAt(condition, 'observedGeneration'),
-  }));
+  };
 }
 
 export function conditionOf(object: Manifest, type: string): Condition | undefined {

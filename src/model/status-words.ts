@@ -45,6 +45,7 @@ const OFF = /^(false|no|disabled)$/i;
 const BRAKES: [name: RegExp, value: RegExp, brake: Brake][] = [
   [/^(is|reconcil[a-z]+)?paused?(reconcil[a-z]+)?$|^(skip|donot|disable)reconcil[a-z]+$|^unmanaged$/, ON, 'pause'],
   [/^(reconcil[a-z]+)?suspend(ed)?(reconcil[a-z]+)?$/, ON, 'suspension'],
+  [/^(freeze|frozen|maintenance(mode)?)$|^pause|[a-z]paused$/, ON, 'suspension'],
   [/^(reconcile|reconciliation(loop)?|managed)$/, OFF, 'suspension'],
   [/^(enable)?(delet(e|ion)|termination)protect(ion|ed)(enabled)?$|^prevent(delet(e|ion)|destroy)$/, ON, 'protection'],
 ];

@@ -22,12 +22,23 @@ const SUBJECT_FIELDS = {
 
 /** Its `line` is still as it was written: rules search that for names, and never quote it. */
 export function scrubRecord({ message, error, fields, ...rest }: LogRecord): LogRecord {
+  // controller-runtime also logs the object under its kind, where no later `name` of a child can overwrite it.
+  const own = fields[String(fields.controllerKind)];
+  const stated = isRecord(own) ? { ...fields, ...own } : fields;
+  const reason = [fields.reason, fields.cause].find(
+    (it) => typeof it === 'string' && it !== '' && !message.includes(it),
+  );
   const subject = Object.entries(SUBJECT_FIELDS).flatMap(([key, spellings]) => {
-    const value = spellings.map((it) => fields[it] ?? valueAt(fields, it)).find((it) => typeof it === 'string');
+    const value = spellings.map((it) => stated[it] ?? valueAt(stated, it)).find((it) => typeof it === 'string');
     // cert-manager's logger leaves the kind empty when it cannot tell.
     return value === undefined || (value === '' && key !== 'namespace') ? [] : [[key, value]];
   });
-  return { ...rest, message: scrub(message), error: error && scrub(error), fields: Object.fromEntries(subject) };
+  return {
+    ...rest,
+    message: scrub(reason ? `${message}: ${reason}` : message),
+    error: error && scrub(error),
+    fields: Object.fromEntries(subject),
+  };
 }
 
 /**

@@ -17,6 +17,7 @@ const object = (apiVersion, kind, fields = {}, metadata = {}) => ({
   ...fields,
 });
 const widget = (fields, metadata?) => object('shop.test/v1', 'Widget', fields, metadata);
+const GOING = { deletionTimestamp: '2026-01-01T00:00:00Z' };
 
 it.each([
   ...Object.entries(IN_FIELDS).map(([key, value]) => [
@@ -31,6 +32,26 @@ it.each([
     key,
     object('v1', 'Pod', { spec: { containers: [{ [key]: value }] } }),
   ]),
+  ...Object.entries({
+    ...IN_FIELDS,
+    lastError: 'dial postgres://admin:zq7x@db: refused',
+    detachError: { message: 'login failed with password=zq7x' },
+    reason: 'zq7x',
+    token: { message: 'it is zq7x' },
+    conditions: [{ type: 'Ready', status: 'False', detail: 'it is zq7x' }],
+  }).map(([key, value]) => [
+    `${key}, in the status of a terminating object`,
+    widget({ status: { [key]: value } }, GOING),
+  ]),
+  [
+    "a handler's progress",
+    widget(
+      {},
+      { ...GOING, annotations: { 'a.test/b': '{"retries":1,"message":"bad token=zq7x","purpose":"zq7x","c":"zq7x"}' } },
+    ),
+  ],
+  ['a hook', widget({}, { annotations: { 'pre-drain.delete.hook.a.test/b': 'zq7x', 'a.test/paused': 'zq7x' } })],
+  ['half of a reference', widget({}, { annotations: { 'a.test/secret-name': 'zq7x' } })],
   ['a Secret', object('v1', 'Secret', { data: { a: btoa('zq7x') }, stringData: { name: 'zq7x' } })],
   ['a ConfigMap', object('v1', 'ConfigMap', { data: { name: 'zq7x' }, binaryData: { a: btoa('zq7x') } })],
   ['a volume', object('v1', 'PersistentVolume', { spec: { mountOptions: ['x=zq7x'] } })],

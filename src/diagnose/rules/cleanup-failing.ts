@@ -8,7 +8,7 @@ import { controllerEvidence, controllerRef, type FinalizerContext } from '../fin
 import { keepAdvice } from '../keep.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { logAdvice } from '../progress.ts';
-import { isBadNews, isStale, isStanding, type Symptom } from '../symptom.ts';
+import { isBadNews, isStale, isStanding, isWait, type Symptom } from '../symptom.ts';
 import { latestComplaints } from '../symptoms.ts';
 import { repeats } from './at-work.ts';
 import { danglingReferences } from './dependency-missing.ts';
@@ -35,10 +35,25 @@ export function cleanupFailing(context: FinalizerContext): Verdict | undefined {
   );
   const quoted = firstHand ?? complaints[0];
   const others = complaints.filter((complaint) => complaint !== quoted);
-  return quoted && verdict(context, firstHand ? 'certain' : 'likely', quoted, others);
+  return (
+    quoted && verdict(context, firstHand && isSoleObstacle(context, firstHand) ? 'certain' : 'likely', quoted, others)
+  );
 }
 
-/** Long after the deletion began, the controller has trouble that may be older, or says the same thing over and over. */
+/** One program runs many controllers, and one of them may fail at the object while the cleanup waits for something else. */
+function isSoleObstacle({ graph, attribution, symptoms }: FinalizerContext, complaint: Symptom): boolean {
+  if (isStanding(complaint)) return true;
+  const holdsBack = (it: Symptom): boolean => (isWait(it) || it.messageClass === 'pause') && !isStale(it, graph.now);
+  return attribution.confidence !== 'possible' && !symptoms.some(holdsBack);
+}
+
+/** The status holds an error that bears no time, and so may be older than the deletion. */
+export function undatedFailure(context: FinalizerContext): Verdict | undefined {
+  const quoted = context.symptoms.find((it) => isBadNews(it) && isStanding(it) && !it.overruling);
+  return quoted && ageOf(context) >= context.stuckAfter ? verdict(context, 'possible', quoted, []) : undefined;
+}
+
+/** Long after the deletion began, the controller mentions trouble in passing, or says one thing over and over. */
 export function cleanupPossiblyFailing(context: FinalizerContext): Verdict | undefined {
   const { graph, symptoms } = context;
   if (ageOf(context) < context.stuckAfter) return undefined;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { why } from '../../../test/support/graph.ts';
-import { event, FINALIZER, logLine, operator, stuck } from '../../../test/support/world.ts';
+import { event, FINALIZER, logLine, operator, rights, stuck } from '../../../test/support/world.ts';
 
 const DENIAL = 'trees "oak" is forbidden: User "system:serviceaccount:ops:keeper" cannot update resource "trees"';
 const UNBOUND = operator('ops/keeper', { without: ['ClusterRoleBinding'] });
@@ -68,4 +68,23 @@ test('a role is not called unbound when the bindings could not be read', async (
       gaps: ['clusterrolebindings.rbac.authorization.k8s.io'],
     },
   ]);
+});
+
+const denied = (verb, resource, account = 'ops:keeper') =>
+  `${resource} is forbidden: User "system:serviceaccount:${account}" cannot ${verb} resource "${resource}" in API group "" at the cluster scope`;
+const about = (error) => logLine(stuck(), { error });
+const inPassing = (error) => `E0101 11:59:00.000000 1 reflector.go:150] Failed to watch: ${error}`;
+const READER = rights('reader', 'ops/keeper', { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'list'] });
+
+test.each([
+  ['its own account, on another kind', about(denied('get', 'secrets')), [], 'controller-forbidden'],
+  ['the same, in a line about no object', inPassing(denied('list', 'secrets')), [], 'controller-forbidden'],
+  ['a right that it has by now', about(denied('get', 'secrets')), READER, 'unknown'],
+  ['the same, in a line about no object', inPassing(denied('list', 'secrets')), READER, 'unknown'],
+  ['a verb that it still lacks', about(denied('delete', 'secrets')), READER, 'controller-forbidden'],
+  ['an Event', inPassing(denied('create', 'events')), [], 'unknown'],
+  ['an account that it impersonates', about(denied('delete', 'secrets', 'shop:deployer')), [], 'cleanup-failing'],
+  ['a token, while its own account is sound', about('cannot reach the registry: Unauthorized'), [], 'cleanup-failing'],
+])('a denial of %s', async (_, line, others, cause) => {
+  expect(await why(stuck(), [...operator(), ...others], { logs: { keeper: [line] } })).toMatchObject([{ cause }]);
 });

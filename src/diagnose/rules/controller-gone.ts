@@ -10,6 +10,7 @@ import { controllerEvidence, controllerRef, type FinalizerContext } from '../fin
 import { describeSilence } from '../health.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { confidenceDespite, describeSign } from '../signs-of-life.ts';
+import { saysItWaits } from '../symptom.ts';
 import { isComplaint } from '../symptoms.ts';
 import { missingKind } from './dependency-missing.ts';
 
@@ -36,7 +37,7 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
     : { signs: [], isComplete: false };
   const isUnopposed = isCluster && absence.isDisabled && !attribution.entry?.controller.hosted && signs.length === 0;
   // So is one that still complains of the object.
-  if (!isUnopposed && symptoms.some(isComplaint)) return undefined;
+  if (!isUnopposed && symptoms.some((it) => isComplaint(it) || saysItWaits(it, graph.now))) return undefined;
 
   const proven = Boolean(isUnopposed && isComplete);
   const confidence = weakest(absence.confidence, proven ? 'certain' : 'likely', ...signs.map(confidenceDespite));

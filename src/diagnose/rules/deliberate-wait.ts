@@ -10,11 +10,12 @@ import { type Brake, brakeOf } from '../../model/status-words.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { kubectl, quote } from '../advice.ts';
 import { ageOf } from '../case.ts';
-import { wordsOf } from '../classify-message.ts';
+import { isAboutDeletion, wordsOf } from '../classify-message.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
 import { controllerEvidence, type FinalizerContext } from '../finalizer-context.ts';
 import { keepAdvice } from '../keep.ts';
-import { inProgress, logAdvice } from '../progress.ts';
+import { releaseAdvice } from '../leaks.ts';
+import { inProgress, isServed, logAdvice } from '../progress.ts';
 import { isStale, isStanding, isWait, type Symptom } from '../symptom.ts';
 import { isComplaint } from '../symptoms.ts';
 
@@ -54,42 +55,58 @@ export function declaredWait(context: FinalizerContext): Verdict | undefined {
   const pause = current.find(({ messageClass }) => messageClass === 'pause');
   const paused = pause && settingsAround(context).find(({ brake }) => brake === 'pause' || brake === 'suspension');
   if (paused) return heldBy(context, [paused], 'likely', pause);
+  if (pause && isStanding(pause)) return waiting(context, pause, 'likely');
 
   const wait = current.find((it) => it.messageClass === 'wait' && it.isDeliberate && !isStale(it, graph.now));
   if (!wait) return undefined;
-  if (!/\bhooks?\b/.test(wordsOf(wait.fullText))) return waiting(context, wait, 'likely');
-  const hooks = settingsOf(graph, context.object).filter(({ brake }) => brake === 'hook');
-  return hooks.length > 0 ? heldBy(context, hooks, 'likely', wait) : waiting(context, wait, 'likely');
+  const isForHook = /\bhooks?\b/.test(wordsOf(wait.fullText));
+  const [hook, ...more] = isForHook ? settingsOf(graph, context.object).filter(({ brake }) => brake === 'hook') : [];
+  return hook ? heldBy(context, [hook, ...more], 'likely', wait) : waiting(context, wait, 'likely');
+}
+
+/** Many controllers filter out a paused object, and so never even say that they leave it alone. */
+export function pausedInSilence(context: FinalizerContext): Verdict | undefined {
+  const { graph, object, symptoms } = context;
+  const isCleaning = symptoms.some((it) => !isStanding(it) && !isStale(it, graph.now) && isAboutDeletion(it.message));
+  const pause = settingsOf(graph, object).find(({ brake }) => brake === 'pause');
+  return pause && !isCleaning ? heldBy(context, [pause], isServed(context) ? 'likely' : 'possible') : undefined;
 }
 
 /** Nobody says so, but the object has a setting that by convention stops its controller. */
 export function heldBySetting(context: FinalizerContext): Verdict | undefined {
-  const settings = settingsAround(context);
-  const [first] = settings;
+  const [first, ...rest] = settingsAround(context);
   if (!first) return undefined;
   const isPlain =
     first.on.metadata.uid === context.object.metadata.uid && (first.brake === 'pause' || first.brake === 'hook');
   if (!isPlain && ageOf(context) < context.stuckAfter) return undefined;
-  const alike = settings.filter(({ brake, on }) => brake === first.brake && on === first.on);
-  return heldBy(context, alike, isPlain ? 'likely' : 'possible');
+  const alike = rest.filter(({ brake, on }) => brake === first.brake && on === first.on);
+  return heldBy(context, [first, ...alike], isPlain && isServed(context) ? 'likely' : 'possible');
 }
 
 /** The controller says that it is waiting, and nothing has changed. That is how any cleanup begins. */
 export function lastingWait(context: FinalizerContext): Verdict | undefined {
   const { graph, finalizer, symptoms } = context;
-  const wait = symptoms.find(isWait);
+  // `Pending` or `NotReady`, said once, may only tell of the object's health.
+  const isOfCleanup = (it: Symptom): boolean =>
+    it.isExplicit ||
+    it.isDeliberate ||
+    it.count > 1 ||
+    isAboutDeletion(it.fullText) ||
+    /wait|remain/i.test(it.fullText);
+  const wait = symptoms.filter(isWait).find(isOfCleanup);
   if (!wait || (wait.on && graph.find(wait.on).state === 'absent')) return undefined;
-  if (ageOf(context) < context.stuckAfter)
+  if (ageOf(context) < context.stuckAfter && isServed(context))
     return inProgress(context, quote(wait.message), [wait.evidence, ...controllerEvidence(context)], finalizer);
-  return waiting(context, wait, isStale(wait, graph.now) ? 'possible' : 'likely');
+  return waiting(context, wait, isStale(wait, graph.now) || !isServed(context) ? 'possible' : 'likely');
 }
 
 function waiting(context: FinalizerContext, wait: Symptom, confidence: Confidence): Verdict {
   const { object, finalizer } = context;
-  const how = wait.isDeliberate ? 'on purpose' : 'while its controller waits';
-  const advice = wait.isDeliberate
-    ? { summary: 'If the deletion is meant, remove what still uses or holds it.' }
-    : logAdvice(context, 'Find what it waits for, and clear that.');
+  const isPause = wait.messageClass === 'pause';
+  const how = wait.isDeliberate || isPause ? 'on purpose' : 'while its controller waits';
+  const summary = isPause ? WORDING.pause.advice : 'If the deletion is meant, remove what still uses or holds it.';
+  const advice =
+    wait.isDeliberate || isPause ? { summary } : logAdvice(context, 'Find what it waits for, and clear that.');
   return {
     cause: 'in-use',
     confidence,
@@ -98,18 +115,19 @@ function waiting(context: FinalizerContext, wait: Symptom, confidence: Confidenc
     objects: [object],
     finalizer,
     evidence: [wait.evidence, ...controllerEvidence(context)],
-    advice: [advice, ...keepAdvice(context)],
+    advice: [advice, ...waysOut(context, confidence)],
+    ...(isPause && { resumes: true }),
   };
 }
 
 function heldBy(
   context: FinalizerContext,
-  settings: readonly Setting[],
+  settings: readonly [Setting, ...Setting[]],
   confidence: Confidence,
   said?: Symptom,
 ): Verdict {
   const { object, finalizer } = context;
-  const [{ brake, on }] = settings as [Setting];
+  const [{ brake, on }] = settings;
   const isOwn = on.metadata.uid === object.metadata.uid;
   const detail = `${WORDING[brake].state}, by ${settings.map(({ where }) => where).join(' and ')}${isOwn ? '' : ` of ${describeObject(on)}`}`;
   const evidence = settings.map(
@@ -124,9 +142,22 @@ function heldBy(
     culprit: isOwn ? undefined : refOf(on),
     finalizer,
     evidence: [...(said ? [said.evidence] : []), ...evidence, ...controllerEvidence(context)],
-    advice: [...settings.map(({ argv }): Advice => ({ summary: WORDING[brake].advice, argv })), ...keepAdvice(context)],
+    advice: [
+      ...settings.map(({ argv }): Advice => ({ summary: WORDING[brake].advice, argv })),
+      ...waysOut(context, confidence),
+    ],
     resumes: true,
   };
+}
+
+/** A release would skip a cleanup that is only waiting, so it is offered only where that is in doubt. */
+function waysOut(context: FinalizerContext, confidence: Confidence): Advice[] {
+  const { graph, object, finalizer } = context;
+  const summary = 'If nothing will ever remove it, release the finalizer.';
+  return [
+    ...keepAdvice(context),
+    ...(confidence === 'possible' ? [releaseAdvice(graph, object, finalizer, summary)] : []),
+  ];
 }
 
 /** The object's own settings, then the pauses of its owners and of what it refers to, which may cover it too. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { why } from '../../../test/support/graph.ts';
 import { MARK } from '../../../test/support/planted.ts';
-import { deleted, event, FINALIZER, object, operator, ownedBy, pod, stuck } from '../../../test/support/world.ts';
+import { ago, deleted, event, FINALIZER, object, operator, ownedBy, pod, stuck } from '../../../test/support/world.ts';
 
 const RELEASE = { type: 'release', proven: false };
 const restoring = (kind, name) => [{ type: 'restore', missing: { kind, name } }, RELEASE];
@@ -28,13 +28,34 @@ describe('a complaint', () => {
 
   const TIDES = 'configmaps "tides" not found';
   test.each([
-    ['the object is back', [event(stuck(), TIDES), object('ConfigMap', 'shop/tides')]],
+    ['the object was there all along', [event(stuck(), TIDES), object('ConfigMap', 'shop/tides')]],
     ["it is in the controller's namespace", [event(stuck(), TIDES), object('ConfigMap', 'ops/tides')]],
     ['a later one has overtaken it', [event(stuck(), TIDES, { age: 90 }), event(stuck(), 'roots too deep')]],
     ["the kind is a cloud's", [event(stuck(), 'ResourceGroup "edge" not found')]],
     ['it is about the object itself', [event(stuck(), 'trees.orchard.example.com "oak" not found')]],
   ])('is only a failure when %s', async (_, others) => {
     expect(await why(stuck(), [...operator(), ...others])).toMatchObject([{ cause: 'cleanup-failing' }]);
+  });
+
+  test.each([
+    ['a moment ago', 10, 'in-progress'],
+    ['so long ago that the controller must have tried again', 1500, 'unknown'],
+  ])('is overruled when the object came back %s', async (_, age, cause) => {
+    const back = object('ConfigMap', 'shop/tides', { metadata: { creationTimestamp: ago(age) } });
+    expect(await why(stuck(), [...operator(), event(stuck(), TIDES, { age: 2000 }), back])).toMatchObject([{ cause }]);
+  });
+
+  test.each([
+    ['cannot get credentials', 'dependency-missing'],
+    ['the soil is not ready', 'dependency-missing'],
+    ['roots too deep', 'cleanup-failing'],
+    ['cannot fetch a token: dial tcp 10.0.0.1:443: connection refused', 'cleanup-failing'],
+  ])('"%s", with a Secret missing behind another object, is %s', async (message, cause) => {
+    const soil = object('Soil', 'shop/loam', { spec: KEYS });
+    const tree = needing({ soilRef: { name: 'loam' } });
+    expect(await why(tree, [...operator(), soil, event(tree, message)])).toMatchObject([
+      { cause, confidence: 'likely', evidence: expect.stringContaining('Secret shop/keys') },
+    ]);
   });
 
   test('is only likely when the object cannot be looked for', async () => {
@@ -63,6 +84,13 @@ describe('with no complaint', () => {
   test.each([
     ['it is there', needing(KEYS), [object('Secret', 'shop/keys')], {}],
     ['it is optional', needing({ secretRef: { name: 'keys', optional: true } }), [], {}],
+    ['the object was only made from it', needing({ source: KEYS }), [], {}],
+    [
+      'the controller only writes it',
+      needing({ writeConnectionSecretToRef: { kind: 'Secret', name: 'keys' } }),
+      [],
+      {},
+    ],
     ['only the status names it', stuck({ status: KEYS }), [], {}],
     ['Secrets cannot be read', needing(KEYS), [], { unreadable: ['Secret'] }],
     [
@@ -73,6 +101,11 @@ describe('with no complaint', () => {
     ],
   ])('a Secret is not the cause when %s', async (_, target, others, circumstances) => {
     expect(await why(target, [...operator(), ...others], circumstances)).toMatchObject([{ cause: 'unknown' }]);
+  });
+
+  test('credentials come before other things that are missing', async () => {
+    const tree = needing({ configMapRef: { name: 'tides' }, ...KEYS });
+    expect(await why(tree, operator())).toMatchObject([{ culprit: 'Secret shop/keys' }]);
   });
 
   test('a kind that the catalogue says the controller needs is the cause, and cannot be restored by name', async () => {

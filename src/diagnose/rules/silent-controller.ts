@@ -7,15 +7,14 @@ import { ageOf } from '../case.ts';
 import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { releaseAdvice } from '../leaks.ts';
-import { inProgress, logAdvice, unexplained } from '../progress.ts';
+import { inProgress, isServed, logAdvice, unexplained } from '../progress.ts';
 
 /** What is left to say when no evidence names a cause. */
 export function silentController(context: FinalizerContext): Verdict {
-  const { graph, object, finalizer, health, hasLeader, attribution } = context;
-  const { builtIn, hosted } = attribution.entry?.controller ?? {};
+  const { graph, object, finalizer, health } = context;
   const controller = health?.controller.workload && controllerRef(context);
   const evidence = [...lastWords(context), ...controllerEvidence(context)];
-  if ((health?.state === 'running' || hasLeader || builtIn || hosted) && ageOf(context) < context.stuckAfter) {
+  if (isServed(context) && ageOf(context) < context.stuckAfter) {
     return {
       ...inProgress(context, `the controller of finalizer ${finalizer} has yet to finish`, evidence, finalizer),
       confidence: 'possible',
