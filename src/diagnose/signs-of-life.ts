@@ -30,6 +30,10 @@ export function describeSign(sign: SignOfLife): Evidence {
       const { lease, holder } = sign.leadership;
       return { source: 'lease', text: `${describeObject(lease)} is being renewed, by ${holder}`, object: refOf(lease) };
     }
+    case 'write': {
+      const text = `"${sign.manager}" wrote to ${describeObject(sign.object)} after ${describeObject(sign.lease)} had run out`;
+      return { source: 'managed-fields', text, object: refOf(sign.object) };
+    }
     case 'watchers': {
       const text = `this kind has ${counted(sign.surplus, 'more watcher')} than others, so a controller may run outside the cluster`;
       return { source: 'metrics', text };

@@ -1,7 +1,8 @@
 // The proof that nothing is left to remove a finalizer. It weighs nothing: any one sign of life defeats it.
 import { builtin } from '../model/builtins.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
-import { valueAt } from '../model/fields.ts';
+import { MINUTE } from '../model/duration.ts';
+import { stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
@@ -29,6 +30,8 @@ export type SignOfLife =
   | { type: 'account'; account: Ref; right: Right }
   | { type: 'user'; kind: string; name: string; right: Right }
   | { type: 'lease'; leadership: Leadership }
+  /** Its field manager went on writing after the Lease that it is missed by had run out. */
+  | { type: 'write'; object: KubeObject; manager: string; lease: KubeObject }
   | { type: 'watchers'; surplus: number };
 
 export interface Search {
@@ -48,6 +51,8 @@ interface Sought extends Pick<Attribution, 'entry' | 'release'> {
 }
 
 const OF_EVERY_ACCOUNT = ['system:serviceaccounts', 'system:authenticated'];
+/** A Pod that has stopped renewing its Lease may still be finishing its work. */
+const WIND_DOWN = 5 * MINUTE;
 
 export function searchForController(
   graph: Graph,
@@ -71,6 +76,7 @@ export function searchForController(
     return [
       ...amongWorkloads(sought, runnables.objects, writers.rights),
       ...amongLeases(sought, runnables.objects, attribution),
+      ...amongWrites(sought, attribution),
       ...(surplus > 0 ? [{ type: 'watchers' as const, surplus }] : []),
       ...amongUsers(sought, writers.rights),
       ...amongAccounts(sought, runnables.objects, writers.rights),
@@ -148,6 +154,21 @@ function amongLeases(sought: Sought, workloads: readonly KubeObject[], attributi
   return leaderships(sought.graph)
     .filter((leadership) => leadership.live && isTied(leadership))
     .map((leadership) => ({ type: 'lease', leadership }));
+}
+
+/** A controller that has moved out of the cluster, or no longer elects a leader, leaves a dead Lease too. */
+function amongWrites({ graph, resource }: Sought, { manager, controllers }: Attribution): SignOfLife[] {
+  const lease = controllers[0]?.vacancy?.trace;
+  if (!manager || lease?.kind !== 'Lease') return [];
+  const { creationTimestamp, managedFields = [] } = lease.metadata;
+  const touched = [creationTimestamp, stringAt(lease, 'spec.renewTime'), ...managedFields.map(({ time }) => time)];
+  const end = Math.max(...touched.map((time) => Date.parse(time ?? '') || 0)) + WIND_DOWN;
+  const object = graph
+    .list(resource)
+    .objects.find(({ metadata }) =>
+      metadata.managedFields?.some((it) => it.manager === manager && Date.parse(it.time ?? '') > end),
+    );
+  return object ? [{ type: 'write', object, manager, lease }] : [];
 }
 
 /** It is the controller by name. It may have lost its rights, or have credentials that we cannot see. */

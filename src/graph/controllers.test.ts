@@ -207,6 +207,31 @@ test('a tie blames nobody, and gives the state of each', async () => {
   );
 });
 
+const IMAGE = { image: 'acme/orchard' };
+
+test.each([
+  [
+    'a shard of it runs',
+    guest('ops/orchard-operator-shard1', 'orchard-operator', IMAGE),
+    'ops/orchard-operator-shard1',
+  ],
+  ['a second install runs', operator('new/blue', IMAGE), 'new/blue'],
+  ['something else renews its Lease', [lease('ops/orchard-operator', 'laptop')], 'by laptop'],
+])('that it is down is only possibly the cause when %s', async (_, others, named) => {
+  expect(await why(MANAGED, [...down('ops/orchard-operator', IMAGE), ...others])).toMatchObject([
+    { cause: 'controller-down', confidence: 'possible', evidence: expect.stringContaining(named) },
+  ]);
+});
+
+test.each([0, 1])('an install that serves another namespace, with %i replicas, is not blamed', async (replicas) => {
+  const [account, { rules }, { subjects }, ...running] = operator('park/orchard', { replicas });
+  const role = object('Role', 'park/orchard', { rules });
+  const binding = object('RoleBinding', 'park/orchard', { roleRef: { kind: 'Role', name: 'orchard' }, subjects });
+  expect(await why(MANAGED, [account, role, binding, ...running, deadLease('shop/leader', 'orchard')])).toMatchObject([
+    { cause: 'controller-gone', culprit: 'Lease shop/leader', repairs: [{ proven: false }] },
+  ]);
+});
+
 test('a GitOps tool that applied the finalizer is not who removes it', async () => {
   const others = [...down('ops/keeper'), ...operator('flux/kustomize-controller', { rule: EVERYTHING })];
   expect(await why(stuck({ metadata: addedBy('kustomize-controller') }), others)).toMatchObject([
@@ -238,6 +263,18 @@ describe('a finalizer with a server for each driver', () => {
     expect(await why(content, [...others, ...down(`csi/${name}`, { rule }), ...leases])).toMatchObject([
       { cause: 'controller-down', culprit: `Deployment csi/${name}` },
     ]);
+  });
+
+  test('is not gone for what another driver left behind', async () => {
+    const left = [
+      ...rights('tape-csi-snapshotter', 'csi/tape-csi-snapshotter', rule),
+      deadLease('csi/external-snapshotter-leader-tape-csi-acme-io', 'tape-csi-snapshotter'),
+    ];
+    expect(await why(content, left)).toMatchObject([{ cause: 'unknown', culprit: undefined }]);
+  });
+
+  test('is only possibly served by a sidecar that is named for no driver', async () => {
+    expect(await why(content, down('csi/csi-snapshotter', { rule }))).toMatchObject([{ confidence: 'possible' }]);
   });
 
   test('is not served by another driver, nor by the controller that added it', async () => {

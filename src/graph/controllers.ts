@@ -9,11 +9,12 @@ import { type Clues, cluesTo, isKnownLease, leaseNameOf } from './clues.ts';
 import { jointTrust } from './confidence.ts';
 import { definitionOf } from './contents.ts';
 import type { Graph } from './graph.ts';
-import { type Candidate, fitsEntry, helmReleaseOf, programNames } from './identity.ts';
+import { type Candidate, fitsEntry, helmReleaseOf, programNames, runSameProgram } from './identity.ts';
 import { isHeldBy, type Leadership, leaderships } from './leases.ts';
 import { mentions, spellsAny } from './names.ts';
 import { hasAnotherJob, onlyUsesKind, servesOtherDriver } from './products.ts';
 import { type Writers, writersOf } from './rbac.ts';
+import { nameKey } from './references.ts';
 import { subjectOf, WEIGHTS, type Weighed, weigh } from './signals.ts';
 import { emptyServices, formerLeaders } from './vacancies.ts';
 import { workloadsOf } from './workloads.ts';
@@ -85,9 +86,11 @@ function choose(graph: Graph, resource: Resource, writers: Writers, clues: Clues
   const guests = controllers.flatMap((one) =>
     one.workload || one.vacancy || one.isNamed ? [] : tenantsOf(graph, one.account),
   );
-  const rivals = installed.filter(
-    ({ score, workload }) => score < best && (score > best - CLEAR_LEAD || guests.some((guest) => guest === workload)),
-  );
+  const isRival = (one: Weighed): boolean =>
+    one.score > best - CLEAR_LEAD ||
+    guests.some((guest) => guest === one.workload) ||
+    (one.grants.length > 0 && !one.isCompanion && controllers.some((other) => runSameProgram(one, other)));
+  const rivals = installed.filter((one) => one.score < best && isRival(one));
   return {
     ...clues,
     release,
@@ -133,7 +136,8 @@ function candidatesIn(search: Search): Weighed[] {
 function isPlausible(search: Search, one: Weighed): boolean {
   const { graph, resource, entry, driver } = search;
   if (one.score < PLAUSIBLE) return false;
-  if (driver && servesOtherDriver(graph, one, driver)) return false;
+  // The CSIDriver of a removed driver went with it, so a vacancy has to be named for this one.
+  if (driver && (one.workload ? servesOtherDriver(graph, one, driver) : !one.isOfDriver)) return false;
   if (hasAnotherJob(graph, one, entry)) return false;
   return one.likeness > 0 || !onlyUsesKind(graph, one, resource);
 }
@@ -141,7 +145,14 @@ function isPlausible(search: Search, one: Weighed): boolean {
 /** A name alone does not make a controller of a workload that cannot edit the kind. */
 function hasHadRights(search: Search, one: Weighed): boolean {
   if (one.grants.length > 0) return true;
-  return isNamesake(search, one) && (one.isItself || !search.writers.trust || one.hasLostBinding);
+  if (!isNamesake(search, one)) return false;
+  return one.hasLostBinding || !search.writers.trust || (one.isItself && !servesOwnNamespace(search, one));
+}
+
+/** An operator that has only Roles is installed once for each namespace, and every install has the same name. */
+function servesOwnNamespace({ graph, resource }: Search, { account }: Weighed): boolean {
+  const { grants } = writersOf(graph, resource, resource.namespaced ? account.namespace : undefined);
+  return grants.some((grant) => nameKey(grant.account) === nameKey(account));
 }
 
 /** What ships beside a controller, or what that deploys for an object, is named after it and never had the rights. */
@@ -188,8 +199,8 @@ function isHeldByOther(graph: Graph, leadership: Leadership, contenders: readonl
   return holder !== undefined && !contenders.some(({ workload }) => workload === holder);
 }
 
-function confidenceIn([best, tied]: Weighed[], rivals: Weighed[], { entry, isNative }: Clues): Confidence {
-  if (!best || tied || rivals.length > 0 || best.isCompanion) return 'possible';
+function confidenceIn([best, tied]: Weighed[], rivals: Weighed[], { entry, isNative, driver }: Clues): Confidence {
+  if (!best || tied || rivals.length > 0 || best.isCompanion || (driver && !best.isOfDriver)) return 'possible';
   const isNotAsKnown = entry?.controller.workloads && best.workload && !best.isNamed;
   if (best.score >= CONVINCING && best.likeness > 0 && !isNotAsKnown) return 'certain';
   // Rights alone mark the kind's own operator, unless every Pod of the namespace has them.

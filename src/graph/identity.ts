@@ -77,6 +77,16 @@ export function programNames(candidate: Candidate): string[] {
   return [...identityOf(candidate).own, candidate.account.name, ...paths.map(baseOf)].filter(Boolean);
 }
 
+/** Whether two workloads run one program, as shards and second installs do. A first argument may choose the program. */
+export function runSameProgram(a: Candidate, b: Candidate): boolean {
+  const programOf = ({ workload }: Candidate): string =>
+    recordsAt(workload && podSpecOf(workload), 'containers')
+      .filter((it) => phrasesOf(repositoryOf(it)).length > 0 && !SIDECAR_IMAGE.test(repositoryOf(it)))
+      .map((it) => [baseOf(repositoryOf(it)), ...stringsAt(it, 'command'), stringsAt(it, 'args')[0]])
+      .join();
+  return programOf(a) !== '' && programOf(a) === programOf(b);
+}
+
 /** The closest of the candidate's names that passes the test. */
 export function levelOf(identity: Identity, test: (name: string) => boolean): Level | undefined {
   return LEVELS.find((level) => identity[level].some(test));

@@ -40,3 +40,10 @@ test.each([
   const [leadership] = leadershipsIn(lease(`${home}/l`, holder));
   expect(isHeldBy(leadership, { namespace: 'ops', name: 'keeper' })).toBe(expected);
 });
+
+test.each([46, 50, 52, 57, 58, 70])('a Deployment whose name has %i characters is known by its Pod', (length) => {
+  const name = 'keeper'.padEnd(length, 'o');
+  const [leadership] = leadershipsIn(lease('ops/l', `${`${name}-5d8f7c9b6d-`.slice(0, 58)}x2x7k`));
+  const heldBy = [name, 'keeper'].map((it) => isHeldBy(leadership, { namespace: 'ops', name: it }));
+  expect(heldBy).toEqual([true, false]);
+});

@@ -3,6 +3,7 @@ import { SECOND } from '../model/duration.ts';
 import { numberAt, stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Graph } from './graph.ts';
+import { isControllerName } from './names.ts';
 
 export interface Leadership {
   lease: KubeObject;
@@ -42,18 +43,24 @@ export function leaderships(graph: Graph): Leadership[] {
 
 const POD_SUFFIX = /^(-[a-z0-9]{5,10}-[a-z0-9]{5}|-[a-z0-9]{5}|-\d+)?$/;
 /** Generated suffixes have no vowels. Some leaders add words of their own after the Pod's name. */
-const GENERATED = /^(.+?)(-[bcdfghj-np-tv-xz2-9]{6,10}-[bcdfghj-np-tv-xz2-9]{5}(-.*)?|-[bcdfghj-np-tv-xz2-9]{5}|-\d)$/;
+const GENERATED = /^(.+?)(-[bcdfghj-np-tv-xz2-9]{6,10}-[bcdfghj-np-tv-xz2-9]{5}(-.*)?|-[bcdfghj-np-tv-xz2-9]{5})$/;
+/** A generated name has at most 63 characters, so all before its last five is cut to 58. */
+const CUT = /^(.{58})[bcdfghj-np-tv-xz2-9]{5}$/;
 
 /** The name of the workload whose Pod the holder is, if it is named as Pods are. */
 export function workloadNameOf({ holder }: Leadership): string | undefined {
-  return GENERATED.exec(holder)?.[1];
+  const [, set = '', ordinal] = /^(.+)-(\d+)$/.exec(holder) ?? [];
+  // Hosts are numbered too, but seldom from zero.
+  const numbered = ordinal === '0' || isControllerName(set) ? set : undefined;
+  return GENERATED.exec(holder)?.[1] ?? CUT.exec(holder)?.[1]?.replace(/-[bcdfghj-np-tv-xz2-9]*$/, '') ?? numbered;
 }
 
 /** Whether the holder is named as this workload's Pods are. The Pod itself may be long gone. */
 export function isHeldBy(leadership: Leadership, workload: { name: string; namespace?: string }): boolean {
   const { lease, holder } = leadership;
-  const isNearby = [workload.namespace, 'kube-system'].includes(lease.metadata.namespace);
-  if (!isNearby || !holder.startsWith(workload.name)) return false;
+  if (![workload.namespace, 'kube-system'].includes(lease.metadata.namespace)) return false;
+  if (CUT.exec(holder)?.[1] === workload.name.slice(0, 58)) return true;
+  if (!holder.startsWith(workload.name)) return false;
   const name = workloadNameOf(leadership);
   return name ? [name, holder].includes(workload.name) : POD_SUFFIX.test(holder.slice(workload.name.length));
 }

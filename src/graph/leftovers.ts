@@ -1,14 +1,17 @@
 // What an uninstalled controller leaves. None of it says that nothing has taken its place: that is for the proof.
 import { builtin } from '../model/builtins.ts';
+import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
+import { isKnownLease } from './clues.ts';
 import { namespaceState } from './contents.ts';
 import { type Attribution, PLAUSIBLE } from './controllers.ts';
 import type { Graph } from './graph.ts';
 import { helmReleaseOf } from './identity.ts';
 import type { Leadership } from './leases.ts';
-import { shareWord, spellsAny } from './names.ts';
+import { isControllerName, isSameName, shareWord, spellsAny } from './names.ts';
 import { accountsOf } from './rbac.ts';
+import type { Weighed } from './signals.ts';
 import { abandoned } from './vacancies.ts';
 import { workloadsOf } from './workloads.ts';
 
@@ -23,6 +26,7 @@ export type Leftover =
   | { type: 'vacancy'; name: string; trace: KubeObject }
   /** The CRD's release has no workload and no record left. */
   | { type: 'release'; release: string }
+  /** Its release has ended or, if it is pending, is about to bring it back. */
   | { type: 'record'; record: KubeObject; status: string }
   | { type: 'binding'; binding: KubeObject; account: Ref };
 
@@ -31,15 +35,16 @@ const ENDED = ['uninstalling', 'uninstalled'];
 export function leftoversOf(graph: Graph, finalizer: string, attribution: Attribution): Leftover[] {
   return graph.memo(attribution, 'leftovers', () => {
     const { entry, manager, phrases, leases, controllers } = attribution;
-    const { vacancy, likeness = 0, isNamed } = controllers[0] ?? {};
+    const [best] = controllers;
+    const vacancy = best && isItsPlace(best, attribution) ? best.vacancy : undefined;
     const isAlike = ({ lease: { metadata } }: Leadership): boolean =>
       shareWord([finalizer], [metadata.name, metadata.namespace ?? '']);
     const dead = [...leases, ...abandoned(graph).filter(isAlike)].find(({ live }) => !live);
     const found: (Leftover | undefined)[] = [
-      vacancy && likeness >= PLAUSIBLE ? { type: 'vacancy', ...vacancy } : dead && { type: 'lease', leadership: dead },
-      endedRelease(graph, attribution),
+      vacancy ? { type: 'vacancy', ...vacancy } : dead && { type: 'lease', leadership: dead },
+      ofRelease(graph, attribution),
       leftoverBinding(graph, phrases),
-      manager ? { type: 'manager', isRelated: isNamed || shareWord([manager], phrases) } : undefined,
+      manager ? { type: 'manager', isRelated: best?.isNamed || shareWord([manager], phrases) } : undefined,
       entry && { type: 'entry' },
     ];
     return found.flatMap((leftover) => leftover ?? []);
@@ -48,29 +53,62 @@ export function leftoversOf(graph: Graph, finalizer: string, attribution: Attrib
 
 /** Two leftovers that do not follow from each other, of which one shows that it ran here and not somewhere else. */
 export function showUninstall(leftovers: readonly Leftover[]): boolean {
+  if (isReturning(leftovers)) return false;
   const telling = leftovers.filter((it) => (it.type === 'manager' ? it.isRelated : it.type !== 'lease'));
   return telling.length > 1 && telling.some(({ type }) => ['vacancy', 'release', 'record'].includes(type));
 }
 
-/** A release that only ever held the CRDs has no workload either, so its record must be gone or say that it ended. */
-function endedRelease(graph: Graph, { phrases, isNative, ...attribution }: Attribution): Leftover | undefined {
-  const release = isNative ? attribution.release : undefined;
-  const [home, name] = release?.split('/') ?? [];
-  const hint = { labelSelector: release ? `owner=helm,name=${name}` : `owner=helm,status in (${ENDED})` };
-  const workloads = new Set(workloadsOf(graph).objects.map(helmReleaseOf));
-  if (workloads.has(release ?? '') || (!release && phrases.length === 0)) return undefined;
-  if (release && namespaceState(graph, home ?? '') === 'absent') return { type: 'release', release };
+export function isReturning(leftovers: readonly Leftover[]): boolean {
+  return leftovers.some((it) => it.type === 'record' && !ENDED.includes(it.status));
+}
 
-  const { objects, trust } = graph.list(builtin.secret, { namespace: home, hint });
-  const records = objects.filter(({ metadata: { namespace, labels = {} } }) => {
-    const isIt = release ? labels.name === name : spellsAny(phrases, [labels.name ?? '']);
-    return labels.owner === 'helm' && isIt && !workloads.has(`${namespace}/${labels.name}`);
+/** A vendor's other programs share words with the finalizer too, so where the controller has a known name it must fit. */
+function isItsPlace({ vacancy, likeness, isNamed }: Weighed, attribution: Attribution): boolean {
+  if (!vacancy || likeness < PLAUSIBLE) return false;
+  if (isNamed || isKnownLease(attribution, vacancy.trace)) return true;
+  return !attribution.manager && !attribution.entry?.controller.workloads && isControllerName(vacancy.name);
+}
+
+/** A release of CRDs or of instances never had a workload, so that it has none says nothing. */
+function ofRelease(
+  graph: Graph,
+  { phrases, isNative, manager = '', ...attribution }: Attribution,
+): Leftover | undefined {
+  const release = isNative && !/\bcrds?$/.test(attribution.release ?? '') ? attribution.release : undefined;
+  const [home = '', name] = release?.split('/') ?? [];
+  const workloads = new Set(workloadsOf(graph).objects.map(helmReleaseOf));
+  if (release ? workloads.has(release) : phrases.length === 0) return undefined;
+
+  const isItsOwn = (other: string): boolean =>
+    other === name || isSameName(other, manager) || (isControllerName(other) && spellsAny(phrases, [other]));
+  const { latest, isComplete } = helmRecords(graph);
+  const own = latest.filter((it) => isItsOwn(it.name));
+  const pending = own.find(({ status }) => status.startsWith('pending'));
+  const ended = own.every(({ status }) => ENDED.includes(status)) ? own[0] : undefined;
+  const found = pending ?? ended;
+  if (found && !workloads.has(`${found.record.metadata.namespace}/${found.name}`)) return { type: 'record', ...found };
+  const isGone = own.length === 0 && (isComplete || namespaceState(graph, home) === 'absent');
+  return release && isGone ? { type: 'release', release } : undefined;
+}
+
+/** The last revision of each release. It may be kept in a ConfigMap, and in another namespace than it installs to. */
+function helmRecords(graph: Graph): {
+  latest: { record: KubeObject; name: string; status: string }[];
+  isComplete: boolean;
+} {
+  const hint = { labelSelector: 'owner=helm,status!=superseded' };
+  const listings = [builtin.secret, builtin.configMap].map((kind) => graph.list(kind, { hint }));
+  const revisionOf = ({ metadata }: KubeObject): number => Number(metadata.labels?.version ?? 0);
+  const records = listings
+    .flatMap(({ objects }) => objects)
+    .filter(({ metadata }) => metadata.labels?.owner === 'helm')
+    .sort((a, b) => revisionOf(b) - revisionOf(a));
+  const releases = groupBy(records, ({ metadata }) => `${metadata.namespace}/${metadata.labels?.name}`);
+  const latest = [...releases.values()].map(([record]) => {
+    const { name = '', status = '' } = record.metadata.labels ?? {};
+    return { record, name, status };
   });
-  const statusOf = ({ metadata }: KubeObject): string => metadata.labels?.status ?? '';
-  const record = records.find((it) => ENDED.includes(statusOf(it)));
-  if (record && !records.some((it) => statusOf(it) === 'deployed'))
-    return { type: 'record', record, status: statusOf(record) };
-  return release && trust && records.length === 0 ? { type: 'release', release } : undefined;
+  return { latest, isComplete: listings.every(({ trust }) => trust) };
 }
 
 /** An operator's Roles go with its namespace. A ClusterRoleBinding stays, if only the one for its metrics. */

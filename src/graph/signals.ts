@@ -51,7 +51,9 @@ export interface Weighed extends Candidate {
   likeness: number;
   /** The catalogue, the driver or the field manager names it or its program. */
   isNamed: boolean;
-  /** One of them gives the workload's own name. */
+  /** It is named for the driver that the object names. */
+  isOfDriver: boolean;
+  /** The catalogue, the driver or the field manager gives the workload's own name. */
   isItself: boolean;
   /** It is named as a program that ships beside a controller, such as its webhook. */
   isCompanion: boolean;
@@ -75,7 +77,7 @@ export function weigh(candidate: Candidate, clues: Clues, surroundings: Surround
   const signals = [...who, ...entitled(candidate, surroundings), ...lost, ...released(candidate, surroundings)];
 
   const [name = ''] = identity.own;
-  const isItself = fits.includes('own');
+  const isItself = Object.values(fits).includes('own');
   const isCompanion = !isItself && isCompanionName(name, clues.phrases);
   const isController = who.length > 0 && isControllerName(name);
   const job = isCompanion ? WEIGHTS.job.companion : Number(isController) * WEIGHTS.job.controller;
@@ -84,7 +86,8 @@ export function weigh(candidate: Candidate, clues: Clues, surroundings: Surround
     signals,
     score: weightOf(signals) + job,
     likeness: weightOf(who),
-    isNamed: isItself || fits.includes('program'),
+    isNamed: isItself || Object.values(fits).includes('program'),
+    isOfDriver: fits.driver !== undefined,
     isItself,
     isCompanion,
     hasLostBinding: lost.length > 0,
@@ -101,7 +104,7 @@ function whoItIs(
   identity: Identity,
   { entry, driver, manager, phrases }: Clues,
   { leases }: Surroundings,
-): { fits: (Level | undefined)[]; signals: Signal[] } {
+): { fits: Record<'entry' | 'driver' | 'manager', Level | undefined>; signals: Signal[] } {
   const isListed = leases.some(({ metadata }) =>
     entry?.controller.leases?.some((it) => matchesName(it, metadata.name)),
   );
@@ -126,7 +129,7 @@ function whoItIs(
       `shares ${words} with the finalizer`,
     ),
   ];
-  return { fits: [byEntry, byDriver, byManager], signals };
+  return { fits: { entry: byEntry, driver: byDriver, manager: byManager }, signals };
 }
 
 /** Its Leases and its roles are named for it too, and so are more names of it rather than more evidence. */

@@ -1,10 +1,12 @@
 import { weakest } from '../../graph/confidence.ts';
+import { isHeldBy } from '../../graph/leases.ts';
 import { describeRef, refOf } from '../../model/ref.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { describeSilence } from '../health.ts';
 import { isFailure, logsOf, textOf } from '../logs.ts';
+import { describeSign } from '../signs-of-life.ts';
 
 export function controllerDown(context: FinalizerContext): Verdict | undefined {
   const { graph, object, finalizer, health, attribution } = context;
@@ -12,6 +14,10 @@ export function controllerDown(context: FinalizerContext): Verdict | undefined {
   if (health?.state !== 'down' || !culprit) return leaderless(context);
   const [pod] = health.pods;
   const lastWords = pod && logsOf(graph, pod).findLast(isFailure);
+  // Whoever renews its Lease from elsewhere may be doing its work.
+  const { workload } = health.controller;
+  const leaders = attribution.leases.filter((it) => it.live && !(workload && isHeldBy(it, workload.metadata)));
+  const confidence = leaders.length > 0 ? 'possible' : attribution.confidence;
   const advice: Advice = health.scaledToZero
     ? {
         summary: 'Bring the controller back, and it will finish the cleanup.',
@@ -23,15 +29,16 @@ export function controllerDown(context: FinalizerContext): Verdict | undefined {
       };
   return {
     cause: 'controller-down',
-    confidence: weakest(health.confidence, attribution.confidence),
-    detail: `${health.problem} ${attribution.confidence === 'possible'}`,
+    confidence: weakest(health.confidence, confidence),
+    detail: `${health.problem} ${confidence === 'possible'}`,
     summarise: (what) =>
-      `${describeRef(culprit)}, which ${attribution.confidence === 'possible' ? 'may serve' : 'serves'} finalizer ${finalizer} on ${what}, is down: ${health.problem}`,
+      `${describeRef(culprit)}, which ${confidence === 'possible' ? 'may serve' : 'serves'} finalizer ${finalizer} on ${what}, is down: ${health.problem}`,
     objects: [object],
     culprit,
     finalizer,
     evidence: [
       ...(lastWords ? [{ source: 'log' as const, text: quote(textOf(lastWords)), object: refOf(pod) }] : []),
+      ...leaders.map((leadership) => describeSign({ type: 'lease', leadership })),
       ...controllerEvidence(context),
     ],
     advice: [advice],

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { why } from '../../../test/support/graph.ts';
 import {
   addedBy,
+  ago,
   definitionOf,
   deleted,
   EVERYTHING,
@@ -146,12 +147,24 @@ test('is not gone while Deployments cannot be read', async () => {
 
 const MANAGED = stuck({ metadata: addedBy('orchard-operator') });
 const RELEASED_CRD = [withMetadata(definitionOf(stuck()), ofRelease('orchard')), namespace('orchard')];
-const record = (status, name = 'orchard') =>
-  object('Secret', `orchard/sh.helm.release.v1.${name}.v1`, { metadata: { labels: { owner: 'helm', name, status } } });
+const record = (status, name = 'orchard', { version = '1', home = 'orchard', kind = 'Secret' } = {}) =>
+  object(kind, `${home}/sh.helm.release.v1.${name}.v${version}`, {
+    metadata: { labels: { owner: 'helm', name, status, version } },
+  });
+const writtenAt = (age) =>
+  stuck({ metadata: { managedFields: [{ ...addedBy('orchard-operator').managedFields[0], time: ago(age) }] } });
 const POD = 'orchard-operator-5d8f7c9b6-x2x7k';
 
 test.each([
   ['its Pod last held a Lease', MANAGED, [lease('orchard/1a2b.example.com', POD, HOUR)], PROVEN],
+  [
+    'its Pod had a name that was cut short',
+    MANAGED,
+    [lease('orchard/leader', 'platform-prod-orchard-operator-controller-manager-5d8f7c9bx2x7k', HOUR)],
+    PROVEN,
+  ],
+  ["its StatefulSet's Pod last held a Lease", MANAGED, [lease('orchard/leader', 'orchard-0', HOUR)], PROVEN],
+  ['it last wrote before its Lease ran out', writtenAt(2 * HOUR), [lease('orchard/leader', POD, HOUR)], PROVEN],
   ["its CRD's release has no record", MANAGED, RELEASED_CRD, PROVEN],
   ['its release stopped while uninstalling', MANAGED, [...RELEASED_CRD, record('uninstalling')], PROVEN],
   ['a release of its name was uninstalled', MANAGED, [record('uninstalled', 'orchard-operator')], PROVEN],
@@ -183,4 +196,40 @@ test.each([
   ],
 ])('after an uninstall in which %s', async (_, target, others, repairs) => {
   expect(await why(target, others)).toMatchObject([{ ...GONE, repairs }]);
+});
+
+const DEAD_LEASE = lease('orchard/leader', POD, HOUR);
+
+// In each, the controller may be at work outside the cluster, or about to be at work in it.
+test.each([
+  [
+    "its CRD's release is recorded in another namespace",
+    [...RELEASED_CRD, record('deployed', 'orchard', { home: 'cd' })],
+  ],
+  ['that release is recorded in a ConfigMap', [...RELEASED_CRD, record('deployed', 'orchard', { kind: 'ConfigMap' })]],
+  ['a release of CRDs alone was uninstalled', [withMetadata(definitionOf(stuck()), ofRelease('orchard-crds'))]],
+  ['a release of instances is being uninstalled', [record('uninstalling', 'orchard-trees')]],
+  [
+    'its release is being installed again',
+    [...RELEASED_CRD, record('uninstalled'), record('pending-install', 'orchard', { version: '2' })],
+  ],
+  ['a new release is on its way', [DEAD_LEASE, record('pending-install', 'prod-orchard-operator')]],
+  ['it has written since its Lease ran out', [DEAD_LEASE], writtenAt(60)],
+  ["the dead Lease is another program's", [lease('orchard/leader', 'orchard-backup-operator-5d8f7c9b6-x2x7k', HOUR)]],
+  [
+    'the dead Lease and the binding are both those of an agent',
+    [
+      lease('orchard/leader', 'orchard-agent-5d8f7c9b6-x2x7k', HOUR),
+      ...rights('orchard-agent', 'orchard/agent', { apiGroups: [''], resources: ['pods'] }),
+    ],
+    stuck(),
+  ],
+])('is only possibly gone when %s', async (_, others, target = MANAGED) => {
+  expect(await why(target, others)).toMatchObject([{ ...GONE, confidence: 'possible', repairs: UNPROVEN }]);
+});
+
+test('a numbered host that held its Lease does not show that it ran here', async () => {
+  expect(await why(MANAGED, [lease('orchard/orchard-operator', 'worker-1', HOUR)])).toMatchObject([
+    { ...GONE, repairs: UNPROVEN },
+  ]);
 });

@@ -1,6 +1,6 @@
 import { weakest } from '../../graph/confidence.ts';
 import { searchForController } from '../../graph/controller-proof.ts';
-import { type Leftover, leftoversOf, showUninstall } from '../../graph/leftovers.ts';
+import { isReturning, type Leftover, leftoversOf, showUninstall } from '../../graph/leftovers.ts';
 import { workloadsOf } from '../../graph/workloads.ts';
 import { builtin } from '../../model/builtins.ts';
 import { describeObject, describeRef, refOf } from '../../model/ref.ts';
@@ -71,8 +71,11 @@ function absenceIn({ graph, finalizer, health, attribution }: FinalizerContext):
   const leftovers = health?.isDisabled ? [] : leftoversOf(graph, finalizer, attribution);
   const isDisabled = Boolean(health?.isDisabled) || showUninstall(leftovers);
   const evidence = leftovers.flatMap(describeLeftover);
+  // A Lease that only shares a word with the finalizer may be that of another program.
+  const isMereLease = health?.controller.grants.length === 0 && !leftovers.some(({ type }) => type === 'vacancy');
+  const atMost = isReturning(leftovers) || (isMereLease && !isDisabled) ? 'possible' : 'certain';
   if (health) {
-    const confidence = weakest(health.confidence, attribution.confidence, attribution.trust ?? 'possible');
+    const confidence = weakest(atMost, health.confidence, attribution.confidence, attribution.trust ?? 'possible');
     return { problem: health.problem, confidence, isDisabled, evidence };
   }
   // That nothing fits is not enough: something must say that there was a controller.
@@ -81,6 +84,7 @@ function absenceIn({ graph, finalizer, health, attribution }: FinalizerContext):
   return {
     problem: 'no workload in the cluster fits it',
     confidence: weakest(
+      atMost,
       leftovers.length > 1 || workloads ? 'likely' : 'possible',
       workloadsOf(graph).trust ?? 'possible',
     ),
@@ -114,7 +118,7 @@ function describeLeftover(leftover: Leftover): Evidence | [] {
       };
     case 'record': {
       const { record, status } = leftover;
-      const text = `Helm release ${record.metadata.namespace}/${record.metadata.labels?.name} is ${status}, and has no workload left`;
+      const text = `Helm release ${record.metadata.namespace}/${record.metadata.labels?.name} is ${status}, and has no workload`;
       return { source: 'helm', text, object: refOf(record) };
     }
     case 'binding': {
