@@ -344,6 +344,25 @@ describe.concurrent('a Helm release', () => {
     expect(await uninstall()).toMatchObject({ code: 1, causes: ['protected'], writes: [] });
   });
 
+  test('that Helm has uninstalled lets fix --force release what its operator left, and not before', async (context) => {
+    const { ns, meta, install, helm, run, left } = await harbour(context);
+    const definition = crd('rudder.example', 'Rudder');
+    const operator = operatorFor(plane, controllers, definition, ns);
+    operator.refusing = true;
+    await install({ ...definition, metadata: { ...definition.metadata, ...KEEP } }, ...operator.manifests);
+    await operator.ready();
+    const rudder = operator.instance(meta('aft'));
+    const fieldManager = operator.workload.metadata.name;
+    await plane.delete(await plane.client.create(await plane.resourceOf(rudder), rudder, { fieldManager }));
+    const fix = () => run(['fix', 'rudder/aft', '-n', ns, '--force', '--yes', '--timeout', '1s', '-o', 'json']);
+    expect([(await fix()).code, await left(rudder)]).toEqual([1, ['aft']]);
+
+    await helm('uninstall', 'shop');
+    await eventually(async () => (await plane.client.list(builtin.pod, { namespace: ns })).items.length === 0);
+    const { code, stdout } = await fix();
+    expect([code, await left(rudder), operator.cleaned], stdout).toEqual([0, [], []]);
+  });
+
   test('that is missing or damaged is an error that does not quote the record', async (context) => {
     const { meta, uninstall } = await harbour(context);
     expect(await uninstall()).toMatchObject({ code: 2, stderr: expect.stringContaining('no Helm release shop') });
