@@ -27,7 +27,7 @@ import {
 
 const widget = (metadata) => ({ apiVersion: 'rig.test/v1', kind: 'Widget', metadata });
 const controllers = {
-  program: { command: [process.execPath, join(import.meta.dirname, 'pod-program.mjs')], args: ['last'] },
+  program: { command: [process.execPath, join(import.meta.dirname, 'pod-program.mjs')], args: ['$(POD)'] },
 };
 const NO_CONVERSION = JSON.stringify({ spec: { conversion: { strategy: 'None', webhook: null } } });
 let plane: ControlPlane;
@@ -187,13 +187,13 @@ describe.concurrent('with every program running', () => {
     const said = async (container) => JSON.parse(await logs('-n', 'commands', 'pair', '-c', container));
     const { env, ...rest } = await said('first');
     expect(rest).toEqual({
-      positionals: ['serve', 'pair:hush', 'last'],
+      positionals: ['serve', 'pair:hush', 'pair'],
       user: 'system:serviceaccount:commands:runner',
     });
     expect(env).toMatchObject({ KEY_value: 'hush', HOSTNAME: 'pair' });
     expect(Object.keys(process.env)).toContain('VITEST');
     expect(env).not.toHaveProperty('VITEST');
-    expect((await said('second')).positionals).toEqual(['other', 'last']);
+    expect((await said('second')).positionals).toEqual(['other', '$(POD)']);
   });
 
   test("a command's webhooks are reached through its Service, for as long as its Pod exists", async () => {

@@ -11,7 +11,7 @@ import { mountVolumes, relocate, type VolumeScope } from './volumes.ts';
 export interface TestCommand {
   /** Takes the place of the image's entrypoint, or of the first word of the container's `command`. */
   command: readonly string[];
-  /** Added after the container's arguments. */
+  /** Added after the container's arguments, and treated like them. */
   args?: readonly string[];
   /** Added to the container's variables. Of this process's own, only `PATH` is passed on. */
   env?: Variables;
@@ -38,8 +38,7 @@ export async function runTestCommand(program: TestCommand, launch: Launch): Prom
     ...inCluster.wrapper,
     // It runs in its own folder, where a relative path would mean something else.
     ...program.command.map((word) => (word.includes('/') && existsSync(word) ? resolve(word) : word)),
-    ...args.map((word) => place(expand(word, launch.env))),
-    ...(program.args ?? []),
+    ...[...args, ...(program.args ?? [])].map((word) => place(expand(word, launch.env))),
   ];
   const env = {
     ...inCluster.env,
