@@ -291,3 +291,22 @@ describe('a Cluster and its Machines', () => {
     ]);
   });
 });
+
+test('a Bundle waits for its deployments, whose labels name it from other namespaces', async () => {
+  const bundle = held('Bundle.fleet.cattle.io', 'fleet-default/shop', 'fleet.cattle.io/bundle-finalizer');
+  const deployment = (address, name) =>
+    held(
+      'BundleDeployment.fleet.cattle.io',
+      address,
+      'nobody.test/x',
+      labelled({ 'fleet.cattle.io/bundle-name': name, 'fleet.cattle.io/bundle-namespace': 'fleet-default' }),
+    );
+  const others = [
+    deployment('east/shop', 'shop'),
+    deployment('east/blog', 'blog'),
+    ...operator('fleet/fleet-controller', editing('fleet.cattle.io', 'bundles')),
+  ];
+  expect(await why(bundle, others)).toMatchObject([
+    { object: 'BundleDeployment east/shop', chain: ['Bundle fleet-default/shop'] },
+  ]);
+});

@@ -97,12 +97,21 @@ test.each([
 });
 
 test.each([
+  ['an error names it', failing(stuck(), 'failed to delete: referenced by Fruit acorn'), {}, 'likely'],
   ['the controller names it', waiting('in use by Fruit "acorn"'), {}, 'likely'],
   ['it refers to one that is said to be in use', waiting('the tree is still in use'), ofOak, 'likely'],
   ["it refers to one whose finalizer's name says so", stuck({ finalizers: [`${GROUP}/in-use`] }), ofOak, 'possible'],
 ])('a living object is the cause when %s', async (_, tree, body, confidence) => {
   expect(await why(tree, [...ORCHARD, object('Fruit', 'shop/acorn', body)])).toMatchObject([
     { cause: 'in-use', confidence, culprit: ACORN, repairs: [] },
+  ]);
+});
+
+test('a young deletion is not blamed on a living object that its controller has yet to get to', async () => {
+  const tree = stuck({ age: 20 });
+  const logs = { keeper: [logLine(tree, { msg: 'waiting for Fruit acorn to be deleted', age: 5 })] };
+  expect(await why(tree, [...ORCHARD, object('Fruit', 'shop/acorn')], { logs })).toMatchObject([
+    { cause: 'in-progress' },
   ]);
 });
 

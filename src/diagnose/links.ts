@@ -3,7 +3,7 @@
 import type { Graph } from '../graph/graph.ts';
 import { projectOf } from '../graph/projects.ts';
 import { nameKey } from '../graph/references.ts';
-import { type Edge, strengthOf } from '../graph/waits-for.ts';
+import { strengthOf } from '../graph/waits-for.ts';
 import { isProblem } from '../model/causes.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { componentsOf } from '../model/components.ts';
@@ -13,7 +13,7 @@ import { describeObject, refOf } from '../model/ref.ts';
 import { blockersOf } from './blockers.ts';
 import { type Case, deletionRequestedAt } from './case.ts';
 import { isForceable, isVerdict, releaseIn, type Verdict, type Wait } from './diagnosis.ts';
-import { namesNoCause } from './rules/waiting.ts';
+import { isStated, namesNoCause } from './rules/waiting.ts';
 
 export interface Link {
   subject: Case;
@@ -125,11 +125,6 @@ function speaksFor(finalizer: string | undefined, verdict: Verdict): boolean {
   return projectOf(finalizer) === projectOf(verdict.finalizer);
 }
 
-/** Many controllers report a wait as an error. */
-function isStated({ basis }: Edge): boolean {
-  return basis === 'declared' || basis === 'named';
-}
-
 /** The object is kept for the sake of another, which stays. */
 function isUse(verdict: Verdict): boolean {
   const { cause, culprit } = verdict;
@@ -155,7 +150,7 @@ function combined(all: readonly Causes[]): Causes {
 function withoutRelease(verdict: Verdict, { at, isForceable }: Causes): Verdict {
   const release = releaseIn(verdict);
   if (!at || !release || isHold(release.finalizer)) return verdict;
-  const text = `its deletion also waits for the trouble with ${describeObject(at)}`;
+  const text = `what keeps ${describeObject(at)} has to be cleared first`;
   return {
     ...verdict,
     evidence: [...verdict.evidence, { source: 'reference', text, object: refOf(at) }],

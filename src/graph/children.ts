@@ -20,14 +20,14 @@ export function labelledChildrenOf(graph: Graph, parent: KubeObject): Listing {
     const { objects, trust } = labelled(graph, resource, { [PARENT_LABEL]: parent.metadata.uid });
     return { objects: objects.filter(markedParentOf), trust };
   });
-  const listings = [...marked, ...declaredChildrenOf(graph, parent)];
+  const declared = childEntriesOf(graph, parent).flatMap((entry) => declaredChildren(graph, entry, parent) ?? []);
+  const listings = [...marked, ...declared];
   return { objects: [...new Set(listings.flatMap(({ objects }) => objects))], trust: jointTrust(listings) };
 }
 
-export function declaredChildrenOf(graph: Graph, parent: KubeObject): Listing[] {
-  return graph.catalogue.children
-    .filter((entry) => [groupKindOf(parent), parent.kind].includes(entry.parent))
-    .flatMap((entry) => declaredChildren(graph, entry, parent) ?? []);
+/** The catalogue's entries for the children of this object. */
+export function childEntriesOf(graph: Graph, parent: KubeObject): ChildEntry[] {
+  return graph.catalogue.children.filter((entry) => [groupKindOf(parent), parent.kind].includes(entry.parent));
 }
 
 /** The key of the label in which, by convention, `child` gives this parent's UID, or its name and kind. */

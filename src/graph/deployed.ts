@@ -4,6 +4,7 @@ import type { FinalizerEntry, Prune } from '../catalogue/catalogue.ts';
 import { holdsFor } from '../catalogue/field-tests.ts';
 import { finalizerEntry } from '../catalogue/lookup.ts';
 import { builtin } from '../model/builtins.ts';
+import { groupBy } from '../model/collections.ts';
 import { stringAt, valuesAt } from '../model/fields.ts';
 import { type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf, groupOf, type Ref } from '../model/ref.ts';
@@ -82,6 +83,9 @@ function labelledFor(graph: Graph, { metadata }: KubeObject, { labels }: Prune):
       // Controllers copy labels to what they make, which goes with its owner or not at all.
       const isDeployed = (object: KubeObject): boolean =>
         hasLabels(object.metadata.labels, wanted) && !ownersOf(object).some(({ controller }) => controller);
-      return { objects: objects.filter(isDeployed), trust };
+      const byName = graph.memo(objects, labels.name, () =>
+        groupBy(objects, (it) => it.metadata.labels?.[labels.name]),
+      );
+      return { objects: byName.get(metadata.name)?.filter(isDeployed) ?? [], trust };
     });
 }

@@ -7,7 +7,7 @@ import { uniqueBy } from '../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import { kindKey } from '../snapshot/kinds.ts';
-import { declaredChildrenOf, parentLabelOn } from './children.ts';
+import { childEntriesOf, parentLabelOn } from './children.ts';
 import { everything, terminatingContainerOf } from './contents.ts';
 import { deployedBy, destructiveEntry } from './deployed.ts';
 import type { Graph } from './graph.ts';
@@ -57,7 +57,9 @@ export interface Testimony {
   isUnexplained: boolean;
   /** What it has said of the object, the latest first. */
   messages: string[];
-  /** The latest of them in which it waits on purpose. */
+  /** The latest of them that is a wait or a complaint. */
+  objection?: string;
+  /** The latest that is a wait. */
   wait?: { message: string; line?: string; on?: Ref };
 }
 
@@ -116,7 +118,11 @@ function announced({ graph, wait }: Waiter): Edge[] {
 function readSurroundings({ graph, object, finalizer, isUnexplained }: Waiter): void {
   const { namespace } = object.metadata;
   if (namespace) everything(graph, namespace);
-  declaredChildrenOf(graph, object);
+  for (const { child, nameLabel, namespaceLabel } of childEntriesOf(graph, object)) {
+    const resource = graph.kinds.get(child);
+    const home = resource?.namespaced && !namespaceLabel ? namespace : undefined;
+    if (resource) graph.list(resource, { namespace: home, hint: { labelSelector: nameLabel } });
+  }
   if (namespace && !(isUnexplained && isSettled(graph))) return;
   for (const resource of kindsBeside(graph, object, finalizer)) graph.list(resource);
 }
@@ -186,9 +192,9 @@ function fromReferrer({ object, reference }: Referrer, basis: Basis): Edge {
 
 /** A living object counts only where the words say that it is in the way. Nodes and namespaces only say where. */
 function named(waiter: Waiter): Edge[] {
-  const { graph, object, messages, wait } = waiter;
+  const { graph, object, messages, objection = '' } = waiter;
   const terminating = messages.flatMap((message) => objectsNamedIn(graph, message, object).filter(isTerminating));
-  const inTheWay = (wait && IN_USE.test(wait.message) ? objectsNamedIn(graph, wait.message, object) : []).filter(
+  const inTheWay = (IN_USE.test(objection) ? objectsNamedIn(graph, objection, object) : []).filter(
     (it) => !isKind(it, builtin.node) && !isKind(it, builtin.namespace) && !refersTo(waiter, it),
   );
   return [...terminating, ...inTheWay].map((to) => ({ to, basis: 'named', how: 'is named by its controller' }));

@@ -2,10 +2,11 @@
 
 import { type Edge, waitsFor } from '../../graph/waits-for.ts';
 import { isTerminating } from '../../model/object.ts';
-import type { Confidence } from '../../model/report.ts';
+import type { Confidence, Evidence } from '../../model/report.ts';
 import type { Blocker, Verdict } from '../diagnosis.ts';
 import type { FinalizerContext } from '../finalizer-context.ts';
 import { isWait } from '../symptom.ts';
+import { isComplaint } from '../symptoms.ts';
 import { drainBlocked, podsBeingDrained } from './drain.ts';
 import { inUse, isLeaving } from './in-use.ts';
 
@@ -16,19 +17,24 @@ import { inUse, isLeaving } from './in-use.ts';
 export function withWaits(context: FinalizerContext, own: Verdict): Blocker[] {
   const { graph, object, finalizer, symptoms } = context;
   const wait = symptoms.find(isWait);
+  const objection = symptoms.find((symptom) => isWait(symptom) || isComplaint(symptom));
   const messages = symptoms.map(({ message }) => message);
   const isUnexplained = namesNoCause(own) && own.cause !== 'in-progress';
   // Nobody drains a Node for a controller that is not there.
   const pods = namesNoCause(own) || own.cause === 'cleanup-failing' ? podsBeingDrained(context) : [];
   const edges: Edge[] = [
-    ...waitsFor(graph, object, finalizer, { isUnexplained, messages, wait }),
+    ...waitsFor(graph, object, finalizer, { isUnexplained, messages, objection: objection?.message, wait }),
     ...pods.filter(isTerminating).map((to): Edge => ({ to, basis: 'declared', how: 'has yet to leave it' })),
   ];
-  const causes = [
-    ...edges.filter(({ to }) => !isLeaving(graph, to)).map((edge) => keptFor(context, edge)),
-    ...drainBlocked(context, pods),
-  ];
-  const isExplained = causes.length > 0 && (namesNoCause(own) || own.cause === 'cleanup-failing');
+  // A controller that is at work may yet get to an object that is only thought to be in its way.
+  const staying = edges.filter(
+    ({ to, basis }) => !isLeaving(graph, to) && (basis === 'declared' || own.cause !== 'in-progress'),
+  );
+  const undrained = drainBlocked(context, pods);
+  const causes = [...staying.map((edge) => keptFor(context, edge, objection?.evidence)), ...undrained];
+  const isExplained = namesNoCause(own)
+    ? causes.length > 0
+    : own.cause === 'cleanup-failing' && (undrained.length > 0 || staying.some(isStated));
   return [
     ...causes,
     ...(isExplained ? [] : [own]),
@@ -43,8 +49,12 @@ export function namesNoCause({ cause, confidence, culprit, resumes, evidence: [f
   return cause === 'unknown' || cause === 'in-progress' || (cause === 'in-use' && !culprit);
 }
 
-function keptFor(context: FinalizerContext, { to, how, basis }: Edge): Verdict {
-  const words = context.symptoms.find(isWait)?.evidence;
+/** Many controllers report a wait as an error. Only a wait that is stated may be taken to explain one. */
+export function isStated({ basis }: Edge): boolean {
+  return basis === 'declared' || basis === 'named';
+}
+
+function keptFor(context: FinalizerContext, { to, how, basis }: Edge, words: Evidence | undefined): Verdict {
   const confidence: Confidence = basis === 'declared' ? 'certain' : words ? 'likely' : 'possible';
   const verdict = inUse(context, context.finalizer, { user: to, how });
   return { ...verdict, confidence, evidence: [...verdict.evidence, ...(words ? [words] : [])] };
