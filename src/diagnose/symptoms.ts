@@ -26,8 +26,8 @@ import { isBadNews, type Symptom } from './symptom.ts';
 
 export type { Symptom };
 
-/** The normal noise of a controller that is getting on with it. */
-const PASSING = /the object has been modified|Precondition failed: UID/;
+/** The normal noise of a controller that is getting on with it. No cleanup depends on an Event. */
+const PASSING = /the object has been modified|Precondition failed: UID|cannot \w+ resource \\*"events\\*"/;
 /** client-go's own lines, on Events that it sends or drops and on requests that it delays. */
 const OF_THE_CLIENT =
   /Server rejected event|(Unable to (write|record)|Could not construct reference.*report) event|^Event\(v1\.|^Event occurred|client-side throttling|^Throttling request/is;

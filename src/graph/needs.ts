@@ -1,9 +1,9 @@
 import type { KubeObject } from '../model/object.ts';
-import { describeObject, groupOf, type Ref, refOf } from '../model/ref.ts';
-import { isBuiltInGroup } from '../snapshot/kinds.ts';
+import { describeObject, type Ref, refOf } from '../model/ref.ts';
 import type { Graph } from './graph.ts';
 import { liveOwnersOf } from './owners.ts';
 import { nameKey, referencesOf } from './references.ts';
+import { isCustom } from './traits.ts';
 
 /** An object that a cleanup may have to read. */
 export interface Need {
@@ -67,8 +67,4 @@ function requiredBy(graph: Graph, object: KubeObject): { to: Ref; path: string }
   return referencesOf(graph, graph.whole(object) ?? object).filter(
     ({ optional, path }) => !optional && !path.startsWith('status.'),
   );
-}
-
-function isCustom({ apiVersion = '' }: { apiVersion?: string }): boolean {
-  return !isBuiltInGroup(groupOf(apiVersion));
 }

@@ -31,8 +31,8 @@ export function isContainer(object: Manifest): boolean {
   return isKind(object, builtin.namespace, builtin.crd);
 }
 
-export function isCustom(object: KubeObject): boolean {
-  return !isBuiltInGroup(groupOf(object.apiVersion));
+export function isCustom({ apiVersion = '' }: { apiVersion?: string }): boolean {
+  return !isBuiltInGroup(groupOf(apiVersion));
 }
 
 export function isWorkload(object: KubeObject): boolean {

@@ -83,8 +83,16 @@ test.each([
   ['the same, in a line about no object', inPassing(denied('list', 'secrets')), READER, 'unknown'],
   ['a verb that it still lacks', about(denied('delete', 'secrets')), READER, 'controller-forbidden'],
   ['an Event', inPassing(denied('create', 'events')), [], 'unknown'],
+  ['an Event about the object', about(denied('create', 'events')), [], 'unknown'],
   ['an account that it impersonates', about(denied('delete', 'secrets', 'shop:deployer')), [], 'cleanup-failing'],
   ['a token, while its own account is sound', about('cannot reach the registry: Unauthorized'), [], 'cleanup-failing'],
 ])('a denial of %s', async (_, line, others, cause) => {
   expect(await why(stuck(), [...operator(), ...others], { logs: { keeper: [line] } })).toMatchObject([{ cause }]);
+});
+
+test('a denial does not hide what else fails', async () => {
+  const logs = { keeper: [about('roots too deep'), about(denied('get', 'secrets'))] };
+  expect(await why(stuck(), operator(), { logs })).toMatchObject([
+    { cause: 'controller-forbidden', evidence: expect.stringContaining('roots too deep') },
+  ]);
 });

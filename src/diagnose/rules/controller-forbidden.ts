@@ -9,7 +9,7 @@ import { type Denial, denialOf, grantOf, isDenial, isUnauthorized } from '../den
 import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
 import { denialIn, logsOf, textOf } from '../logs.ts';
-import { LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
+import { isStale, LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
 import { isComplaint } from '../symptoms.ts';
 
 export function controllerForbidden(context: FinalizerContext): Verdict | undefined {
@@ -25,7 +25,9 @@ export function controllerForbidden(context: FinalizerContext): Verdict | undefi
   // A workload that only shares a word with the finalizer, and never complains, is not known to have had the rights.
   if (!said && !(lack && (health?.controller.score ?? 0) >= PLAUSIBLE)) return undefined;
   const confidence = said && lack ? 'certain' : said ? 'likely' : weakest('likely', attribution.confidence);
-  const evidence = [...(said ? [said] : []), ...(lack ? [lack] : [])];
+  // Its cleanup may fail as well, which is what comes next once it has its rights.
+  const also = symptoms.find((it) => isComplaint(it) && !isDenial(it.message) && !isStale(it, graph.now))?.evidence;
+  const evidence = [said, lack, also].flatMap((it) => it ?? []);
   return verdict(context, confidence, evidence, complaint && denialOf(complaint.message));
 }
 

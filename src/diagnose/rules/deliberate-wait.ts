@@ -2,12 +2,12 @@
 import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
+import { isCustom } from '../../graph/traits.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeObject, groupOf, refOf } from '../../model/ref.ts';
+import { describeObject, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { type Brake, brakeOf } from '../../model/status-words.ts';
-import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { kubectl, quote } from '../advice.ts';
 import { ageOf } from '../case.ts';
 import { isAboutDeletion, wordsOf } from '../classify-message.ts';
@@ -194,8 +194,4 @@ function settingsOf(graph: Graph, on: KubeObject): Setting[] {
   ];
   const order = Object.keys(WORDING);
   return all.sort((a, b) => order.indexOf(a.brake) - order.indexOf(b.brake));
-}
-
-function isCustom({ apiVersion = '' }: { apiVersion?: string }): boolean {
-  return !isBuiltInGroup(groupOf(apiVersion));
 }
