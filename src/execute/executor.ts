@@ -41,7 +41,6 @@ const GRACE_FOR_REQUESTS = 2000;
 
 /** Carries out plans, any number in turn, as one run of the journal. */
 export class Executor {
-  readonly journal: Journal;
   readonly writer: RunWriter;
   readonly #options: ExecutorOptions;
   readonly #context: StepContext;
@@ -55,7 +54,6 @@ export class Executor {
   private constructor(options: ExecutorOptions, writer: RunWriter) {
     const { client, journal, pacer, signal } = options;
     this.#options = options;
-    this.journal = journal;
     this.writer = writer;
 
     const abandon = new AbortController();
@@ -65,10 +63,9 @@ export class Executor {
     if (signal?.aborted) interrupt();
     else signal?.addEventListener('abort', interrupt, { once: true });
 
-    const kinds = new Kinds(client, abandon.signal);
     this.#context = {
       client: paced(client, pacer, this.#halt.signal, abandon.signal),
-      kinds,
+      kinds: new Kinds(client, abandon.signal),
       journal,
       writer,
       savedAhead: new Map(),

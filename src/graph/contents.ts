@@ -1,4 +1,4 @@
-import { builtin } from '../model/builtins.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { stringAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
@@ -62,6 +62,13 @@ export function kindDefinedBy(graph: Graph, crd: KubeObject): Resource | undefin
 export function instancesOf(graph: Graph, crd: KubeObject): Listing {
   const resource = kindDefinedBy(graph, crd);
   return resource ? graph.list(resource) : { objects: [] };
+}
+
+/** What is in a namespace, or of a CRD's kind. */
+export function contentsOf(graph: Graph, container: KubeObject): Listing {
+  return isKind(container, builtin.namespace)
+    ? everything(graph, container.metadata.name)
+    : instancesOf(graph, container);
 }
 
 /** Its namespace or its CRD, if that is being deleted and will take it along. */

@@ -24,11 +24,15 @@ export class InputError extends UnmoorError {
   readonly position: Position;
 
   constructor(position: Position, problem: string, options?: ErrorOptions) {
-    super('input', `${position.file}${position.line ? `:${position.line}` : ''}: ${problem}`, options);
+    super('input', `${describePosition(position)}: ${problem}`, options);
     this.position = position;
   }
 }
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+export function describePosition({ file, line }: Position): string {
+  return line ? `${file}:${line}` : file;
 }

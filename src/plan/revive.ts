@@ -1,9 +1,10 @@
 // Turns an object as the server stored it into one that the server will accept as new, and its controllers will keep.
 
+import { hasEnded } from '../graph/runnable.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { CLEANUP_ANNOTATION } from '../model/conventions.ts';
 import { toJson } from '../model/exact-json.ts';
-import { conditionOf, type Fields, isRecord, recordsAt, valueAt } from '../model/fields.ts';
+import { type Fields, isRecord, recordsAt, valueAt } from '../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject, type Manifest, type OwnerReference } from '../model/object.ts';
 import { groupOf } from '../model/ref.ts';
 
@@ -76,8 +77,7 @@ export function statusToRestore(saved: KubeObject): Fields | undefined {
 }
 
 export function isFinishedJob(object: KubeObject): boolean {
-  const has = (type: string): boolean => conditionOf(object, type)?.status === 'True';
-  return isKind(object, builtin.job) && (has('Complete') || has('Failed'));
+  return isKind(object, builtin.job) && hasEnded(object);
 }
 
 export function isTokenSecret(object: KubeObject): boolean {

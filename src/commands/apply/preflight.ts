@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { addressOf } from '../../execute/context.ts';
 import { readEach } from '../../execute/read-each.ts';
 import { terminatingContainerOf } from '../../graph/contents.ts';
@@ -37,7 +38,7 @@ export class Preflight implements SetCheck {
   inspector: Inspector;
   readonly shared = new Map<string, Promise<Rejection | undefined> | undefined>();
   readonly comingTypes: ReadonlySet<string>;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   constructor(change: Change, inspector: Inspector, set: readonly ApplyItem[], settings: ApplySettings) {
     this.change = change;
@@ -56,9 +57,7 @@ export class Preflight implements SetCheck {
 
   /** Questions take turns, so that a read is made once however many objects need it. */
   async ask<T>(question: (graph: Graph) => T, { mustKnow = false } = {}): Promise<T> {
-    const asking = this.#turn.then(() => this.inspector.ask(question));
-    this.#turn = asking;
-    const { result, gaps } = await asking;
+    const { result, gaps } = await this.#inTurn(() => this.inspector.ask(question));
     if (mustKnow) this.gaps.push(...gaps);
     return result;
   }

@@ -1,6 +1,6 @@
 // The garbage collector, and the controllers that delete what they made without its help.
 
-import { everything, instancesOf } from '../../graph/contents.ts';
+import { contentsOf, everything } from '../../graph/contents.ts';
 import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
@@ -101,10 +101,9 @@ function keeps(graph: Graph, dependent: KubeObject, reference: OwnerReference): 
 export function content({ graph }: Cascade, from: Removal): Consequence[] {
   const { object: container } = from;
   if (!isContainer(container)) return [];
-  const isNamespace = isKind(container, builtin.namespace);
-  const { objects } = isNamespace ? everything(graph, container.metadata.name) : instancesOf(graph, container);
+  const { objects } = contentsOf(graph, container);
   // The namespace controller names a policy. The API server, emptying a CRD, names none.
-  const propagation = isNamespace ? 'Background' : undefined;
+  const propagation = isKind(container, builtin.namespace) ? 'Background' : undefined;
   return objects.flatMap((object) => (isTerminating(object) ? [] : { object, via: 'container', from, propagation }));
 }
 

@@ -5,6 +5,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { webhooksOf } from '../../graph/webhooks.ts';
 import { builtin } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
+import { describePosition } from '../../model/errors.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { describeObject, groupOf, type Ref, refOf } from '../../model/ref.ts';
 import type { FieldConflict, Rejection } from '../../model/rejection.ts';
@@ -16,7 +17,7 @@ import { hideSecretValues } from '../../secrets/values.ts';
 import type { ApplySettings, Refused } from './decision.ts';
 import type { Applier } from './fields/takeover.ts';
 import { storedVersionRemedies } from './stored-versions.ts';
-import { type ApplyTarget, describePosition } from './targets.ts';
+import type { ApplyTarget } from './targets.ts';
 
 const LONGEST_QUOTE = 800;
 

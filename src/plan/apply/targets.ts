@@ -1,6 +1,6 @@
 import { nameKey } from '../../graph/references.ts';
 import { kindDescribedBy } from '../../model/definition.ts';
-import { InputError, type Position } from '../../model/errors.ts';
+import { describePosition, InputError, type Position } from '../../model/errors.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
 import { describeObject, groupKindOf, refOf, versionOf } from '../../model/ref.ts';
@@ -57,10 +57,6 @@ export function typesDefinedBy(targets: readonly ApplyTarget[]): Set<string> {
   return new Set(
     kinds.flatMap(({ group, kind, versions }) => versions.map((version) => `${group}/${version}/${kind}`)),
   );
-}
-
-export function describePosition({ file, line }: Position): string {
-  return line ? `${file}:${line}` : file;
 }
 
 function resolve(source: Declaration, kind: ServedResource | undefined, choice: NamespaceChoice): ApplyTarget {

@@ -1,6 +1,7 @@
 // What must not come back, because it would run again or stand beside the one that its controller makes.
 
 import { hash } from 'node:crypto';
+import { hasEnded } from '../../graph/runnable.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
@@ -54,8 +55,7 @@ function isRemade(run: SavedRun, object: KubeObject): boolean {
 function isFinishedPod(object: KubeObject): boolean {
   // A Pod that never ends by itself gets a final phase from its deletion.
   const wasStopped = isTerminating(object) && stringAt(object, 'spec.restartPolicy') === 'Always';
-  const phase = stringAt(object, 'status.phase');
-  return isKind(object, builtin.pod) && (phase === 'Succeeded' || phase === 'Failed') && !wasStopped;
+  return isKind(object, builtin.pod) && hasEnded(object) && !wasStopped;
 }
 
 /** One that serves other events too may be needed by the release, unless it is there to be run. */

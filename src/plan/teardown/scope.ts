@@ -1,5 +1,5 @@
 import { markedParentOf } from '../../graph/children.ts';
-import { everything, instancesOf, kindDefinedBy } from '../../graph/contents.ts';
+import { contentsOf, everything, kindDefinedBy } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
 import { type Child, Children } from '../../graph/parents.ts';
@@ -136,10 +136,8 @@ class ScopeBuilder {
 
   #empty(container: Member): void {
     const { object } = container;
-    const { name } = object.metadata;
-    const isNamespace = isKind(object, builtin.namespace);
-    const { objects } = isNamespace ? everything(this.#graph, name) : instancesOf(this.#graph, object);
-    for (const content of [...objects, ...((isNamespace && this.#pastByNamespace.get(name)) || [])]) {
+    const past = (isKind(object, builtin.namespace) && this.#pastByNamespace.get(object.metadata.name)) || [];
+    for (const content of [...contentsOf(this.#graph, object).objects, ...past]) {
       const member = this.#admit(content, 'content');
       if (!member || member.containers.includes(container)) continue;
       member.containers.push(container);
