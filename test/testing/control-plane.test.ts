@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect } from '../../src/kube/connect.ts';
@@ -185,12 +186,13 @@ describe.concurrent('with every program running', () => {
     const { containerStatuses } = (await plane.get(manifest)).status;
     expect(containerStatuses.map(({ state }) => state.terminated.exitCode)).toEqual([7, 7, 0]);
     const said = async (container) => JSON.parse(await logs('-n', 'commands', 'pair', '-c', container));
-    const { env, ...rest } = await said('first');
+    const { env, host, ...rest } = await said('first');
     expect(rest).toEqual({
       positionals: ['serve', 'pair:hush', 'pair'],
       user: 'system:serviceaccount:commands:runner',
     });
     expect(env).toMatchObject({ KEY_value: 'hush', HOSTNAME: 'pair' });
+    expect(host).toBe(env.KUBERNETES_SERVICE_HOST ? 'pair' : hostname());
     expect(Object.keys(process.env)).toContain('VITEST');
     expect(env).not.toHaveProperty('VITEST');
     expect((await said('second')).positionals).toEqual(['other', '$(POD)']);

@@ -1,6 +1,7 @@
 // A container's program: says what it was given, and with --certs serves an admission and a conversion webhook.
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
+import { hostname } from 'node:os';
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 
@@ -11,7 +12,7 @@ const token = env.KUBERNETES_SERVICE_HOST
   ? readFileSync(`${account}/token`, 'utf8')
   : JSON.parse(readFileSync(env.KUBECONFIG)).users[0].user.token;
 const { sub: user } = JSON.parse(Buffer.from(token.split('.')[1], 'base64url'));
-console.error(JSON.stringify({ positionals, env, user }));
+console.error(JSON.stringify({ positionals, env, user, host: hostname() }));
 if (!values.certs) process.exit(7);
 
 const [cert, key] = ['tls.crt', 'tls.key'].map((name) => readFileSync(`${values.certs}/${name}`));

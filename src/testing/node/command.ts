@@ -42,7 +42,12 @@ export async function runTestCommand(program: TestCommand, launch: Launch): Prom
   ];
   const env = {
     ...inCluster.env,
-    ...{ HOME: root, TMPDIR: join(root, 'tmp'), HOSTNAME: pod.metadata.name, KUBECONFIG: launch.kubeconfig },
+    ...{
+      HOME: root,
+      TMPDIR: join(root, 'tmp'),
+      HOSTNAME: pod.metadata.name.slice(0, 63),
+      KUBECONFIG: launch.kubeconfig,
+    },
     ...Object.fromEntries(Object.entries(launch.env).map(([name, value]) => [name, place(value)])),
     PATH: process.env.PATH,
     ...program.env,
@@ -61,13 +66,13 @@ export async function runTestCommand(program: TestCommand, launch: Launch): Prom
 let mayMount: Promise<boolean> | undefined;
 
 /**
- * Client libraries look for their token at a fixed path under /var/run. Where the system allows it, the program gets
- * a /var/run of its own. Elsewhere it has only `KUBECONFIG`.
+ * Client libraries look for their token at a fixed path under /var/run, and sign a Lease with the host's name. Where
+ * the system allows it, the program gets both of its own. Elsewhere it has only `KUBECONFIG`.
  */
 async function inClusterAccess(root: string, server: string): Promise<{ wrapper: string[]; env: Variables }> {
   const run = join(root, 'var/run');
-  const script = 'mount --no-mtab --bind "$0" /var/run && exec "$@"';
-  const wrapper = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, run];
+  const script = 'hostname "$HOSTNAME" 2>/dev/null; mount --no-mtab --bind "$0" /var/run && exec "$@"';
+  const wrapper = ['unshare', '--map-root-user', '--mount', '--uts', 'sh', '-c', script, run];
   if (!existsSync(run)) return { wrapper: [], env: {} };
   mayMount ??= runCommand(['/bin/sh', '-c', '"$@"', 'sh', ...wrapper, 'true']).then(({ code }) => code === 0);
   if (!(await mayMount)) return { wrapper: [], env: {} };
