@@ -22,6 +22,8 @@ const runner = (kind, address, options = {}, rule = TREES) => {
   const subject = `${address.split('/')[0]}/runner`;
   return [account(subject), workload(kind, address, { account: 'runner', ...options }), ...rights('r', subject, rule)];
 };
+const reconciler = (group) =>
+  runner('Deployment', 'mill/orchard-mill-operator', {}, { apiGroups: [group], resources: ['planks/status'] });
 const forUsers = { 'rbac.authorization.k8s.io/aggregate-to-edit': 'true' };
 const owned = (kind, address) => ({ ownerReferences: [{ kind, uid: `${kind} ${address}`, controller: true }] });
 
@@ -73,6 +75,7 @@ test.each([
     runner('CronJob', 'new/keda-operator', {}, { ...TREES, resources: ['trees', 'trees/status'] }),
     'keda-operator',
   ],
+  ['a like name, and rights on other kinds of its group', reconciler('orchard.example.com'), 'orchard-mill-operator'],
   ['a Lease of its name', [lease('kube-system/orchard-leader', 'laptop')], 'orchard-leader is being renewed'],
   ["a Lease of its vendor's", [lease('far/1a2b.example.com', 'laptop')], '1a2b.example.com is being renewed'],
 ])('no release, and no certainty, with %s', async (_, others, named) => {
@@ -118,6 +121,7 @@ test.each([
     'a product with CRDs of its own that uses the kind',
     [...runner('Deployment', 'mill/saw', { metadata: ofRelease('mill') }), crd('planks.mill.io', ofRelease('mill'))],
   ],
+  ["an operator with a like name, whose rights are all for another's kinds", reconciler('mill.io')],
   ['a Lease that has run out', [lease('kube-system/orchard-leader', 'laptop', 600)]],
   [
     "the Lease of its vendor's other controller",

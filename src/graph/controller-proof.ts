@@ -17,7 +17,16 @@ import { fitsEntry, helmReleaseOf, identityOf, programNames } from './identity.t
 import { isHeldBy, type Leadership, leaderships } from './leases.ts';
 import { isControllerName, isSameName, likeness, phrasesOf, spellsAny } from './names.ts';
 import { onlyUsesKind, projectsOf } from './products.ts';
-import { accountsOf, isForUsers, isOfKubernetes, namespaceOfGroup, type Right, usersOf, writersOf } from './rbac.ts';
+import {
+  accountsOf,
+  isForUsers,
+  isOfKubernetes,
+  namespaceOfGroup,
+  type Right,
+  reconcilesOtherGroup,
+  usersOf,
+  writersOf,
+} from './rbac.ts';
 import { nameKey } from './references.ts';
 import { runnablesIn } from './runnable.ts';
 import { surplusWatchers } from './watchers.ts';
@@ -46,6 +55,8 @@ interface Sought extends Pick<Attribution, 'entry' | 'release'> {
   resource: Resource;
   isCustom: boolean;
   finalizer: string;
+  /** The finalizer's, and its kind's. */
+  domains: string[];
   /** Its field manager, and the accounts and workloads that it left behind. */
   names: string[];
 }
@@ -71,7 +82,17 @@ export function searchForController(
   const signs = graph.memo(attribution, `signs ${key}`, () => {
     const traces = controllers.flatMap((controller) => [controller.account.name, ...identityOf(controller).own]);
     const names = [...(manager ? [manager] : []), ...traces];
-    const sought = { graph, resource, isCustom: isCustomKind(graph, resource), finalizer, entry, release, names };
+    const domains = [finalizer.replace(/\/.*/, ''), resource.group];
+    const sought = {
+      graph,
+      resource,
+      isCustom: isCustomKind(graph, resource),
+      finalizer,
+      domains,
+      entry,
+      release,
+      names,
+    };
     const surplus = sought.isCustom ? surplusWatchers(graph, resource) : 0;
     return [
       ...amongWorkloads(sought, runnables.objects, writers.rights),
@@ -142,7 +163,7 @@ function amongUsers(sought: Sought, rights: readonly Right[]): SignOfLife[] {
 }
 
 function amongLeases(sought: Sought, workloads: readonly KubeObject[], attribution: Attribution): SignOfLife[] {
-  const domains = [sought.finalizer.replace(/\/.*/, ''), sought.resource.group];
+  const { domains } = sought;
   const isTied = (leadership: Leadership): boolean => {
     const [name = '', ...rest] = leadership.lease.metadata.name.split('.');
     if (attribution.leases.includes(leadership) || isKnownLease(attribution, leadership.lease)) return true;
@@ -177,9 +198,13 @@ function isMarked({ entry, names }: Sought, candidate: Candidate): boolean {
   return programNames(candidate).some((name) => names.some((known) => isSameName(known, name)));
 }
 
-/** What an operator deploys is named after it too, but is not called a controller. */
-function isNamedAsController({ finalizer }: Sought, candidate: Candidate): boolean {
-  return spellsAny(phrasesOf(finalizer), controllerNames(candidate));
+/**
+ * What an operator deploys is named after it too, but is not called a controller. Nor does a word such as `cluster` make
+ * one of an operator whose rights are all for other kinds.
+ */
+function isNamedAsController({ graph, finalizer, domains }: Sought, candidate: Candidate): boolean {
+  if (!spellsAny(phrasesOf(finalizer), controllerNames(candidate))) return false;
+  return candidate.grants.length > 0 || !reconcilesOtherGroup(graph, candidate.account, domains);
 }
 
 function controllerNames(candidate: Candidate): string[] {

@@ -207,6 +207,20 @@ test('a tie blames nobody, and gives the state of each', async () => {
   );
 });
 
+test("a chart's main workload is no guest in the account that it was given", async () => {
+  const labels = { 'app.kubernetes.io/instance': 'db', 'app.kubernetes.io/name': 'chart' };
+  const others = [...ACCOUNT, ...guest('ops/db-chart', 'orchard-operator', { replicas: 0, metadata: { labels } })];
+  expect(await why(stuck(), others)).toMatchObject([{ cause: 'controller-down', culprit: 'Deployment ops/db-chart' }]);
+});
+
+test.each([
+  ['ops/orchard-root-operator', { cause: 'controller-gone', repairs: [{ proven: false }] }],
+  ['ops/prod-orchard-operator', { cause: 'unknown', culprit: 'Deployment ops/prod-orchard-operator' }],
+])('what orchard-tree-operator added is weighed against the job of %s', async (address, expected) => {
+  const tree = stuck({ metadata: addedBy('orchard-tree-operator') });
+  expect(await why(tree, operator(address))).toMatchObject([expected]);
+});
+
 const IMAGE = { image: 'acme/orchard' };
 
 test.each([

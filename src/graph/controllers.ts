@@ -9,9 +9,9 @@ import { type Clues, cluesTo, isKnownLease, leaseNameOf } from './clues.ts';
 import { jointTrust } from './confidence.ts';
 import { definitionOf } from './contents.ts';
 import type { Graph } from './graph.ts';
-import { type Candidate, fitsEntry, helmReleaseOf, programNames, runSameProgram } from './identity.ts';
+import { type Candidate, fitsEntry, helmReleaseOf, identityOf, programNames, runSameProgram } from './identity.ts';
 import { isHeldBy, type Leadership, leaderships } from './leases.ts';
-import { mentions, spellsAny } from './names.ts';
+import { isSiblingName, mentions, spellsAny } from './names.ts';
 import { hasAnotherJob, onlyUsesKind, servesOtherDriver } from './products.ts';
 import { type Writers, writersOf } from './rbac.ts';
 import { nameKey } from './references.ts';
@@ -134,11 +134,13 @@ function candidatesIn(search: Search): Weighed[] {
 }
 
 function isPlausible(search: Search, one: Weighed): boolean {
-  const { graph, resource, entry, driver } = search;
+  const { graph, resource, entry, driver, manager, phrases } = search;
   if (one.score < PLAUSIBLE) return false;
   // The CSIDriver of a removed driver went with it, so a vacancy has to be named for this one.
   if (driver && (one.workload ? servesOtherDriver(graph, one, driver) : !one.isOfDriver)) return false;
   if (hasAnotherJob(graph, one, entry)) return false;
+  if (manager && !one.isNamed && identityOf(one).own.some((name) => isSiblingName(name, manager, phrases)))
+    return false;
   return one.likeness > 0 || !onlyUsesKind(graph, one, resource);
 }
 

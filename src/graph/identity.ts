@@ -61,11 +61,20 @@ export function identityOf(candidate: Candidate): Identity {
   });
 }
 
-/** Whether the workload runs as an account that is named for it, and so is not the guest of another. */
+/** Whether the workload's account is named for it, or it is its chart's main workload, and so it is nobody's guest. */
 export function ownsAccount({ workload, account }: Candidate): boolean {
   const name = workload?.metadata.name ?? '';
   const isItsOwn = account.name === 'default' ? isControllerName(name) : hasWordsOf(name, nameOf(account));
-  return isItsOwn && !isCompanionName(name, [account.name]);
+  return (
+    (isItsOwn || (account.name !== 'default' && hasChartsName(workload))) && !isCompanionName(name, [account.name])
+  );
+}
+
+/** Helm's scaffold names it `RELEASE-CHART`, or just `RELEASE` if that holds the chart's name. Its siblings add a word. */
+function hasChartsName(workload: KubeObject | undefined): boolean {
+  const { name, labels = {} } = workload?.metadata ?? {};
+  const { 'app.kubernetes.io/instance': release, 'app.kubernetes.io/name': chart } = labels;
+  return Boolean(release && chart && name === (release.includes(chart) ? release : `${release}-${chart}`));
 }
 
 /** The names of the program: its workload and account, and its images and commands. */

@@ -5,6 +5,7 @@ test.each([
   ['acme.cert-manager.io/finalizer', ['acme', 'cert-manager']],
   ['finalizer.keda.sh', ['keda']],
   ['cluster.cluster.x-k8s.io', ['cluster']],
+  ['s3.v1.example.com/cleanup', ['s3']],
   ['example.com/cleanup', []],
   ['operators.k8s.io/finalizers', []],
 ])('%s could name %j', (finalizer, phrases) => {

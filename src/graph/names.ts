@@ -30,9 +30,13 @@ function singular(word: string): string {
   return word.replace(/s$/, '');
 }
 
+/** Two letters say little, unless they are a name like `s3` and no version. */
+function isTelling(word: string): boolean {
+  return (word.length > 2 || /^[^v\d]\d$/.test(word)) && !isGeneric(word);
+}
+
 /** The parts of a finalizer that could be a name: `acme` and `cert-manager` in `acme.cert-manager.io/finalizer`. */
 export function phrasesOf(finalizer: string): string[] {
-  const isTelling = (word: string): boolean => word.length > 2 && !isGeneric(word);
   return [...new Set(finalizer.toLowerCase().split(/[./]/))].filter((part) => wordsOf(part).some(isTelling));
 }
 
@@ -59,7 +63,7 @@ export function spellsAny(phrases: readonly string[], names: readonly string[]):
 /** Whether any telling word is in both lists, on its own or run together with others: `calico` is in `projectcalico`. */
 export function shareWord(names: readonly string[], others: readonly string[]): boolean {
   const telling = (texts: readonly string[]): string[] =>
-    texts.flatMap(wordsOf).filter((word) => word.length > 2 && !isGeneric(word) && !/^v?\d/.test(word));
+    texts.flatMap(wordsOf).filter((word) => isTelling(word) && !/^v?\d/.test(word));
   const holds = (word: string, part: string): boolean => word === part || (part.length > 4 && word.includes(part));
   const words = telling(others);
   return telling(names).some((one) => words.some((other) => holds(one, other) || holds(other, one)));
@@ -106,6 +110,17 @@ export function endsWithName(name: string, other: string): boolean {
   return words.some((_, start) => isSameName(words.slice(start).join('-'), other));
 }
 
+/** Whether the name is the manager's, but with another job in place of the one that the finalizer is named for. */
+export function isSiblingName(name: string, manager: string, phrases: readonly string[]): boolean {
+  const wanted = wordsOf(manager);
+  const words = wordsOf(name).slice(-wanted.length);
+  const [job = '', ...more] = wanted.filter((word, at) => word !== words[at]);
+  const isOfVendor = wanted.indexOf(job) > 0 && isTelling(wanted[0] ?? '');
+  return (
+    isOfVendor && more.length === 0 && words.length === wanted.length && isTelling(job) && spellsAny([job], phrases)
+  );
+}
+
 /** Whether the name has every word of the other. */
 export function hasWordsOf(name: string, other: string): boolean {
   const words = wordsOf(name);
@@ -114,7 +129,7 @@ export function hasWordsOf(name: string, other: string): boolean {
 
 /** A quick test that lets through at least the names that resemble one of these. */
 export function mentions(texts: readonly string[]): (names: readonly string[]) => boolean {
-  const stems = texts.flatMap(wordsOf).flatMap((word) => (word.length > 2 && !isGeneric(word) ? singular(word) : []));
+  const stems = texts.flatMap(wordsOf).flatMap((word) => (isTelling(word) ? singular(word) : []));
   return (names) => {
     const text = names.join(' ').replaceAll('-', '');
     return stems.some((stem) => text.includes(stem));

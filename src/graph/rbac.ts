@@ -5,7 +5,7 @@ import type { KubeObject } from '../model/object.ts';
 import { describeRef, type Ref } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
-import { kindKey } from '../snapshot/kinds.ts';
+import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { jointTrust } from './confidence.ts';
 import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
@@ -129,6 +129,21 @@ export function letsReconcile(role: KubeObject, resource: Resource): boolean {
       (rule) => names(rule, resource) && allowsEditing(rule, { ...resource, plural: `${resource.plural}/${part}` }),
     ),
   );
+}
+
+/** Whether the account may write the status of some custom kind, and has no rule for a group above or below these domains. */
+export function reconcilesOtherGroup(graph: Graph, account: Ref, domains: readonly string[]): boolean {
+  const { clusterRoles, roles, bindings } = rbacOf(graph, account.namespace);
+  const own = bindings.filter((binding) => accountsOf(binding).some((it) => describeRef(it) === describeRef(account)));
+  const rules = [...clusterRoles, ...roles]
+    .filter((role) => own.some((binding) => binds(binding, role)))
+    .flatMap((role) => recordsAt(role, 'rules'));
+  const reconciles = (rule: Fields): boolean =>
+    stringsAt(rule, 'resources').some((it) => it.endsWith('/status')) &&
+    stringsAt(rule, 'apiGroups').some((it) => it !== '*' && !isBuiltInGroup(it));
+  const isNear = (group: string): boolean =>
+    domains.some((domain) => `.${group}`.endsWith(`.${domain}`) || domain.endsWith(`.${group}`));
+  return rules.some(reconciles) && !rules.some((rule) => stringsAt(rule, 'apiGroups').some(isNear));
 }
 
 /** Whether the role lists the kind itself, and not only its whole group. */
