@@ -6,6 +6,7 @@ import { groupKindOf } from '../model/ref.ts';
 import { markedParentOf } from './children.ts';
 import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
+import { STORAGES } from './storages.ts';
 
 /** Who takes a child away once its parent is gone: the garbage collector, the parent's cleanup, one of Kubernetes' controllers, or a storage driver. */
 export type Tie = 'owner' | 'label' | 'implied' | 'volume';
@@ -79,7 +80,7 @@ export function parentsOf(graph: Graph, object: KubeObject): [key: string, tie: 
   ];
   const marked = markedParentOf(object);
   const labelled = [marked?.isOwnable ? undefined : marked?.uid, ...declared];
-  const claim = isKind(object, builtin.volume) ? reclaimedWith(graph, object) : undefined;
+  const claim = reclaimedWith(graph, object);
   return [
     ...ownersOf(object)
       .filter((owner) => !isVoid(graph, object, owner))
@@ -95,14 +96,15 @@ export function isVoid(graph: Graph, dependent: KubeObject, owner: OwnerReferenc
   return !dependent.metadata.namespace && graph.resourceOf(owner)?.namespaced === true;
 }
 
-/** The UID of the claim whose deletion makes the storage driver delete this volume. */
-function reclaimedWith(graph: Graph, volume: KubeObject): string | undefined {
-  const found = graph.snapshot.entryWithUid(volume.metadata.uid)?.object;
-  if (stringAt(found, 'spec.persistentVolumeReclaimPolicy') !== 'Delete') return undefined;
+/** The UID of the claim or snapshot whose deletion makes the storage driver delete this volume or content. */
+function reclaimedWith(graph: Graph, store: KubeObject): string | undefined {
+  const storage = STORAGES.find(({ kind }) => kind === groupKindOf(store));
+  const found = storage && graph.snapshot.entryWithUid(store.metadata.uid)?.object;
+  if (!storage || stringAt(found, storage.policy) !== 'Delete') return undefined;
   const [uid, name = '', namespace] = ['uid', 'name', 'namespace'].map((key) =>
-    stringAt(found, `spec.claimRef.${key}`),
+    stringAt(found, `${storage.claimRef}.${key}`),
   );
-  if (uid || !name) return uid;
+  if (uid || !name || !isKind(store, builtin.volume)) return uid;
   const claim = graph.find(refTo(builtin.claim, name, namespace));
   return claim.state === 'present' ? claim.object.metadata.uid : undefined;
 }

@@ -3,8 +3,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Informer, type InformerEvent } from '../../src/controller/informer.ts';
+import { RECLAIM_POLICY } from '../../src/graph/storages.ts';
 import { isContainer } from '../../src/graph/traits.ts';
-import { RECLAIM_POLICY } from '../../src/impact/rules/storage.ts';
 import { hasStatus } from '../../src/kube/errors.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { stringAt } from '../../src/model/fields.ts';

@@ -2,6 +2,7 @@
 
 import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { RECLAIM_POLICY, STORAGES } from '../../graph/storages.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { stringAt, valueAt, valuesAt } from '../../model/fields.ts';
@@ -10,36 +11,6 @@ import { groupKindOf } from '../../model/ref.ts';
 import { splitKind } from '../../snapshot/kinds.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';
-
-export const RECLAIM_POLICY = 'spec.persistentVolumeReclaimPolicy';
-
-/** A cluster-scoped object that stands for stored data, and the kind in a namespace that is bound to one. */
-interface Storage {
-  kind: string;
-  claimKind: string;
-  /** The store's reference to its claim. */
-  claimRef: string;
-  /** The claim's field for the name of its store. */
-  boundTo: string;
-  policy: string;
-}
-
-const STORAGES: Storage[] = [
-  {
-    kind: 'PersistentVolume',
-    claimKind: 'PersistentVolumeClaim',
-    claimRef: 'spec.claimRef',
-    boundTo: 'spec.volumeName',
-    policy: RECLAIM_POLICY,
-  },
-  {
-    kind: 'VolumeSnapshotContent.snapshot.storage.k8s.io',
-    claimKind: 'VolumeSnapshot.snapshot.storage.k8s.io',
-    claimRef: 'spec.volumeSnapshotRef',
-    boundTo: 'status.boundVolumeSnapshotContentName',
-    policy: 'spec.deletionPolicy',
-  },
-];
 
 export const STORAGE_KINDS: string[] = STORAGES.flatMap(({ kind, claimKind }) => [kind, claimKind]);
 

@@ -3,17 +3,19 @@ import { contentsOf, everything, kindDefinedBy } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
 import { type Child, Children } from '../../graph/parents.ts';
+import { STORAGES } from '../../graph/storages.ts';
 import { isContainer, isCustom } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
+import { splitKind } from '../../snapshot/kinds.ts';
 
 /** An object that the deletion destroys. */
 export interface Member {
   object: KubeObject;
-  /** `content` goes with a namespace or a CRD whatever owns it. A `volume` is removed by its storage driver. */
+  /** `content` goes with a namespace or a CRD whatever owns it. A `volume`, or a snapshot's content, is removed by its storage driver. */
   role: 'target' | 'content' | 'child' | 'volume';
   /** The members whose removal takes this one with it, other than its containers. */
   parents: Member[];
@@ -147,14 +149,15 @@ class ScopeBuilder {
 
   #childrenOf(parent: KubeObject): Child[] {
     const graph = this.#graph;
-    if (isKind(parent, builtin.claim)) graph.list(builtin.volume, { whole: true });
+    const storage = STORAGES.find(({ claimKind }) => claimKind === groupKindOf(parent));
+    if (storage) graph.list(splitKind(storage.kind), { whole: true });
     const live = this.#live(parent);
     const wasDetachedByUs = ({ object }: Child): boolean =>
       (!live || isTerminating(live)) && this.#isOurOrphan(object, parent.metadata.uid);
     const past = this.#past.of(parent).filter((child) => !this.#live(child.object) || wasDetachedByUs(child));
     const follows = ({ object, tie }: Child): boolean => {
       if (tie === 'owner') return true;
-      if (tie === 'volume') return !this.#memory.retainVolumes;
+      if (tie === 'volume') return !(this.#memory.retainVolumes && isKind(object, builtin.volume));
       // Lists are not atomic: a child that names its parent may belong to a successor that appeared in between.
       if (!live) return graph.find(refOf(parent), { after: object }).state !== 'unknown';
       return tie === 'implied' || !isOrphaning(graph, live.metadata);

@@ -67,7 +67,12 @@ export function wavesOf(graph: Graph, scope: Scope, order: Order, { stageOf, isN
   };
 
   const saves = order.waves.flat().flatMap((member) => {
-    if (member.role === 'volume') return saveStep(graph, member.object, 'it goes with its claim');
+    if (member.role === 'volume')
+      return saveStep(
+        graph,
+        member.object,
+        `it goes with its ${isKind(member.object, builtin.volume) ? 'claim' : 'snapshot'}`,
+      );
     const container = member.containers.some(({ object }) => isKind(object, builtin.namespace)) ? 'namespace' : 'CRD';
     return goesWithContainer(member) ? saveStep(graph, member.object, `it goes with its ${container}`) : [];
   });

@@ -382,6 +382,22 @@ describe('what storage was made from', () => {
     expect(plan([target, other], [target]).causes).toEqual(causes);
   });
 
+  test('a snapshot takes its content along, before the Secret that the driver needs for that', () => {
+    const login = inNs('Secret', 'login');
+    const prefix = 'snapshot.storage.kubernetes.io';
+    const content = object('VolumeSnapshotContent.snapshot.storage.k8s.io', 'content', {
+      metadata: {
+        finalizers: [`${prefix}/volumesnapshotcontent-bound-protection`],
+        annotations: { [`${prefix}/deletion-secret-name`]: 'login', [`${prefix}/deletion-secret-namespace`]: 'ns' },
+      },
+      spec: { deletionPolicy: 'Delete', volumeSnapshotRef: refOf(snapshot(true)) },
+    });
+    const { causes, order, stepOf } = plan([snapshot(true), content, login], [snapshot(true), login]);
+    expect(causes).toEqual([]);
+    expect(order).toEqual([['backup'], ['content'], ['login']]);
+    expect(stepOf('content').action).toBe('wait');
+  });
+
   test('a snapshot is not taken in with its claim, and goes first if both go', () => {
     const world = [claim, snapshot(true)];
     expect(plan(world, [claim], { outside: 'take' }).order).toEqual([['data']]);
