@@ -87,8 +87,9 @@ function ofRelease(
   const ended = own.every(({ status }) => ENDED.includes(status)) ? own[0] : undefined;
   const found = pending ?? ended;
   if (found && !workloads.has(`${found.record.metadata.namespace}/${found.name}`)) return { type: 'record', ...found };
+  if (!release) return undefined;
   const isGone = own.length === 0 && (isComplete || namespaceState(graph, home) === 'absent');
-  return release && isGone ? { type: 'release', release } : undefined;
+  return isGone ? { type: 'release', release } : undefined;
 }
 
 /** The last revision of each release. It may be kept in a ConfigMap, and in another namespace than it installs to. */
