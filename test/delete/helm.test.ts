@@ -57,7 +57,7 @@ function job(metadata, { ttlSecondsAfterFinished, ...podSpec } = {}) {
   return { apiVersion: 'batch/v1', kind: 'Job', metadata, spec };
 }
 
-async function harbour(context, driver = 'secret') {
+async function harbour(context, driver = 'secret', release = 'shop') {
   const here = await site(plane, context);
   const chart = join(plane.directory, here.ns);
   const env = { HOME: chart, KUBECONFIG: plane.kubeconfig, HELM_DRIVER: driver };
@@ -72,10 +72,10 @@ async function harbour(context, driver = 'secret') {
     await mkdir(join(chart, 'templates'), { recursive: true });
     await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: shop\nversion: 1.0.0\n');
     await writeFile(join(chart, 'templates/all.yaml'), manifests.map((it) => stringifyExactly(it)).join('\n---\n'));
-    await run('upgrade', '--install', 'shop', chart);
+    await run('upgrade', '--install', release, chart);
   }
   const uninstall = (options = {}) =>
-    here.remove(['--helm-release', 'shop'], { env: { PATH: '/nonexistent' }, ...options });
+    here.remove(['--helm-release', release], { env: { PATH: '/nonexistent' }, ...options });
   const records = async () => {
     const resource = driver === 'secret' ? builtin.secret : builtin.configMap;
     return (await plane.client.list(resource, { namespace: here.ns, labelSelector: 'owner=helm' })).items;
@@ -345,7 +345,8 @@ describe.concurrent('a Helm release', () => {
   });
 
   test('that Helm has uninstalled lets fix --force release what its operator left, and not before', async (context) => {
-    const { ns, meta, install, helm, run, left } = await harbour(context);
+    // A record of the same name, in any namespace, could be this release's.
+    const { ns, meta, install, helm, run, left } = await harbour(context, 'secret', 'helmsman');
     const definition = crd('rudder.example', 'Rudder');
     const operator = operatorFor(plane, controllers, definition, ns);
     operator.refusing = true;
@@ -357,7 +358,7 @@ describe.concurrent('a Helm release', () => {
     const fix = () => run(['fix', 'rudder/aft', '-n', ns, '--force', '--yes', '--timeout', '1s', '-o', 'json']);
     expect([(await fix()).code, await left(rudder)]).toEqual([1, ['aft']]);
 
-    await helm('uninstall', 'shop');
+    await helm('uninstall', 'helmsman');
     await eventually(async () => (await plane.client.list(builtin.pod, { namespace: ns })).items.length === 0);
     const { code, stdout } = await fix();
     expect([code, await left(rudder), operator.cleaned], stdout).toEqual([0, [], []]);
