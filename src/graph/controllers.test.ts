@@ -295,3 +295,39 @@ describe('a finalizer with a server for each driver', () => {
     expect(await why(content, others)).toMatchObject([{ cause: 'unknown', culprit: undefined }]);
   });
 });
+
+test("a project's core, with rights on a whole group, leaves a kind to the plug-in that lists it", async () => {
+  const core = operator('ops/keda-operator', { image: 'orchard', rule: { ...TREES, resources: ['*'] } });
+  const plugIn = down('ops/keeper', { rule: { ...TREES, resources: ['trees', 'trees/status'] } });
+  expect(await why(stuck(), [...core, ...plugIn])).toMatchObject([
+    { cause: 'controller-down', culprit: 'Deployment ops/keeper' },
+  ]);
+});
+
+describe("an operator with a framework's finalizer has lost its binding", () => {
+  const target = held('kopf.zalando.org/KopfFinalizerMarker');
+  const denial =
+    'trees.orchard.example.com "oak" is forbidden: User "system:serviceaccount:ops:keeper" cannot patch resource "trees"';
+  const world = (role, metadata?) => [
+    ...operator('ops/keeper', { ...NO_RIGHTS, metadata }),
+    withMetadata(rights(role, 'ops/keeper', TREES)[0], metadata),
+  ];
+
+  test.each([
+    ['a role that has its name', world('keeper-role-cluster')],
+    ['a role of its release', world('keep-all', ofRelease('r'))],
+  ])('it is found by %s, and its denials', async (_, others) => {
+    const logs = { keeper: [logLine(target, { error: denial })] };
+    expect(await why(target, others, { logs })).toMatchObject([
+      { cause: 'controller-forbidden', culprit: 'Deployment ops/keeper' },
+    ]);
+    expect(await why(target, others)).not.toMatchObject([{ cause: 'controller-forbidden' }]);
+  });
+});
+
+test('the Lease of a removed webhook, which has yet to run out, is no leader of the controller', async () => {
+  const others = [...operator('ops/orchard', { without: ['Deployment', 'ServiceAccount'] })];
+  const leader = (name) => lease(`ops/${name}-leader`, `${name}-5d8f7c9b6-x2x7k`);
+  expect(await why(stuck(), [...others, leader('orchard-webhook')])).toMatchObject([{ cause: 'controller-gone' }]);
+  expect(await why(stuck(), [...others, leader('orchard')])).not.toMatchObject([{ cause: 'controller-gone' }]);
+});

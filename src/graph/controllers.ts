@@ -10,10 +10,10 @@ import { jointTrust } from './confidence.ts';
 import { definitionOf } from './contents.ts';
 import type { Graph } from './graph.ts';
 import { type Candidate, fitsEntry, helmReleaseOf, identityOf, programNames, runSameProgram } from './identity.ts';
-import { isHeldBy, type Leadership, leaderships } from './leases.ts';
-import { isSiblingName, mentions, spellsAny } from './names.ts';
-import { hasAnotherJob, onlyUsesKind, servesOtherDriver } from './products.ts';
-import { type Writers, writersOf } from './rbac.ts';
+import { isHeldBy, type Leadership, leaderships, workloadNameOf } from './leases.ts';
+import { isCompanionName, isSiblingName, mentions, phrasesOf, spellsAny } from './names.ts';
+import { hasAnotherJob, leavesKindToOthers, onlyUsesKind, servesOtherDriver } from './products.ts';
+import { isForUsers, type Writers, writersOf } from './rbac.ts';
 import { nameKey } from './references.ts';
 import { subjectOf, WEIGHTS, type Weighed, weigh } from './signals.ts';
 import { emptyServices, formerLeaders } from './vacancies.ts';
@@ -77,7 +77,8 @@ function choose(graph: Graph, resource: Resource, writers: Writers, clues: Clues
   const release = crd && helmReleaseOf(crd);
   const search = { ...clues, graph, resource, writers, release };
   const all = candidatesIn(search);
-  const installed = all.filter((one) => one.workload && isPlausible(search, one) && hasHadRights(search, one));
+  const able = all.filter((one) => one.workload && isPlausible(search, one) && hasHadRights(search, one));
+  const installed = able.filter((one) => !leavesKindToOthers(graph, one, able, resource));
   const ranked = [...installed, ...vacancyAmong(search, all, installed)].sort(byScore);
 
   const best = ranked[0]?.score ?? 0;
@@ -96,7 +97,7 @@ function choose(graph: Graph, resource: Resource, writers: Writers, clues: Clues
     release,
     controllers,
     rivals,
-    namesakes: all.filter((one) => isNamesake(search, one) && !installed.includes(one)).sort(byScore),
+    namesakes: all.filter((one) => mayMissRights(search, one) && !installed.includes(one)).sort(byScore),
     leases: leaderships(graph).filter(
       (it) => isTied(clues, it) && !isHeldByOther(graph, it, [...controllers, ...rivals]),
     ),
@@ -165,6 +166,16 @@ function isNamesake(search: Search, one: Weighed): boolean {
   return one.isItself || one.hasLostBinding || (likeness >= WEIGHTS.phrase.program && account.name !== 'default');
 }
 
+/** A framework's finalizer names no operator. A role for the kind that is bound to nobody may still lead to one. */
+function mayMissRights(search: Search, one: Weighed): boolean {
+  const { workload, grants, isCompanion } = one;
+  if (!workload || grants.length > 0 || isCompanion) return false;
+  const release = helmReleaseOf(workload);
+  const cameWithIt = (role: KubeObject): boolean =>
+    release ? helmReleaseOf(role) === release : spellsAny(phrasesOf(workload.metadata.name), [role.metadata.name]);
+  return isNamesake(search, one) || search.writers.unboundRoles.some((role) => !isForUsers(role) && cameWithIt(role));
+}
+
 /** The place of a controller that is not installed. Several would all say the same, so the best speaks for them. */
 function vacancyAmong(search: Search, all: readonly Weighed[], installed: readonly Weighed[]): Weighed[] {
   const { graph, writers, entry, manager } = search;
@@ -192,8 +203,12 @@ function byScore(a: Weighed, b: Weighed): number {
   return b.score - a.score || compareText(describeRef(subjectOf(a)), describeRef(subjectOf(b)));
 }
 
-function isTied(clues: Clues, { lease }: Leadership): boolean {
-  return isKnownLease(clues, lease) || (!clues.driver && spellsAny(clues.phrases, [leaseNameOf(lease.metadata)]));
+function isTied(clues: Clues, leadership: Leadership): boolean {
+  const { lease } = leadership;
+  if (isKnownLease(clues, lease)) return true;
+  // What ships beside a controller elects a leader of its own.
+  if (clues.driver || isCompanionName(workloadNameOf(leadership) ?? '', clues.phrases)) return false;
+  return spellsAny(clues.phrases, [leaseNameOf(lease.metadata)]);
 }
 
 function isHeldByOther(graph: Graph, leadership: Leadership, contenders: readonly Weighed[]): boolean {

@@ -8,8 +8,8 @@ import type { Candidate } from './identity.ts';
 import { fitsEntry, fitToEntry, helmReleaseOf, programNames } from './identity.ts';
 import { isHeldBy, leaderships } from './leases.ts';
 import { isNamedForDriver } from './names.ts';
-import { letsReconcile } from './rbac.ts';
-import type { Weighed } from './signals.ts';
+import { letsReconcile, namesKind } from './rbac.ts';
+import { WEIGHTS, type Weighed } from './signals.ts';
 
 const PRODUCT_LABELS = ['app.kubernetes.io/part-of', 'app.kubernetes.io/name'];
 
@@ -39,6 +39,16 @@ export function hasAnotherJob(graph: Graph, candidate: Weighed, entry: Finalizer
   return graph.catalogue.finalizers
     .filter((other) => isDescribed || (other.project === entry.project && other.controller.description !== description))
     .some((other) => fitToEntry(candidate, other) === 'own');
+}
+
+/** A project's core has rights on the whole group of its plug-ins' kinds. The one that lists the kind reconciles it. */
+export function leavesKindToOthers(graph: Graph, one: Weighed, all: readonly Weighed[], resource: Resource): boolean {
+  if (one.isNamed || one.likeness >= WEIGHTS.phrase.own) return false;
+  if (one.grants.some(({ role }) => namesKind(role, resource))) return false;
+  const isTaken = all.some(({ grants }) =>
+    grants.some(({ role }) => namesKind(role, resource) && letsReconcile(role, resource)),
+  );
+  return isTaken && projectsOf(graph, one).length > 0;
 }
 
 /** Every driver ships the same sidecars, with the same rights. */

@@ -85,3 +85,29 @@ test('reads a log file however it was saved, and refuses a binary one', async ()
   expect(await read(gzipSync(Buffer.from('\ufeffone\r\ntwo', 'utf16le')))).toBe('one\ntwo');
   await expect(read(Buffer.from('\x02\0\x01'.repeat(50)))).rejects.toThrow('<stdin>: is not text');
 });
+
+describe('a Python traceback belongs to the entry above it', () => {
+  const entry = (text) => `[2023-01-02 03:04:05,678] kopf.objects [ERROR   ] [shop/blue] ${text}`;
+  const traceback = (exception) =>
+    `Traceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\n${exception}`;
+
+  test.each([
+    ['alone', traceback('TimeoutError: too slow'), 'TimeoutError: too slow'],
+    [
+      'after its cause',
+      `${traceback('OSError: 5')}\n\nThe above exception was the direct cause of the following exception:\n\n${traceback('app.Failed: no disk')}`,
+      'app.Failed: no disk',
+    ],
+    [
+      "with a server's answer",
+      traceback(
+        'ApiException: (404)\nReason: Not Found\nHTTP response headers: {}\nHTTP response body: {"code":404}\n',
+      ),
+      'ApiException: (404) HTTP response body: {"code":404}',
+    ],
+    ['cut short', 'Traceback (most recent call last):\n  File "a.py", line 1, in f', undefined],
+  ])('%s', (_, text, error) => {
+    const records = parseLog([entry('Handler failed.'), text, entry('Next.')].join('\n'));
+    expect(records.map((record) => record.error)).toEqual([error, undefined]);
+  });
+});

@@ -17,6 +17,9 @@ const STACK_LINES = [
   /^goroutine \d+ \[.*\]:$/,
   /^\s+at \S.*(\)|:\d+)$/,
 ];
+const TRACEBACK = 'Traceback (most recent call last):';
+/** After an exception: the way to the next of a chain, or the server's answer as the Kubernetes client prints it. */
+const AFTER_EXCEPTION = /^($|During handling of the above|The above exception was|Reason: |HTTP response )/;
 const LONGEST_STACK_LINE = 1000;
 
 const TIME_KEYS = ['ts', 'time', 'timestamp', '@timestamp', 't'];
@@ -45,7 +48,9 @@ export function parseLog(text: string): LogRecord[] {
     const trimmed = line.trim();
     const entry = parseEntry(trimmed);
     if (entry && trimmed.endsWith('=<')) index = readBlocks(lines, index, entry);
+    const last = records.at(-1);
     if (entry) records.push(toRecord(entry, trimmed, received));
+    else if (last?.level && trimmed === TRACEBACK) index = readTraceback(lines, index, last);
     else if (trimmed !== '' && !isStackLine(line)) {
       records.push(toRecord({ message: trimmed, fields: {} }, trimmed, received));
     }
@@ -80,6 +85,20 @@ function readBlocks(lines: { line: string }[], start: number, entry: LogEntry): 
     entry.fields = { ...entry.fields, ...parsePairs(closing, closing.indexOf('>') + 1).fields };
     index++;
   }
+}
+
+/** Python logs an exception below its entry, and the causes first. Returns the index of the last line. */
+function readTraceback(lines: { line: string }[], start: number, record: LogRecord): number {
+  let index = start;
+  const next = (): string | undefined => lines[index + 1]?.line;
+  while (/^\s/.test(next() ?? '')) index++;
+  const exception = next();
+  if (!exception || parseEntry(exception)) return index;
+  record.error = exception;
+  for (index++; AFTER_EXCEPTION.test(next() ?? TRACEBACK); index++) {
+    if (next()?.startsWith('HTTP response body')) record.error += ` ${next()}`;
+  }
+  return index;
 }
 
 function toRecord(entry: LogEntry, line: string, received: string | undefined): LogRecord {

@@ -45,7 +45,9 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
   const isInDoubt = signs.some((sign) => confidenceDespite(sign) === 'possible');
   // Some controllers are deployed for an object that they need, and go when it does.
   const unmetNeed = missingKind(context)?.evidence ?? [];
-  const reinstall = `Install ${attribution.entry?.project ?? 'the controller'} again, outside any terminating namespace, and it will finish the cleanup.`;
+  // A project may be only the framework that the controller is written with.
+  const { project, controller } = attribution.entry ?? {};
+  const reinstall = `Install ${(controller?.workloads && project) || 'the controller'} again, outside any terminating namespace, and it will finish the cleanup.`;
   const release = proven
     ? 'Or release the finalizer, and clean up by hand.'
     : 'Or, once you are sure that it runs nowhere else, release the finalizer.';
