@@ -26,6 +26,7 @@ test.each([
 test.each([
   ['orchard-controller', 'orchard-manager-role', true],
   ['Orchards', 'orchard', true],
+  ['orchard-rights', 'orchard', true],
   ['orchard', 'orchard-webhook', false],
   ['controller-manager', 'controller-manager', false],
 ])('%s and %s are one name: %s', (a, b, expected) => {

@@ -2,7 +2,7 @@
 const GENERIC = new Set(
   `app apps cleanup cloud com controller controllers default delete deletion dev domain example finalize finalizer finalizers
    github internal kube kubernetes k8s latest local main manager net operator org protect protection resource
-   resources role binding rolebinding clusterrole clusterrolebinding service sigs system x-k8s leader election lock`.split(
+   resources permissions rights role binding rolebinding clusterrole clusterrolebinding service sigs system x-k8s leader election lock`.split(
     /\s+/,
   ),
 );
