@@ -82,7 +82,8 @@ async function deleteOnceHookBites(object) {
 
 beforeAll(async () => {
   plane = await startControlPlane({ controllerManager: false });
-  const names = 'alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa';
+  const names =
+    'alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa chain';
   await Promise.all(widgetKinds(...names.split(' ')).map((kind) => plane.create(kind)));
   await plane.startControllerManager();
   node = await startNode(plane, { controllers: { widgets: widgetController } });
@@ -109,6 +110,24 @@ describe.concurrent('fix', () => {
     await gone(home);
     expect((await journalled()).map(({ kind }) => kind)).toEqual(['Namespace', ...widgets.map(({ kind }) => kind)]);
     expect((await fix(home, '--force')).code).toBe(0);
+  });
+
+  test('--force leaves an owner while its dependent is stuck, and then releases from the inside out', async () => {
+    const { widget, finalizer, grant, fix, meta } = await stage(plane, 'chain');
+    await plane.create(...grant());
+    const [outer] = await doomed(widget('outer'));
+    const finalizers = ['nobody.test/x'];
+    const [inner] = await doomed(configMap(meta('inner', { finalizers, ownerReferences: [ownerReference(outer)] })));
+    const [other] = await doomed(widget('other', { labels: { 'chain.test/widget-name': 'outer' } }));
+    expect(outcomeOf(await fix(outer, '--force', '--timeout', '1s'))).toEqual([1, 'release']);
+    await gone(other);
+    expect(await Promise.all([outer, inner].map(finalizersOn))).toEqual([[finalizer], ['nobody.test/x']]);
+
+    const { code, report } = await fix(outer, '--force', '--finalizer', 'nobody.test/x');
+    expect(code).toBe(0);
+    const released = report.steps.filter(({ action }) => action === 'release').flatMap(({ objects }) => objects);
+    expect(released.map(({ name }) => name)).toEqual(['inner', 'outer']);
+    await gone(outer);
   });
 
   test('an object that the namespace controller has not reached is released only after it has', async () => {
