@@ -1,3 +1,4 @@
+import { weakest } from '../graph/confidence.ts';
 import type { Graph } from '../graph/graph.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
@@ -37,6 +38,14 @@ function collect(starts: readonly Link[], explained: ReadonlySet<Link>, waiters:
   const diagnoses: Diagnosis[] = [];
   const seen = new Set<Link | Verdict>();
   const path: Arrow[] = [];
+  const sure = reach(starts, ({ edge }) => !edge || edge.basis === 'declared' || edge.basis === 'child');
+  const believed = reach(starts, (arrow) => !isHunch(arrow));
+  // A cause may be certain, and it be only a guess that the target waits for it.
+  const hedged = (link: Link, diagnosis: Diagnosis): Diagnosis => ({
+    ...diagnosis,
+    confidence: weakest(diagnosis.confidence, sure.has(link) ? 'certain' : 'likely'),
+    ...(!believed.has(link) && { isHunch: true }),
+  });
   const stack: Visit[] = [];
   const descendTo = (arrows: readonly Arrow[], outer: Verdict[]): void => {
     // An object that others wait for is reached through them, which gives the longest chain.
@@ -60,12 +69,19 @@ function collect(starts: readonly Link[], explained: ReadonlySet<Link>, waiters:
       const news = link.verdicts.filter((verdict) => !seen.has(verdict) && !outer.some((it) => restates(verdict, it)));
       for (const each of [link, ...news]) seen.add(each);
       path.push(arrow);
-      for (const verdict of news) diagnoses.push(reachedBy(path, verdict));
+      for (const verdict of news) diagnoses.push(hedged(link, reachedBy(path, verdict)));
       stack.push({ arrow, found: diagnoses.length });
       descendTo(link.next, [...outer, ...news.filter(({ cause }) => cause === 'conversion-failing')]);
     }
   }
   return diagnoses;
+}
+
+function reach(starts: readonly Link[], follows: (arrow: Arrow) => boolean): Set<Link> {
+  const reached = new Set(starts);
+  // A Set's iterator also visits what is added on the way.
+  for (const { next } of reached) for (const arrow of next.filter(follows)) reached.add(arrow.link);
+  return reached;
 }
 
 /** The last step of `path` is the object of the verdict. */

@@ -40,6 +40,8 @@ export interface Diagnosis extends Verdict {
   chain: KubeObject[];
   /** The outermost of those for which `fix --finalizer` would release this finalizer, and none further out. */
   releaseFrom?: KubeObject;
+  /** Only a hunch leads to it, which gives the target no say over its finalizers. */
+  isHunch?: true;
   /** In a diagnosis that joins those of several finalizers. */
   finalizers?: string[];
 }

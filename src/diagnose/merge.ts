@@ -50,7 +50,15 @@ function isWholeSet({ cause, chain }: Diagnosis): boolean {
 function keyOf(diagnosis: Diagnosis): string {
   const { cause, culprit, finalizer, advice, withheld } = diagnosis;
   const repairs = advice.map(({ repair }) => repair);
-  return JSON.stringify([cause, culprit && nameKey(culprit), finalizer, detailOf(diagnosis), repairs, withheld]);
+  return JSON.stringify([
+    cause,
+    culprit && nameKey(culprit),
+    finalizer,
+    detailOf(diagnosis),
+    repairs,
+    withheld,
+    diagnosis.isHunch,
+  ]);
 }
 
 /** One error, quoted for many objects, differs only in their names and in IDs. */

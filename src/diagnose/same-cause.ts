@@ -35,7 +35,9 @@ function keyOf(diagnosis: Diagnosis): unknown {
   const { cause, confidence, culprit, finalizer } = diagnosis;
   if (!finalizer || traitsOf(cause).class === 'refusal') return diagnosis;
   const detail = cause === 'in-use' && culprit ? '' : detailOf(diagnosis).replaceAll(finalizer, '');
-  return JSON.stringify([cause, confidence === 'possible', culprit ? nameKey(culprit) : projectOf(finalizer), detail]);
+  // The same words about one object are one wait, whosever the finalizers are.
+  const blamed = culprit ? nameKey(culprit) : cause === 'in-use' || projectOf(finalizer);
+  return JSON.stringify([cause, confidence === 'possible', blamed, detail]);
 }
 
 function innermostFirst(a: Diagnosis, b: Diagnosis): number {

@@ -14,6 +14,8 @@ export interface Symptom {
   line?: string;
   /** When it was last said. */
   time?: number;
+  /** When it was first said, if that was earlier. */
+  firstTime?: number;
   /** How often it was said. */
   count: number;
   evidence: Evidence;

@@ -5,7 +5,7 @@ import { stringifyExactly } from '../model/exact-json.ts';
 import { type Fields, isRecord } from '../model/fields.ts';
 import { type KubeObject, LAST_APPLIED, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
-import { isCustom } from './traits.ts';
+import { isCustom, isWorking } from './traits.ts';
 
 /** Of an object's whole content. They tell whether two objects are equal, and nothing of what they hold. */
 export interface Digests {
@@ -53,7 +53,9 @@ export function hasOrigin(object: KubeObject): boolean {
 
 /** `object` must be as the server holds it: a snapshot's redacted form may hide a difference. */
 export function digestsOf(object: KubeObject): Digests {
-  return { exact: hash('sha256', contentOf(object)), butForRetries: hash('sha256', contentOf(object, isPerTry)) };
+  const exact = hash('sha256', contentOf(object));
+  // What works is no failed try, and its timestamp may be the point in time that it holds.
+  return { exact, butForRetries: isWorking(object) ? exact : hash('sha256', contentOf(object, isPerTry)) };
 }
 
 export function isPerTry(key: string): boolean {

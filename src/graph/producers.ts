@@ -9,7 +9,7 @@ const DEEPEST_LINEAGE = 5;
 const MOST_NAMESAKES = 10;
 const LONG_LIST = 13;
 const QUANTITY =
-  /\b(length|replicas|completions|parallelism|count|size|limit|instances|desired|shards|partitions|number|copies|keep|retain|retention)\b/;
+  /\b(length|replicas|completions|parallelism|count|size|limit|instances|desired|shards|partitions|number|copies|keep|retain|retention)\b|^max(imum)?$/;
 /** `diskSize` and `portNumber` count no objects. */
 const OTHER_MEASURE =
   /\b(port|disk|volume|storage|memory|cpu|bytes?|[kmgt]i?b|[kmgt]i|seconds|time|timeout|project|account|rate|buffer|cache|connections?)\b/;
@@ -57,6 +57,9 @@ export function asksFor(producer: KubeObject, objects: readonly KubeObject[]): b
     key === 'length' && value < LONG_LIST ? value === objects.length : value >= enough;
   if ([...numbersIn(producer.spec), ...desired].some((figure) => isEnough(figure) && isQuantity(figure.key)))
     return true;
+  // Shards, each with its replicas.
+  const factors = numbersIn(producer.spec).filter(({ key }) => key !== 'length' && isQuantity(key));
+  if (factors.some((a) => factors.some((b) => a !== b && a.value * b.value === objects.length))) return true;
   const words = new Set(JSON.stringify([producer.spec, producer.status]).split(/[^\w.:-]+/));
   return objects.filter(({ metadata }) => isAmong(words, metadata.name)).length >= enough;
 }

@@ -1,6 +1,7 @@
 import { finalizerEntry } from '../catalogue/lookup.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isHold } from '../model/conventions.ts';
+import { conditionsOf, stringAt, valueAt } from '../model/fields.ts';
 import { finalizersOf, type KubeObject, type Manifest, ownersOf } from '../model/object.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
@@ -52,4 +53,13 @@ export function isExtension(object: KubeObject): boolean {
 
 export function isBinding(object: Manifest): boolean {
   return isKind(object, builtin.roleBinding, builtin.clusterRoleBinding);
+}
+
+/** Whether its own status says that it runs or is ready. */
+export function isWorking(object: KubeObject): boolean {
+  return (
+    conditionsOf(object).some(({ type, status }) => /^(Ready|Available)$/.test(type) && status === 'True') ||
+    ['phase', 'state'].some((key) => /^(running|ready|available|healthy)$/i.test(stringAt(object.status, key) ?? '')) ||
+    ['ready', 'readyToUse'].some((key) => valueAt(object.status, key) === true)
+  );
 }

@@ -5,15 +5,15 @@ import { finalizerEntry } from '../catalogue/lookup.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
-import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
-import { kindKey } from '../snapshot/kinds.ts';
+import { groupKindOf, groupOf, type Ref, refOf } from '../model/ref.ts';
+import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { childEntriesOf, parentLabelOn } from './children.ts';
 import { everything, terminatingContainerOf } from './contents.ts';
 import { deployedBy, destructiveEntry } from './deployed.ts';
 import type { Graph } from './graph.ts';
 import { objectsNamedIn } from './named-objects.ts';
 import { liveOwnersOf } from './owners.ts';
-import { kindsBeside } from './projects.ts';
+import { kindsBeside, projectOf } from './projects.ts';
 import { looseReferencesOf, nameKey } from './references.ts';
 import { type Referrer, referrerIndex } from './referrers.ts';
 import { terminatingInView } from './terminating.ts';
@@ -193,7 +193,12 @@ function fromReferrer({ object, reference }: Referrer, basis: Basis): Edge {
 /** A living object counts only where the words say that it is in the way. Nodes and namespaces only say where. */
 function named(waiter: Waiter): Edge[] {
   const { graph, object, messages, objection = '' } = waiter;
-  const terminating = messages.flatMap((message) => objectsNamedIn(graph, message, object).filter(isTerminating));
+  // A cloud's `vault "prod"` is not the Vault of some other project, unless the words are those of a wait.
+  const terminating = messages.flatMap((message) =>
+    objectsNamedIn(graph, message, object).filter(
+      (it) => isTerminating(it) && (isKin(waiter, it) || message === waiter.wait?.message || IN_USE.test(message)),
+    ),
+  );
   const inTheWay = (IN_USE.test(objection) ? objectsNamedIn(graph, objection, object) : []).filter(
     (it) => !isKind(it, builtin.node) && !isKind(it, builtin.namespace) && !refersTo(waiter, it),
   );
@@ -212,7 +217,8 @@ function logged({ graph, object, wait }: Waiter): Edge[] {
     .map((to) => ({ to, basis: 'coincidence', how: "is named in its controller's log" }));
 }
 
-function referents({ graph, object, finalizer, isUnexplained }: Waiter): Edge[] {
+function referents(waiter: Waiter): Edge[] {
+  const { graph, object, finalizer, isUnexplained } = waiter;
   // An inventory may tell of another cluster, or of objects that stay, and `deployed` knows which.
   const inventory = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.prunes?.inventory;
   return looseReferencesOf(graph, graph.whole(object) ?? object).flatMap(({ to: ref, path, optional }): Edge[] => {
@@ -226,8 +232,18 @@ function referents({ graph, object, finalizer, isUnexplained }: Waiter): Edge[] 
     if (container && container === terminatingContainerOf(graph, object))
       return isUnexplained ? edge('coincidence') : [];
     const isLater = (to.metadata.deletionTimestamp ?? '') >= (object.metadata.deletionTimestamp ?? '');
-    return isLater ? edge(isUnexplained ? 'referent' : 'coincidence') : [];
+    return isLater ? edge(isUnexplained && isKin(waiter, to) ? 'referent' : 'coincidence') : [];
   });
+}
+
+/** It is of Kubernetes' own kinds, or of the waiter's project, or they are tied by an owner reference. */
+function isKin({ object, finalizer }: Waiter, other: KubeObject): boolean {
+  const group = groupOf(other.apiVersion);
+  return (
+    isBuiltInGroup(group) ||
+    [finalizer, groupOf(object.apiVersion)].map(projectOf).includes(projectOf(group)) ||
+    ownersOf(other).some(({ uid }) => uid === object.metadata.uid)
+  );
 }
 
 /** The two halves of a pair refer to each other, and a dependent to its owner. Neither is a user. */

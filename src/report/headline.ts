@@ -55,7 +55,8 @@ function onProblems(problems: Finding[], target?: Ref): string {
   const causes = problems.filter(({ cause }) => traitsOf(cause).class === 'blocker');
   if (!isLeaving(target, causes))
     return `${subject} has ${named ? `a problem: ${named}` : counted(problems.length, 'problem')}.`;
-  if (named && only?.cause === 'in-use') return `${subject} is waiting on purpose: ${named}.`;
+  if (named && only?.cause === 'in-use')
+    return `${subject} is waiting${only.confidence === 'certain' ? ' on purpose' : ''}: ${named}.`;
   return named
     ? `${subject} is stuck: ${named}.`
     : `${subject} is stuck. Clear these ${problems.length} problems in order.`;

@@ -70,7 +70,7 @@ export const REFERENCE_PARTS = ['apiVersion', 'apiGroup', 'group', 'kind', 'name
 
 /** The keys of the numbers that stay in a custom kind: those that count objects or tries. */
 export const COUNTS =
-  /replicas|instances|desired|(?<!ac)count|size|limit|length|(?<!(account|card|pin).?)number|completions|parallelism|shards|partitions|copies|keep|retain|retention|revision|generation|collision|attempt|retr(y|ies)|failures/i;
+  /replicas|instances|desired|(?<!ac)count|size|limit|length|(?<!(account|card|pin).?)number|completions|parallelism|shards|partitions|copies|keep|retain|retention|revision|generation|collision|attempt|retr(y|ies)|failures|^max(imum)?$/i;
 
 /** Other programs' words. They stay, scrubbed. */
 export const MESSAGES = ['message', 'status.conditions.message'];

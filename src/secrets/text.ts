@@ -89,7 +89,7 @@ const SHAPES = [
   /(\.\.\.\|).{1,200}?(?=\|\.\.\.)/gs,
   new RegExp(String.raw`(\bIDENTIFIED (?:WITH \w+ )?BY )${UNMASKED}${VALUE}`, 'g'),
   new RegExp(
-    String.raw`(\b(?:(?:mysql\w*|mariadb|mongo\w*|sshpass|login)(?: \S+){0,8}? -p ?|redis-cli(?: \S+){0,8}? -a ))${UNMASKED}${VALUE}`,
+    String.raw`(\b(?:(?:mysql\w*|mariadb|mongo\w*|sshpass|login)(?: \S+){0,8}? -p ?|redis-cli(?: \S+){0,8}? -a |ipmitool(?: \S+){0,8}? -P ?|(?:change_password|add_user) \S+ |mc alias set(?: \S+){3} ))${UNMASKED}${VALUE}`,
     'g',
   ),
   // An environment variable, as YAML or Go prints it.
@@ -97,6 +97,9 @@ const SHAPES = [
   new RegExp(String.raw`(\bname: \S{1,80}[,\s]+value: )${UNMASKED}${VALUE}`, 'g'),
   // A connection string with no scheme, as in `user:password@tcp(host)`.
   /((?:^|[\s"'=(])(?<!User \\*")(?!arn:|serviceAccount:))[\w.-]{1,64}:(?!\/\/|\\*["'])\S{1,200}(?=@(?!sha\d+:)[\w([])/g,
+  // Oracle's `user/password@host`. An image, a revision and a module have a digest or a version after the `@`.
+  /((?:^|[\s"'=])\w{1,64}\/)(?!\[redacted)[^\s/@]{1,200}(?=@(?!sha\d+:|v\d)\w)/g,
+  /(\bAUTH )(?!failed|\[redacted)(?:\w{1,64} )?[^\s:]+(?=:)/g,
   /( (?:-u|--user)[ =])[^\s:]+:\S+/g,
   new RegExp(String.raw`((?:^|[\s"'[])--?[\w.-]{0,40}${CREDENTIAL}(?:\\*",\s?| +))(?!-)${UNMASKED}${VALUE}`, 'gi'),
   new RegExp(String.raw`(<(?:\w{0,40}${CREDENTIAL})>)[^<]+(?=</)`, 'gi'),

@@ -130,6 +130,17 @@ describe.concurrent('fix', () => {
     await gone(outer);
   });
 
+  test('--force finds a stuck child of another project, in another namespace, and leaves its parent', async () => {
+    const { ns, widget, grant, fix, finalizer } = await stage(plane, 'parent');
+    const far = await stage(plane, 'child');
+    await plane.create(...grant());
+    const [outer] = await doomed(widget('outer'));
+    const labels = { 'parent.test/widget-name': 'outer', 'parent.test/widget-namespace': ns };
+    await doomed(far.widget('inner', { labels }));
+    expect(outcomeOf(await fix(outer, '--force', '--timeout', '1s'))).toEqual([1]);
+    expect(await finalizersOn(outer)).toEqual([finalizer]);
+  });
+
   test('an object that the namespace controller has not reached is released only after it has', async () => {
     const { ns, widget, grant, json } = await stage(plane, 'bravo');
     const [object] = await plane.create(widget('w'), ...grant());

@@ -10,7 +10,7 @@ import { LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
 
 /** How much is done or left: `40%`, `3 of 9`, `2 objects remaining`, `waiting for 5 pods`. Other numbers are IDs, times and attempts. */
 const MEASURE =
-  /(?<![\d.])[\d.]+ ?%|(?<!(?:attempt|retry|try)\W{0,2})\b\d+(?: of | out of |\/)\d+\b|\b\d+(?= (?!(?:sec|min|hour|retr|attempt|tries))(?:[a-z]+ ){0,3}(?:remain|left|pending))|(?<=(?:remaining|left|pending|waiting (?:for|on))\W{1,2})\d+\b(?! ?(?:sec|min|hour))/gi;
+  /(?<![\d.])[\d.]+ ?%|(?<!(?:attempt|retry|try|check|poll)\W{0,2})\b\d+(?: of | out of |\/)\d+\b|\b\d+(?= (?!(?:sec|min|hour|retr|attempt|tries))(?:[a-z]+ ){0,3}(?:remain|left|pending))|(?<=(?:remaining|left|pending|waiting (?:for|on))\W{1,2})\d+\b(?! ?(?:sec|min|hour))/gi;
 
 /** What the controller last complained of has been put right, and it has yet to try again. */
 export function awaitingRetry(context: FinalizerContext): Verdict | undefined {
@@ -32,13 +32,13 @@ export function visiblyWorking(context: FinalizerContext): Verdict | undefined {
   const reports = symptoms.filter(
     ({ messageClass, message }) => messageClass === 'wait' || (messageClass === 'activity' && isAboutDeletion(message)),
   );
-  const isRecent = ({ time = 0 }: Symptom): boolean =>
+  const isRecent = ({ time = 0 }: { time?: number }): boolean =>
     time >= context.since && graph.now - time < Math.max(stuckAfter, DEFAULT_STUCK_AFTER);
   const recent = reports.filter(isRecent);
   const [latest] = recent;
   if (!latest?.time) return undefined;
   const isLooping = symptoms.some((symptom) => isRecent(symptom) && isReport(symptom) && repeats(symptom, symptoms));
-  if (ageOf(context) >= stuckAfter && isLooping && !hasAdvanced(recent)) return undefined;
+  if (ageOf(context) >= stuckAfter && isLooping && !hasAdvanced(reports, isRecent)) return undefined;
   const when = `${formatDuration(graph.now - latest.time)} ago, `;
   const evidence = [{ ...latest.evidence, text: when + latest.evidence.text }, ...controllerEvidence(context)];
   return inProgress(context, `the controller of finalizer ${finalizer} is at work`, evidence, finalizer);
@@ -54,12 +54,16 @@ export function repeats(symptom: Symptom, all: readonly Symptom[]): boolean {
   return symptom.count > 1 || all.some((other) => other !== symptom && shapeOf(other) === shape);
 }
 
-/** One sentence has been said with two different measures. */
-function hasAdvanced(reports: readonly Symptom[]): boolean {
-  const measuresOf = ({ message }: Symptom): string => String(message.match(MEASURE));
-  return [...groupBy(reports, shapeOf).values()].some((alike) => new Set(alike.map(measuresOf)).size > 1);
+/** A sentence has lately been said with a measure that it never had before. */
+function hasAdvanced(reports: readonly Symptom[], isRecent: (said: { time?: number }) => boolean): boolean {
+  return [...groupBy(reports, shapeOf).values()].some((alike) => {
+    const byMeasure = [...groupBy(alike, ({ message }) => String(message.match(MEASURE))).values()];
+    const isNew = (said: Symptom[]): boolean => said.every((it) => isRecent({ time: it.firstTime ?? it.time }));
+    return byMeasure.length > 1 && byMeasure.some(isNew);
+  });
 }
 
+/** Without its numbers and its IDs, which have digits or no vowels. */
 function shapeOf({ message, evidence }: Symptom): string {
-  return `${evidence.source} ${message.replace(/[\w-]+/g, (word) => (/\d/.test(word) ? '' : word))}`;
+  return `${evidence.source} ${message.replace(/[\w-]+/g, (word) => (/\d|^[^aeiouy]{5,}$/i.test(word) ? '' : word))}`;
 }

@@ -2,6 +2,7 @@ import { hasOrigin } from '../../graph/copy-proof.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { isSameName, isTellingManager } from '../../graph/names.ts';
 import { asksFor, attemptsOf, failingConditionOf, lineageOf, namesakesOf } from '../../graph/producers.ts';
+import { isWorking } from '../../graph/traits.ts';
 import { workloadsOf } from '../../graph/workloads.ts';
 import { formatDuration, HOUR, MINUTE, SECOND } from '../../model/duration.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
@@ -65,7 +66,10 @@ function judge(graph: Graph, family: Family, neighbours: readonly KubeObject[]):
     failing: producers.find((producer) => failingConditionOf(producer)),
     retrying: producers.find((producer) => attemptsOf(producer, members.length)),
   };
-  const fewest = signs.failing ? FEWEST_WHILE_RETRYING : FEWEST;
+  // A parent is not ready while one of its children is not. Children that work are not its failed tries.
+  const sample = [first, members.at(members.length / 2) ?? first];
+  const areTries = signs.failing && !sample.some((member) => isWorking(graph.whole(member) ?? member));
+  const fewest = areTries ? FEWEST_WHILE_RETRYING : FEWEST;
   const confidence = members.length >= fewest && confidenceIn(graph, family, signs);
   if (!confidence || isHistory(graph, family)) return undefined;
   const producer = signs.failing ?? signs.retrying ?? producers.at(-1) ?? workloadThatMade(graph, first);

@@ -10,6 +10,7 @@ import { stringsAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { ReleaseStep, Spared } from '../../model/step.ts';
+import { isBuiltInGroup, kindKey } from '../../snapshot/kinds.ts';
 import { chainOf } from './scope.ts';
 import type { ReleaseOptions, Situation } from './situation.ts';
 
@@ -47,6 +48,7 @@ export function planReleases(graph: Graph, situation: Situation): FinalizerRelea
     .filter(({ finalizer }) => options.finalizers.includes(finalizer))
     .map((entry): ReleaseRequest => ({ ...entry, reason: 'named with --finalizer' }));
   const requests = uniqueBy([...named, ...diagnoses.flatMap((diagnosis) => requestsOf(diagnosis, options))], keyOf);
+  if (requests.some(({ denial, isFree }) => !denial && !isFree) && options.force) lookFurther(graph);
   const refused = new Set(
     diagnoses
       .filter(({ cause, advice }) => cause === 'webhook-blocking' && !advice.some(({ repair }) => repair))
@@ -80,6 +82,12 @@ export function planReleases(graph: Graph, situation: Situation): FinalizerRelea
   return releases;
 }
 
+/** A diagnosis reads only near its target. Before a cleanup is skipped, a stuck child anywhere has to come into view. */
+function lookFurther(graph: Graph): void {
+  for (const kind of graph.kinds.stored.filter(({ group }) => !isBuiltInGroup(group)))
+    graph.ask({ op: 'list', kind: kindKey(kind), whole: false });
+}
+
 export function keyOf({ object, finalizer }: Pick<ReleaseRequest, 'object' | 'finalizer'>): string {
   return `${object.metadata.uid} ${finalizer}`;
 }
@@ -94,6 +102,7 @@ function requestsOf(diagnosis: Diagnosis, { force }: ReleaseOptions): ReleaseReq
   if (proven && isHold(finalizer)) return onEach({ reason: 'its holder is gone', isFree: true });
   if (!force) return [];
   const reason = 'its controller is gone';
+  if (diagnosis.isHunch) return onEach({ reason, denial: 'it is only a guess that the target waits for it' });
   if (withheld && !(withheld.isForceable && isForceable(cause, release)))
     return onEach({ reason, denial: 'what it waits for has to be cleared first' });
   if (isForceable(cause, release)) return onEach({ reason, delay: withheld && 'only once what it waits for is gone' });
