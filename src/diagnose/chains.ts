@@ -38,7 +38,10 @@ function collect(starts: readonly Link[], explained: ReadonlySet<Link>, waiters:
   const diagnoses: Diagnosis[] = [];
   const seen = new Set<Link | Verdict>();
   const path: Arrow[] = [];
-  const sure = reach(starts, ({ edge }) => !edge || edge.basis === 'declared' || edge.basis === 'child');
+  const sure = reach(
+    starts,
+    ({ edge }) => !edge || edge.basis === 'declared' || (edge.basis === 'child' && !edge.isForeign),
+  );
   const believed = reach(starts, (arrow) => !isHunch(arrow));
   // A cause may be certain, and it be only a guess that the target waits for it.
   const hedged = (link: Link, diagnosis: Diagnosis): Diagnosis => ({

@@ -82,7 +82,10 @@ export function classifyFailure(text: string): MessageClass {
   const reason = wordsOf(text.split(': ').at(-1) ?? '');
   if (FAILURE.test(reason)) return 'failure';
   if (OPENS_WITH_WAIT.test(reason)) return 'wait';
-  return PAUSE.test(reason) && !FAILED_DELETE.test(words) ? 'pause' : 'failure';
+  // With a status code, it is someone's account that is suspended.
+  return PAUSE.test(reason) && !FAILED_DELETE.test(words) && !/\b[45]\d\d\b|account|subscription/.test(words)
+    ? 'pause'
+    : 'failure';
 }
 
 /** For words that nothing marks as bad news. Unless `expectsTrouble`, only outright words of failure make one. */

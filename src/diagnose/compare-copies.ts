@@ -1,12 +1,13 @@
-import { contentOf, type IsIgnored, isPerTry } from '../graph/copy-proof.ts';
+import { contentOf, hasOrigin, type IsIgnored, isPerTry } from '../graph/copy-proof.ts';
 import type { Graph } from '../graph/graph.ts';
+import { isWorking } from '../graph/traits.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { DAY } from '../model/duration.ts';
 import { conditionsOf, isRecord, numberAt, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { shapeOf } from '../secrets/fingerprint.ts';
-import { type Family, withoutOwnName } from './families.ts';
+import { type Family, hasRandomNames, withoutOwnName } from './families.ts';
 
 /** The closest first. From `but-for-random-values` on, what differs may be the identity of something real. */
 export type Likeness = 'same' | 'but-for-retries' | 'but-for-random-values' | 'different';
@@ -40,6 +41,8 @@ export function isLookedAfter(graph: Graph, members: Family['members']): boolean
   return holdsOfMost(graph, members, (object) => {
     if (isKind(object, builtin.pod)) return stringAt(object, 'status.phase') === 'Running';
     if (numberAt(object, 'status.readyReplicas')) return true;
+    // Someone chose its name, and its operator keeps it ready.
+    if (!hasOrigin(object) && !hasRandomNames(members) && isWorking(object)) return true;
     if (isKind(object, builtin.lease)) return graph.now - Date.parse(stringAt(object, 'spec.renewTime') ?? '') < DAY;
     return (
       isRecord(object.spec) && Object.keys(object.spec).some((key) => key.startsWith('ttl')) && hasFinished(object)

@@ -65,7 +65,7 @@ export function linkUp(
 
 /** A hunch does not hide what the outer object shows unless it leads to something, and gives no say over finalizers. */
 export function isHunch({ edge }: Pick<Arrow, 'edge'>): boolean {
-  return edge?.basis === 'coincidence' || edge?.basis === 'referrer';
+  return edge?.basis === 'coincidence' || edge?.basis === 'referrer' || Boolean(edge?.isForeign);
 }
 
 /**

@@ -5,7 +5,9 @@ import {
   ago,
   condition,
   deleted,
+  event,
   logLine,
+  namespace,
   object,
   operator,
   ownedBy,
@@ -22,6 +24,7 @@ test.each([
   ['that run', {}, () => ({ status: { phase: 'Running' } })],
   ['that are ready', {}, () => ({ status: { conditions: [condition('Ready', 'True')] } })],
   ['that each hold a point in time', {}, checkpoint],
+  ['that each answer a request', {}, (index) => ({ spec: { requestID: `r${index}` } })],
   ['within its maximum', { autoscaling: { min: 1, max: 50 } }, () => ({})],
   ['for each replica of each shard', { shards: 4, replicasPerShard: 3 }, () => ({})],
 ])('a failing parent has no runaway in children %s', async (_, spec, body) => {
@@ -66,6 +69,7 @@ const everyMinute = (line) => ({
 test.each([
   ['a count that goes up and down', (i) => `Waiting for machines to be deleted, ${3 + (i % 2)} remaining`],
   ['a count of polls', (i) => `Deleting load balancer, check ${i + 1} of 1000`],
+  ['a count of retries', (i) => `Retrying delete (${i + 1}/100)`],
   ['a new ID each time', (i) => `Started delete operation ${'bcdfghjklmnpqrstvwxzbcdfgh'.slice(i, i + 6)}`],
 ])('%s is no progress', async (_, line) => {
   const [{ cause }] = await why(stuck(), operator(), { logs: everyMinute(line) });
@@ -87,4 +91,50 @@ test.each([
   const [{ summary }] = await why(stuck({ status: { lastError: `failed: ${text}` } }), operator());
   expect(summary).toContain('[redacted]');
   expect(summary).not.toContain('hunter');
+});
+
+const saying = (...lines) => ({ logs: { keeper: lines.map((line) => logLine(stuck(), line)) } });
+
+test.each([
+  'pq: role "app" does not exist',
+  'vault: secret "prod-db" not found at path kv/prod: Code: 404',
+  'failed on the remote cluster: namespaces "tenant-a" not found',
+  'service "billing" not found in the catalog',
+  'hypervisor: node "pve1" not found',
+  '403 Forbidden: account suspended for non-payment',
+  'failed calling webhook "v.remote.io": no endpoints available for service "hook"',
+])("another system's error is a failing cleanup: %s", async (error) => {
+  const others = [
+    ...operator(),
+    namespace('other'),
+    ...['Role', 'Secret', 'Service'].map((it) => object(it, 'shop/other')),
+  ];
+  expect(await why(stuck(), others, saying({ error, age: 2 }))).toMatchObject([{ cause: 'cleanup-failing' }]);
+});
+
+test('a mention in passing is no wait', async () => {
+  const logs = saying({ msg: 'Skipping Vault prod: not managed by this Tree' }, { error: 'api error AccessDenied' });
+  expect(await why(stuck(), [...operator(), ...VAULT], logs)).toMatchObject([{ cause: 'cleanup-failing' }]);
+});
+
+test('progress overtakes an error', async () => {
+  const progress = [3, 2, 1].map((n) => ({ msg: `Deleting objects, ${n}00 remaining`, age: n * 15 }));
+  const logs = saying({ error: 'dial tcp 10.0.0.1:443: i/o timeout', age: 60 }, ...progress);
+  expect(await why(stuck(), operator(), logs)).toMatchObject([{ cause: 'in-progress' }]);
+});
+
+test("a scanner's Event is not the controller's complaint", async () => {
+  const said = event(stuck(), 'validation error: label team is required', { from: 'auditor-scan' });
+  const auditor = operator('audit/auditor', { without: ['ClusterRoleBinding', 'ClusterRole'] });
+  expect(await why(stuck(), [...operator(), ...auditor, said])).toMatchObject([{ confidence: 'possible' }]);
+});
+
+test('many ready objects with chosen names are no pile-up', async () => {
+  const words =
+    'alpha billing cart docs email feed geo hr img jobs kyc legal maps news ops pay qa risk shop tax users video web'.split(
+      ' ',
+    );
+  const login = (a, b) =>
+    withConditions(object('Login', `shop/${a}-${b}`, { spec: { a, b } }), condition('Ready', 'True'));
+  expect(await scanned(words.flatMap((a) => words.map((b) => login(a, b))))).toEqual([]);
 });

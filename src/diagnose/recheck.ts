@@ -11,6 +11,8 @@ import type { Case } from './case.ts';
 import { denialOf, grantOf } from './denials.ts';
 import { notFoundIn } from './not-found.ts';
 
+const STILL_SAID = 30 * SECOND;
+
 /** What shows that a complaint no longer holds. */
 export interface Overruling {
   evidence: Evidence;
@@ -27,11 +29,15 @@ export function recheck(
 ): Overruling | undefined {
   const { graph } = subject;
   return (
-    rightsAreBack(graph, message, said) ?? objectIsBack(subject, message, said, homes) ?? webhookIsGone(graph, message)
+    rightsAreBack(graph, message, said) ??
+    objectIsBack(subject, message, said, homes) ??
+    webhookIsGone(graph, message, said)
   );
 }
 
-function webhookIsGone(graph: Graph, message: string): Overruling | undefined {
+function webhookIsGone(graph: Graph, message: string, said: number): Overruling | undefined {
+  // One that still fails is another cluster's.
+  if (graph.now - said < STILL_SAID) return undefined;
   const name = /(?:failed calling|admission) webhook \\*"([^"\\]+)/.exec(message)?.[1];
   const { webhooks = [], trust } = name ? webhooksOf(graph) : {};
   // A dump may hold only some of them.

@@ -1,10 +1,11 @@
 // Gathers what was said about an object: in its status, in Events and in logs.
 import type { Graph } from '../graph/graph.ts';
-import { phrasesOf, spellsAny } from '../graph/names.ts';
+import { phrasesOf, shareWord, spellsAny } from '../graph/names.ts';
+import { workloadsOf } from '../graph/workloads.ts';
 import { builtin } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { GUARD_COMPONENT } from '../model/conventions.ts';
-import { MINUTE, SECOND } from '../model/duration.ts';
+import { SECOND } from '../model/duration.ts';
 import { numberAt, stringAt } from '../model/fields.ts';
 import type { LogRecord } from '../model/log.ts';
 import { finalizersOf, type KubeObject } from '../model/object.ts';
@@ -37,13 +38,19 @@ const CODE = /\b[a-z]+[A-Z]\w*|\{.*/gs;
 const SLACK = 2 * SECOND;
 /** So many later passes, without the complaint, show that the controller has got past it. */
 const PASSES = 3;
+const OVERTAKEN_AFTER = 30 * SECOND;
 
 /** The most recent first. `pods` are those of the finalizer's controller. */
 export function symptomsOf(subject: Case, finalizer: string | undefined, pods: readonly KubeObject[] = []): Symptom[] {
   const { graph, object, since } = subject;
   const isOurs = (symptom: Symptom): boolean => !finalizer || !isForAnother(symptom, object, finalizer);
+  const inPerspective = (event: Symptom): Symptom =>
+    finalizer &&
+    isBystander(event, [finalizer, object.apiVersion, object.kind, ...pods.map(({ metadata }) => metadata.name)], graph)
+      ? { ...event, isAside: true }
+      : event;
   const observed = [
-    ...[...fromStatus(subject), ...fromEvents(graph, object)].filter(isOurs),
+    ...[...fromStatus(subject), ...fromEvents(graph, object).map(inPerspective)].filter(isOurs),
     ...fromLog(subject, graph.snapshot.suppliedLogs).filter(isOurs),
     ...pods.flatMap((pod) => fromLog(subject, logsOf(graph, pod), refOf(pod))),
   ]
@@ -81,6 +88,12 @@ function isForAnother({ message, speaker = '' }: Symptom, object: KubeObject, fi
     return (one.includes('.') && hasWord(message, one)) || spellsAny(distinctive, [speaker]);
   };
   return finalizersOf(object).some((other) => pointsAt(other, finalizer) && !pointsAt(finalizer, other));
+}
+
+/** A policy engine or a scanner reports on everyone's objects. `names` are those that the controller goes by. */
+function isBystander({ speaker = '', message }: Symptom, names: readonly string[], graph: Graph): boolean {
+  if (isAboutDeletion(message) || shareWord([speaker], names)) return false;
+  return workloadsOf(graph).objects.some(({ metadata }) => shareWord([speaker], [metadata.name]));
 }
 
 function fromEvents(graph: Graph, object: KubeObject): Symptom[] {
@@ -142,8 +155,9 @@ function fromLog({ graph, object, since }: Case, records: readonly LogRecord[], 
   const passes = groups.filter(
     ({ symptom }) => symptom.messageClass === 'wait' || (!isBadNews(symptom) && isAboutDeletion(symptom.message)),
   );
+  const passed = passes.flatMap(({ times }) => times).sort((a, b) => b - a);
   const isOvertaken = ({ time = graph.now }: Symptom): boolean =>
-    passes.some(({ times }) => (times[PASSES - 1] ?? 0) > time && (times[0] ?? 0) > time + MINUTE);
+    (passed[PASSES - 1] ?? 0) > time && (passed[0] ?? 0) > time + OVERTAKEN_AFTER;
   return groups.map(({ symptom }) =>
     isBadNews(symptom) && isOvertaken(symptom) ? { ...symptom, isAside: true } : symptom,
   );

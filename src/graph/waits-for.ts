@@ -49,6 +49,8 @@ export interface Edge {
   basis: Basis;
   /** For people, of `to`: `refers to it in spec.pool`. */
   how: string;
+  /** It is inferred, and leads into another project, whose objects may share a name by chance. */
+  isForeign?: boolean;
 }
 
 /** What is known of the finalizer's controller. */
@@ -79,7 +81,10 @@ export function waitsFor(graph: Graph, object: KubeObject, finalizer: string, te
   const messages = [...new Set(testimony.messages)].slice(0, MOST_MESSAGES);
   const waiter = { ...testimony, messages, graph, object, finalizer };
   readSurroundings(waiter);
-  const inferred = [children, deployed, users, named, logged, referents, referrers].flatMap((find) => find(waiter));
+  const inferred = [children, users, named, logged, referents, referrers]
+    .flatMap((find) => find(waiter))
+    .map((edge): Edge => ({ ...edge, isForeign: !isKin(waiter, edge.to) }))
+    .concat(deployed(waiter));
   const above = inferred.length > 0 ? selfAndAbove(graph, object) : [];
   const edges = [
     ...declaredWaits(graph, object, finalizer),
@@ -217,8 +222,7 @@ function logged({ graph, object, wait }: Waiter): Edge[] {
     .map((to) => ({ to, basis: 'coincidence', how: "is named in its controller's log" }));
 }
 
-function referents(waiter: Waiter): Edge[] {
-  const { graph, object, finalizer, isUnexplained } = waiter;
+function referents({ graph, object, finalizer, isUnexplained }: Waiter): Edge[] {
   // An inventory may tell of another cluster, or of objects that stay, and `deployed` knows which.
   const inventory = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.prunes?.inventory;
   return looseReferencesOf(graph, graph.whole(object) ?? object).flatMap(({ to: ref, path, optional }): Edge[] => {
@@ -232,7 +236,7 @@ function referents(waiter: Waiter): Edge[] {
     if (container && container === terminatingContainerOf(graph, object))
       return isUnexplained ? edge('coincidence') : [];
     const isLater = (to.metadata.deletionTimestamp ?? '') >= (object.metadata.deletionTimestamp ?? '');
-    return isLater ? edge(isUnexplained && isKin(waiter, to) ? 'referent' : 'coincidence') : [];
+    return isLater ? edge(isUnexplained ? 'referent' : 'coincidence') : [];
   });
 }
 

@@ -83,7 +83,7 @@ async function deleteOnceHookBites(object) {
 beforeAll(async () => {
   plane = await startControlPlane({ controllerManager: false });
   const names =
-    'alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa chain';
+    'alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa chain parent child';
   await Promise.all(widgetKinds(...names.split(' ')).map((kind) => plane.create(kind)));
   await plane.startControllerManager();
   node = await startNode(plane, { controllers: { widgets: widgetController } });

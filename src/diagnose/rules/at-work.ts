@@ -10,7 +10,7 @@ import { LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
 
 /** How much is done or left: `40%`, `3 of 9`, `2 objects remaining`, `waiting for 5 pods`. Other numbers are IDs, times and attempts. */
 const MEASURE =
-  /(?<![\d.])[\d.]+ ?%|(?<!(?:attempt|retry|try|check|poll)\W{0,2})\b\d+(?: of | out of |\/)\d+\b|\b\d+(?= (?!(?:sec|min|hour|retr|attempt|tries))(?:[a-z]+ ){0,3}(?:remain|left|pending))|(?<=(?:remaining|left|pending|waiting (?:for|on))\W{1,2})\d+\b(?! ?(?:sec|min|hour))/gi;
+  /(?<![\d.])[\d.]+ ?%|(?<!(?:attempt|try|check|poll)\W{0,2}|retry(?:ing)? [a-z ]{0,30}\W?)\b\d+(?: of | out of |\/)\d+\b|\b\d+(?= (?!(?:sec|min|hour|retr|attempt|tries))(?:[a-z]+ ){0,3}(?:remain|left|pending))|(?<=(?:remaining|left|pending|waiting (?:for|on))\W{1,2})\d+\b(?! ?(?:sec|min|hour))/gi;
 
 /** What the controller last complained of has been put right, and it has yet to try again. */
 export function awaitingRetry(context: FinalizerContext): Verdict | undefined {

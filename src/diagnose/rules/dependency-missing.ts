@@ -164,13 +164,14 @@ export function missingKind({ graph, object, attribution }: FinalizerContext): M
 
 function confirm(
   context: FinalizerContext,
-  { resource, name, namespace: statedNamespace }: NotFound,
+  { resource, name, namespace: statedNamespace, mayBeForeign }: NotFound,
 ): Missing | undefined {
   const { graph, object } = context;
   if (resource.kind === object.kind && name === object.metadata.name) return undefined;
   const isMeant = (ref: Ref): boolean => ref.name === name && ref.kind === resource.kind;
   const referred = missingReferences(context).find(({ ref }) => isMeant(ref));
   if (referred) return { ...referred, confidence: graph.snapshot.origin.source === 'cluster' ? 'certain' : 'likely' };
+  if (mayBeForeign) return undefined;
   if (needsOf(graph, object).some(({ to }) => isMeant(to) && graph.find(to).state === 'present')) return undefined;
 
   // The message rarely tells the namespace. It is the object's own, or the controller's.

@@ -86,10 +86,13 @@ function confidenceIn(graph: Graph, family: Family, { failing, retrying }: Signs
   const areSecrets = members[0].kind === 'Secret';
   if (!failing && !retrying && (numbered || (areSecrets && isOwned(family)))) return undefined;
 
-  switch (compareCopies(graph, family)) {
+  const resemblance = compareCopies(graph, family);
+  switch (resemblance) {
     case 'same':
     case 'but-for-retries':
       if (numbered || !(failing || hasOrigin(members[0]))) return 'possible';
+      // A dozen objects with a request ID each may be a dozen requests.
+      if (resemblance !== 'same' && members.length < FEWEST_WHEN_FAILING) return undefined;
       if (areSecrets) return failing && members.length >= FEWEST_WHEN_FAILING ? 'likely' : 'possible';
       return atBest;
     case 'but-for-random-values':
@@ -104,7 +107,7 @@ function isOwned({ members: [first] }: Family): boolean {
 }
 
 function creatorOf({ metadata }: KubeObject): string | undefined {
-  return metadata.managedFields?.[0]?.manager;
+  return metadata.managedFields?.find(({ subresource }) => !subresource)?.manager;
 }
 
 function workloadThatMade(graph: Graph, copy: KubeObject): KubeObject | undefined {

@@ -3,6 +3,8 @@ import { stemOf } from '../../diagnose/families.ts';
 import { type Digests, provenCopies } from '../../graph/copy-proof.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { failingConditionOf } from '../../graph/producers.ts';
+import { isWorking } from '../../graph/traits.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
 import { isRecord } from '../../model/fields.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
@@ -39,6 +41,7 @@ export function copySkipReasons(
     const { namespace, name } = copy.metadata;
     if (finalizersOf(copy).length > 0) return because(`has the finalizer ${listed(finalizersOf(copy))}`);
     if (users.dependentsOf(copy).length > 0) return because('has dependents');
+    if (isKind(copy, builtin.pod) && isWorking(graph.whole(copy) ?? copy)) return because('is running');
     if (!proven.has(copy)) return because('not proven to be a copy of the others; remove it with `unmoor delete`');
     const mentioner = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies)).get(
       fingerprint(name),
