@@ -27,7 +27,7 @@ export interface Arrow extends Omit<Wait, 'waitsFor'> {
 
 /** What was found at a link, or further in. */
 interface Causes {
-  /** One object that has, or is, a problem. */
+  /** One object that has a problem, or has yet to go. */
   at?: KubeObject;
   /** One of the problems is more than `unknown`. */
   isDefinite: boolean;
@@ -132,7 +132,8 @@ function isUse(verdict: Verdict): boolean {
 }
 
 function causesIn(verdict: Verdict): Causes {
-  if (!isProblem(verdict)) return combined([]);
+  // A cleanup that is under way may still need the outer object.
+  if (!isProblem(verdict)) return { at: verdict.objects[0], isDefinite: false, isForceable: true };
   const release = releaseIn(verdict);
   const isCleared = release !== undefined && isForceable(verdict.cause, release);
   return { at: verdict.objects[0], isDefinite: verdict.cause !== 'unknown', isForceable: isCleared };

@@ -138,3 +138,26 @@ test('many ready objects with chosen names are no pile-up', async () => {
     withConditions(object('Login', `shop/${a}-${b}`, { spec: { a, b } }), condition('Ready', 'True'));
   expect(await scanned(words.flatMap((a) => words.map((b) => login(a, b))))).toEqual([]);
 });
+
+test("an owner's release waits for a dependent whose cleanup is under way", async () => {
+  const child = ownedBy(deleted(object('Vault.backup.zeta.dev', 'shop/a'), ['backup.zeta.dev/cleanup'], 1), stuck());
+  const zeta = operator('zeta/zeta', { rule: { apiGroups: ['backup.zeta.dev'], resources: ['vaults'] } });
+  expect(await why(stuck(), [...uninstalled(), ...zeta, child])).toMatchObject([
+    { cause: 'controller-gone', repairs: [] },
+    { cause: 'in-progress' },
+  ]);
+});
+
+test("an owner's release waits for a stuck dependent of its living dependent", async () => {
+  const tier = ownedBy(object('Tier', 'shop/tier'), stuck());
+  const [vault, ...rest] = VAULT;
+  expect(await why(stuck(), [...uninstalled(), tier, ownedBy(vault, tier), ...rest])).toMatchObject([
+    { object: 'Vault shop/prod' },
+    { object: 'Tree shop/oak', repairs: [] },
+  ]);
+});
+
+test('a condition with no status holds', async () => {
+  const conditions = [{ type: 'DeletionError', message: 'error getting cluster', lastTransitionTime: ago(60) }];
+  expect(await why(stuck({ status: { conditions } }), operator())).toMatchObject([{ cause: 'cleanup-failing' }]);
+});

@@ -102,7 +102,8 @@ function fromField({ graph, since }: Case, message: string, record: Fields, { pa
 }
 
 function fromCondition({ object, since }: Case, record: Fields, path: string): Symptom[] {
-  const condition = toCondition(record);
+  // Some list a condition only while it holds, and give it no status.
+  const condition = toCondition({ status: 'True', ...record });
   const { type, status, reason = '', message = '', observedGeneration } = condition;
   const messageClass = classifyCondition(condition);
   const fullText = `${type} ${reason} ${message}`;

@@ -1,5 +1,5 @@
 import { groupBy } from '../model/collections.ts';
-import { isTerminating, type KubeObject } from '../model/object.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import type { Graph } from './graph.ts';
@@ -7,6 +7,8 @@ import { Children } from './parents.ts';
 
 export interface TerminatingIndex {
   children: Children;
+  /** Those that a terminating object owns through living ones. */
+  below(uid: string): KubeObject[];
   named(name: string): KubeObject[];
   /** Those with a label of this value. */
   labelled(value: string): KubeObject[];
@@ -28,9 +30,24 @@ export function terminatingInView(graph: Graph): TerminatingIndex {
     };
     return {
       children: new Children(graph, objects),
+      below: by((object) => ownersPastLiving(graph, object)),
       named: by(({ metadata }) => [metadata.name]),
       labelled: by(({ metadata }) => Object.values(metadata.labels ?? {})),
       ofKind: by((object) => [groupKindOf(object)]),
     };
   });
+}
+
+function ownersPastLiving(graph: Graph, object: KubeObject): string[] {
+  const ownersIn = (child: KubeObject): KubeObject[] =>
+    ownersOf(child).flatMap(({ uid }) => graph.snapshot.entryWithUid(uid)?.object ?? []);
+  const living = new Set(ownersIn(object).filter((owner) => !isTerminating(owner)));
+  const found: string[] = [];
+  // A Set's iterator also visits what is added on the way.
+  for (const each of living)
+    for (const owner of ownersIn(each)) {
+      if (isTerminating(owner)) found.push(owner.metadata.uid);
+      else living.add(owner);
+    }
+  return found;
 }

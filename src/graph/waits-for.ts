@@ -148,7 +148,8 @@ function children({ graph, object }: Waiter): Edge[] {
     const key = parentLabelOn(graph, to, object);
     return key ? [{ to, basis: 'child', how: `names it in the label ${key}` }] : [];
   });
-  return [...tied, ...labelled];
+  const further = inView.below(uid).map((to): Edge => ({ to, basis: 'child', how: 'is a dependent of its dependent' }));
+  return [...tied, ...labelled, ...further];
 }
 
 function deployed({ graph, object, finalizer, isUnexplained }: Waiter): Edge[] {

@@ -6,7 +6,7 @@ import { isAboutDeletion } from '../classify-message.ts';
 import type { Verdict } from '../diagnosis.ts';
 import { controllerEvidence, type FinalizerContext } from '../finalizer-context.ts';
 import { inProgress } from '../progress.ts';
-import { LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
+import { isStanding, LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
 
 /** How much is done or left: `40%`, `3 of 9`, `2 objects remaining`, `waiting for 5 pods`. Other numbers are IDs, times and attempts. */
 const MEASURE =
@@ -34,7 +34,8 @@ export function visiblyWorking(context: FinalizerContext): Verdict | undefined {
   );
   const isRecent = ({ time = 0 }: { time?: number }): boolean =>
     time >= context.since && graph.now - time < Math.max(stuckAfter, DEFAULT_STUCK_AFTER);
-  const recent = reports.filter(isRecent);
+  // A status says nothing new by staying as it is.
+  const recent = reports.filter((it) => isRecent(it) && !(isStanding(it) && graph.now - (it.time ?? 0) >= stuckAfter));
   const [latest] = recent;
   if (!latest?.time) return undefined;
   const isLooping = symptoms.some((symptom) => isRecent(symptom) && isReport(symptom) && repeats(symptom, symptoms));
