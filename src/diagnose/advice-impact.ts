@@ -27,7 +27,9 @@ export function withImpact(graph: Graph, diagnosis: Diagnosis): Diagnosis {
     return { advice: { ...advice, summary, impact: toImpact(effects) }, prunes };
   });
   const [object] = diagnosis.objects;
-  const sorted = assessed.sort((a, b) => Number(a.prunes) - Number(b.prunes)).map(({ advice }) => advice);
+  // A controller that is trying to prune has not been stopped by anyone, and a release stays the last resort.
+  if (diagnosis.cause !== 'cleanup-failing') assessed.sort((a, b) => Number(a.prunes) - Number(b.prunes));
+  const sorted = assessed.map(({ advice }) => advice);
   // A controller is often stopped in order to stop just that prune.
   const isHalted = diagnosis.cause === 'controller-down' && isTerminating(object) && assessed.some((it) => it.prunes);
   return { ...diagnosis, advice: [...(isHalted ? keepAdvice({ graph, object }) : []), ...sorted] };
