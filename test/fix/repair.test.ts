@@ -19,6 +19,7 @@ import {
   service,
   webhookConfiguration,
 } from '../support/manifests.ts';
+import { eventualRejection } from '../support/rejection.ts';
 import { outcomeOf, stage, widgetKinds } from './support.ts';
 
 let plane: Awaited<ReturnType<typeof startControlPlane>>;
@@ -76,7 +77,7 @@ function hookOn(ns, name, clientConfig = { service: { namespace: ns, name } }) {
 async function deleteOnceHookBites(object) {
   const resource = await plane.resourceOf(object);
   const touch = () => plane.client.patch(resource, object.metadata, { type: 'merge', body: {} }, { dryRun: true });
-  await eventually(() => expect(touch()).rejects.toThrow(/failed calling webhook/));
+  await eventualRejection(touch, /failed calling webhook/);
   await plane.delete(object);
 }
 
@@ -348,9 +349,7 @@ describe.concurrent('fix', () => {
       secret(meta('child', { ownerReferences: [blocking] })),
       secret(meta('shared', { ownerReferences: [blocking, ownerReference(other)] })),
     );
-    await eventually(() =>
-      expect(plane.client.delete(builtin.secret, child.metadata, { dryRun: true })).rejects.toThrow(/webhook/),
-    );
+    await eventualRejection(() => plane.client.delete(builtin.secret, child.metadata, { dryRun: true }), /webhook/);
     await plane.client.delete(builtin.configMap, owner.metadata, { propagation: 'Foreground' });
     // A second webhook stands in for a long back-off: it turns away the collector alone.
     const brake = await startWebhook(({ userInfo }) => ({ allowed: !userInfo.username.includes('garbage-collector') }));

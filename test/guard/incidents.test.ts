@@ -23,6 +23,7 @@ import {
 } from '../incidents/staging/index.ts';
 import { unmoor } from '../support/cli.ts';
 import { configMap, crd, deployment, namespace, ownerReference, webhookConfiguration } from '../support/manifests.ts';
+import { eventualRejection } from '../support/rejection.ts';
 import { CHART, controller, custom, helm, startGuard } from './support.ts';
 
 const GROUP = 'kilns.test';
@@ -161,12 +162,9 @@ describe.concurrent('a guard that denies', () => {
       path: `/apis/${GROUP}/v1/namespaces/needs/fuels`,
       body: { dryRun: ['All'] },
     };
-    await eventually(() =>
-      expect(plane.client.request(collection)).rejects.toMatchObject({
-        status: 403,
-        message: expect.stringContaining('Fuel needs/gas'),
-      }),
-    );
+    expect(await eventualRejection(() => plane.client.request(collection), 'Fuel needs/gas')).toMatchObject({
+      status: 403,
+    });
   });
 
   test('refuses an owner, a namespace or a CRD that would take a protected object with it', async () => {

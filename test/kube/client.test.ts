@@ -8,6 +8,7 @@ import { type ControlPlane, startControlPlane } from '../../src/testing/control-
 import { eventually } from '../../src/testing/eventually.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
 import { configMap, crd, namespace, pod, serviceAccount, webhookConfiguration } from '../support/manifests.ts';
+import { eventualRejection } from '../support/rejection.ts';
 import { startGateway } from './relays.ts';
 
 const MAPS = builtin.configMap;
@@ -396,7 +397,7 @@ describe.concurrent('releasing a finalizer', () => {
     const object = await newMap({ namespace: name, name, finalizers: ['a.test/one'] });
     const { object: doomed } = await client.delete(builtin.namespace, uidOnly(await plane.get(namespace(name))));
     await client.replace(builtin.namespace, { ...doomed, spec: { finalizers: [] } }, { subresource: 'finalize' });
-    await eventually(() => expect(client.patch(MAPS, object.metadata, label, { dryRun: true })).rejects.toThrow());
+    await eventualRejection(() => client.patch(MAPS, object.metadata, label, { dryRun: true }));
     await expect(client.releaseFinalizer(MAPS, object, 'a.test/one')).rejects.toThrow(`namespaces "${name}" not found`);
   });
 });

@@ -25,6 +25,7 @@ import {
   serviceAccount,
   webhookConfiguration,
 } from '../support/manifests.ts';
+import { eventualRejection } from '../support/rejection.ts';
 
 const widget = (metadata) => ({ apiVersion: 'rig.test/v1', kind: 'Widget', metadata });
 const controllers = {
@@ -238,11 +239,11 @@ describe.concurrent('with every program running', () => {
     const gears = await plane.resourceOf({ ...gear, apiVersion: 'hooks.test/v1' });
     const stored = await plane.client.get(gears, gear.metadata);
     const attempt = () => plane.client.delete(gears, stored.metadata, { dryRun: true });
-    await eventually(() => expect(attempt()).rejects.toThrow('the Pod says no'));
+    await eventualRejection(attempt, 'the Pod says no');
     expect(await plane.get(gear)).toMatchObject(gear);
 
     await plane.delete(server);
-    await eventually(() => expect(attempt()).rejects.toThrow('no endpoints available for service "hook"'));
+    await eventualRejection(attempt, 'no endpoints available for service "hook"');
     // A kind that cannot be converted would hold up the garbage collector in the other tests.
     await plane.kubectl(['patch', 'crd', definition.metadata.name, '--type=merge', '-p', NO_CONVERSION]);
   });

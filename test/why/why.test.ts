@@ -23,6 +23,7 @@ import {
   warning,
   webhookConfiguration,
 } from '../support/manifests.ts';
+import { eventualRejection } from '../support/rejection.ts';
 
 let plane;
 let node;
@@ -54,7 +55,6 @@ const isRunning = (object) => object.status.phase === 'Running';
 const mounting = (claimName) => ({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }] });
 const blocking = (owner) => [ownerReference(owner, { blockOwnerDeletion: true })];
 const logLine = (level, fields) => JSON.stringify({ level, ts: Date.now() / 1000, name: 'one', ...fields });
-const refused = (attempt) => eventually(() => expect(attempt()).rejects.toThrow());
 const DRY_RUN = { dryRun: true };
 const FOREGROUND = { propagation: 'Foreground' };
 
@@ -328,7 +328,7 @@ describe.concurrent('admission', () => {
       configMap({ namespace: 'undeletable', name: 'a' }),
     );
     const culprit = await intercept('undeletable', 'DELETE', { namespace: 'undeletable', name: 'hooks' });
-    await refused(() => remove(object, DRY_RUN));
+    await eventualRejection(() => remove(object, DRY_RUN));
     await jam(home);
     expect((await unmoor.report(['why', 'ns/undeletable'])).findings).toMatchObject([
       {
@@ -378,7 +378,7 @@ describe.concurrent('admission', () => {
       mutating: true,
       resources: ['pods'],
     });
-    await refused(() => patch(worker, {}, DRY_RUN));
+    await eventualRejection(() => patch(worker, {}, DRY_RUN));
     await remove(job, { propagation: 'Background' });
     await until(worker, ({ metadata }) => metadata.deletionGracePeriodSeconds === 0);
     const { findings } = await unmoor.report(['why', ...targetOf(worker), '--stuck-after', '0s']);
@@ -397,7 +397,7 @@ describe.concurrent('admission', () => {
       apiGroups: ['networking.k8s.io'],
       resources: ['ingresses'],
     });
-    await refused(() => patch(entry, {}, DRY_RUN));
+    await eventualRejection(() => patch(entry, {}, DRY_RUN));
     await plane.delete(entry);
     const { findings } = await unmoor.report(['why', ...targetOf(entry)]);
     expect(findings[0]).toMatchObject({ cause: 'webhook-blocking', culprit });
