@@ -1,4 +1,5 @@
 // What an uninstalled controller leaves. None of it says that nothing has taken its place: that is for the proof.
+import { matchesName } from '../catalogue/lookup.ts';
 import { builtin } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -22,6 +23,8 @@ export type Leftover =
   | { type: 'manager'; isRelated: boolean }
   /** A Lease that has run out shares a word with the finalizer. */
   | { type: 'lease'; leadership: Leadership }
+  /** The Lease of a workload that the catalogue knows has been handed back, as on a clean shutdown. */
+  | { type: 'resignation'; leadership: Leadership }
   /** A Lease or a Service names a workload that is not there. */
   | { type: 'vacancy'; name: string; trace: KubeObject }
   /** The CRD's release has no workload and no record left. */
@@ -41,7 +44,9 @@ export function leftoversOf(graph: Graph, finalizer: string, attribution: Attrib
       shareWord([finalizer], [metadata.name, metadata.namespace ?? '']);
     const dead = [...leases, ...abandoned(graph).filter(isAlike)].find(({ live }) => !live);
     const found: (Leftover | undefined)[] = [
-      vacancy ? { type: 'vacancy', ...vacancy } : dead && { type: 'lease', leadership: dead },
+      vacancy
+        ? { type: 'vacancy', ...vacancy }
+        : (resignationIn(attribution) ?? (dead && { type: 'lease', leadership: dead })),
       ofRelease(graph, attribution),
       leftoverBinding(graph, phrases),
       manager ? { type: 'manager', isRelated: best?.isNamed || shareWord([manager], phrases) } : undefined,
@@ -55,7 +60,9 @@ export function leftoversOf(graph: Graph, finalizer: string, attribution: Attrib
 export function showUninstall(leftovers: readonly Leftover[]): boolean {
   if (isReturning(leftovers)) return false;
   const telling = leftovers.filter((it) => (it.type === 'manager' ? it.isRelated : it.type !== 'lease'));
-  return telling.length > 1 && telling.some(({ type }) => ['vacancy', 'release', 'record'].includes(type));
+  return (
+    telling.length > 1 && telling.some(({ type }) => ['vacancy', 'resignation', 'release', 'record'].includes(type))
+  );
 }
 
 export function isReturning(leftovers: readonly Leftover[]): boolean {
@@ -67,6 +74,14 @@ function isItsPlace({ vacancy, likeness, isNamed }: Weighed, attribution: Attrib
   if (!vacancy || likeness < PLAUSIBLE) return false;
   if (isNamed || isKnownLease(attribution, vacancy.trace)) return true;
   return !attribution.manager && !attribution.entry?.controller.workloads && isControllerName(vacancy.name);
+}
+
+function resignationIn({ entry, leases }: Attribution): Leftover | undefined {
+  const { workloads, leases: patterns = [] } = entry?.controller ?? {};
+  const leadership = leases.find(
+    ({ holder, lease }) => holder === '' && patterns.some((pattern) => matchesName(pattern, lease.metadata.name)),
+  );
+  return workloads && leadership && { type: 'resignation', leadership };
 }
 
 /** A release of CRDs or of instances never had a workload, so that it has none says nothing. */

@@ -174,6 +174,8 @@ test.each([
     [...RELEASED_CRD, record('deployed')],
     UNPROVEN,
   ],
+  ['it handed back the Lease that the catalogue lists', KEDA, [lease('keda/operator.keda.sh', '', HOUR)], PROVEN],
+  ['it handed back a Lease that only has its name', MANAGED, [lease('orchard/orchard-operator', '', HOUR)], UNPROVEN],
   ['only its field manager is left', MANAGED, [], UNPROVEN],
   ['only a Lease is left', stuck(), [lease('orchard/leader', POD, HOUR)], UNPROVEN],
   [

@@ -102,6 +102,7 @@ function describeLeftover(leftover: Leftover): Evidence | [] {
     case 'manager':
       return [];
     case 'lease':
+    case 'resignation':
       return describeSilence(leftover.leadership);
     case 'vacancy': {
       const { name, trace } = leftover;
