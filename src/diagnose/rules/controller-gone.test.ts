@@ -174,7 +174,6 @@ test.each([
     [...RELEASED_CRD, record('deployed')],
     UNPROVEN,
   ],
-  ['it handed back the Lease that the catalogue lists', KEDA, [lease('keda/operator.keda.sh', '', HOUR)], PROVEN],
   ['it handed back a Lease that only has its name', MANAGED, [lease('orchard/orchard-operator', '', HOUR)], UNPROVEN],
   ['only its field manager is left', MANAGED, [], UNPROVEN],
   ['only a Lease is left', stuck(), [lease('orchard/leader', POD, HOUR)], UNPROVEN],
@@ -233,5 +232,11 @@ test.each([
 test('a numbered host that held its Lease does not show that it ran here', async () => {
   expect(await why(MANAGED, [lease('orchard/orchard-operator', 'worker-1', HOUR)])).toMatchObject([
     { ...GONE, repairs: UNPROVEN },
+  ]);
+});
+
+test('is proven gone when it handed back the Lease that the catalogue lists', async () => {
+  expect(await why(KEDA, [lease('keda/operator.keda.sh', '', HOUR)])).toMatchObject([
+    { cause: 'controller-gone', repairs: [{ type: 'release', proven: true }] },
   ]);
 });
