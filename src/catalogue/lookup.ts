@@ -12,9 +12,9 @@ export function finalizerEntry(catalogue: Catalogue, finalizer: string, kind: st
 
 /** Whether a whole name fits a pattern in which `*` stands for any run of characters, or none. */
 export function matchesName(pattern: string, name: string): boolean {
+  if (!pattern.includes('*')) return name === pattern;
   const [first = '', ...parts] = pattern.split('*');
-  const last = parts.pop();
-  if (last === undefined) return name === pattern;
+  const last = parts.pop() ?? '';
   let at = first.length;
   for (const part of parts) {
     const found = name.indexOf(part, at);
