@@ -76,7 +76,7 @@ function namesOf(finalizer: string, resource: Resource | undefined): Pick<Clues,
   return { phrases, isNative };
 }
 
-/** `aws` in `karpenter.k8s.aws` says no more than `io` would. */
+/** A top-level domain such as `aws` says no more than `io` would. */
 function withoutTopLevel(name: string): string {
   return name.replace(/^([^/]+)\.[a-z]{2,3}(?=\/|$)/, '$1');
 }

@@ -1,4 +1,4 @@
-// Operators edit each other's kinds: Knative makes cert-manager's Certificates, and removes no finalizer from them.
+// Operators edit each other's kinds: one that orders another's Certificates removes no finalizer from them.
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { builtin } from '../model/builtins.ts';
 import type { KubeObject } from '../model/object.ts';
