@@ -141,3 +141,14 @@ test('a protected blocker is left alone', () => {
   const result = plan([pod], [diagnosis('in-use', widget('w'), { type: 'remove-finished-pod', pod: refOf(pod) })]);
   expect(result).toMatchObject({ next: { type: 'stop' }, undone: [{ reason: 'labelled unmoor.dev/protect=true' }] });
 });
+
+test.each([
+  [undefined, ['release']],
+  [true, []],
+])('--force on a proven release, where isHunch is %s, takes the steps %j', (isHunch, actions) => {
+  const release = { type: 'release', finalizer: FINALIZER, loss: 'external', proven: true };
+  const result = plan([], [{ ...diagnosis('controller-gone', widget('w'), release), isHunch }], {
+    options: { force: true },
+  });
+  expect(stepsNow(result).map(({ action }) => action)).toEqual(actions);
+});
