@@ -8,7 +8,7 @@ import { describeObject, refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
 import { type Diagnosis, releaseIn, type Verdict } from './diagnosis.ts';
-import { type Arrow, isHunch, type Link, linkUp } from './links.ts';
+import { type Arrow, isHunch, type Link, linkUp, reach } from './links.ts';
 import { awaitingKubernetes, unexplained } from './progress.ts';
 import { COLLECTOR_RATE } from './rules/ownership.ts';
 
@@ -78,13 +78,6 @@ function collect(starts: readonly Link[], explained: ReadonlySet<Link>, waiters:
     }
   }
   return diagnoses;
-}
-
-function reach(starts: readonly Link[], follows: (arrow: Arrow) => boolean): Set<Link> {
-  const reached = new Set(starts);
-  // A Set's iterator also visits what is added on the way.
-  for (const { next } of reached) for (const arrow of next.filter(follows)) reached.add(arrow.link);
-  return reached;
 }
 
 /** The last step of `path` is the object of the verdict. */

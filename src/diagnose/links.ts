@@ -63,6 +63,14 @@ export function linkUp(
   return { starts, all };
 }
 
+/** The starts, and the links that the arrows which pass the test lead to. */
+export function reach(starts: readonly Link[], follows: (arrow: Arrow, from: Link) => boolean): Set<Link> {
+  const reached = new Set(starts);
+  // A Set's iterator also visits what is added on the way.
+  for (const from of reached) for (const arrow of from.next) if (follows(arrow, from)) reached.add(arrow.link);
+  return reached;
+}
+
 /** A hunch does not hide what the outer object shows unless it leads to something, and gives no say over finalizers. */
 export function isHunch({ edge }: Pick<Arrow, 'edge'>): boolean {
   return edge?.basis === 'coincidence' || edge?.basis === 'referrer' || Boolean(edge?.isForeign);

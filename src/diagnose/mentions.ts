@@ -94,7 +94,7 @@ function namesOtherKind(word: string, object: KubeObject, kinds: KindIndex): boo
     .named(short)
     .filter(({ kind, plural }) => [kind.toLowerCase(), plural].includes(short.toLowerCase()));
   if (short.toLowerCase() === object.kind.toLowerCase() || named.some(({ kind }) => kind === object.kind)) return false;
-  // With its capital, `Cluster` is that very kind, and not short for `AWSCluster`.
+  // With its capital, `Pool` is that very kind, and not short for `NodePool`.
   if (namesKind(short, object)) return named.some(({ kind }) => kind === short);
   // Some product has a kind for almost any word, and `key` or `Object` is only the label of a field.
   const isKin = named.some(({ group }) => projectOf(group) === projectOf(groupOf(object.apiVersion)));

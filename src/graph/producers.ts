@@ -4,6 +4,7 @@ import { type Condition, type KubeObject, ownersOf } from '../model/object.ts';
 import { isAmong } from '../secrets/fingerprint.ts';
 import type { Graph } from './graph.ts';
 import { ownerState } from './owners.ts';
+import { hasReadyCondition } from './traits.ts';
 
 const DEEPEST_LINEAGE = 5;
 const MOST_NAMESAKES = 10;
@@ -83,9 +84,7 @@ export function failingConditionOf(producer: KubeObject): Condition | undefined 
   const telling = (condition: Condition): number =>
     2 * Number(speaksOfError(condition)) + Number(condition.type !== 'Ready' && Boolean(condition.message));
   // On an object that is ready, `Hibernated=False` and its like are states, not failures.
-  const isReady = conditionsOf(producer).some(
-    ({ type, status }) => /^(Ready|Available)$/.test(type) && status === 'True',
-  );
+  const isReady = hasReadyCondition(producer);
   return conditionsOf(producer)
     .filter((condition) => isBad(condition) && (!isReady || condition.status === 'True' || speaksOfError(condition)))
     .sort((a, b) => telling(b) - telling(a))[0];

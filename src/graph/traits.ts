@@ -55,10 +55,14 @@ export function isBinding(object: Manifest): boolean {
   return isKind(object, builtin.roleBinding, builtin.clusterRoleBinding);
 }
 
+export function hasReadyCondition(object: KubeObject): boolean {
+  return conditionsOf(object).some(({ type, status }) => /^(Ready|Available)$/.test(type) && status === 'True');
+}
+
 /** Whether its own status says that it runs or is ready. */
 export function isWorking(object: KubeObject): boolean {
   return (
-    conditionsOf(object).some(({ type, status }) => /^(Ready|Available)$/.test(type) && status === 'True') ||
+    hasReadyCondition(object) ||
     ['phase', 'state'].some((key) => /^(running|ready|available|healthy)$/i.test(stringAt(object.status, key) ?? '')) ||
     ['ready', 'readyToUse'].some((key) => valueAt(object.status, key) === true)
   );

@@ -21,7 +21,7 @@ const FEWEST_WHEN_FAILING = 25;
 /** A producer that backs off makes this many in seconds, and takes hours to reach the next figure. */
 const FEWEST_WHILE_RETRYING = 10;
 /** client-go waits at most 1,000 seconds between tries. */
-const LONGEST_BACKOFF = HOUR;
+const STILL_RETRYING = HOUR;
 
 const REMOVE: Advice = {
   summary: 'Remove the copies. Any that differs, is referenced, or has finalizers or dependents is spared.',
@@ -52,7 +52,7 @@ function mayBeLatestTry(graph: Graph, object: KubeObject): boolean {
   const isBuiltInWork = ownersOf(object).some(
     ({ controller, apiVersion }) => controller && isBuiltInGroup(groupOf(apiVersion)),
   );
-  return !isBuiltInWork && graph.now - Date.parse(object.metadata.creationTimestamp ?? '') < LONGEST_BACKOFF;
+  return !isBuiltInWork && graph.now - Date.parse(object.metadata.creationTimestamp ?? '') < STILL_RETRYING;
 }
 
 function judge(graph: Graph, family: Family, neighbours: readonly KubeObject[]): Verdict | undefined {

@@ -3,7 +3,7 @@
 import { DEFAULT_STUCK_AFTER } from '../../diagnose/case.ts';
 import { explain, scan } from '../../diagnose/diagnose.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { isHunch, linkUp } from '../../diagnose/links.ts';
+import { isHunch, linkUp, reach } from '../../diagnose/links.ts';
 import { merge } from '../../diagnose/merge.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
@@ -31,10 +31,7 @@ export function chainOf(graph: Graph, { target, diagnoses }: Pick<Situation, 'ta
           .flatMap(({ chain, objects }) => [...chain, ...objects])
           .filter((it) => isTerminating(it) && belongs(it));
 
-  const reached = new Set(linkUp(graph, roots, DEFAULT_STUCK_AFTER).starts);
-  // A Set's iterator also visits what is added on the way.
-  for (const { subject, next } of reached) {
-    if (isTerminating(subject.object)) for (const arrow of next) if (!isHunch(arrow)) reached.add(arrow.link);
-  }
+  const { starts } = linkUp(graph, roots, DEFAULT_STUCK_AFTER);
+  const reached = reach(starts, (arrow, from) => isTerminating(from.subject.object) && !isHunch(arrow));
   return [...reached].map(({ subject }) => subject.object);
 }
