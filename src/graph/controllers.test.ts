@@ -331,3 +331,16 @@ test('the Lease of a removed webhook, which has yet to run out, is no leader of 
   expect(await why(stuck(), [...others, leader('orchard-webhook')])).toMatchObject([{ cause: 'controller-gone' }]);
   expect(await why(stuck(), [...others, leader('orchard')])).not.toMatchObject([{ cause: 'controller-gone' }]);
 });
+
+test("a group snapshot's content is served by the driver that it names", async () => {
+  const group = 'groupsnapshot.storage.k8s.io';
+  const rule = { apiGroups: [group], resources: ['*'] };
+  const content = deleted(
+    object(`VolumeGroupSnapshotContent.${group}`, 'c', { spec: { driver: 'disk.csi.acme.io' } }),
+    ['groupsnapshot.storage.kubernetes.io/volumegroupsnapshotcontent-bound-protection'],
+  );
+  const drivers = [...operator('csi/file-csi-controller', { rule }), ...down('csi/disk-csi-controller', { rule })];
+  expect(await why(content, drivers)).toMatchObject([
+    { cause: 'controller-down', culprit: 'Deployment csi/disk-csi-controller' },
+  ]);
+});

@@ -47,6 +47,7 @@ export const BY_KIND: Record<string, string[]> = {
     'spec.{deletionPolicy,driver,volumeSnapshotRef.*}',
     'status.restoreSize',
   ],
+  'VolumeGroupSnapshotContent.groupsnapshot.storage.k8s.io': ['spec.driver'],
   'Role.rbac.authorization.k8s.io': ['rules.*'],
   'ClusterRole.rbac.authorization.k8s.io': ['{rules,aggregationRule}.*'],
   'RoleBinding.rbac.authorization.k8s.io': ['{subjects,roleRef}.*'],
