@@ -6,8 +6,8 @@ import type { Cli } from './command.ts';
 import { type ConsentFlags, explainWithheld } from './confirm.ts';
 import { addConnectionFlags, type ConnectionFlags, clusterRequest } from './connection.ts';
 import { Exit } from './exit.ts';
-import { durationOption, positiveInteger } from './flags.ts';
-import { type OutputFormat, outputOption, printReport } from './output.ts';
+import { durationOption, modeOption, positiveInteger } from './flags.ts';
+import { isText, type OutputFormat, outputOption, printReport, REPORT_FORMATS } from './output.ts';
 
 export interface ChangeFlags extends ConnectionFlags, ConsentFlags, Omit<ChangeRequest, 'cluster' | 'env'> {
   output: OutputFormat;
@@ -16,16 +16,19 @@ export interface ChangeFlags extends ConnectionFlags, ConsentFlags, Omit<ChangeR
 /** The flags of a command, which are named as the fields of its request are. */
 export type FlagsFor<Request> = ChangeFlags & Omit<Request, keyof ChangeRequest>;
 
+/** Every dry run of ours asks the server, and none writes. */
+const DRY_RUNS = { client: true, server: true, none: false, true: true, false: false };
+
 /** The flags of every command that writes, the connection's included. Call it after the command's own. */
-export function addChangeFlags(command: Command): Command {
+export function addChangeFlags(command: Command, formats: readonly OutputFormat[] = REPORT_FORMATS): Command {
   command
-    .option('--dry-run', 'show the plan and change nothing')
+    .addOption(modeOption('--dry-run [mode]', 'show the plan and change nothing', DRY_RUNS))
     .option('-y, --yes', 'carry out the plan without asking')
     .option('--allow-data-loss', 'go on although data that you did not name would be lost')
     .addOption(durationOption('--timeout <duration>', 'longest wait for one wave, or for a lost server', '5m'))
     .option('--concurrency <n>', 'most requests in flight; fewer when the server slows down', positiveInteger, 32)
     .option('--qps <n>', 'most requests a second while changing (default: no limit)', positiveInteger)
-    .addOption(outputOption(['text', 'json']));
+    .addOption(outputOption(formats));
   return addConnectionFlags(command);
 }
 
@@ -42,8 +45,10 @@ export async function runChange<Flags extends ChangeFlags>(
   const { report, outcome } = await command(request, host).finally(() => host.stop());
   const has = (status: StepStatus): boolean => report.steps?.some((step) => step.status === status) === true;
   const hasWritten = has('done') || has('failed');
-  const wasJustShown = host.withheld === 'declined' && flags.output === 'text' && !hasWritten;
+  const wasJustShown = host.withheld === 'declined' && isText(flags.output) && !hasWritten;
   if (!wasJustShown) await printReport(report, flags.output, terminal);
+  const hidesReasons = flags.output === 'name' || (isText(flags.output) && terminal.verbosity?.quiet);
+  if (hidesReasons && outcome === 'failed') await printReport(report, 'text', terminal, terminal.stderr);
   const isIncomplete = outcome === 'unverified' || (!hasWritten && !has('unchanged') && report.gaps.length > 0);
   if (host.withheld) exitWith(explainWithheld(hasWritten ? 'part-way' : host.withheld, terminal));
   else if (outcome === 'failed' || outcome === 'planned') exitWith(Exit.problem);

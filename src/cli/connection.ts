@@ -2,8 +2,10 @@ import { type Command, Option } from 'commander';
 import type { ClusterRequest } from '../commands/cluster.ts';
 import type { ConnectOptions } from '../commands/connect.ts';
 import { checkNamespace } from '../model/namespace.ts';
+import { printable } from '../model/printable.ts';
 import { duration, repeatable } from './flags.ts';
 import type { Terminal } from './terminal.ts';
+import { addVerbosityFlags } from './verbosity.ts';
 
 /** Named as the client's options are. */
 export type ConnectionFlags = Omit<ConnectOptions, 'asGroups'> & { asGroup?: string[] };
@@ -13,7 +15,7 @@ export function addConnectionFlags(
   command: Command,
   context = new Option('--context <name>', 'kubeconfig context'),
 ): Command {
-  return command
+  return addVerbosityFlags(command)
     .optionsGroup('Connection (as in kubectl):')
     .option('-n, --namespace <name>', 'namespace', (name) => name && checkNamespace(name))
     .option('--kubeconfig <file>', 'kubeconfig file')
@@ -23,11 +25,22 @@ export function addConnectionFlags(
     .option('-s, --server <url>', 'address of the API server')
     .option('--token <token>', 'bearer token')
     .option('--certificate-authority <file>', "certificate of the server's authority")
+    .option('--client-certificate <file>', 'client certificate')
+    .option('--client-key <file>', 'key of the client certificate')
+    .option('--tls-server-name <name>', "name that the server's certificate must bear")
+    .option('--disable-compression', 'ask the server not to compress its answers')
     .option('--insecure-skip-tls-verify', "do not check the server's certificate")
     .option('--as <user>', 'user to impersonate')
     .option('--as-group <group>', 'group to impersonate; repeatable', repeatable)
     .option('--as-uid <uid>', 'UID to impersonate')
-    .option('--request-timeout <duration>', 'longest wait for one request', duration);
+    .option('--request-timeout <duration>', 'longest wait for one request', secondsOrDuration)
+    .addOption(new Option('--username <name>').hideHelp())
+    .addOption(new Option('--password <password>').hideHelp())
+    .addOption(new Option('--cache-dir <folder>', 'has no effect: nothing is cached').hideHelp());
+}
+
+function secondsOrDuration(text: string): number {
+  return duration(/^\+?\d+$/.test(text) ? `${text}s` : text);
 }
 
 /** The flags that a printed command needs so that, when pasted, it reaches the same cluster as the same user. */
@@ -40,6 +53,9 @@ function connectionArgs(flags: ConnectionFlags): string[] {
     ['--user', user],
     ['--server', server],
     ['--certificate-authority', certificateAuthority],
+    ['--client-certificate', flags.clientCertificate],
+    ['--client-key', flags.clientKey],
+    ['--tls-server-name', flags.tlsServerName],
     ['--as', as],
     ...asGroup.map((group): [string, string] => ['--as-group', group]),
     ['--as-uid', asUid],
@@ -49,7 +65,10 @@ function connectionArgs(flags: ConnectionFlags): string[] {
 
 export function connectOptions({ asGroup: asGroups, ...flags }: ConnectionFlags, terminal: Terminal): ConnectOptions {
   const { env, stdin, stderr } = terminal;
-  return { ...flags, asGroups, env, stderr, interactive: stdin.isTTY === true };
+  const log: ConnectOptions['onResponse'] = ({ method, path, status, latency }) =>
+    stderr.write(`${method} ${printable(path)} ${status} in ${Math.round(latency)} ms\n`);
+  const onResponse = terminal.verbosity?.requests ? log : undefined;
+  return { ...flags, asGroups, env, stderr, interactive: stdin.isTTY === true, onResponse };
 }
 
 export function clusterRequest(flags: ConnectionFlags & { rules?: string[] }, terminal: Terminal): ClusterRequest {

@@ -14,6 +14,47 @@ export function duration(text: string): number {
   }
 }
 
+/** Go's spellings of a boolean. Undefined for any other text. */
+export function booleanIn(text: string): boolean | undefined {
+  if (/^(1|t|T|true|True|TRUE)$/.test(text)) return true;
+  return /^(0|f|F|false|False|FALSE)$/.test(text) ? false : undefined;
+}
+
+/**
+ * A flag that may stand alone, and whose values `true` and `false` have meanings of their own, as `--cascade` has.
+ * Alone it means `true`.
+ */
+export function modeOption<T>(
+  flags: string,
+  description: string,
+  modes: Record<'true' | 'false' | (string & {}), T>,
+): Option {
+  const named = Object.keys(modes).filter((mode) => booleanIn(mode) === undefined);
+  const choices = named.length > 0 ? named : Object.keys(modes);
+  return new Option(flags, description)
+    .choices(choices)
+    .preset('true')
+    .argParser((text) => {
+      const mode = String(booleanIn(text) ?? text);
+      if (!Object.hasOwn(modes, mode)) throw new InvalidArgumentError(`Allowed choices are ${choices.join(', ')}.`);
+      return modes[mode];
+    });
+}
+
+/** `-f`, which kubectl splits at commas unless they are within double quotes. */
+export function fileList(value: string, earlier: string[] = []): string[] {
+  const parts = [...`,${value}`.matchAll(/,(?:"((?:[^"]|"")*)"(?=,|$)|([^,]*))/gs)];
+  return [...earlier, ...parts.map(([, quoted, plain = '']) => quoted?.replaceAll('""', '"') ?? plain)];
+}
+
+/** A flag of kubectl's that we do not take. It is left out of the help, and its error says what to use. */
+export function refusedOption(flags: string, advice: string): Option {
+  const option = new Option(flags).hideHelp();
+  return option.argParser(() => {
+    throw new UsageError(`${option.long} ${advice}`);
+  });
+}
+
 export function positiveInteger(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number above zero.');
   return Number(text);

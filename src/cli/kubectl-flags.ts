@@ -1,70 +1,102 @@
-// kubectl reads flags with pflag, which differs from commander wherever there is a `=`.
+// kubectl reads its command line with pflag, which differs from commander in where a flag may stand and in every `=`.
 import type { Command, Option } from 'commander';
 import { UsageError } from '../model/errors.ts';
+import { booleanIn } from './flags.ts';
 
-interface Flag {
-  option: Option;
-  /** What followed it in the same word. */
-  value?: string;
+export type Token =
+  | { type: 'argument'; text: string }
+  /** It looks like a flag, and the command has no such flag. */
+  | { type: 'unknown'; text: string }
+  /** A flag that takes a value lacks one only at the end of the line. */
+  | { type: 'flag'; option: Option; value?: string }
+  /** `--`, after which every word is an argument. */
+  | { type: 'end' };
+
+type Flag = Extract<Token, { type: 'flag' }>;
+
+export interface CommandLine {
+  command: Command;
+  /** The words that name the command. */
+  path: string[];
+  tokens: Token[];
 }
-
-const TRUE = /^(1|t|T|true|True|TRUE)$/;
-const FALSE = /^(0|f|F|false|False|FALSE)$/;
 
 /** The same command line, written so that commander reads it as kubectl would. What is unknown is left for it to report. */
 export function inOurSpelling(program: Command, args: readonly string[]): string[] {
+  const { path, tokens } = readCommandLine(program, args);
+  const isOverridden = (flag: Flag, at: number): boolean =>
+    tokens.some((later, index) => index > at && later.type === 'flag' && later.option === flag.option);
+  const words = tokens.flatMap((token, at) => {
+    if (token.type === 'end') return ['--'];
+    if (token.type !== 'flag') return [token.text];
+    const { option, value } = token;
+    const name = option.long ?? option.flags;
+    if (option.required) return [value === undefined ? name : `${name}=${value}`];
+    // As in pflag, an optional value is never the next word.
+    if (option.optional) return [`${name}=${value ?? option.presetArg}`];
+    return isOn(option, value) && !isOverridden(token, at) ? [name] : [];
+  });
+  return [...path, ...words];
+}
+
+/**
+ * Flags may come before the command, and `delete` is a valid namespace. So the command is the one that finds its own
+ * name first, once its own flags have taken their values.
+ */
+export function readCommandLine(command: Command, args: readonly string[], path: string[] = []): CommandLine {
+  const deeper = command.commands.map((one) => readCommandLine(one, args, [...path, one.name()]));
+  return deeper.find((line) => line.path.length > path.length) ?? asCommand(command, args, path);
+}
+
+/** With no path if the words do not name this command. */
+function asCommand(command: Command, args: readonly string[], path: string[]): CommandLine {
+  const tokens = tokensOf(command, args);
+  const names = tokens.filter(({ type }) => type !== 'flag').slice(0, path.length);
+  const isNamed = path.every((name, at) => names[at]?.type === 'argument' && names[at].text === name);
+  return { command, path: isNamed ? path : [], tokens: tokens.filter((token) => !names.includes(token)) };
+}
+
+function tokensOf(command: Command, args: readonly string[]): Token[] {
   const rest = [...args];
-  let command = program;
-  let words: { text: string; option?: Option }[] = [];
+  const tokens: Token[] = [];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    if (word === '--') return [...words.map(({ text }) => text), word, ...rest];
+    if (word === '--') return [...tokens, { type: 'end' }, ...rest.map((text): Token => ({ type: 'argument', text }))];
     const flags = flagsIn(command, word);
-    if (!flags) {
-      command = command.commands.find((one) => one.name() === word) ?? command;
-      words.push({ text: word });
-    }
-    for (const { option, value } of flags ?? []) {
-      const name = option.long ?? option.flags;
-      if (option.required) {
-        const given = value ?? rest.shift();
-        words.push({ text: given === undefined ? name : `${name}=${given}` });
-      } else if (isOn(option, value)) words.push({ text: name, option });
-      else words = words.filter((earlier) => earlier.option !== option);
-    }
+    const last = flags?.at(-1);
+    if (last && last.value === undefined && takes(last.option, rest[0])) last.value = rest.shift();
+    tokens.push(...(flags ?? [{ type: /^-./s.test(word) ? 'unknown' : 'argument', text: word }]));
   }
-  return words.map(({ text }) => text);
+  return tokens;
+}
+
+/** `-v` stands alone here and takes a level in kubectl, so a number after it is that level, and never a target. */
+function takes(option: Option, text = ''): boolean {
+  return option.required || (option.long === '--verbose' && /^[+-]?\d+$/.test(text));
 }
 
 /** Undefined unless the word is made of the command's flags. */
 function flagsIn({ options }: Command, word: string): Flag[] | undefined {
-  const [, long, value] = /^(--[^=]+)(?:=(.*))?$/s.exec(word) ?? [];
-  if (long) {
+  const [, written, value] = /^(--[^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+  if (written) {
+    const long = written === '--v' ? '--verbose' : written.replaceAll('_', '-');
     const option = options.find((one) => one.long === long);
-    // Every dry run of ours asks the server, and none writes. No value may turn one into a real run.
-    if (option && long === '--dry-run')
-      return /^(client|server|true)$/.test(value ?? 'true') ? [{ option }] : undefined;
-    return option && [{ option, value }];
+    return option && [{ type: 'flag', option, value }];
   }
-  if (!/^-./.test(word)) return undefined;
+  if (!/^-./s.test(word)) return undefined;
   const flags: Flag[] = [];
   for (let at = 1; at < word.length; at++) {
     const option = options.find(({ short }) => short === `-${word[at]}`);
     const after = word.slice(at + 1);
     if (!option) return undefined;
-    if (/^=./s.test(after)) return [...flags, { option, value: after.slice(1) }];
-    if (option.required) return [...flags, { option, value: after || undefined }];
-    flags.push({ option });
+    if (/^=./s.test(after)) return [...flags, { type: 'flag', option, value: after.slice(1) }];
+    if (takes(option, after)) return [...flags, { type: 'flag', option, value: after || undefined }];
+    flags.push({ type: 'flag', option });
   }
   return flags;
 }
 
 function isOn({ flags }: Option, value = 'true'): boolean {
-  if (TRUE.test(value) || FALSE.test(value)) return TRUE.test(value);
-  throw new UsageError(`${flags} is true or false, and "${value}" is neither`);
-}
-
-/** Moving the flags would take a guess at which word is the command, and `delete` is a valid namespace. */
-export function misplacedFlag([first = '']: readonly string[]): string | undefined {
-  const isOurOwn = ['-h', '--help', '-V', '--version'].includes(first);
-  return /^--?[a-zA-Z]/.test(first) && !isOurOwn ? first.split('=')[0] : undefined;
+  const on = booleanIn(value);
+  if (on === undefined) throw new UsageError(`${flags} is true or false, and "${value}" is neither`);
+  return on;
 }

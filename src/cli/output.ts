@@ -1,9 +1,11 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import type { Report } from '../model/report.ts';
 import type { TextOptions } from '../report/page.ts';
 import type { Output, Terminal } from './terminal.ts';
 
-export const OUTPUT_FORMATS = ['text', 'json', 'html', 'mermaid'] as const;
+/** Those of every report. `wide` is the text with all its evidence. */
+export const REPORT_FORMATS = ['text', 'wide', 'json', 'yaml', 'name'] as const;
+export const OUTPUT_FORMATS = [...REPORT_FORMATS, 'html', 'mermaid'] as const;
 
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
@@ -12,7 +14,19 @@ const WIDEST_PROSE = 120;
 
 /** `-o`, with the formats that a command offers. */
 export function outputOption(formats: readonly OutputFormat[] = OUTPUT_FORMATS): Option {
-  return new Option('-o, --output <format>', 'output format').choices(formats).default('text');
+  const parse = (text: string): OutputFormat => {
+    const format = formats.find((one) => one === (text.toLowerCase() || 'text'));
+    if (format) return format;
+    const advice = /^(jsonpath|go-template|template|custom-columns)/.test(text)
+      ? ' To pick fields, pipe -o json to jq.'
+      : '';
+    throw new InvalidArgumentError(`Allowed choices are ${formats.join(', ')}.${advice}`);
+  };
+  return new Option('-o, --output <format>', 'output format').choices(formats).argParser(parse).default('text');
+}
+
+export function isText(format: OutputFormat): boolean {
+  return format === 'text' || format === 'wide';
 }
 
 /** Prints to standard output, or to `stream`, as when a plan is shown on standard error beside `-o json`. */
@@ -22,7 +36,9 @@ export async function printReport(
   terminal: Terminal,
   stream: Output = terminal.stdout,
 ): Promise<void> {
-  const text = await render(report, format, textOptions(stream, terminal.env));
+  const { quiet, verbose } = terminal.verbosity ?? {};
+  if (quiet && isText(format) && stream === terminal.stdout) return;
+  const text = await render(report, format, { ...textOptions(stream, terminal.env), verbose });
   // A failed write means that the reader has left, which the terminal deals with.
   await new Promise((resolve) => stream.write(text, resolve));
 }
@@ -30,9 +46,14 @@ export async function printReport(
 async function render(report: Report, format: OutputFormat, options: TextOptions): Promise<string> {
   switch (format) {
     case 'text':
+    case 'wide':
       return (await import('../report/text.ts')).renderText(report, options);
     case 'json':
       return (await import('../report/json.ts')).renderJson(report);
+    case 'yaml':
+      return (await import('../report/yaml.ts')).renderYaml(report);
+    case 'name':
+      return (await import('../report/names.ts')).renderNames(report);
     case 'html':
       return (await import('../report/html/document.ts')).renderHtml(report);
     case 'mermaid':

@@ -1,6 +1,6 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Help, type Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { messageOf, UnmoorError, UsageError } from '../model/errors.ts';
+import { messageOf, UnmoorError } from '../model/errors.ts';
 import { printable } from '../model/printable.ts';
 import { registerApply } from './commands/apply.ts';
 import { registerCompletion } from './commands/completion.ts';
@@ -13,8 +13,9 @@ import { registerSnapshot } from './commands/snapshot.ts';
 import { registerSweep } from './commands/sweep.ts';
 import { registerWhy } from './commands/why.ts';
 import { Exit, type ExitCode } from './exit.ts';
-import { inOurSpelling, misplacedFlag } from './kubectl-flags.ts';
+import { inOurSpelling } from './kubectl-flags.ts';
 import type { Terminal } from './terminal.ts';
+import { verbosityOf } from './verbosity.ts';
 
 const COMMANDS = [
   registerWhy,
@@ -38,6 +39,10 @@ export async function runProgram(args: string[], terminal: Terminal): Promise<Ex
     .description(manifest.description)
     .version(manifest.version)
     .exitOverride()
+    .configureHelp({ optionTerm: ({ flags }) => flags.replace(' [', '[='), optionDescription })
+    .hook('preAction', (_, command) => {
+      terminal.verbosity = verbosityOf(command.opts());
+    })
     .configureOutput({
       writeOut: (text) => terminal.stdout.write(text),
       writeErr: (text) => terminal.stderr.write(text),
@@ -45,8 +50,6 @@ export async function runProgram(args: string[], terminal: Terminal): Promise<Ex
   for (const register of COMMANDS) register({ program, terminal, exitWith });
 
   try {
-    const flag = misplacedFlag(args);
-    if (flag) throw new UsageError(`a command comes before ${flag}, as in: unmoor scan -n shop. See unmoor --help`);
     await program.parseAsync(inOurSpelling(program, args), { from: 'user' });
     return exitCode;
   } catch (error) {
@@ -54,6 +57,11 @@ export async function runProgram(args: string[], terminal: Terminal): Promise<Ex
     terminal.stderr.write(`error: ${explain(error, terminal)}\n`);
     return Exit.usage;
   }
+}
+
+/** What a flag means when it stands alone goes without saying. */
+function optionDescription(option: Option): string {
+  return new Help().optionDescription(option).replace(/ \(preset: "\w+"\)|, preset: "\w+"/, '');
 }
 
 function explain(error: unknown, terminal: Terminal): string {

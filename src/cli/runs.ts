@@ -6,20 +6,21 @@ import { counted } from '../model/wording.ts';
 import type { ChangeFlags } from './change.ts';
 import { askConsent, explainWithheld, type Withheld } from './confirm.ts';
 import { Exit, type ExitCode } from './exit.ts';
-import { printReport } from './output.ts';
+import { isText, type OutputFormat, printReport } from './output.ts';
 import type { Output, Terminal } from './terminal.ts';
 
 export async function showRuns({ output }: ChangeFlags, terminal: Terminal): Promise<ExitCode> {
-  const { folder, runs, warnings } = await listRuns(terminal.env);
+  const { folder, ...listing } = await listRuns(terminal.env);
+  const { runs, warnings } = listing;
   for (const warning of warnings) terminal.stderr.write(`Warning: ${printable(warning)}\n`);
-  if (output === 'json') await printJson({ runs, warnings }, terminal);
+  if (!isText(output)) await printData(listing, output, terminal);
   else if (runs.length > 0) writeTable(runs, terminal.stdout);
   else terminal.stdout.write(`No runs in ${printable(folder)}.\n`);
   return Exit.ok;
 }
 
 export async function forgetRuns(age: number, flags: ChangeFlags, terminal: Terminal): Promise<ExitCode> {
-  const human = flags.output === 'json' ? terminal.stderr : terminal.stdout;
+  const human = isText(flags.output) ? terminal.stdout : terminal.stderr;
   let withheld: Withheld | undefined;
   const result = await pruneRuns(terminal.env, age, async (runs) => {
     writeTable(runs, human);
@@ -27,9 +28,9 @@ export async function forgetRuns(age: number, flags: ChangeFlags, terminal: Term
     if (answer !== 'given') withheld = answer;
     return !withheld;
   });
-  if (flags.output === 'json') await printJson(result, terminal);
+  if (!isText(flags.output)) await printData(result, flags.output, terminal);
   if (withheld) return explainWithheld(withheld, terminal);
-  human.write(`Pruned ${counted(result.runs.length, 'run')}.\n`);
+  if (!terminal.verbosity?.quiet) human.write(`Pruned ${counted(result.runs.length, 'run')}.\n`);
   return Exit.ok;
 }
 
@@ -43,7 +44,8 @@ function writeTable(runs: RunSummary[], stream: Output): void {
   for (const row of table) stream.write(`${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('   ')}\n`);
 }
 
-function printJson(fields: object, terminal: Terminal): Promise<void> {
+async function printData(fields: { runs: RunSummary[] }, format: OutputFormat, terminal: Terminal): Promise<void> {
   const report: Report = { apiVersion: 'unmoor/v1', findings: [], gaps: [], ...fields };
-  return printReport(report, 'json', terminal);
+  if (format !== 'name') return printReport(report, format, terminal);
+  for (const { run } of fields.runs) terminal.stdout.write(`${printable(run)}\n`);
 }

@@ -26,7 +26,7 @@ export class TerminalHost implements Host {
   async confirm(plan: Report): Promise<Consent> {
     const [flags, terminal] = [this.#flags, this.#terminal];
     this.stop();
-    if (willAsk(flags, terminal) || (flags.yes && !flags.dryRun)) {
+    if (willAsk(flags, terminal) || (flags.yes && !flags.dryRun && !terminal.verbosity?.quiet)) {
       await printReport(plan, 'text', terminal, terminal.stderr);
       terminal.stderr.write('\n');
     }
@@ -37,10 +37,11 @@ export class TerminalHost implements Host {
   }
 
   onEvent(event: CommandEvent): void {
+    if (event.type === 'changing') this.#catchInterrupt();
+    if (event.type === 'changing' || this.#terminal.verbosity?.quiet) return;
     this.#progress ??= startProgress(this.#terminal, 'Reading the cluster');
     const progress = this.#progress;
-    if (event.type === 'changing') this.#catchInterrupt();
-    else if (event.type === 'note') progress.note(event.text);
+    if (event.type === 'note') progress.note(event.text);
     else if (event.type === 'connected' || event.type === 'backing-off') progress.note(noteOn(event));
     else progress.update(activityOf(event));
   }

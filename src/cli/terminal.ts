@@ -1,4 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
+import type { Verbosity } from './verbosity.ts';
 
 export type Output = Writable & { isTTY?: boolean; columns?: number };
 
@@ -8,6 +9,8 @@ export interface Terminal {
   stdout: Output;
   stderr: Output;
   env: Record<string, string | undefined>;
+  /** Set from the flags, before the command starts. */
+  verbosity?: Verbosity;
   /** From this call on, Ctrl-C or SIGTERM aborts the signal instead of ending the process. A second one still ends it. */
   catchInterrupt(): AbortSignal;
 }

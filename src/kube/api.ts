@@ -12,7 +12,13 @@ export interface ConnectOptions {
   server?: string;
   token?: string;
   certificateAuthority?: string;
+  clientCertificate?: string;
+  clientKey?: string;
+  username?: string;
+  password?: string;
+  tlsServerName?: string;
   insecureSkipTlsVerify?: boolean;
+  disableCompression?: boolean;
   namespace?: string;
   as?: string;
   asGroups?: string[];
@@ -28,7 +34,7 @@ export interface ConnectOptions {
   /** Receives each `Warning` header. */
   onWarning?: (text: string) => void;
   /** Told of every answer, those that are then retried included. */
-  onResponse?: (response: { method: string; status: number }) => void;
+  onResponse?: (response: { method: string; path: string; status: number; latency: number }) => void;
   /** Receives what a credential plugin says to the user, such as a login prompt. Default: `process.stderr`. */
   stderr?: NodeJS.WritableStream;
   /** Whether a credential plugin may read this process's standard input. Default: false. */

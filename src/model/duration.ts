@@ -5,13 +5,23 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
-const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h|d)/g;
+const UNITS: Record<string, number> = {
+  ns: 1e-6,
+  us: 1e-3,
+  µs: 1e-3,
+  μs: 1e-3,
+  ms: 1,
+  s: SECOND,
+  m: MINUTE,
+  h: HOUR,
+  d: DAY,
+};
+const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h|d)/g;
 
 /** Milliseconds in a duration as kubectl spells it (`90s`, `1h30m`, `0`), with `d` for days as well. */
 export function parseDuration(text: string): number {
-  if (text === '0') return 0;
-  if (text === '' || text.replace(TERM, '') !== '') {
+  if (/^\+?0$/.test(text)) return 0;
+  if (!/\d/.test(text) || text.replace(/^\+/, '').replace(TERM, '') !== '') {
     throw new UsageError(`"${text}" is not a duration; write it like 30s, 5m or 1h30m`);
   }
   return [...text.matchAll(TERM)].reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);

@@ -8,6 +8,8 @@ export interface TextOptions {
   colour?: boolean;
   /** Prose is wrapped to this many columns. Left out, nothing is wrapped. */
   width?: number;
+  /** All the evidence and every remedy, in place of one screen. */
+  verbose?: boolean;
 }
 
 export function styled(text: string, ...style: Style[]): Span {

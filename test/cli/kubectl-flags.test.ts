@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
+import { modeOption } from '../../src/cli/flags.ts';
 import { inOurSpelling } from '../../src/cli/kubectl-flags.ts';
 import { runCommand } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
@@ -8,10 +9,13 @@ import { unmoor } from '../support/cli.ts';
 test.for([
   [['sacn'], 'Did you mean scan?'],
   [['scan', '--stuck-afer', '1m'], 'Did you mean --stuck-after?'],
-  [['-n', 'delete', 'why', 'cm/a'], 'a command comes before -n'],
-  [['--context=prod', 'scan'], 'a command comes before --context,'],
-  [['sweep', '-A', '--dry-run=none'], "unknown option '--dry-run=none'"],
-  [['sweep', '-A', '--dry-run=false'], "unknown option '--dry-run=false'"],
+  [['-n', 'delete', 'why', 'cm/a', '--yes'], "unknown option '--yes'"],
+  [['--context=prod', 'scan'], 'context "prod" is not in'],
+  [['-f', 'why', 'scan'], "unknown option '-f'"],
+  [['sweep', '-A', '--dry-run=maybe'], 'client, server, none'],
+  [['sweep', '-A', '--dry-run='], 'client, server, none'],
+  [['scan', '-o', 'jsonpath={.kind}'], 'pipe -o json to jq'],
+  [['why', '-v=high', 'cm/a'], 'Expected a whole number'],
   [['sweep', '-A=yes'], 'is true or false'],
   [['sweep', '-A='], "unknown option '-="],
   [['delete', 'cm/a', '--ignore-not-found', '-n', '=sec'], '"=sec" cannot be a namespace'],
@@ -33,7 +37,7 @@ function parsed(line) {
     .option('-n, --namespace <name>')
     .option('-f, --filename <path>')
     .option('-R, --recursive')
-    .option('--dry-run');
+    .addOption(modeOption('--dry-run [mode]', '', { client: true, server: true, true: true, false: false }));
   program.parse(inOurSpelling(program, ['go', ...line.split(' ')]), { from: 'user' });
   return { ...command.opts(), ...(command.args.length > 0 && { words: command.args }) };
 }

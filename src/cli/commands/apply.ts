@@ -1,7 +1,7 @@
 import type { ApplyRequest } from '../../commands/apply/apply.ts';
 import { addChangeFlags, type FlagsFor, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
-import { repeatable } from '../flags.ts';
+import { fileList } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 
 export function registerApply(cli: Cli): void {
@@ -9,7 +9,7 @@ export function registerApply(cli: Cli): void {
     .command('apply')
     .summary('apply manifests, and explain a rejection instead of deleting')
     .description('Dry-run a set of manifests, explain every refusal, and apply the set server-side if there is none.')
-    .requiredOption('-f, --filename <path>', 'file or folder, or - for standard input; repeatable', repeatable)
+    .requiredOption('-f, --filename <path>', 'file or folder, or - for standard input; repeatable', fileList)
     .option('-R, --recursive', 'read the folders within a folder too')
     .option('--field-manager <name>', 'the manager that owns the applied fields', 'unmoor')
     .option('--force-conflicts', 'take over fields that another manager owns')

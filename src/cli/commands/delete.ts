@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { DeleteRequest } from '../../commands/delete/delete.ts';
 import { addChangeFlags, type FlagsFor, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
-import { checkStdin, repeatable } from '../flags.ts';
+import { checkStdin, fileList } from '../flags.ts';
 import { OUTPUT_FORMATS } from '../output.ts';
 import { addRulesFlag } from '../source.ts';
 
@@ -17,7 +17,7 @@ export function registerDelete(cli: Cli): void {
     .command('delete')
     .description('Tear down in an order in which nothing gets stuck')
     .argument('[target...]', 'TYPE/NAME…, TYPE NAME…, or TYPE with -l')
-    .option('-f, --filename <path>', 'the objects in a file or folder; repeatable, - is standard input', repeatable)
+    .option('-f, --filename <path>', 'the objects in a file or folder; repeatable, - is standard input', fileList)
     .option('-R, --recursive', 'also read the folders within a folder')
     .option('-l, --selector <labels>', 'the objects of TYPE, or of -f, that have these labels')
     .addOption(new Option('-A, --all-namespaces', 'with TYPE and -l: in every namespace').conflicts('namespace'))
@@ -44,12 +44,11 @@ export function registerDelete(cli: Cli): void {
       ),
     );
 
-  addChangeFlags(addRulesFlag(command)).action(async (targets: string[], flags: DeleteFlags) => {
+  // Waves make a picture, which the plans of the other commands that write do not.
+  addChangeFlags(addRulesFlag(command), OUTPUT_FORMATS).action(async (targets: string[], flags: DeleteFlags) => {
     checkStdin(flags.filename, flags.rules);
     const { deleteObjects } = await import('../../commands/delete/delete.ts');
     const outside: DeleteFlags['outside'] = flags.withDependents ? 'take' : flags.abandon ? 'abandon' : 'refuse';
     await runChange(cli, { ...flags, targets, outside, noHooks: !flags.hooks }, deleteObjects);
   });
-  // Waves make a picture, which the plans of the other commands that write do not.
-  command.options.find(({ long }) => long === '--output')?.choices(OUTPUT_FORMATS);
 }

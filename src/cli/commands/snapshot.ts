@@ -20,7 +20,7 @@ export function registerSnapshot({ program, terminal, exitWith }: Cli): void {
     .description('Record what why and scan need, with no Secret values')
     .argument('<file>', 'where to write; a name in .gz is compressed, - is standard output')
     .option('-A, --all-namespaces', 'the whole cluster (the default)')
-    .addOption(outputOption(['text', 'json']))
+    .addOption(outputOption(['text', 'json', 'yaml']))
     .addHelpText(
       'after',
       examples(
@@ -29,7 +29,7 @@ export function registerSnapshot({ program, terminal, exitWith }: Cli): void {
       ),
     );
   addConnectionFlags(addRulesFlag(command)).action(async (file: string, flags: SnapshotFlags) => {
-    if (file === '-' && flags.output === 'json')
+    if (file === '-' && flags.output !== 'text')
       throw new UsageError('standard output can take the snapshot or the report, not both');
     const { snapshot } = await import('../../commands/snapshot.ts');
     const namespace = flags.allNamespaces ? undefined : flags.namespace;
@@ -41,8 +41,8 @@ export function registerSnapshot({ program, terminal, exitWith }: Cli): void {
       `Recorded ${counted(objects, 'object')}. Replay with: ${replay}`,
       ...report.gaps.map(({ resource, reason }) => `Not recorded: ${resource}: ${reason}`),
     ];
-    terminal.stderr.write(`${lines.map(printable).join('\n')}\n`);
-    if (flags.output === 'json') await printReport(report, 'json', terminal);
+    if (!terminal.verbosity?.quiet) terminal.stderr.write(`${lines.map(printable).join('\n')}\n`);
+    if (flags.output !== 'text') await printReport(report, flags.output, terminal);
     exitWith(report.gaps.length > 0 ? Exit.incomplete : Exit.ok);
   });
 }

@@ -63,7 +63,8 @@ function sourcesOf({ sources }: Kubeconfig): string {
   return sources.join(', ') || 'the kubeconfig';
 }
 
-function clusterFlags({ server, certificateAuthority, insecureSkipTlsVerify }: ConnectOptions): Fields {
+function clusterFlags(options: ConnectOptions): Fields {
+  const { server, certificateAuthority, insecureSkipTlsVerify, tlsServerName, disableCompression } = options;
   const trust = {
     'insecure-skip-tls-verify': insecureSkipTlsVerify,
     'certificate-authority': certificateAuthority && resolve(certificateAuthority),
@@ -72,11 +73,20 @@ function clusterFlags({ server, certificateAuthority, insecureSkipTlsVerify }: C
   return {
     ...(server ? { server, 'tls-server-name': undefined } : {}),
     ...(certificateAuthority || insecureSkipTlsVerify ? trust : {}),
+    ...(tlsServerName ? { 'tls-server-name': tlsServerName } : {}),
+    ...(disableCompression ? { 'disable-compression': true } : {}),
   };
 }
 
-function userFlags({ token, as, asGroups, asUid }: ConnectOptions): Fields {
+function userFlags(options: ConnectOptions): Fields {
+  const { token, clientCertificate, clientKey, username, password, as, asGroups, asUid } = options;
+  const file = (field: string, path?: string): Fields =>
+    path ? { [field]: resolve(path), [`${field}-data`]: undefined } : {};
   return {
+    ...file('client-certificate', clientCertificate),
+    ...file('client-key', clientKey),
+    ...(username ? { username } : {}),
+    ...(password ? { password } : {}),
     ...(token ? { token, tokenFile: undefined } : {}),
     ...(as ? { as } : {}),
     ...(asGroups?.length ? { 'as-groups': asGroups } : {}),

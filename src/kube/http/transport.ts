@@ -145,7 +145,7 @@ export class Transport {
   #judge(request: Request, reply: Reply, latency: number): Attempt {
     const { statusCode: status = 0, headers } = reply.response;
     this.#hasAnswered = true;
-    this.#options.onResponse?.({ method: request.method, status });
+    this.#options.onResponse?.({ method: request.method, path: pathOf(request), status, latency });
     for (const warning of warningsIn(headers.warning))
       for (const { onWarning } of [this.#options, request]) onWarning?.(safeWarning(warning, request));
     if (status >= 200 && status < 300) return { reply };
@@ -161,14 +161,9 @@ export class Transport {
   }
 
   #targetOf(request: Request, credential: Credential, body: Buffer | undefined): RequestOptions {
-    const { method, path, query = {} } = request;
-    const pairs = Object.entries(query).flatMap(([key, value]) =>
-      value === undefined ? [] : [`${encodeURIComponent(key)}=${encodeURIComponent(value)}`],
-    );
-    const search = pairs.length === 0 ? '' : (path.includes('?') ? '&' : '?') + pairs.join('&');
     return {
-      method,
-      path: this.#settings.endpoint.url.pathname.replace(/\/+$/, '') + path + search,
+      method: request.method,
+      path: this.#settings.endpoint.url.pathname.replace(/\/+$/, '') + pathOf(request),
       agent: this.#connectionsFor(credential),
       headers: {
         ...this.#settings.headers,
@@ -193,4 +188,11 @@ export class Transport {
   #signalsOf(request: Request): Signals {
     return [request.signal, this.#options.signal, this.#closed.signal];
   }
+}
+
+function pathOf({ path, query = {} }: Request): string {
+  const pairs = Object.entries(query).flatMap(([key, value]) =>
+    value === undefined ? [] : [`${encodeURIComponent(key)}=${encodeURIComponent(value)}`],
+  );
+  return pairs.length === 0 ? path : path + (path.includes('?') ? '&' : '?') + pairs.join('&');
 }
