@@ -4,6 +4,7 @@ import type { Graph } from '../../src/graph/graph.ts';
 import { stepsOf } from '../../src/model/step.ts';
 import { assess } from '../../src/plan/gate.ts';
 import { planRepair } from '../../src/plan/repair/plan.ts';
+import { examine } from '../../src/plan/repair/scope.ts';
 import { type Case, isInstalled } from './cases.ts';
 
 export interface Score {
@@ -26,8 +27,10 @@ const NO_HISTORY = {
 /** What `why --stuck-after 1ms` answers, and what `fix --force` plans. */
 export function score(graph: Graph, subject: Case): Score {
   const diagnoses = diagnoseTarget(graph, subject.target, 1) ?? [];
+  const targets = [examine(graph, subject.target) ?? []].flat();
   const { plan } = planRepair(graph, {
-    diagnoses: diagnoseTarget(graph, subject.target) ?? [],
+    targets,
+    diagnoses: targets.flatMap((target) => target.diagnoses),
     options: { force: true, finalizers: [] },
     records: NO_RECORDS,
     history: NO_HISTORY,

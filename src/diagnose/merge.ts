@@ -42,7 +42,7 @@ function byName(a: Diagnosis, b: Diagnosis): number {
 }
 
 /** These rules judge a whole set at once. */
-function isWholeSet({ cause, chain }: Diagnosis): boolean {
+export function isWholeSet({ cause, chain }: Diagnosis): boolean {
   return chain.length === 0 && traitsOf(cause).class === 'fault';
 }
 

@@ -19,9 +19,9 @@ export function planDelete(client: KubeClient, targets: string[], options: Delet
   return planOf(deleteObjects, client, { ignoreNotFound: true, ...options, targets });
 }
 
-/** Plans the least damaging repair of a target written `TYPE/NAME`. */
-export function planFix(client: KubeClient, target: string, options: FixOptions = {}): Promise<Plan> {
-  return planOf(fix, client, { ...options, target: [target] });
+/** Plans the least damaging repair of one or several targets written `TYPE/NAME`. */
+export function planFix(client: KubeClient, target: string | string[], options: FixOptions = {}): Promise<Plan> {
+  return planOf(fix, client, { ...options, target: [target].flat() });
 }
 
 /** Plans the removal of orphans or runaway copies, in `namespace` or else in the whole cluster. */

@@ -5,13 +5,29 @@ import type { Snapshot } from '../snapshot/snapshot.ts';
 /** Up to here, single requests cost less than a list of unknown length. */
 const FEW = 24;
 
-/** Replaces many gets of one kind by the narrowest lists that answer them and have not been refused. */
+/** A look at a namespace lists every kind, so these add up much sooner. */
+const FEW_NAMESPACES = 8;
+
+/** Replaces many reads of one kind by the narrowest lists that answer them and have not been refused. */
 export function batch(reads: readonly Read[], snapshot: Snapshot): Read[] {
   const gets = reads.filter((read) => read.op === 'get');
   const batched = [...groupBy(gets, ({ kind, whole }) => `${kind} ${whole}`).values()].flatMap((group) =>
     listsFor(group, snapshot),
   );
-  return [...reads.filter(({ op }) => op !== 'get'), ...batched];
+  const isPlainList = (read: Read): read is ListRead =>
+    read.op === 'list' && !read.labelSelector && !read.fieldSelector;
+  const lists = [...groupBy(reads.filter(isPlainList), ({ kind, whole }) => `${kind} ${whole}`).values()];
+  return [
+    ...reads.filter((read) => read.op !== 'get' && !isPlainList(read)),
+    ...lists.flatMap((group) => widened(group, snapshot)),
+    ...batched,
+  ];
+}
+
+/** Once only: what is still asked for after the list of the whole cluster, that list did not answer. */
+function widened(lists: [ListRead, ...ListRead[]], snapshot: Snapshot): Read[] {
+  const everywhere = { ...lists[0], namespace: undefined };
+  return lists.length > FEW_NAMESPACES && !snapshot.answerTo(everywhere) ? [everywhere] : lists;
 }
 
 function listsFor(gets: [GetRead, ...GetRead[]], snapshot: Snapshot): Read[] {

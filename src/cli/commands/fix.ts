@@ -11,9 +11,12 @@ export function registerFix(cli: Cli): void {
   const command = cli.program
     .command('fix')
     .description('Make the least damaging repair of what why finds')
-    .argument('<target...>', 'TYPE/NAME or TYPE NAME')
+    .argument('[target...]', 'TYPE/NAME…, TYPE/NAMESPACE/NAME…, TYPE NAME…, or TYPE with -l, --all or -A')
+    .option('-l, --selector <labels>', 'the objects of TYPE that have these labels')
+    .option('--all', 'all that is being deleted in the namespace, or all of TYPE that is')
+    .option('-A, --all-namespaces', 'as -l or --all, in every namespace')
     .option('--force', 'also release finalizers whose controller is proven gone, unless data is at stake')
-    .option('--finalizer <name>', "also release this finalizer in the target's chain; repeatable", repeatable)
+    .option('--finalizer <name>', "also release this finalizer in the targets' chains; repeatable", repeatable)
     .addOption(
       new Option('--keep', 'rescue an object that was deleted by mistake, with its dependents').conflicts([
         'force',
@@ -27,6 +30,7 @@ export function registerFix(cli: Cli): void {
       examples(
         ['See what would free a namespace', 'fix ns/shop --dry-run'],
         ['Its controller is gone for good', 'fix ns/shop --force'],
+        ['The same for many at once', 'fix ns -l env=preview --force'],
         ['Give up on one cleanup', 'fix cluster/prod -n fleet --finalizer example.com/network'],
         ['The delete was a mistake', 'fix cluster/prod -n fleet --keep'],
       ),

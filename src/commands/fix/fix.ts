@@ -1,21 +1,18 @@
 import { UsageError } from '../../model/errors.ts';
-import { describeRef } from '../../model/ref.ts';
+import { describeObject } from '../../model/ref.ts';
 import { supplyLogs } from '../../read/offline.ts';
-import { resolveTargets } from '../../read/targets.ts';
 import { type ChangeRequest, type ChangeResult, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { unfinishedOperations } from '../recreate.ts';
 import { checkNotBlank } from '../usage.ts';
 import { keep } from './keep.ts';
 import { Repairer } from './repair.ts';
+import { checkTargets, type FixTargets, isByName, namedTargets, selectTargets } from './targets.ts';
 
-export interface FixRequest extends ChangeRequest {
-  /** `TYPE/NAME`, or `TYPE` and `NAME`. */
-  target: string[];
-  namespace?: string;
+export interface FixRequest extends ChangeRequest, FixTargets {
   /** Also release finalizers whose controller is proven gone, unless data is at stake. */
   force?: boolean;
-  /** Also release these finalizers in the target's chain. */
+  /** Also release these finalizers in the targets' chains. */
   finalizers?: string[];
   /** Rescue the target from its deletion instead. */
   keep?: boolean;
@@ -26,20 +23,37 @@ export interface FixRequest extends ChangeRequest {
 /** Makes the least damaging repair of what `why` finds. */
 export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
   const { force = false, finalizers = [], allowDataLoss } = request;
+  checkTargets(request);
   checkNotBlank({ finalizer: finalizers });
   // Whoever names a release has decided to let the object go after all.
   const isReleasing = force || finalizers.length > 0;
   if (request.keep && isReleasing)
     throw new UsageError('a rescue releases no finalizer for good; ask for one or the other');
   return changing('fix', request, host, async (change) => {
-    const { snapshot } = await change.inspect();
+    const inspector = await change.inspect();
+    const { snapshot } = inspector;
     const { namespace = change.client.destination.namespace } = request;
-    const [target, ...others] = resolveTargets(snapshot.kinds, request.target, namespace);
-    if (!target || others.length > 0) throw new UsageError('fix takes one object; name its namespace to repair many');
     await supplyLogs(snapshot, request.logs ?? [], request.stdin);
-    if (request.keep) return keep(change, target);
-    if (!isReleasing && (await unfinishedOperations(change, 'keep', [target.ref])).length > 0)
-      throw new UsageError(`a rescue of ${describeRef(target.ref)} was cut short; finish it with --keep`);
-    return new Repairer(change, target.ref, { force, finalizers, allowDataLoss }, snapshot.suppliedLogs).run();
+    if (request.keep) {
+      const [target, ...others] = isByName(request)
+        ? namedTargets(snapshot.kinds, request.target ?? [], namespace)
+        : [];
+      if (!target || others.length > 0) throw new UsageError('--keep takes one object, by name');
+      return keep(change, target);
+    }
+    const { result, gaps } = await inspector.ask((graph) => selectTargets(graph, request, namespace));
+    const { refs, isComplete: verified } = result;
+    change.report.gaps.push(...gaps);
+    if (refs.length === 0) return { verified, warnings: ['Nothing that was read matches and needs a repair.'] };
+    const [rescue] = isReleasing ? [] : await unfinishedOperations(change, 'keep', refs);
+    if (rescue)
+      throw new UsageError(`a rescue of ${describeObject(rescue.object)} was cut short; finish it with --keep`);
+    const conclusion = await new Repairer(
+      change,
+      refs,
+      { force, finalizers, allowDataLoss },
+      snapshot.suppliedLogs,
+    ).run();
+    return conclusion && { ...conclusion, verified };
   });
 }

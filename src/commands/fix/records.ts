@@ -6,6 +6,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { nameKey } from '../../graph/references.ts';
 import type { SavedObject } from '../../journal/reader.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { uniqueBy } from '../../model/collections.ts';
 import { parseJson } from '../../model/exact-json.ts';
 import { numberAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
@@ -17,7 +18,8 @@ const RECENT_RUNS = 5;
 
 export async function gatherRecords(change: Change, graph: Graph, diagnoses: readonly Diagnosis[]): Promise<Records> {
   const { client, journal, signal } = change;
-  const repairs = diagnoses.flatMap(({ advice }) => advice.flatMap(({ repair }) => repair ?? []));
+  const advised = diagnoses.flatMap(({ advice }) => advice.flatMap(({ repair }) => repair ?? []));
+  const repairs = uniqueBy(advised, (repair) => JSON.stringify(repair));
   const removed = new Map<string, SavedObject>();
   const appliedReplicas = new Map<string, number>();
   const cluster = repairs.some(({ type }) => type === 'restore') ? await identifyCluster(client) : undefined;
@@ -35,12 +37,13 @@ export async function gatherRecords(change: Change, graph: Graph, diagnoses: rea
   return { removed, appliedReplicas };
 }
 
-/** Tells a target that a recent repair has seen off from a mistyped name, so that to run it again is no error. */
-export async function wasRepaired({ client, journal }: Change, target: Ref): Promise<boolean> {
+/** Tells targets that a recent repair has seen off from mistyped names, so that to run it again is no error. */
+export async function wasRepaired({ client, journal }: Change, targets: readonly Ref[]): Promise<boolean> {
   const runs = await journal.runsOf('fix', await identifyCluster(client));
+  const names = new Set(targets.map(nameKey));
+  const namespaces = new Set(targets.filter((it) => isKind(it, builtin.namespace)).map(({ name }) => name));
   const concerns = ({ object }: SavedObject): boolean =>
-    nameKey(refOf(object)) === nameKey(target) ||
-    (isKind(target, builtin.namespace) && object.metadata.namespace === target.name);
+    names.has(nameKey(refOf(object))) || namespaces.has(object.metadata.namespace ?? '');
   for (const run of runs.slice(0, RECENT_RUNS)) if ((await journal.read(run)).objects.some(concerns)) return true;
   return false;
 }

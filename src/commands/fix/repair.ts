@@ -1,21 +1,18 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { diagnoseTarget } from '../../diagnose/target.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
 import { isProblem } from '../../model/causes.ts';
 import { formatDuration, SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { LogRecord } from '../../model/log.ts';
-import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
 import type { Gap, Note } from '../../model/report.ts';
 import { stepsOf } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { cappedNotes } from '../../plan/repair/cap.ts';
 import { type Move, planRepair, type RepairPlan } from '../../plan/repair/plan.ts';
-import { diagnoseContent } from '../../plan/repair/scope.ts';
-import type { ReleaseOptions } from '../../plan/repair/situation.ts';
+import { diagnosesOf, examine } from '../../plan/repair/scope.ts';
+import type { ReleaseOptions, TargetState } from '../../plan/repair/situation.ts';
 import { type Inspector, NotFoundError } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
@@ -23,9 +20,10 @@ import { findingsOf } from '../findings.ts';
 import { RepairHistory } from './history.ts';
 import { gatherRecords, wasRepaired } from './records.ts';
 
-/** One diagnosis of the target, and what follows from it. */
+/** One diagnosis of the targets, and what follows from it. */
 interface Look extends RepairPlan {
-  state: 'absent' | 'unknown' | 'terminating' | 'alive';
+  targets: (TargetState & { ref: Ref })[];
+  /** Merged, for the report. */
   diagnoses: Diagnosis[];
   graph: Graph;
   inspector: Inspector;
@@ -46,14 +44,14 @@ export class Repairer {
   readonly #history: RepairHistory;
   /** The warnings of the moves that were made. */
   readonly #warnings = new Set<Note>();
-  /** With its UID, from the first sight of it. */
-  #target: Ref;
+  /** Each with its UID, from the first sight of it. */
+  #targets: readonly Ref[];
   #isFirstLook = true;
   #hasMoved = false;
 
-  constructor(change: Change, target: Ref, options: ReleaseOptions, logs: LogRecord[]) {
+  constructor(change: Change, targets: readonly Ref[], options: ReleaseOptions, logs: LogRecord[]) {
     this.#change = change;
-    this.#target = target;
+    this.#targets = targets;
     this.#options = options;
     this.#logs = logs;
     this.#history = new RepairHistory(change.timeout);
@@ -83,6 +81,11 @@ export class Repairer {
     return this.#conclude(look);
   }
 
+  /** A report names its target only if it has just one. */
+  get #target(): Ref | undefined {
+    return this.#targets.length === 1 ? this.#targets[0] : undefined;
+  }
+
   async #propose(look: Look): Promise<Look & Proposal> {
     const { next, plan } = look;
     const asks = next.type === 'wait' ? stepsOf(plan) : next.type === 'stop' ? [] : next.waves.flat();
@@ -93,20 +96,30 @@ export class Repairer {
     const change = this.#change;
     const inspector = await change.inspect();
     inspector.snapshot.suppliedLogs = this.#logs;
-    const { result: seen, graph: first } = await inspector.ask((graph) => examine(graph, this.#target));
-    if (!seen.diagnoses && this.#isFirstLook && !(await wasRepaired(change, this.#target)))
-      throw new NotFoundError(describeRef(this.#target), inspector);
+    const { result: seen, graph: first } = await inspector.ask((graph) => this.#examine(graph));
+    const isNowhere = this.#isFirstLook && seen.every(({ isMissing }) => isMissing);
+    if (isNowhere && !(await wasRepaired(change, this.#targets)))
+      throw new NotFoundError(describeAny(this.#targets), inspector);
     this.#isFirstLook = false;
-    if (seen.target) this.#target = refOf(seen.target);
+    this.#targets = seen.map(({ ref }) => ref);
 
-    const records = await gatherRecords(change, first, seen.diagnoses ?? []);
-    const history = this.#history.at(seen.diagnoses ?? []);
+    const found = seen.flatMap(({ diagnoses }) => diagnoses);
+    const records = await gatherRecords(change, first, found);
+    const history = this.#history.at(found);
     const { result, graph, gaps } = await inspector.ask((graph) => {
-      const { target, state, diagnoses = [] } = examine(graph, this.#target);
-      const situation = { target, diagnoses, options: this.#options, records, history };
-      return { state, diagnoses, ...planRepair(graph, situation) };
+      const targets = this.#examine(graph);
+      const diagnoses = targets.flatMap((target) => target.diagnoses);
+      return { targets, ...planRepair(graph, { targets, diagnoses, options: this.#options, records, history }) };
     });
-    return { ...result, graph, inspector, gaps, isOverdue: history.isOverdue };
+    return { ...result, diagnoses: diagnosesOf(result.targets), graph, inspector, gaps, isOverdue: history.isOverdue };
+  }
+
+  #examine(graph: Graph): (Look['targets'][number] & { isMissing?: true })[] {
+    return this.#targets.map((ref) => {
+      const seen = examine(graph, ref);
+      if (!seen) return { ref, state: 'absent', diagnoses: [], isMissing: true };
+      return { ...seen, ref: seen.target ? refOf(seen.target) : ref };
+    });
   }
 
   /** A nudge only saves time, so its failure is none of the repair's. */
@@ -140,14 +153,13 @@ export class Repairer {
     }
   }
 
-  #rejectUnmatched({ unmatched, carried, state, gaps, diagnoses }: Look): void {
-    const isGone = state === 'absent' && diagnoses.length === 0;
-    if (unmatched.length === 0 || isGone || state === 'unknown') return;
-    const subject = describeRef(this.#target);
+  #rejectUnmatched({ unmatched, carried, targets, gaps }: Look): void {
+    if (unmatched.length === 0 || targets.every(isGone) || targets.some(({ state }) => state === 'unknown')) return;
+    const subject = describeAny(this.#targets);
     const hint =
       carried.length > 0
         ? `the finalizers there are ${listed(carried, 8)}`
-        : state === 'alive'
+        : targets.every(({ state }) => state === 'alive')
           ? 'it is not being deleted'
           : 'there are no finalizers there';
     const unread = gaps.length > 0 ? `; ${listed(gaps.map(({ resource }) => resource))} could not be read` : '';
@@ -158,13 +170,14 @@ export class Repairer {
 
   async #conclude(look: Look): Promise<Conclusion> {
     const change = this.#change;
-    const { state, graph, gaps, undone } = look;
+    const { targets, graph, gaps, undone } = look;
+    const isAny = (wanted: TargetState['state']): boolean => targets.some(({ state }) => state === wanted);
     await change.run({ waves: [], spared: undone });
     const capped = look.diagnoses.map((diagnosis) => cappedNotes(graph, diagnosis));
     const diagnoses = look.diagnoses.filter((_, index) => !capped[index]);
     const notes = [...this.#warnings, ...look.warnings, ...capped.flatMap((lines) => lines ?? [])];
-    const isUnverified = state === 'unknown' && (this.#hasMoved || this.#options.finalizers.length > 0);
-    const isUnfinished = this.#hasMoved && (state === 'terminating' || (look.isOverdue && diagnoses.length > 0));
+    const isUnverified = isAny('unknown') && (this.#hasMoved || this.#options.finalizers.length > 0);
+    const isUnfinished = this.#hasMoved && (isAny('terminating') || (look.isOverdue && diagnoses.length > 0));
     return {
       finished: !isUnverified && !isUnfinished && undone.length === 0 && look.next.type === 'stop',
       target: this.#target,
@@ -175,23 +188,23 @@ export class Repairer {
   }
 
   /** Says how things stand when no finding does. */
-  #explainSilence({ state, diagnoses, isOverdue }: Look): string[] {
-    const subject = describeRef(this.#target);
-    if (state === 'absent' && !this.#hasMoved && diagnoses.length === 0) return [`${subject} is already gone.`];
-    if (state !== 'terminating' || diagnoses.some(isProblem)) return [];
+  #explainSilence({ targets, isOverdue }: Look): string[] {
+    const gone = this.#hasMoved ? [] : targets.filter(isGone);
+    const slow = targets.filter(({ state, diagnoses }) => state === 'terminating' && !diagnoses.some(isProblem));
+    const names = (some: Look['targets']): string => listed(some.map(({ ref }) => describeRef(ref)));
     const when = isOverdue ? `after ${formatDuration(this.#change.timeout)}` : 'yet';
-    return [`${subject} has not gone ${when}, and nothing was found in its way.`];
+    const [has, its] = slow.length > 1 ? ['have', 'their'] : ['has', 'its'];
+    return [
+      gone.length > 0 && `${names(gone)} ${gone.length > 1 ? 'are' : 'is'} already gone.`,
+      slow.length > 0 && `${names(slow)} ${has} not gone ${when}, and nothing was found in ${its} way.`,
+    ].filter((line) => line !== false);
   }
 }
 
-/** No diagnoses: the target does not exist, and has left nothing behind. */
-function examine(graph: Graph, ref: Ref): Pick<Look, 'state'> & { target?: KubeObject; diagnoses?: Diagnosis[] } {
-  const found = graph.find(ref);
-  if (found.state !== 'present') return { state: found.state, diagnoses: diagnoseTarget(graph, ref) };
-  const target = found.object;
-  // What has since been created under its name is not what the user asked about.
-  if (ref.uid && ref.uid !== target.metadata.uid) return { state: 'absent', diagnoses: [] };
-  if (isTerminating(target)) return { state: 'terminating', target, diagnoses: diagnoseTarget(graph, ref) };
-  const diagnoses = isKind(target, builtin.namespace) ? diagnoseContent(graph, ref.name) : diagnoseTarget(graph, ref);
-  return { state: 'alive', target, diagnoses };
+function isGone({ state, diagnoses }: TargetState): boolean {
+  return state === 'absent' && diagnoses.length === 0;
+}
+
+function describeAny(refs: readonly Ref[]): string {
+  return `${refs.length > 1 ? 'each of ' : ''}${listed(refs.map(describeRef))}`;
 }

@@ -40,14 +40,16 @@ interface ReleaseRequest {
 /** Sorts every finalizer that the user may mean into released, released later, and left alone. */
 export function planReleases(graph: Graph, situation: Situation): FinalizerReleases {
   const { diagnoses, options } = situation;
-  const chain = options.finalizers.length > 0 ? chainOf(graph, situation) : [];
+  const chain = options.finalizers.length > 0 ? chainOf(graph, situation.targets) : [];
   const carried = chain.flatMap((object) =>
     everyFinalizerOf(graph, object).map((finalizer) => ({ object, finalizer })),
   );
   const named = carried
     .filter(({ finalizer }) => options.finalizers.includes(finalizer))
     .map((entry): ReleaseRequest => ({ ...entry, reason: 'named with --finalizer' }));
-  const requests = uniqueBy([...named, ...diagnoses.flatMap((diagnosis) => requestsOf(diagnosis, options))], keyOf);
+  // What is only a hunch from one target may be another target itself.
+  const surestFirst = diagnoses.toSorted((a, b) => Number(a.isHunch ?? false) - Number(b.isHunch ?? false));
+  const requests = uniqueBy([...named, ...surestFirst.flatMap((diagnosis) => requestsOf(diagnosis, options))], keyOf);
   if (requests.some(({ denial, isFree }) => !denial && !isFree) && options.force) lookFurther(graph);
   const refused = new Set(
     diagnoses

@@ -21,7 +21,7 @@ export function overdueDeletes(graph: Graph, situation: Situation): DeleteStep[]
     ),
   );
   return (
-    chainOf(graph, situation)
+    chainOf(graph, situation.targets)
       .filter(({ metadata: { uid } }) => history.treated.get(uid) === 'remove-webhook' && !blocked.has(uid))
       .filter((object) => !isTerminating(object) && isGarbage(graph, object) && !isProtected(object))
       // One that asks for its own dependents to be orphaned is left to the garbage collector.

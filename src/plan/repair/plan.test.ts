@@ -26,8 +26,9 @@ function diagnosis(cause, subject, ...repairs) {
 function plan(others, diagnoses, { options = {}, history = {} } = {}) {
   const objects = [...others, ...diagnoses.flatMap((it) => it.objects)];
   const documents = objects.map((value) => ({ value, position: { file: 'dump' } }));
+  const [target] = diagnoses[0].objects;
   return planRepair(new Graph(snapshotOfDump(documents, 0), bundledCatalogue), {
-    target: diagnoses[0].objects[0],
+    targets: [{ state: target.metadata.deletionTimestamp ? 'terminating' : 'alive', target, diagnoses }],
     diagnoses,
     options: { force: false, finalizers: [], ...options },
     records: { removed: new Map(), appliedReplicas: new Map() },

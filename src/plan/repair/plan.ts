@@ -1,10 +1,11 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { nameKey } from '../../graph/references.ts';
 import { detachData } from '../../impact/detach.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
-import { describeObjects } from '../../model/ref.ts';
+import { describeObjects, refOf } from '../../model/ref.ts';
 import type { Note } from '../../model/report.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
 import { attemptKey } from '../keys.ts';
@@ -145,23 +146,27 @@ function planBlockers(graph: Graph, situation: Situation): Blockers {
       if (untried.length === 0) continue;
       all.steps.push(...untried);
       all.checks.push(...checks);
-      all.treats = new Map([
-        ...treating(diagnosis.chain, 'indirect'),
-        ...all.treats,
-        ...treating(diagnosis.objects, repair.type),
-      ]);
+      for (const [uid, treatment] of treating(diagnosis.chain, 'indirect'))
+        if (!all.treats.has(uid)) all.treats.set(uid, treatment);
+      for (const [uid, treatment] of treating(diagnosis.objects, repair.type)) all.treats.set(uid, treatment);
     }
   }
-  const once = <T extends Step>(steps: T[]): T[] => uniqueBy(steps, attemptKey);
-  return { ...all, steps: once(all.steps), checks: once(all.checks) };
+  // Many targets may blame one blocker.
+  return {
+    steps: uniqueBy(all.steps, attemptKey),
+    checks: uniqueBy(all.checks, attemptKey),
+    spared: uniqueBy(all.spared, ({ action, object, reason }) => `${action} ${nameKey(refOf(object))} ${reason}`),
+    warnings: uniqueBy(all.warnings, (warning) => JSON.stringify(warning)),
+    treats: all.treats,
+  };
 }
 
 function planLeftovers(graph: Graph, situation: Situation): Step[][] {
   const isUntried = (step: Step): boolean => !situation.history.tried.has(attemptKey(step));
   const overdue = overdueDeletes(graph, situation).filter(isUntried);
   if (overdue.length > 0) return [overdue];
-  const retirement = retireNamespace(graph, situation.target);
-  return retirement.flat().every(isUntried) ? retirement : [];
+  const retirements = situation.targets.flatMap(({ target }) => retireNamespace(graph, target)).filter(isUntried);
+  return retirements.length > 0 ? [retirements] : [];
 }
 
 function treating(objects: readonly Manifest[], treatment: Treatment): Map<string, Treatment> {

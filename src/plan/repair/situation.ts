@@ -6,16 +6,24 @@ import type { Repair } from '../../model/repair.ts';
 import type { Note } from '../../model/report.ts';
 import type { RecreateStep, Spared, Step } from '../../model/step.ts';
 
-export interface Situation {
+/** One target, as one look at the cluster shows it. */
+export interface TargetState {
+  state: 'absent' | 'unknown' | 'terminating' | 'alive';
   /** Absent once it has gone. */
   target?: KubeObject;
+  diagnoses: readonly Diagnosis[];
+}
+
+export interface Situation {
+  targets: readonly TargetState[];
+  /** Those of all the targets. They are not merged, because a merged diagnosis has the chain of only one of its objects. */
   diagnoses: readonly Diagnosis[];
   options: ReleaseOptions;
   records: Records;
   history: History;
 }
 
-/** The releases that the user has options. */
+/** The releases that the user has asked for. */
 export interface ReleaseOptions {
   force: boolean;
   finalizers: readonly string[];

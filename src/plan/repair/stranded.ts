@@ -34,8 +34,8 @@ export function recoverNamespace(graph: Graph, name: string): Contribution {
   };
 }
 
-/** The waves that delete a recovered namespace. A label shows that someone has taken the namespace into use again. */
-export function retireNamespace(graph: Graph, target: KubeObject | undefined): Step[][] {
+/** The step that deletes a recovered namespace. A label shows that someone has taken the namespace into use again. */
+export function retireNamespace(graph: Graph, target: KubeObject | undefined): Step[] {
   if (!target || !isKind(target, builtin.namespace) || isTerminating(target)) return [];
   const { name, labels = {}, annotations = {} } = target.metadata;
   const isOurs = ([key, value]: [string, string]): boolean =>
@@ -44,7 +44,7 @@ export function retireNamespace(graph: Graph, target: KubeObject | undefined): S
   const { objects, trust } = everything(graph, name);
   if (trust !== 'certain' || graph.kinds.discovery.unavailable.length > 0 || !objects.every(isAutomatic)) return [];
   const reason = 'it was created again only to clear stranded objects, and is empty now';
-  return [[{ action: 'delete', resource: builtin.namespace, object: target, ifUnchanged: true, linger: true, reason }]];
+  return [{ action: 'delete', resource: builtin.namespace, object: target, ifUnchanged: true, linger: true, reason }];
 }
 
 /** Kubernetes puts these in every namespace. */

@@ -7,23 +7,24 @@ import { SECOND } from '../../model/duration.ts';
 import { isTerminating } from '../../model/object.ts';
 import type { ReleaseStep } from '../../model/step.ts';
 import { keyOf } from './finalizers.ts';
-import type { History, Situation, Treatment } from './situation.ts';
+import type { History, Situation, TargetState, Treatment } from './situation.ts';
 
 /** How long a controller gets to notice a repair, and old complaints and caches get to fade. */
 const GRACE = 10 * SECOND;
 
-/** The diagnoses that only time stands between and their end. None, if the target has another trouble that will stay. */
-export function passingAmong(
-  { target, diagnoses, history }: Situation,
-  postponed: readonly ReleaseStep[],
-): Diagnosis[] {
+/** The diagnoses that only time stands between and their end. None of a target that has another trouble that will stay. */
+export function passingAmong({ targets, history }: Situation, postponed: readonly ReleaseStep[]): Diagnosis[] {
+  const allowed = new Set(postponed.map(keyOf));
+  return targets.flatMap((target) => passingFor(target, history, allowed));
+}
+
+function passingFor({ state, diagnoses }: TargetState, history: History, allowed: ReadonlySet<string>): Diagnosis[] {
   // A living namespace always has some deletion under way, and few of them are this run's business.
-  if (!target || !isTerminating(target)) {
+  if (state !== 'terminating') {
     const isOurs = ({ objects }: Diagnosis): boolean =>
       objects.some(({ metadata }) => history.treated.has(metadata.uid));
     return diagnoses.filter((diagnosis) => isPassing(diagnosis) && isOurs(diagnosis));
   }
-  const allowed = new Set(postponed.map(keyOf));
   const isAllowed = ({ objects, finalizer = '' }: Diagnosis): boolean =>
     objects.every((object) => allowed.has(keyOf({ object, finalizer })));
   const isMoving = diagnoses.some((diagnosis) => isPassing(diagnosis) || !diagnosis.objects.every(isTerminating));
