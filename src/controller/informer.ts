@@ -1,10 +1,13 @@
-import type { KubeClient, ListScope, Name } from '../kube/api.ts';
-import { hasStatus } from '../kube/errors.ts';
+import type { KubeClient, ListScope, Name, WatchEvent } from '../kube/api.ts';
+import { ApiError, ConnectionError, hasStatus } from '../kube/errors.ts';
+import { onAbort } from '../kube/http/abort.ts';
+import { TimeoutError } from '../kube/http/exchange.ts';
 import { pause } from '../kube/pause.ts';
-import { SECOND } from '../model/duration.ts';
+import { formatDuration, SECOND } from '../model/duration.ts';
 import { isStill, type KubeObject } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
 import { type Backoff, DEFAULT_BACKOFF, delayAfter } from './backoff.ts';
+import { DEFAULT_PERIODS, type WatchPeriods, watchSeconds } from './watch-periods.ts';
 
 /** An `update` keeps its UID. A name that passed to another UID is a `delete` and then an `add`. */
 export type InformerEvent =
@@ -21,11 +24,23 @@ export interface InformerOptions extends ListScope {
   /** Trims each object before it is stored. It must keep the name, namespace, UID and resourceVersion. */
   keep?: (object: KubeObject) => KubeObject;
   backoff?: Backoff;
+  periods?: WatchPeriods;
   /** Called after the store has changed. */
   onEvent?: (event: InformerEvent) => void;
-  /** Called with `synced` after the events of each list, and with `failing` after each failure. */
+  /**
+   * Called with `failing` after each failure, and with `synced` after the events of each list. An informer that was
+   * failing is `synced` only once its watch is established too.
+   */
   onHealth?: (health: InformerHealth) => void;
 }
+
+/**
+ * - `worked`: the watch was established and lasted, however it ended.
+ * - `silent`: it was established, and then brought nothing, not even its end.
+ * - `failed`: it was refused, or cut off before it was established, or over at once.
+ * - `broken`: the list failed, or the watch was never answered.
+ */
+type Attempt = { outcome: 'worked' | 'silent' | 'failed' | 'broken'; error?: unknown };
 
 export function keyOf({ namespace, name }: Name): string {
   return namespace ? `${namespace}/${name}` : name;
@@ -41,14 +56,18 @@ export class Informer {
   readonly resource: Resource;
   readonly #client: KubeClient;
   readonly #options: InformerOptions;
+  readonly #periods: WatchPeriods;
   readonly #objects = new Map<string, KubeObject>();
   #health: InformerHealth = { state: 'starting' };
   #resourceVersion = '';
+  #heardAt = performance.now();
+  #staleTimer?: NodeJS.Timeout;
 
   constructor(client: KubeClient, resource: Resource, options: InformerOptions = {}) {
     this.#client = client;
     this.resource = resource;
     this.#options = options;
+    this.#periods = options.periods ?? DEFAULT_PERIODS;
   }
 
   get health(): InformerHealth {
@@ -58,6 +77,11 @@ export class Informer {
   /** The store holds every change up to this version. Empty until the first list. */
   get resourceVersion(): string {
     return this.#resourceVersion;
+  }
+
+  /** Milliseconds since the server last showed that the store is being kept current. */
+  get staleness(): number {
+    return performance.now() - this.#heardAt;
   }
 
   get size(): number {
@@ -77,22 +101,26 @@ export class Informer {
     let mustList = true;
     let failures = 0;
     while (!signal.aborted) {
-      let since = Number.POSITIVE_INFINITY;
-      try {
-        if (mustList) await this.#list(signal);
-        mustList = false;
-        since = performance.now();
-        await this.#watch(signal);
-      } catch (error) {
-        if (signal.aborted) return;
-        // One broken watch is resumed in silence, since a list of a large kind is costly.
-        const broken: boolean = mustList || (failures > 0 && performance.now() - since < SECOND);
-        const expired = hasStatus(error, 410);
-        if (broken && !expired) this.#report({ state: 'failing', error });
-        mustList = broken || expired;
-      }
-      failures = performance.now() - since < SECOND ? failures + 1 : 0;
+      const { outcome, error }: Attempt = await this.#attempt(mustList, signal);
+      if (signal.aborted) break;
+      const isExpired = hasStatus(error, 410);
+      // One broken watch is resumed in silence, since a list of a large kind is costly.
+      const isBroken = outcome === 'broken' || (outcome === 'failed' && failures > 0 && !isExpired);
+      if (isBroken) this.#report({ state: 'failing', error });
+      // Silence is no failure yet, because an aggregated API may ignore the timeout. A list shows what was missed.
+      mustList = isBroken || isExpired || outcome === 'silent';
+      failures = isBroken || outcome === 'failed' ? failures + 1 : 0;
       if (failures > 0) await pause(delayAfter(failures, this.#options.backoff ?? DEFAULT_BACKOFF), signal);
+    }
+    clearTimeout(this.#staleTimer);
+  }
+
+  async #attempt(mustList: boolean, signal: AbortSignal): Promise<Attempt> {
+    try {
+      if (mustList) await this.#list(signal);
+      return await this.#watch(signal);
+    } catch (error) {
+      return { outcome: 'broken', error };
     }
   }
 
@@ -102,21 +130,67 @@ export class Informer {
     for (const [key, object] of this.#objects) if (!listed.has(key)) this.#remove(object);
     for (const object of items) this.#store(object, true);
     this.#resourceVersion = resourceVersion;
+    if (this.#health.state === 'failing') return;
+    this.#hear();
     this.#report({ state: 'synced' });
   }
 
-  async #watch(signal: AbortSignal): Promise<void> {
-    const options = { ...this.#options, signal, resourceVersion: this.#resourceVersion };
-    for await (const event of this.#client.watch(this.resource, options)) {
-      if (event.type === 'BOOKMARK') {
-        this.#resourceVersion = event.resourceVersion;
-        continue;
+  async #watch(signal: AbortSignal): Promise<Attempt> {
+    const timeoutSeconds = watchSeconds(this.#periods);
+    const longestSilence = timeoutSeconds * SECOND + this.#periods.slack;
+    const ending = new AbortController();
+    const forget = onAbort([signal], (reason) => ending.abort(reason));
+    const silence = setTimeout(() => ending.abort(new TimeoutError(longestSilence)), longestSilence);
+    const startedAt = performance.now();
+    let isEstablished = false;
+    let hasDelivered = false;
+    let error: unknown;
+    const onEstablished = (): void => {
+      isEstablished = true;
+      this.#hear();
+      if (this.#health.state === 'failing') this.#report({ state: 'synced' });
+    };
+    try {
+      const request = { resourceVersion: this.#resourceVersion, timeoutSeconds, onEstablished, signal: ending.signal };
+      for await (const event of this.#client.watch(this.resource, { ...this.#options, ...request })) {
+        hasDelivered = true;
+        silence.refresh();
+        this.#hear();
+        this.#take(event);
       }
-      this.#resourceVersion = event.object.metadata.resourceVersion ?? this.#resourceVersion;
-      const object = options.keep?.(event.object) ?? event.object;
-      if (event.type === 'DELETED') this.#remove(object);
-      else this.#store(object);
+    } catch (cause) {
+      error = cause;
     }
+    forget();
+    clearTimeout(silence);
+    if (ending.signal.aborted) {
+      if (isEstablished) return { outcome: 'silent' };
+      return { outcome: 'broken', error: new ConnectionError('the API server did not answer the watch') };
+    }
+    const hasWorked = hasDelivered || (isEstablished && !(error instanceof ApiError));
+    if (hasWorked && performance.now() - startedAt >= SECOND) return { outcome: 'worked', error };
+    return { outcome: 'failed', error: error ?? new ConnectionError('the watch was closed as soon as it began') };
+  }
+
+  #take(event: WatchEvent): void {
+    if (event.type === 'BOOKMARK') {
+      this.#resourceVersion = event.resourceVersion;
+      return;
+    }
+    this.#resourceVersion = event.object.metadata.resourceVersion ?? this.#resourceVersion;
+    const object = this.#options.keep?.(event.object) ?? event.object;
+    if (event.type === 'DELETED') this.#remove(object);
+    else this.#store(object);
+  }
+
+  /** The timer runs apart from the requests, so that one which hangs cannot keep a stale store looking current. */
+  #hear(): void {
+    this.#heardAt = performance.now();
+    this.#staleTimer ??= setTimeout(() => {
+      const error = new ConnectionError(`no word from the API server for ${formatDuration(this.#periods.stale)}`);
+      if (this.#health.state === 'synced') this.#report({ state: 'failing', error });
+    }, this.#periods.stale);
+    this.#staleTimer.refresh();
   }
 
   #store(object: KubeObject, isListed = false): void {

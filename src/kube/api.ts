@@ -103,6 +103,8 @@ export interface ObjectList {
 export interface WatchOptions extends GetOptions, ListScope {
   resourceVersion: string;
   timeoutSeconds?: number;
+  /** Called once the server has accepted the watch, which may be long before its first event. */
+  onEstablished?: () => void;
 }
 
 export type WatchEvent =

@@ -29,8 +29,13 @@ export class InputError extends UnmoorError {
   }
 }
 
+/** Anything can be thrown, and not everything can be made a string. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  try {
+    return String(error instanceof Error ? error.message : error);
+  } catch {
+    return 'a value that cannot be shown as text';
+  }
 }
 
 export function describePosition({ file, line }: Position): string {

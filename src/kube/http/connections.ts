@@ -34,6 +34,10 @@ export class Connections extends Agent {
   /** Lets the requests in flight finish, and keeps no connection after them. */
   retire(): void {
     this.#retired = true;
+    this.dropIdle();
+  }
+
+  dropIdle(): void {
     for (const socket of Object.values(this.freeSockets).flat()) socket?.destroy();
   }
 

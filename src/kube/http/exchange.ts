@@ -12,6 +12,11 @@ export class TimeoutError extends Error {
   }
 }
 
+/** Our own limit ran out, or that of a caller's `AbortSignal.timeout`. */
+export function isTimeout(cause: unknown): boolean {
+  return cause instanceof TimeoutError || (cause instanceof DOMException && cause.name === 'TimeoutError');
+}
+
 interface Limits {
   /** Milliseconds until the end of the answer; zero for no limit. */
   timeout: number;

@@ -13,7 +13,7 @@ import { ApiError, ConnectionError } from '../errors.ts';
 import { pause } from '../pause.ts';
 import { abortable, type Signals } from './abort.ts';
 import { Connections } from './connections.ts';
-import { exchange, readBody } from './exchange.ts';
+import { exchange, isTimeout, readBody } from './exchange.ts';
 import { attemptFailureOf, connectionError } from './failure.ts';
 import { type AttemptFailure, mayHaveHappened, parseRetryAfter, retryDelay } from './retry.ts';
 import { refusalOf, warningsIn } from './status.ts';
@@ -107,6 +107,8 @@ export class Transport {
 
   /** What to throw when a request, or the reading of its answer, has failed. An abort throws its own reason. */
   failure(request: Request, cause: unknown): ConnectionError {
+    // What cut off this connection without a word has probably cut off the idle ones too.
+    if (isTimeout(cause)) this.#pool?.connections.dropIdle();
     for (const signal of this.#signalsOf(request)) signal?.throwIfAborted();
     return connectionError(this.#settings, request, cause);
   }

@@ -31,7 +31,7 @@ export async function* watch(
     streamFor: timeoutSeconds * SECOND + OVERRUN,
     signal,
   };
-  for await (const line of linesOf(transport, request)) {
+  for await (const line of linesOf(transport, request, options.onEstablished)) {
     const event = parseJson(line) as WireEvent | undefined;
     if (!event?.object?.metadata) throw transport.unexpected('a watch event that cannot be read');
     const { type, object } = event;
@@ -41,9 +41,10 @@ export async function* watch(
   }
 }
 
-async function* linesOf(transport: Transport, request: Request): AsyncGenerator<string> {
+async function* linesOf(transport: Transport, request: Request, onEstablished?: () => void): AsyncGenerator<string> {
   const { response, refusal } = await transport.send(request);
   if (refusal) throw refusal;
+  onEstablished?.();
   try {
     yield* linesIn(response);
   } catch (cause) {
