@@ -46,7 +46,7 @@ export async function runChange<Flags extends ChangeFlags>(
   const has = (status: StepStatus): boolean => report.steps?.some((step) => step.status === status) === true;
   const hasWritten = has('done') || has('failed');
   const wasJustShown = host.withheld === 'declined' && isText(flags.output) && !hasWritten;
-  if (!wasJustShown) await printReport(report, flags.output, terminal);
+  if (!wasJustShown) await printReport(report, flags.output, terminal, terminal.stdout, host.shown);
   const hidesReasons = flags.output === 'name' || (isText(flags.output) && terminal.verbosity?.quiet);
   if (hidesReasons && outcome === 'failed') await printReport(report, 'text', terminal, terminal.stderr);
   const isIncomplete = outcome === 'unverified' || (!hasWritten && !has('unchanged') && report.gaps.length > 0);

@@ -35,10 +35,11 @@ export async function printReport(
   format: OutputFormat,
   terminal: Terminal,
   stream: Output = terminal.stdout,
+  shown: readonly Report[] = [],
 ): Promise<void> {
   const { quiet, verbose } = terminal.verbosity ?? {};
   if (quiet && isText(format) && stream === terminal.stdout) return;
-  const text = await render(report, format, { ...textOptions(stream, terminal.env), verbose });
+  const text = await render(report, format, { ...textOptions(stream, terminal.env), verbose, shown });
   // A failed write means that the reader has left, which the terminal deals with.
   await new Promise((resolve) => stream.write(text, resolve));
 }

@@ -9,6 +9,8 @@ import type { Terminal } from './terminal.ts';
 export class TerminalHost implements Host {
   /** Why a plan was not carried out. */
   withheld: Withheld | undefined;
+  /** The plans that were printed. */
+  readonly shown: Report[] = [];
   readonly #terminal: Terminal;
   readonly #flags: ConsentFlags;
   readonly #interrupt = new AbortController();
@@ -29,6 +31,7 @@ export class TerminalHost implements Host {
     if (willAsk(flags, terminal) || (flags.yes && !flags.dryRun && !terminal.verbosity?.quiet)) {
       await printReport(plan, 'text', terminal, terminal.stderr);
       terminal.stderr.write('\n');
+      this.shown.push(plan);
     }
     const answer = await askConsent(flags, terminal, 'Go ahead?', this.signal);
     if (answer === 'given') return flags.yes ? 'in-advance' : 'given';

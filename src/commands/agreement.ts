@@ -1,4 +1,5 @@
 import type { Effect } from '../impact/effects.ts';
+import type { Ref } from '../model/ref.ts';
 import type { Draft, Finding } from '../model/report.ts';
 import { type Plan, type Step, stepsOf } from '../model/step.ts';
 import type { Assessment } from '../plan/gate.ts';
@@ -9,6 +10,8 @@ export type Remarks = Partial<Pick<Draft, 'findings' | 'gaps' | 'warnings' | 'ta
 
 export interface Proposal extends Remarks {
   plan: Plan;
+  /** What the user named, for a page to be titled by. */
+  asked?: Ref[];
   /** The reading of the cluster that the plan was made from. */
   inspector: Inspector;
   /** The steps that need consent now. Default: all. */

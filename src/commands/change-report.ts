@@ -32,9 +32,11 @@ export class ChangeReport {
   /** The proposal that was refused, or not agreed to. */
   unmade: { outcome: 'failed' | 'planned'; draft: Draft } | undefined;
   readonly #effects = new Map<string, Effect>();
+  readonly #cluster: Report['cluster'];
   readonly #connectionArgs: readonly string[] | undefined;
 
-  constructor(connectionArgs?: readonly string[]) {
+  constructor(cluster: Report['cluster'], connectionArgs?: readonly string[]) {
+    this.#cluster = cluster;
     this.#connectionArgs = connectionArgs;
   }
 
@@ -53,7 +55,7 @@ export class ChangeReport {
   publish(draft: Draft, outcome?: ChangeOutcome): Report {
     const edited = this.edit(draft, outcome);
     const gaps = uniqueBy(edited.gaps, ({ resource, namespace }) => `${resource} ${namespace}`);
-    return publish({ ...edited, gaps }, this.#connectionArgs);
+    return publish({ ...edited, gaps, cluster: this.#cluster }, this.#connectionArgs);
   }
 
   conclude({ steps, run, stopped, finished, verified, ...remarks }: Ending): {

@@ -114,7 +114,8 @@ export class Change {
     this.journal = setting.journal;
     this.catalogue = setting.catalogue;
     this.timeout = request.timeout ?? 5 * MINUTE;
-    this.report = new ChangeReport(request.connectionArgs);
+    const { server, context } = setting.client.destination;
+    this.report = new ChangeReport({ server, context }, request.connectionArgs);
     const { concurrency = 32, qps } = request;
     const onSlowdown = (limit: number, latency: number): void =>
       this.emit({ type: 'backing-off', concurrency: limit, latency });
@@ -192,7 +193,10 @@ export class Change {
       const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
-        const draft = this.report.draft({ ...proposal, findings }, [], assessment.effects);
+        const draft = {
+          ...this.report.draft({ ...proposal, findings }, [], assessment.effects),
+          targets: proposal.asked,
+        };
         this.report.unmade = { outcome: 'failed', draft };
         return undefined;
       }
@@ -200,7 +204,7 @@ export class Change {
       const precautions = assessment.precautions.map((steps) => steps.filter((step) => !isSaved(step)));
       if (!this.#agreement.covers(proposal, assessment, this.#executor !== undefined)) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
-        const draft = this.report.draft(proposal, steps, assessment.effects);
+        const draft = { ...this.report.draft(proposal, steps, assessment.effects), targets: proposal.asked };
         const consent = await host.confirm(this.report.publish(draft));
         this.#agreement = this.#agreement.with(proposal, assessment);
         if (consent === 'withheld') this.report.unmade = { outcome: 'planned', draft };

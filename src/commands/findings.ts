@@ -22,7 +22,10 @@ export async function findingsOf(inspector: Inspector, diagnoses: readonly Diagn
 }
 
 export async function draftOf({ result, gaps, graph, inspector }: Inspection<Diagnosis[]>): Promise<Draft> {
-  return { findings: await findingsOf(inspector, result), gaps, observedAt: new Date(graph.now).toISOString() };
+  const { origin } = inspector.snapshot;
+  const cluster = origin.source === 'cluster' ? { server: origin.server, context: origin.context } : undefined;
+  const observedAt = new Date(graph.now).toISOString();
+  return { findings: await findingsOf(inspector, result), gaps, cluster, observedAt };
 }
 
 /** Why the steps whose wait ran out are stuck, as `why` would say it. */

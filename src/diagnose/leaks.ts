@@ -18,6 +18,8 @@ const CONSEQUENCE: Record<ReleaseCost, string | undefined> = {
   data: 'DATA MAY BE LOST',
 };
 const MOST_IDENTIFIERS = 8;
+/** These look like identifiers, and name nothing that anyone has to clean up. */
+const OF_THE_KUBELET = /^status\.(nodeInfo|\w*[cC]ontainerStatuses)\./;
 
 /** What releasing a finalizer costs. Of one that the catalogue lacks, an external leak is assumed. */
 function lossOf(graph: Graph, object: KubeObject, finalizer: string): ReleaseCost {
@@ -63,7 +65,7 @@ function identifiersOf(object: KubeObject, entry: FinalizerEntry | undefined): s
     ...Object.entries(object.metadata.annotations ?? {}),
     ...leaves(object.spec, 'spec'),
     ...leaves(object.status, 'status'),
-  ];
+  ].filter(([path]) => !OF_THE_KUBELET.test(path));
   const shown = (found: [string, unknown][]): [string, string][] =>
     found.flatMap(([path, value]) =>
       typeof value === 'string' && value !== '' && !isFingerprint(value) ? [[path, shownPartOf(value)]] : [],

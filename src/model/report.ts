@@ -89,6 +89,8 @@ export interface Finding {
   since?: string;
   /** The kubeconfig context, in a report on several clusters. */
   context?: string;
+  /** In a plan of `fix` or `sweep`: whether its steps solve this. */
+  planned?: boolean;
   /** The leftover or contested fields that make an apply fail. */
   fields?: OwnedField[];
   evidence: Evidence[];
@@ -141,6 +143,10 @@ export interface Report {
   gaps: Gap[];
   /** What `why` was asked about. */
   target?: Ref;
+  /** What a plan of `delete` was asked for. */
+  targets?: Ref[];
+  /** The cluster that was read, where that is one and is known. */
+  cluster?: { server: string; context?: string };
   /** When the cluster was read. */
   observedAt?: string;
   /** All that the steps set in motion, or would have if the write was refused. */

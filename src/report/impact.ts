@@ -56,7 +56,7 @@ export function furtherImpact({ impact = [] }: Remedy, { object }: Finding): Imp
   return impact.filter((entry) => !isOwn(entry));
 }
 
-function describeRefs(refs: readonly Ref[]): string {
+export function describeRefs(refs: readonly Ref[]): string {
   if (refs.length <= MOST_NAMED) return listed(refs.map(describeRef));
   const kinds = [...groupBy(refs, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
   const named = kinds.map(([kind, group]) => (group.length > 1 ? counted(group.length, kind) : describeRef(group[0])));

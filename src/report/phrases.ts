@@ -30,7 +30,7 @@ export function groupParts({ object, count, objects = [] }: Group): [string, str
 }
 
 /** `deleting for 3d`, measured to when the cluster was read, so that a replay says the same. */
-function describeAge({ since }: Finding, { observedAt }: Report): string | undefined {
+export function describeAge({ since }: Finding, { observedAt }: Report): string | undefined {
   if (!since) return undefined;
   const age = Date.parse(observedAt ?? '') - Date.parse(since);
   return age >= 0 ? `deleting for ${formatDuration(age)}` : `deleting since ${since}`;

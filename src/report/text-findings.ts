@@ -1,9 +1,8 @@
-import { isProblem } from '../model/causes.ts';
 import type { Finding, Remedy, Report } from '../model/report.ts';
-import { type ChainNode, chainForest } from './chains.ts';
 import { furtherImpact } from './impact.ts';
-import { type Page, type Span, type Style, styled } from './page.ts';
-import { describeEvidence, describeGroup, factsOf, SURENESS } from './phrases.ts';
+import { type Page, styled } from './page.ts';
+import { describeEvidence, factsOf, SURENESS } from './phrases.ts';
+import { causeMarker, colourOf, writeChains } from './text-chains.ts';
 import { writeImpactLines } from './text-impact.ts';
 
 /** The trees of what waits for what, then each finding in full. */
@@ -11,26 +10,10 @@ export function writeFindings(page: Page, report: Report): void {
   const { findings } = report;
   const numbered = findings.length > 1;
   page.gap();
-  if (numbered || findings[0]?.chain?.length) {
-    for (const root of chainForest(findings)) writeTree(page, root, { numbered, branch: '', trunk: '' });
-  }
+  if (numbered || findings[0]?.chain?.length) writeChains(page, report, causeMarker(report));
   findings.forEach((finding, index) => {
     page.gap();
     writeFinding(page, finding, numbered ? `[${index + 1}] ` : '', report);
-  });
-}
-
-function writeTree(page: Page, node: ChainNode, place: { numbered: boolean; branch: string; trunk: string }): void {
-  const { numbered, branch, trunk } = place;
-  const context = node.context && !branch ? `[${node.context}] ` : '';
-  const causes = node.findings.flatMap(({ finding, number }): Span[] => [
-    '  ',
-    styled(`${numbered ? `[${number}]` : '←'} ${finding.cause}`, colourOf(finding)),
-  ]);
-  page.line(styled(branch, 'dim'), context + describeGroup(node), ...causes);
-  node.children.forEach((child, index) => {
-    const [fork, stem] = index === node.children.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  '];
-    writeTree(page, child, { numbered, branch: trunk + fork, trunk: trunk + stem });
   });
 }
 
@@ -67,8 +50,4 @@ function writeRemedy(page: Page, { summary, command, leaks = [] }: Remedy): void
 
 export function writeLeaks(page: Page, indent: string, leaks: string[]): void {
   for (const leak of leaks) page.prose([indent, styled('Leaks: ', 'yellow')], leak);
-}
-
-function colourOf(finding: Finding): Style {
-  return isProblem(finding) ? 'red' : 'yellow';
 }

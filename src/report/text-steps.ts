@@ -4,7 +4,7 @@ import { type Page, type Style, styled } from './page.ts';
 import { writeLeaks } from './text-findings.ts';
 import { wavesOf } from './waves.ts';
 
-const STATUS_STYLES: Record<StepStatus, Style> = {
+export const STATUS_STYLES: Record<StepStatus, Style> = {
   planned: 'cyan',
   done: 'green',
   unchanged: 'dim',
@@ -27,8 +27,12 @@ function writeStep(page: Page, step: StepReport, statusWidth: number): void {
   const indent = ' '.repeat(statusWidth + 4);
   page.prose(['  ', styled(step.status.padEnd(statusWidth), STATUS_STYLES[step.status])], step.summary);
   if (step.reason) page.prose([indent], step.reason, step.status === 'failed' ? 'red' : 'dim');
-  for (const { sign, text, nested } of (step.diff ?? []).flatMap(diffLines)) {
+  writeDiff(page, indent, step);
+  writeLeaks(page, indent, step.leaks ?? []);
+}
+
+export function writeDiff(page: Page, indent: string, { diff = [] }: StepReport): void {
+  for (const { sign, text, nested } of diff.flatMap(diffLines)) {
     page.line(indent, nested ? '  ' : '', styled(`${sign} ${text}`, SIGN_STYLES[sign]));
   }
-  writeLeaks(page, indent, step.leaks ?? []);
 }

@@ -19,7 +19,7 @@ const gaps = [{ resource: 'secrets', reason: 'forbidden' }];
 const steps = (...statuses) => statuses.map((status) => step('delete', widget, { status }));
 
 test('gives the headline, the tree, and then each finding with its evidence and remedies', () => {
-  expect(renderText(stuckNamespace, { width: 80 })).toMatchInlineSnapshot(`
+  expect(renderText(stuckNamespace, { width: 80, verbose: true })).toMatchInlineSnapshot(`
     "Namespace shop is stuck. Clear these 2 problems in order.
 
     Namespace shop
@@ -57,14 +57,13 @@ test('gives the headline, the tree, and then each finding with its evidence and 
             unmoor fix namespace/shop --finalizer dns.example.com/record '--context=production (europe)'
           Leaks: the DNS record www.example.com
 
-    Not read (nothing is concluded from these)
-      • secrets and configmaps in shop: forbidden
+    Not read: secrets and configmaps in shop: forbidden
     "
   `);
 });
 
 test('gives steps by wave, then warnings and the run', () => {
-  expect(renderText(teardown)).toMatchInlineSnapshot(`
+  expect(renderText(teardown, { verbose: true })).toMatchInlineSnapshot(`
     "Did not finish: 5 done, 1 failed, 1 not started.
 
     Wave 1
@@ -133,14 +132,16 @@ test('keeps apart chains that only look alike', () => {
 
 test('folds thousands of like steps, but never one that has a leak of its own', () => {
   const leaky = step('delete', ref('Kind0', 'special'), { leaks: ['a disk'] });
-  const text = renderText(report({ steps: [...large.steps, leaky] }));
+  const text = renderText(report({ steps: [...large.steps, leaky] }), { verbose: true });
   expect(text).toContain('planned  delete 1,250 Kind0s, such as shop/item-0\n');
   expect(text).toMatch(/delete Kind0 special\n +Leaks: a disk/);
   expect(text.split('\n').length).toBeLessThan(40);
 });
 
 test('puts what a plan leaves alone after its waves', () => {
-  const text = renderText(report({ steps: [...steps('skipped'), step('delete', widget, { wave: 4 })] }));
+  const text = renderText(report({ steps: [...steps('skipped'), step('delete', widget, { wave: 4 })] }), {
+    verbose: true,
+  });
   expect(text).toMatch(/\nWave 1\n +planned .*\n\nLeft alone\n +skipped /);
 });
 
@@ -152,7 +153,7 @@ test('shows what a step changes, and of a long text only the lines that differ',
     { op: 'change', path: 'data.conf', before: 'a\nb\nc', after: 'a\nB\nc' },
   ];
   const all = [step('configure', widget, { diff }), ...steps(...Array(5).fill('unchanged'))];
-  const lines = renderText(report({ steps: all }))
+  const lines = renderText(report({ steps: all }), { verbose: true })
     .trim()
     .split(/\n */);
   expect(lines.slice(3)).toEqual([
@@ -169,7 +170,7 @@ test('shows what a step changes, and of a long text only the lines that differ',
 test('folds gaps by reason', () => {
   const many = Array.from({ length: 200 }, (_, index) => ({ resource: `r${index}`, reason: 'forbidden' }));
   const text = renderText(report({ gaps: [...many, { resource: 'metrics', reason: 'unavailable', context: 'east' }] }));
-  expect(text).toContain('  • r0, r1, r2, r3 and 196 more: forbidden\n  • [east] metrics: unavailable\n');
+  expect(text).toContain('Not read: r0, r1, r2, r3 and 196 more: forbidden\nNot read: [east] metrics: unavailable\n');
 });
 
 test('colour changes nothing but colour', () => {
@@ -183,7 +184,7 @@ test('cluster text cannot forge a line or steer the terminal, in text or JSON', 
   fc.assert(
     fc.property(fc.string({ unit }), (text) => {
       const hostile = reportSaying(`${text}FORGED`);
-      const printed = renderText(hostile) + renderJson(hostile);
+      const printed = renderText(hostile, { width: 40 }) + renderText(hostile, { verbose: true }) + renderJson(hostile);
       expect(printed).not.toMatch(/(?!\n)[\p{Cc}\p{Cf}\p{Zl}]/u);
       expect(renderText(reportSaying(`x${text}FORGED`))).not.toMatch(/^FORGED/m);
       expect(JSON.parse(renderJson(hostile))).toEqual(hostile);

@@ -1,36 +1,52 @@
 import type { Report } from '../model/report.ts';
+import { roomFor, writeBrief } from './brief.ts';
 import { headlineOf } from './headline.ts';
-import { Page, styled, type TextOptions } from './page.ts';
+import { DENSITIES, Page, styled, type TextOptions } from './page.ts';
 import { foldGaps } from './phrases.ts';
 import { writeFindings } from './text-findings.ts';
 import { TONE_STYLES, writeImpact } from './text-impact.ts';
 import { writeSteps } from './text-steps.ts';
 
-const MOST_GAP_LINES = 12;
-
+/** One screen, unless `verbose` asks for all. */
 export function renderText(report: Report, options: TextOptions = {}): string {
-  const { findings, steps = [], warnings = [], run } = report;
-  const page = new Page(options);
+  if (options.verbose) return write(new Page(options), report, options).toString();
+  const room = roomFor(report);
+  const pages = DENSITIES.map((density) => write(new Page(options, density), report, options));
+  const page = pages.reduce((best, denser) => (best.height <= room ? best : denser));
+  const hasMore = report.findings.some(({ evidence, remedies }) => evidence.length > 1 || remedies.length > 1);
+  if (hasMore && page.height < room) page.line(styled('-v shows all the evidence, and every remedy.', 'dim'));
+  return page.toString();
+}
+
+function write(page: Page, report: Report, { verbose, shown = [] }: TextOptions): Page {
+  const { warnings = [], run } = report;
   const headline = headlineOf(report);
   page.prose([], headline.text, 'bold', ...TONE_STYLES[headline.tone]);
-  writeImpact(page, report.impact ?? []);
-  if (findings.length > 0) writeFindings(page, report);
-  writeSteps(page, steps);
-  writeGaps(page, report);
-  if (warnings.length > 0) page.gap();
-  for (const warning of warnings) page.prose([styled('Warning: ', 'yellow')], warning);
+  if (verbose) writeAll(page, report);
+  else writeBrief(page, report, shown);
+  writeGaps(page, report, verbose ? 12 : 1);
+  const seen = new Set(verbose ? [] : shown.flatMap((plan) => plan.warnings ?? []));
+  const news = warnings.filter((warning) => !seen.has(warning));
+  if (news.length > 0) page.gap();
+  for (const warning of news) page.prose([styled('Warning: ', 'yellow')], warning);
   if (run) {
     page.gap();
     page.line(`Journalled as run ${run}.`);
   }
-  return page.toString();
+  return page;
 }
 
-function writeGaps(page: Page, { gaps }: Report): void {
-  if (gaps.length === 0) return;
+function writeAll(page: Page, report: Report): void {
+  writeImpact(page, report.impact ?? []);
+  if (report.findings.length > 0) writeFindings(page, report);
+  writeSteps(page, report.steps ?? []);
+}
+
+function writeGaps(page: Page, { gaps }: Report, mostReasons: number): void {
   const folded = foldGaps(gaps);
-  page.gap();
-  page.line(styled('Not read', 'bold', 'yellow'), ' (nothing is concluded from these)');
-  for (const { what, reason } of folded.slice(0, MOST_GAP_LINES)) page.prose(['  • '], `${what}: ${reason}`);
-  if (folded.length > MOST_GAP_LINES) page.line(`  and ${folded.length - MOST_GAP_LINES} more; -o json lists them all`);
+  const lead = [styled('Not read: ', 'yellow')];
+  const shown = folded.length > mostReasons + 1 ? folded.slice(0, mostReasons) : folded;
+  if (shown.length > 0) page.gap();
+  for (const { what, reason } of shown) page.gist(2, lead, `${what}: ${reason}`);
+  if (shown !== folded) page.line(...lead, `more, for ${folded.length - shown.length} other reasons; -o json has all`);
 }

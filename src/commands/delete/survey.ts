@@ -4,6 +4,7 @@ import { pause } from '../../kube/pause.ts';
 import { builtin } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { uidOf } from '../../model/object.ts';
+import { refOf } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import { undiscovered } from '../../plan/teardown/refusals.ts';
 import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
@@ -56,7 +57,7 @@ export async function roundOf(surveyed: Survey, { request, notes }: Pick<Round, 
   const { result, gaps, inspector } = surveyed;
   const plan = { waves: result.waves.map(({ steps }) => steps), spared: result.spared, named: result.named };
   const refusals = await findingsOf(inspector, result.refusals);
-  return { plan, inspector, gaps, refusals, survey: surveyed, request, notes };
+  return { plan, inspector, gaps, refusals, asked: request.targets.map(refOf), survey: surveyed, request, notes };
 }
 
 /** The same targets, by UID. What has appeared among them since was agreed to with them. */

@@ -6,7 +6,7 @@ import { formatDuration, SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { LogRecord } from '../../model/log.ts';
 import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
-import type { Gap, Note } from '../../model/report.ts';
+import type { Finding, Gap, Note } from '../../model/report.ts';
 import { stepsOf } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { cappedNotes } from '../../plan/repair/cap.ts';
@@ -17,6 +17,7 @@ import { type Inspector, NotFoundError } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { findingsOf } from '../findings.ts';
+import { markPlanned, withoutRunning } from './findings.ts';
 import { RepairHistory } from './history.ts';
 import { gatherRecords, wasRepaired } from './records.ts';
 
@@ -89,7 +90,12 @@ export class Repairer {
   async #propose(look: Look): Promise<Look & Proposal> {
     const { next, plan } = look;
     const asks = next.type === 'wait' ? stepsOf(plan) : next.type === 'stop' ? [] : next.waves.flat();
-    return { ...look, asks, findings: await findingsOf(look.inspector, look.diagnoses), target: this.#target };
+    const findings = markPlanned(await this.#findings(look, look.diagnoses), look.unsolved);
+    return { ...look, asks, findings, target: this.#target };
+  }
+
+  async #findings({ graph, inspector }: Look, diagnoses: readonly Diagnosis[]): Promise<Finding[]> {
+    return withoutRunning(graph, await findingsOf(inspector, diagnoses), this.#targets, this.#options);
   }
 
   async #look(): Promise<Look> {
@@ -181,7 +187,7 @@ export class Repairer {
     return {
       finished: !isUnverified && !isUnfinished && undone.length === 0 && look.next.type === 'stop',
       target: this.#target,
-      findings: await findingsOf(look.inspector, diagnoses),
+      findings: await this.#findings(look, diagnoses),
       gaps,
       warnings: [...notes, ...this.#explainSilence(look)],
     };

@@ -88,7 +88,11 @@ async function surveyCluster({ change, request, watches }: Sweep): Promise<Sweep
     ...verdict,
     advice: verdict.advice.filter(({ repair }) => !repair || repair.type === 'cap'),
   }));
-  const findings = plainFindings(outcome.graph, [...(adopt ? [] : staleOwners), ...answered]);
+  const written = new Set(stepsOf(plan).map(({ object }) => object.metadata.uid));
+  const findings = plainFindings(outcome.graph, [...(adopt ? [] : staleOwners), ...answered]).map((finding) => ({
+    ...finding,
+    planned: finding.objects.some(({ uid }) => written.has(uid)),
+  }));
   return { ...outcome, options, plan, warnings, findings };
 }
 

@@ -193,7 +193,7 @@ function verdict(context: FinalizerContext, { ref, confidence, evidence }: Missi
   const isNamed = ref.name !== '*';
   const missing = isNamed ? describeRef(ref) : `a ${groupKindOf(ref)}`;
   const restore: Advice = {
-    summary: `Bring back ${missing} from a backup, and the controller will finish.${isNamed ? ' Only if unmoor deleted it does its journal have a copy:' : ''}`,
+    summary: `Bring back ${missing} from a backup, and the controller will finish.${isNamed ? ' Only if unmoor deleted it does its journal have a copy.' : ''}`,
     repair: isNamed ? { type: 'restore', missing: ref } : undefined,
   };
   return {

@@ -55,7 +55,8 @@ export function leaksOf(replacement: Replacement, lost: readonly OwnedField[]): 
   return [
     'its UID and status',
     ...(isKind(replacement.object, builtin.serviceAccount) ? ['its tokens, which running Pods have to renew'] : []),
-    ...lost.map(describeField),
+    // What the server filled in, it fills in again.
+    ...lost.filter(({ managers }) => managers.length > 0).map(describeField),
     ...(strays.length > 0 ? [`${listed(strays)}: outside the new selector, so left as is, with no owner`] : []),
   ];
 }

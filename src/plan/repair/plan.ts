@@ -22,6 +22,8 @@ export interface RepairPlan extends Pick<FinalizerReleases, 'unmatched' | 'carri
   plan: Plan;
   /** The part to carry out before the next diagnosis. */
   next: Move;
+  /** What will still be wrong after the whole plan. */
+  unsolved: Diagnosis[];
   /** What is left undone if the run ends here. */
   undone: Spared[];
   /** What to know about the steps of `next`, or of the plan. */
@@ -35,6 +37,7 @@ export type Move =
   | { type: 'stop' };
 
 interface Blockers extends Required<Contribution> {
+  removed: Set<Diagnosis>;
   treats: Map<string, Treatment>;
 }
 
@@ -74,6 +77,7 @@ export function planRepair(graph: Graph, situation: Situation): RepairPlan {
   return {
     plan: { waves: [...waves, namespaceNudges, detach(later), later], spared: later.length > 0 ? spared : undone },
     next: nextMove(agenda, situation),
+    unsolved: unsolvedBy(agenda, situation),
     undone,
     warnings: [...blockers.warnings, ...gitOpsWarnings(graph, blockers.steps)],
     unmatched,
@@ -101,6 +105,16 @@ function agendaFor(graph: Graph, situation: Situation): Agenda {
     controllerNudges: nudgeControllers(graph, diagnoses, treated).filter((step) => !history.nudged.has(uidOf(step))),
     namespaceNudges: isNudgeWorthwhile ? nudgeNamespaces(graph, diagnoses) : [],
   };
+}
+
+function unsolvedBy({ blockers, releases, later, recovering, passing }: Agenda, { diagnoses }: Situation): Diagnosis[] {
+  const handled = new Set([...blockers.removed, ...recovering, ...passing]);
+  const released = new Set(
+    [...releases.ready, ...later].map((step) => step.action === 'release' && `${uidOf(step)} ${step.finalizer}`),
+  );
+  const isReleased = ({ objects, finalizer }: Diagnosis): boolean =>
+    objects.every(({ metadata }) => released.has(`${metadata.uid} ${finalizer}`));
+  return diagnoses.filter((diagnosis) => !handled.has(diagnosis) && !isReleased(diagnosis));
 }
 
 function nextMove(agenda: Agenda, { diagnoses, history }: Situation): Move {
@@ -133,7 +147,7 @@ function nextMove(agenda: Agenda, { diagnoses, history }: Situation): Move {
 
 function planBlockers(graph: Graph, situation: Situation): Blockers {
   const { diagnoses, history } = situation;
-  const all: Blockers = { steps: [], checks: [], spared: [], warnings: [], treats: new Map() };
+  const all: Blockers = { steps: [], checks: [], spared: [], warnings: [], treats: new Map(), removed: new Set() };
   for (const diagnosis of diagnoses) {
     for (const { repair, ...advice } of diagnosis.advice) {
       if (!repair) continue;
@@ -144,6 +158,7 @@ function planBlockers(graph: Graph, situation: Situation): Blockers {
       all.spared.push(...spared, ...steps.flatMap((step) => (untried.includes(step) ? [] : { ...step, reason })));
       all.warnings.push(...warnings);
       if (untried.length === 0) continue;
+      all.removed.add(diagnosis);
       all.steps.push(...untried);
       all.checks.push(...checks);
       for (const [uid, treatment] of treating(diagnosis.chain, 'indirect'))
@@ -153,6 +168,7 @@ function planBlockers(graph: Graph, situation: Situation): Blockers {
   }
   // Many targets may blame one blocker.
   return {
+    removed: all.removed,
     steps: uniqueBy(all.steps, attemptKey),
     checks: uniqueBy(all.checks, attemptKey),
     spared: uniqueBy(all.spared, ({ action, object, reason }) => `${action} ${nameKey(refOf(object))} ${reason}`),

@@ -28,7 +28,7 @@ ul { padding-left: 1.2rem; } li + li { margin-top: .5rem; }
 dl { display: grid; grid-template-columns: 6.5rem minmax(0, 1fr); gap: .15rem .75rem; } dd { margin: 0; }
 dt, .muted { color: var(--muted); }
 figure { margin: 0; padding: 1rem; overflow: auto; border: 1px solid var(--line); border-radius: 8px; }
-svg { display: block; font: 12px var(--mono); }
+svg { display: block; max-width: 100%; height: auto; font: 12px var(--mono); }
 .node rect { fill: var(--panel); stroke: var(--tone, var(--line)); stroke-width: 1.5; }
 .node text { fill: var(--text); white-space: pre; }
 .node text:first-of-type { fill: var(--tone, var(--text)); font-weight: bold; }
