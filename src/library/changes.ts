@@ -11,7 +11,10 @@ import { type OptionsOf, type Plan, planOf } from './plan.ts';
 export type DeleteOptions = OptionsOf<DeleteRequest, 'targets'>;
 export type FixOptions = OptionsOf<FixRequest, 'target'>;
 export type SweepOptions = OptionsOf<SweepRequest>;
-export type ApplyOptions = OptionsOf<ApplyRequest, 'objects' | 'filename' | 'recursive' | 'onlyAskToRemove'>;
+export type ApplyOptions = OptionsOf<
+  ApplyRequest,
+  'objects' | 'filename' | 'recursive' | 'kustomize' | 'onlyAskToRemove'
+>;
 export type RestoreOptions = OptionsOf<RestoreRequest>;
 
 /** Plans an ordered teardown of targets written `TYPE/NAME`. One that is already gone is no error. */

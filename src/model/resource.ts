@@ -15,6 +15,8 @@ export interface ServedResource extends Resource {
   versions: string[];
   singular: string;
   shortNames: string[];
+  /** Such as `all`. */
+  categories?: string[];
   verbs: string[];
   subresources: string[];
 }

@@ -67,6 +67,8 @@ export interface DeleteStep extends Common {
   spareIf?: (live: KubeObject) => string | undefined;
   /** Default: see `propagationOf`. An object that is already terminating is deleted again only to set this. */
   propagation?: Propagation;
+  /** In place of the object's own. One that is already terminating is deleted again to shorten it. */
+  gracePeriodSeconds?: number;
   /** With `Orphan`: the UIDs of the dependents that lose this owner only so that later steps can delete them in order. */
   orphans?: string[];
   /** Done as soon as it is terminating, because a later step lets it go. */

@@ -49,6 +49,7 @@ const resource = z.object({
   versions: text.array(),
   singular: text,
   shortNames: text.array(),
+  categories: text.array().optional(),
   verbs: text.array(),
   subresources: text.array(),
 });

@@ -1,4 +1,5 @@
 import { refTo } from '../graph/contents.ts';
+import { uniqueBy } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { checkNamespace } from '../model/namespace.ts';
 import { describeRef, type Ref } from '../model/ref.ts';
@@ -14,12 +15,29 @@ export interface Target {
 
 /** Reads `TYPE/NAME…` or `TYPE NAME…` as kubectl does. `namespace` applies to the kinds that have one. */
 export function resolveTargets(kinds: KindIndex, words: readonly string[], namespace: string | undefined): Target[] {
-  return pairsIn(words).map(([type, name]) => {
-    const resource = resolveKind(kinds, type);
-    if (kindKey(resource) === 'Namespace') checkNamespace(name);
-    if (namespace && resource.namespaced) checkNamespace(namespace);
-    return { resource, ref: refTo(resource, name, namespace) };
+  const isList = !words[0]?.includes('/');
+  return pairsIn(words).flatMap(([type, name]) =>
+    (isList ? resolveKinds(kinds, type) : [resolveKind(kinds, type)]).map((resource) => {
+      if (kindKey(resource) === 'Namespace') checkNamespace(name);
+      if (namespace && resource.namespaced) checkNamespace(namespace);
+      return { resource, ref: refTo(resource, name, namespace) };
+    }),
+  );
+}
+
+/** Kinds and categories with commas between them, such as `all,secrets`. */
+export function resolveKinds(kinds: KindIndex, types: string): ServedResource[] {
+  const resources = types.split(',').flatMap((type) => {
+    const members = kinds.stored.filter(({ categories }) => categories?.includes(type));
+    if (members.length === 0) return resolveKind(kinds, type);
+    // kubectl takes the category, and so acts on other kinds than the user may have meant.
+    const [namesake] = kinds.storedNamed(type);
+    if (!namesake || members.every((member) => member === namesake)) return members;
+    throw new UsageError(
+      `"${type}" is both a kind and a category; write ${qualifiedName(namesake)} or ${members.map(qualifiedName).join(',')}`,
+    );
   });
+  return uniqueBy(resources, kindKey);
 }
 
 /** A kind, plural or short name, with its group, or its version and group, where that is needed. */

@@ -1,33 +1,46 @@
 import { Option } from 'commander';
 import type { DeleteRequest } from '../../commands/delete/delete.ts';
+import { DAY } from '../../model/duration.ts';
 import { addChangeFlags, type FlagsFor, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
-import { checkStdin, fileList } from '../flags.ts';
+import { checkStdin, refusedOption } from '../flags.ts';
 import { OUTPUT_FORMATS } from '../output.ts';
 import { addRulesFlag } from '../source.ts';
+import { addManifestFlags, addTeardownFlags, outsideOf, type TeardownFlags } from '../teardown-flags.ts';
 
-interface DeleteFlags extends FlagsFor<DeleteRequest> {
+interface DeleteFlags extends FlagsFor<DeleteRequest>, TeardownFlags {
   hooks: boolean;
-  withDependents?: boolean;
-  abandon?: boolean;
+  now?: boolean;
 }
+
+const FORCE =
+  'would drop a Pod while its containers may still run, and releases no finalizer. Use --now to stop a Pod at once, and unmoor fix for an object that is stuck';
+
+/** What kubectl waits for when its --timeout is 0. */
+const WEEK = 7 * DAY;
 
 export function registerDelete(cli: Cli): void {
   const command = cli.program
     .command('delete')
     .description('Tear down in an order in which nothing gets stuck')
-    .argument('[target...]', 'TYPE/NAME…, TYPE NAME…, or TYPE with -l')
-    .option('-f, --filename <path>', 'the objects in a file or folder; repeatable, - is standard input', fileList)
-    .option('-R, --recursive', 'also read the folders within a folder')
+    .argument(
+      '[target...]',
+      'TYPE/NAME…, TYPE NAME…, or TYPE with -l or --all; a TYPE may be a list, or the category all',
+    );
+  addManifestFlags(command)
     .option('-l, --selector <labels>', 'the objects of TYPE, or of -f, that have these labels')
-    .addOption(new Option('-A, --all-namespaces', 'with TYPE and -l: in every namespace').conflicts('namespace'))
+    .option('--field-selector <fields>', 'the objects of TYPE that have these fields')
+    .option('--all', 'every object of TYPE')
+    .addOption(new Option('-A, --all-namespaces', 'with TYPE and no name: in every namespace').conflicts('namespace'))
     .addOption(
       new Option('--helm-release <name>', 'a Helm release, and its record').conflicts(['filename', 'selector']),
     )
-    .option('--no-hooks', 'with --helm-release: do not run its pre-delete and post-delete hooks')
-    .addOption(new Option('--with-dependents', 'also delete what would be stranded outside').conflicts('abandon'))
-    .option('--abandon', 'go on although something would be stranded')
-    .option('--allow-gaps', 'go on although some kinds cannot be read, and so can be neither checked nor journalled')
+    .option('--no-hooks', 'with --helm-release: do not run its pre-delete and post-delete hooks');
+  addTeardownFlags(command)
+    .addOption(new Option('--now', 'the same as --grace-period=1').conflicts('gracePeriod'))
+    .addOption(new Option('-i, --interactive', 'ask first, which is the default').conflicts('yes').hideHelp())
+    .addOption(refusedOption('--force', FORCE))
+    .addOption(refusedOption('--raw <path>', 'can be neither planned nor journalled. Name the object as TYPE/NAME'))
     .addOption(retainVolumesOption())
     .option('--ignore-not-found', 'succeed when no target exists')
     .addHelpText(
@@ -48,7 +61,11 @@ export function registerDelete(cli: Cli): void {
   addChangeFlags(addRulesFlag(command), OUTPUT_FORMATS).action(async (targets: string[], flags: DeleteFlags) => {
     checkStdin(flags.filename, flags.rules);
     const { deleteObjects } = await import('../../commands/delete/delete.ts');
-    const outside: DeleteFlags['outside'] = flags.withDependents ? 'take' : flags.abandon ? 'abandon' : 'refuse';
-    await runChange(cli, { ...flags, targets, outside, noHooks: !flags.hooks }, deleteObjects);
+    const terms = {
+      outside: outsideOf(flags),
+      gracePeriod: flags.now ? 1 : flags.gracePeriod,
+      timeout: flags.timeout || WEEK,
+    };
+    await runChange(cli, { ...flags, ...terms, targets, noHooks: !flags.hooks }, deleteObjects);
   });
 }

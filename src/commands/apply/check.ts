@@ -1,14 +1,17 @@
 import { namespaceState, terminatingContainerOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import { finalizersOf, isStill, isTerminating, type KubeObject } from '../../model/object.ts';
+import { describeObject } from '../../model/ref.ts';
 import type { Rejection } from '../../model/rejection.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { ApplyDecision, ApplyItem } from '../../plan/apply/decision.ts';
 import { createsAsItApplies, sameContent } from '../../plan/apply/fields/content.ts';
 import { checkOwners, type OwnerCheck, withOwnersRepaired } from '../../plan/apply/owners.ts';
 import { refuse, refuseUnserved } from '../../plan/apply/refusals.ts';
+import { withoutUnknownFields } from '../../plan/apply/unknown-fields.ts';
 import { checkResumption } from './check-replacement.ts';
 import { checkUpdate } from './check-update.ts';
 import { type DryRunResult, DryRuns, rejected } from './dry-runs.ts';
@@ -27,11 +30,26 @@ export async function checkObject(item: ApplyItem, preflight: SetCheck, sighting
   try {
     for (let attempt = 1; ; attempt++) {
       const { decision, settled } = await checkOnce(item, check, attempt === 1 ? sighting : undefined);
+      // The server names one unknown field of each mapping at a time.
+      if (dropUnknownFields(item, decision, preflight)) return await checkObject(item, preflight);
       if (settled || attempt === ATTEMPTS) return decision;
     }
   } catch (error) {
     return refuse(check, rejected(error));
   }
+}
+
+/** Whether the item's manifest has lost a field that got it refused. */
+function dropUnknownFields(item: ApplyItem, decision: ApplyDecision, { settings, set, warnings }: SetCheck): boolean {
+  const { validate = 'strict' } = settings;
+  if (validate === 'strict' || decision.action !== 'refuse' || decision.rejection?.origin !== 'malformed') return false;
+  const name = item.resource && resourceName(item.resource);
+  const definition = set.find((it) => isKind(it.manifest, builtin.crd) && it.manifest.metadata.name === name);
+  const { manifest, dropped } = withoutUnknownFields(item.manifest, decision.rejection.message, definition?.manifest);
+  item.manifest = manifest;
+  if (validate === 'warn')
+    for (const path of dropped) warnings.add(`${describeObject(manifest)}: unknown field ${path} was left out`);
+  return dropped.length > 0;
 }
 
 /** Not settled when the object changed between our questions, so that the answers may not fit together. */

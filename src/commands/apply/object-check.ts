@@ -2,7 +2,7 @@ import type { Graph } from '../../graph/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Rejection } from '../../model/rejection.ts';
 import type { Resource } from '../../model/resource.ts';
-import type { ApplySettings, OwnerRepair } from '../../plan/apply/decision.ts';
+import type { ApplyItem, ApplySettings, OwnerRepair } from '../../plan/apply/decision.ts';
 import type { Applicant } from '../../plan/apply/refusals.ts';
 import type { Inspector } from '../../read/inspector.ts';
 import type { Change } from '../change.ts';
@@ -14,6 +14,7 @@ export type Sighting = KubeObject | 'absent';
 /** What the checks of one set's objects share. */
 export interface SetCheck {
   change: Change;
+  set: readonly ApplyItem[];
   settings: ApplySettings;
   /** The server's, and ours. They may quote a Secret, whose values the report hides. */
   warnings: Set<string>;

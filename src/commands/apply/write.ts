@@ -14,6 +14,7 @@ import type { Proposal } from '../agreement.ts';
 import type { Conclusion } from '../change.ts';
 import { announceDeletions, refuseWaiting } from './deletions.ts';
 import type { Preflight } from './preflight.ts';
+import type { Pruner } from './prune.ts';
 import { replace, resumeReplacement } from './replace.ts';
 import { verify } from './verify.ts';
 
@@ -21,7 +22,11 @@ const MOST_WRITES = 3;
 const KEPT_CHANGING = 'it kept changing between the check and the write';
 
 /** Checks, waits and writes, a wave at a time, until nothing is left. Undefined: a plan was not agreed to. */
-export async function applySet(preflight: Preflight, onlyAskToRemove = false): Promise<Conclusion | undefined> {
+export async function applySet(
+  preflight: Preflight,
+  onlyAskToRemove = false,
+  pruner?: Pruner,
+): Promise<Conclusion | undefined> {
   const { change, set, settings } = preflight;
   const unwritten = (): ApplyItem[] => set.filter(({ status }) => status !== 'done');
   let isChecked = false;
@@ -39,6 +44,10 @@ export async function applySet(preflight: Preflight, onlyAskToRemove = false): P
     return { plan, asks, details: asks.flatMap(overwrittenBy), inspector, refusals: findingsIn(set) };
   };
 
+  if (pruner) {
+    if (!(await change.agree(async () => pruner.after(await look())))) return undefined;
+    isChecked = true;
+  }
   for (;;) {
     const proposal = await change.agree(look);
     if (!proposal) return undefined;
@@ -58,7 +67,8 @@ export async function applySet(preflight: Preflight, onlyAskToRemove = false): P
     if (change.stopped) break;
   }
   const finished = !set.some(hasFailed) && !set.some(isOpen);
-  return { finished, verified: preflight.gaps.length === 0, findings: findingsIn(set) };
+  const applied = { finished, verified: preflight.gaps.length === 0, findings: findingsIn(set) };
+  return pruner && finished && !change.stopped ? pruner.finish(applied) : applied;
 }
 
 /** Each field that a write changes, with the value that it has now. */

@@ -3,31 +3,39 @@ import { helmReleaseOf } from '../../graph/identity.ts';
 import { refIn } from '../../graph/manifests.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import type { SourceManifest } from '../../input/manifests.ts';
+import type { KubeClient } from '../../kube/api.ts';
 import { InputError } from '../../model/errors.ts';
 import { checkNamespace } from '../../model/namespace.ts';
 import { type KubeObject, uidOf } from '../../model/object.ts';
 import { type HelmRelease, idOf, isOfPreDeleteHook, keptIn, removableIn } from '../../plan/helm/release.ts';
+import type { Manner } from '../../plan/teardown/manner.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
-import { resolveKind, resolveTargets } from '../../read/targets.ts';
+import { resolveKinds, resolveTargets } from '../../read/targets.ts';
+import { KindIndex } from '../../snapshot/kinds.ts';
+import type { ManifestSource } from '../manifest-source.ts';
 import { type Found, findTargets, type SelectedTargets } from './targets.ts';
 
-/** What is to be deleted, in one of three ways: `targets`, `filename` or `helmRelease`; and on what terms. */
-export interface DeleteChoices {
-  /** `TYPE/NAME…`, `TYPE NAME…`, or types for `selector`. */
+export interface TeardownTerms extends Manner {
+  /** What to do about objects outside the targets that would be stranded. Default: `refuse`. */
+  outside?: TeardownRequest['outside'];
+  allowGaps?: boolean;
+}
+
+/** What is to be deleted, in one of three ways: `targets`, manifests or `helmRelease`; and on what terms. */
+export interface DeleteChoices extends ManifestSource, TeardownTerms {
+  /** `TYPE/NAME…`, `TYPE NAME…`, or types for `selector`, `fieldSelector` or `all`. */
   targets?: string[];
-  filename?: string[];
-  recursive?: boolean;
   /** The name of a Helm release whose records are in `namespace`. */
   helmRelease?: string;
   /** Leaves out the Helm release's pre-delete and post-delete hooks. */
   noHooks?: boolean;
   selector?: string;
+  fieldSelector?: string;
+  /** Every object of the types. */
+  all?: boolean;
   /** In place of the client's. A manifest that names another is an error. */
   namespace?: string;
   allNamespaces?: boolean;
-  /** What to do about objects outside the targets that would be stranded. Default: `refuse`. */
-  outside?: TeardownRequest['outside'];
-  allowGaps?: boolean;
   ignoreNotFound?: boolean;
 }
 
@@ -36,11 +44,23 @@ export interface Asked extends DeleteChoices, Pick<TeardownRequest, 'retainVolum
   defaultNamespace: string;
   manifests?: SourceManifest[];
   release?: HelmRelease;
+  /** The UIDs of the objects that `fieldSelector` picks. */
+  withFields?: ReadonlySet<string>;
+}
+
+export function termsOf({ outside, allowGaps, cascade, gracePeriod, wait }: TeardownTerms): TeardownTerms {
+  return { outside, allowGaps, cascade, gracePeriod, wait };
+}
+
+/** Whether the targets are types, whose objects are to be listed. */
+export function selectsByType({ selector, fieldSelector, all }: DeleteChoices): boolean {
+  return Boolean(selector || fieldSelector || all);
 }
 
 export function findAsked(graph: Graph, asked: Asked, remembered: readonly KubeObject[]): Found & TeardownRequest {
   if (asked.release) return findHelmRelease(graph, asked.release, remembered);
-  const found = findTargets(graph, selectionOf(graph, asked), remembered);
+  // Only names and labels can pick out an object that has gone.
+  const found = findTargets(graph, selectionOf(graph, asked), asked.all || asked.fieldSelector ? [] : remembered);
   return { ...found, named: new Set(found.targets.map(uidOf)) };
 }
 
@@ -79,7 +99,22 @@ function selectionOf({ kinds }: Graph, asked: Asked): SelectedTargets {
       });
     return { type: 'named', refs };
   }
-  if (!selector) return { type: 'named', refs: resolveTargets(kinds, words, namespace).map(({ ref }) => ref) };
-  const resources = words.flatMap((word) => word.split(',')).map((type) => resolveKind(kinds, type));
-  return { type: 'matching', resources, matches, namespace: asked.allNamespaces ? undefined : namespace };
+  if (!selectsByType(asked))
+    return { type: 'named', refs: resolveTargets(kinds, words, namespace).map(({ ref }) => ref) };
+  const resources = resolveKinds(kinds, words.join(','));
+  const { withFields, allNamespaces } = asked;
+  const isSelected = (object: KubeObject): boolean => matches(object) && (withFields?.has(uidOf(object)) ?? true);
+  return { type: 'matching', resources, matches: isSelected, namespace: allNamespaces ? undefined : namespace };
+}
+
+/** Only the server knows which fields of a kind may be selected by, and what they mean. */
+export async function readWithFields(client: KubeClient, asked: Asked): Promise<Set<string> | undefined> {
+  const { fieldSelector, targets = [], namespace: home = asked.defaultNamespace } = asked;
+  if (!fieldSelector) return undefined;
+  const resources = resolveKinds(new KindIndex(await client.discover(), true), targets.join(','));
+  const lists = resources.map((resource) => {
+    const namespace = resource.namespaced && !asked.allNamespaces ? home : undefined;
+    return client.list(resource, { namespace, fieldSelector, metadataOnly: true });
+  });
+  return new Set((await Promise.all(lists)).flatMap(({ items }) => items.map(uidOf)));
 }

@@ -6,21 +6,20 @@ import { describeRef } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change } from '../change.ts';
-import { type Asked, findAsked } from './asked.ts';
+import { type Asked, findAsked, readWithFields, selectsByType, termsOf } from './asked.ts';
 import { readEarlierRuns } from './earlier-runs.ts';
 import { type Round, roundOf, type Survey, survey } from './survey.ts';
 import type { Found } from './targets.ts';
 
 /** Finds the targets by name. Every later round knows them by UID. */
 export async function firstRound(change: Change, asked: Asked): Promise<Round> {
-  const { outside, allowGaps, retainVolumes } = asked;
   const memory = await readEarlierRuns(change.journal, await identifyCluster(change.client));
+  const withFields = await readWithFields(change.client, asked);
   const requestFor = (graph: Graph): TeardownRequest & Found => ({
-    ...findAsked(graph, asked, memory.remembered),
+    ...findAsked(graph, { ...asked, withFields }, memory.remembered),
     ...memory,
-    outside,
-    allowGaps,
-    retainVolumes,
+    ...termsOf(asked),
+    retainVolumes: asked.retainVolumes,
   });
   const surveyed = await survey(change, requestFor);
   const request = requestFor(surveyed.graph);
@@ -49,7 +48,10 @@ function checkFound(
     );
 }
 
-function absences({ selector }: Asked, { result }: Survey, { absent }: Found): string[] {
+function absences(asked: Asked, { result }: Survey, { absent }: Found): string[] {
   if (absent.length > 0) return [`Already gone: ${listed(absent.map(describeRef))}.`];
-  return selector && result.scope.members.size === 0 ? [`Nothing has the labels ${selector}.`] : [];
+  if (!selectsByType(asked) || result.scope.members.size > 0) return [];
+  return [
+    asked.selector && !asked.fieldSelector ? `Nothing has the labels ${asked.selector}.` : 'Nothing was selected.',
+  ];
 }

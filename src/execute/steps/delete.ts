@@ -27,7 +27,7 @@ export async function performDelete(step: DeleteStep, context: StepContext): Pro
     const saved = await ensureSaved(step, context, attempt > 1);
     if ('status' in saved) return saved;
     // A second DELETE would rewrite the propagation policy that the first one chose.
-    if (saved.terminating && !step.propagation) return departure(step);
+    if (saved.terminating && !step.propagation && step.gracePeriodSeconds === undefined) return departure(step);
 
     const exact = step.ifUnchanged || step.spareIf !== undefined || attempt <= EXACT_ATTEMPTS;
     const { outcome } = await send(step, context, saved.propagation, exact ? saved.resourceVersion : undefined);
@@ -98,7 +98,8 @@ async function send(
   const { uid } = step.object.metadata;
   try {
     const target = { ...addressOf(step), uid, resourceVersion };
-    const result = await context.client.delete(step.resource, target, { propagation });
+    const { gracePeriodSeconds } = step;
+    const result = await context.client.delete(step.resource, target, { propagation, gracePeriodSeconds });
     context.savedAhead.delete(uid);
     return result;
   } catch (error) {

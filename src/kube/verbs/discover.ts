@@ -15,6 +15,7 @@ import { versionPath } from './paths.ts';
 
 interface Names {
   shortNames?: string[];
+  categories?: string[];
   verbs?: string[];
 }
 
@@ -119,7 +120,8 @@ function describe(
   subresources: string[],
   names: Names,
 ): ServedResource {
-  const known = { subresources, shortNames: names.shortNames ?? [], verbs: names.verbs ?? [] };
+  const { shortNames, verbs, categories } = names;
+  const known = { subresources, shortNames: shortNames ?? [], verbs: verbs ?? [], ...(categories && { categories }) };
   return asServedKind(resource, singular ? { ...known, singular } : known);
 }
 

@@ -11,6 +11,7 @@ export interface ApplySettings extends Applier {
   forceConflicts?: boolean;
   dropStaleFields?: boolean;
   replaceImmutable?: boolean;
+  validate?: 'strict' | 'warn' | 'ignore';
   /** The command that makes this apply, for remedies. */
   argv: string[];
 }

@@ -32,11 +32,13 @@ export interface Scope {
   going: Set<string>;
   /** Dependents that another owner keeps alive, or that an owner's `orphan` finalizer does. */
   spared: KubeObject[];
+  /** The UIDs of the targets whose dependents the user has asked to keep. */
+  orphaning?: ReadonlySet<string>;
   /** Kinds that could not be read, and may hold more of what goes with `holder`. */
   unread: { holder: KubeObject; resources: Resource[] }[];
 }
 
-export interface Memory {
+export interface Memory extends Pick<Scope, 'orphaning'> {
   /** Objects as earlier attempts saw them, which keeps a family together after its middle generation has gone. */
   remembered?: readonly KubeObject[];
   /** By owner, the dependents that those attempts detached in order to delete them, and not to keep them. All UIDs. */
@@ -69,7 +71,12 @@ export function childrenByParent(members: Scope['members']): Map<Member, Member[
 }
 
 /** Someone has asked for the dependents of the object with this UID to outlive it. */
-export function isOrphaning(graph: Graph, { uid }: { uid: string }): boolean {
+export function isOrphaning(
+  graph: Graph,
+  { uid }: { uid: string },
+  { orphaning }: Pick<Scope, 'orphaning'> = {},
+): boolean {
+  if (orphaning?.has(uid)) return true;
   return graph.snapshot.entryWithUid(uid)?.object.metadata.finalizers?.includes('orphan') === true;
 }
 
@@ -120,7 +127,15 @@ class ScopeBuilder {
     }
     const members = this.#members;
     const objects = [...members.values()].map(({ object }) => object);
-    return { members, objects, going: new Set(this.#going.keys()), spared, unread: [...this.#unread.values()] };
+    const { orphaning } = this.#memory;
+    return {
+      members,
+      objects,
+      going: new Set(this.#going.keys()),
+      spared,
+      orphaning,
+      unread: [...this.#unread.values()],
+    };
   }
 
   #live({ metadata }: KubeObject): KubeObject | undefined {
@@ -152,17 +167,19 @@ class ScopeBuilder {
     const storage = STORAGES.find(({ claimKind }) => claimKind === groupKindOf(parent));
     if (storage) graph.list(splitKind(storage.kind), { whole: true });
     const live = this.#live(parent);
+    const isAskedToOrphan = this.#memory.orphaning?.has(parent.metadata.uid);
     const wasDetachedByUs = ({ object }: Child): boolean =>
       (!live || isTerminating(live)) && this.#isOurOrphan(object, parent.metadata.uid);
     const past = this.#past.of(parent).filter((child) => !this.#live(child.object) || wasDetachedByUs(child));
     const follows = ({ object, tie }: Child): boolean => {
       if (tie === 'owner') return true;
       if (tie === 'volume') return !(this.#memory.retainVolumes && isKind(object, builtin.volume));
+      if (tie === 'label' && isAskedToOrphan) return false;
       // Lists are not atomic: a child that names its parent may belong to a successor that appeared in between.
       if (!live) return graph.find(refOf(parent), { after: object }).state !== 'unknown';
       return tie === 'implied' || !isOrphaning(graph, live.metadata);
     };
-    return [...this.#present.of(parent).filter(follows), ...past];
+    return [...this.#present.of(parent).filter(follows), ...(isAskedToOrphan ? [] : past)];
   }
 
   #isOurOrphan({ metadata }: KubeObject, owner: string): boolean {
@@ -184,7 +201,7 @@ class ScopeBuilder {
     if (parent && !this.#going.has(parent) && this.#graph.snapshot.entryWithUid(parent)) return true;
     return ownersOf(object).some((reference) => {
       if (this.#going.has(reference.uid))
-        return isOrphaning(this.#graph, reference) && !this.#isOurOrphan(object, reference.uid);
+        return isOrphaning(this.#graph, reference, this.#memory) && !this.#isOurOrphan(object, reference.uid);
       const owner = ownerState(this.#graph, object, reference);
       if (owner.state === 'unknown') this.#miss(object, [this.#resourceOf(reference)]);
       return owner.state === 'alive' || owner.state === 'unknown' || (owner.state === 'invalid' && !owner.collected);

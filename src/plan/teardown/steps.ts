@@ -108,10 +108,10 @@ function policyFor(
 }
 
 /** Left with only its other owners once one has orphaned it, a dependent would be collected after all. */
-function keepOrphan(graph: Graph, { going }: Scope, object: KubeObject): Step[] {
-  const leaving = ownersOf(object).filter(({ uid }) => going.has(uid));
-  const others = leaving.filter((owner) => !isOrphaning(graph, owner));
-  const reason = 'another owner of it has the finalizer orphan';
+function keepOrphan(graph: Graph, scope: Scope, object: KubeObject): Step[] {
+  const leaving = ownersOf(object).filter(({ uid }) => scope.going.has(uid));
+  const others = leaving.filter((owner) => !isOrphaning(graph, owner, scope));
+  const reason = 'another owner of it keeps its dependents';
   return (others.length < leaving.length ? others : []).flatMap(({ uid: ownerUid }) =>
     located(graph, object).map((subject): Step => ({ action: 'detach', ...subject, ownerUid, reason })),
   );

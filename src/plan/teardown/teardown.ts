@@ -8,6 +8,7 @@ import { describeKinds, describeObject, refOf } from '../../model/ref.ts';
 import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
 import type { Dependency } from './dependency.ts';
+import { inManner, type Manner, orphanedBy } from './manner.ts';
 import { brokenInside, brokenOutside, dependenciesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
 import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
@@ -16,7 +17,7 @@ import { type Stage, stageOf } from './stage.ts';
 import { type TeardownWave, wavesOf } from './steps.ts';
 import { warningsFor } from './warnings.ts';
 
-export interface TeardownRequest extends Memory {
+export interface TeardownRequest extends Memory, Manner {
   /** Some may be gone already. */
   targets: readonly KubeObject[];
   /** The UIDs of those that the user named, as against those that a release or `take` brought along. */
@@ -65,7 +66,11 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const kept = request.kept?.(graph) ?? [];
   const staying = new Set(kept.flatMap(({ object }) => (isTerminating(object) ? [] : object.metadata.uid)));
   const going = request.targets.filter(({ metadata }) => !staying.has(metadata.uid));
-  const { targets, scope, dependencies, broken } = extentOf(graph, { ...request, targets: going });
+  const { targets, scope, dependencies, broken } = extentOf(graph, {
+    ...request,
+    targets: going,
+    orphaning: orphanedBy(request),
+  });
   const { obstacles, refusals: denials } = admissionOf(graph, scope);
   const records = new Set(request.records?.map(uidOf));
   const stage = ({ object }: Member): Stage => {
@@ -74,6 +79,12 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   };
   const isNewcomer = ({ object }: Member): boolean => agreed !== undefined && !agreed.has(object.metadata.uid);
   const order = orderOf(graph, scope, dependencies, stage);
+  const { waves, warnings } = inManner(
+    graph,
+    scope,
+    wavesOf(graph, scope, order, { stageOf: stage, isNewcomer }),
+    request,
+  );
   const stranded = wouldStrand(broken, CHOICES);
   const inWords = (diagnosis: Diagnosis): string => diagnosis.summarise(describeKinds(diagnosis.objects));
 
@@ -81,7 +92,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
     targets,
     scope,
     named: namedIn(scope, request.named),
-    waves: wavesOf(graph, scope, order, { stageOf: stage, isNewcomer }),
+    waves,
     spared: [...scope.spared.map((object) => ({ object, reason: whySpared(graph, scope, object) })), ...kept].map(
       (entry) => ({ ...entry, action: 'delete' }),
     ),
@@ -95,6 +106,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
       ...(outside === 'abandon' ? [] : [...stranded, ...unserved(graph, scope)]),
     ],
     warnings: [
+      ...warnings,
       ...warningsFor(graph, scope, order.gaveWay),
       ...(outside === 'abandon' ? stranded.map((diagnosis) => `Abandoned. ${inWords(diagnosis)}.`) : []),
     ],
@@ -150,7 +162,8 @@ function namedIn({ members }: Scope, named: ReadonlySet<string> = new Set()): Se
   return new Set([...family].map(({ object }) => object.metadata.uid));
 }
 
-function whySpared(graph: Graph, { going }: Scope, object: KubeObject): string {
+function whySpared(graph: Graph, { going, orphaning }: Scope, object: KubeObject): string {
+  if (ownersOf(object).some(({ uid }) => orphaning?.has(uid))) return 'kept by --cascade=orphan';
   const isOrphaned = ownersOf(object).some((owner) => going.has(owner.uid) && isOrphaning(graph, owner));
   return isOrphaned ? 'its owner has the finalizer orphan' : 'another owner keeps it alive';
 }

@@ -15,13 +15,14 @@ export interface OwnerOrder {
   propagation: Map<Member, 'Foreground' | 'Orphan'>;
 }
 
-export function withOwners(graph: Graph, { members }: Scope, given: readonly Constraint[]): OwnerOrder {
+export function withOwners(graph: Graph, scope: Scope, given: readonly Constraint[]): OwnerOrder {
+  const { members } = scope;
   const propagation: OwnerOrder['propagation'] = new Map();
   const inverted = new Map<Member, Set<Member>>();
   const ordersItsOwn = ({ object }: Member): boolean => hasCleanup(graph, object);
 
   // A foreground deletion would override their wish to keep their own dependents.
-  const orphaning = [...members.values()].filter(({ object }) => isOrphaning(graph, object.metadata));
+  const orphaning = [...members.values()].filter(({ object }) => isOrphaning(graph, object.metadata, scope));
   const aboveOrphaning = new Set([...orphaning, ...ancestorsOf(orphaning)]);
   const owners = ancestorsOf([...members.values()]);
 
