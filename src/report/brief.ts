@@ -13,7 +13,8 @@ const LINES = { cause: 15, repair: 20, plan: 40 };
 /** The lines that a report should fit in. */
 export function roomFor({ steps = [], findings, target }: Report): number {
   if (steps.length === 0) return LINES.cause * Math.max(1, findings.length);
-  return findings.length === 1 || (target && findings.length === 0) ? LINES.repair : LINES.plan;
+  const repairs = findings.filter(({ planned }) => planned).length;
+  return (target || findings.length > 0) && repairs < 2 ? LINES.repair : LINES.plan;
 }
 
 /** `shown` are the plans that the reader has just seen, of which nothing is repeated. */

@@ -50,9 +50,9 @@ export class Page {
     this.#paragraph(lead, text, style, Infinity);
   }
 
-  /** Prose of which a page that cuts has room for only `most` lines. */
+  /** Prose of which a page that cuts has room for only `most` lines, unless it holds a command. */
   gist(most: number, lead: Span[], text: string): void {
-    this.#paragraph(lead, text, [], this.density === 'cut' ? most : Infinity);
+    this.#paragraph(lead, text, [], this.density === 'cut' && !COMMAND.test(text) ? most : Infinity);
   }
 
   gap(): void {

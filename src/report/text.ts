@@ -28,7 +28,7 @@ function write(page: Page, report: Report, { verbose, shown = [] }: TextOptions)
   const seen = new Set(verbose ? [] : shown.flatMap((plan) => plan.warnings ?? []));
   const news = warnings.filter((warning) => !seen.has(warning));
   if (news.length > 0) page.gap();
-  for (const warning of news) page.prose([styled('Warning: ', 'yellow')], warning);
+  for (const warning of news) page.gist(4, [styled('Warning: ', 'yellow')], warning);
   if (run) {
     page.gap();
     page.line(`Journalled as run ${run}.`);

@@ -6,7 +6,7 @@ import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { renderHtml } from '../../src/report/html/document.ts';
 import { findChromium, launchBrowser } from '../support/browser.ts';
-import { large, report, reportSaying, stuckNamespace, teardown } from '../support/reports.ts';
+import { finding, large, ref, report, reportSaying, stuckNamespace, teardown } from '../support/reports.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'unmoor-html-'));
 let browser: Browser;
@@ -51,6 +51,23 @@ function layoutFaults(page) {
     return [...faulty.map((node) => node.textContent), ...(tooWide ? ['the page scrolls sideways'] : [])];
   });
 }
+
+test('names its target and cluster, starts with the impact, and fits a long chain to the window', async () => {
+  const target = ref('Namespace', 'shop');
+  const chain = Array.from({ length: 7 }, (_, index) => ref('Link', `a-rather-long-name-${index}`, 'shop'));
+  const { page } = await open({
+    ...teardown,
+    targets: [target],
+    cluster: { context: 'prod', server: 'https://prod.example' },
+    impact: [{ effect: 'deleted', object: target, objects: [target], count: 1, reason: 'asked', restorable: true }],
+    findings: [finding({ chain })],
+  });
+  expect(await page.title()).toMatch(/^Namespace shop: /);
+  expect(await page.textContent('h1 + p')).toContain('context prod (https://prod.example)');
+  expect(await page.textContent('h2')).toBe('Impact');
+  const scrolls = (figures) => figures.filter((figure) => figure.scrollWidth > figure.clientWidth).length;
+  expect(await page.$$eval('figure', scrolls)).toBe(0);
+});
 
 test('draws the chain, and copies a command exactly', async () => {
   const { page, trouble } = await open(stuckNamespace, { permissions: ['clipboard-read', 'clipboard-write'] });

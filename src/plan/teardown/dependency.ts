@@ -17,6 +17,8 @@ export interface Dependency {
   /** The one to name comes first. */
   needs: [KubeObject, ...KubeObject[]];
   finalizer?: string;
+  /** The order is only tidy: nothing is stuck if the need goes unmet. */
+  failsOpen?: boolean;
   confidence: Confidence;
   evidence: Evidence[];
 }

@@ -63,9 +63,9 @@ export function brokenOutside(graph: Graph, scope: Scope, dependencies: readonly
 
 /** The needs of members that only an order can meet. */
 export function brokenInside(graph: Graph, scope: Scope, dependencies: readonly Dependency[]): Dependency[] {
-  return dependencies.filter(({ type, user, needs }) => {
+  return dependencies.filter(({ type, user, needs, failsOpen }) => {
     const [first, second] = [user, needs[0]].map(({ metadata }) => scope.members.get(metadata.uid));
-    if (!first || !second) return false;
+    if (!first || !second || failsOpen) return false;
     if (type === 'backend') return true;
     const isLeftToAnOwner =
       second.role === 'child' && [...ancestorsOf(second)].some((owner) => hasCleanup(graph, owner.object));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { graphOf } from '../../../test/support/graph.ts';
-import { definitionOf, object } from '../../../test/support/world.ts';
+import { BACKEND, definitionOf, object, webhook } from '../../../test/support/world.ts';
 import { encodeHolder, holdKey } from '../../model/conventions.ts';
 import { refOf } from '../../model/ref.ts';
 import { objectionsTo } from './objections.ts';
@@ -75,6 +75,19 @@ describe('order', () => {
     expect(stepOf('owner').propagation).toBe(propagation);
     expect(warnings).toHaveLength(cycles);
   });
+
+  test.each([
+    ['Fail', 1],
+    ['Ignore', 0],
+  ])(
+    'a webhook goes before its backend, and with the policy %s gives %i predictions of a hang',
+    (failurePolicy, count) => {
+      const all = [webhook('gate.example.org', { failurePolicy }), ...BACKEND];
+      const { order, predictions } = plan(all, all);
+      expect(order[0]).toEqual([all[0].metadata.name]);
+      expect(predictions).toHaveLength(count);
+    },
+  );
 
   test('an object that needs conversion goes before the webhook, and its CRD is not left without one', () => {
     const labels = { app: 'converter' };

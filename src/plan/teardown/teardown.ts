@@ -87,6 +87,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   );
   const stranded = wouldStrand(broken, CHOICES);
   const inWords = (diagnosis: Diagnosis): string => diagnosis.summarise(describeKinds(diagnosis.objects));
+  const risks = wouldStrand(brokenInside(graph, scope, dependencies), []).map(inWords);
 
   return {
     targets,
@@ -110,9 +111,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
       ...warningsFor(graph, scope, order.gaveWay),
       ...(outside === 'abandon' ? stranded.map((diagnosis) => `Abandoned. ${inWords(diagnosis)}.`) : []),
     ],
-    predictions: wouldStrand(brokenInside(graph, scope, dependencies), []).map(
-      (diagnosis) => `A plain kubectl delete could get stuck here. ${inWords(diagnosis)}.`,
-    ),
+    predictions: risks.length > 0 ? [`A plain kubectl delete could get stuck here. ${risks.join('. ')}.`] : [],
   };
 }
 

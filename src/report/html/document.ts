@@ -31,7 +31,7 @@ export function renderHtml(report: Report): string {
 <body><h1 class="${headline.tone}">${title}</h1>
 <p class="muted">${about.filter(Boolean).join(' · ')}</p>
 ${impactSection(report)}
-${figure(chainDiagram(report), 'LR')}
+${figure(chainDiagram(report), isDeep(report) ? 'TB' : 'LR')}
 ${figure(waveDiagram(report), 'TB')}
 <main>${filterBar(report)}
 ${findingsSection(report)}
@@ -44,6 +44,11 @@ ${caveatSections(report)}
 /** The verdict on a diagnosis names its target, and that on a plan only counts. */
 function titleOf({ target, targets = target ? [target] : [], steps }: Report, headline: string): string {
   return steps && targets.length > 0 ? `${describeRefs(targets)}: ${headline}` : headline;
+}
+
+/** Drawn from left to right, a longer chain would have to shrink until it could not be read. */
+function isDeep({ findings }: Report): boolean {
+  return findings.some(({ chain = [] }) => chain.length > 3);
 }
 
 function figure(diagram: Diagram | undefined, direction: Direction): Markup | undefined {

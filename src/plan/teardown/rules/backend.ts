@@ -23,9 +23,12 @@ export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
   };
   const whole = { whole: true };
   return [
-    ...webhooksOf(graph).webhooks.flatMap(({ configuration, definition, service }) =>
-      isInside(configuration) || definition.failurePolicy !== 'Ignore' ? calls(configuration, service) : [],
-    ),
+    ...webhooksOf(graph).webhooks.flatMap(({ configuration, definition, service }) => {
+      const failsOpen = definition.failurePolicy === 'Ignore';
+      return failsOpen && !isInside(configuration)
+        ? []
+        : calls(configuration, service).map((it) => ({ ...it, failsOpen }));
+    }),
     ...graph.list(builtin.apiService, whole).objects.flatMap((api) => calls(api, serviceAt(api, 'spec.service'))),
     ...graph.list(builtin.crd, whole).objects.flatMap((crd) => {
       const service = serviceAt(crd, 'spec.conversion.webhook.clientConfig.service');
