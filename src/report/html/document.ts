@@ -48,7 +48,7 @@ function titleOf({ target, targets = target ? [target] : [], steps }: Report, he
 
 /** Drawn from left to right, a longer chain would have to shrink until it could not be read. */
 function isDeep({ findings }: Report): boolean {
-  return findings.some(({ chain = [] }) => chain.length > 3);
+  return findings.some(({ chain = [] }) => chain.length > Math.max(2, findings.length));
 }
 
 function figure(diagram: Diagram | undefined, direction: Direction): Markup | undefined {

@@ -68,8 +68,8 @@ ${lines.map((line, index) => html`<text x="${PADDING}" y="${(index + 1) * LINE_H
 
 function drawEdge(from: Box, to: Box, direction: Direction): Markup {
   if (direction === 'TB') {
-    const tip = to.y - to.height / 2;
-    return html`<path class="edge" d="M${from.x} ${from.y + from.height / 2}V${tip - ARROW}"/>
+    const [start, tip] = [from.y + from.height / 2, to.y - to.height / 2];
+    return html`<path class="edge" d="M${from.x} ${start}V${(start + tip - ARROW) / 2}H${to.x}V${tip - ARROW}"/>
 <path class="arrow" d="M${to.x} ${tip}l-4 -${ARROW}h8z"/>`;
   }
   const [start, tip] = [from.x + from.width / 2, to.x - to.width / 2];
