@@ -8,6 +8,7 @@ import { Informer, type InformerEvent, type InformerHealth, keyOf, nameOf } from
 import type { Kind } from './kind.ts';
 import { relationsOf } from './marks.ts';
 import { Interruption } from './result.ts';
+import type { WatchPeriods } from './watch-periods.ts';
 import { withoutManagedFields } from './witness.ts';
 
 export interface CacheOptions {
@@ -15,6 +16,7 @@ export interface CacheOptions {
   /** Only objects with this label are cached. */
   label?: string;
   backoff: Backoff;
+  periods: WatchPeriods;
   onHealth: (health: InformerHealth) => void;
 }
 
@@ -35,7 +37,7 @@ export class Cache {
   readonly #doubts = new Map<string, symbol>();
   readonly #listeners: ((event: InformerEvent) => void)[] = [];
 
-  constructor(client: KubeClient, kind: Kind, { namespace, label, backoff, onHealth }: CacheOptions) {
+  constructor(client: KubeClient, kind: Kind, { namespace, label, backoff, periods, onHealth }: CacheOptions) {
     this.#client = client;
     this.kind = kind;
     this.#label = label;
@@ -45,6 +47,7 @@ export class Cache {
       metadataOnly: kind.metadataOnly,
       keep: (object) => this.#trim(object),
       backoff,
+      periods,
       onEvent: (event) => this.#observe(event),
       onHealth: (health) => {
         if (health.state === 'synced') this.#dropUnlisted();

@@ -10,10 +10,12 @@ import type { Controller } from './controller.ts';
 import type { InformerHealth } from './informer.ts';
 import type { Kind } from './kind.ts';
 import type { Logger } from './logger.ts';
+import type { WatchPeriods } from './watch-periods.ts';
 
 export interface CachesOptions {
   namespace?: string;
   backoff: Backoff;
+  periods: WatchPeriods;
   log: Logger;
 }
 
@@ -23,7 +25,7 @@ export class Caches {
   readonly #allSynced = new AbortController();
   readonly #log: Logger;
 
-  constructor(client: KubeClient, controllers: readonly Controller[], { namespace, backoff, log }: CachesOptions) {
+  constructor(client: KubeClient, controllers: readonly Controller[], { log, ...watching }: CachesOptions) {
     this.#log = log;
     const needs = controllers.flatMap(({ kind, watches, shares, children }) => [
       ...[kind, ...watches].map((kind) => ({ kind, onlyChildren: false })),
@@ -34,7 +36,7 @@ export class Caches {
       const kind = { ...same[0].kind, metadataOnly: same.every(({ kind }) => kind.metadataOnly) };
       const label = same.every(({ onlyChildren }) => onlyChildren) ? PARENT_LABEL : undefined;
       const onHealth = (health: InformerHealth): void => this.#observe(kind, health);
-      this.#caches.set(id, new Cache(client, kind, { namespace, label, backoff, onHealth }));
+      this.#caches.set(id, new Cache(client, kind, { ...watching, label, onHealth }));
     }
   }
 

@@ -6,7 +6,10 @@ import type { Logger } from './logger.ts';
 export interface BaseContext<Facts> {
   /** What `remember` last saved for this object. Undefined if it never got that far. */
   readonly facts: Facts | undefined;
-  /** Aborts when the Lease is lost, the pass times out or the grace for shutdown ends. Pass it to every outside call. */
+  /**
+   * Aborts when the Lease is lost, the pass times out or the grace for shutdown ends. Pass it to every outside call.
+   * `signal.throwIfAborted()` and `signal.aborted` check the Lease against the clock: ask just before an outside effect.
+   */
   readonly signal: AbortSignal;
   readonly log: Logger;
   /** For what the context does not cover. Its calls bypass the cache and every guarantee of the runtime. */

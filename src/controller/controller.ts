@@ -24,7 +24,7 @@ export interface ControllerOptions<T extends object, Facts = never> {
   concurrency?: number;
   /** How many creations one parent may make beyond the children that it asks for, before it settles. Default: 10. */
   creationBudget?: number;
-  /** Milliseconds after which a pass is aborted. Default: 10 minutes. */
+  /** Milliseconds after which a pass is aborted. If it ignores that, the operator stops. Default: 10 minutes. */
   timeout?: number;
   /** Never called on an object that is being deleted. It runs many times, so it must be safe to repeat. */
   reconcile(object: Stored<T>, context: Context<T, Facts>): Promise<Result> | Result;

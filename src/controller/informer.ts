@@ -1,13 +1,12 @@
 import type { KubeClient, ListScope, Name, WatchEvent } from '../kube/api.ts';
 import { ApiError, ConnectionError, hasStatus } from '../kube/errors.ts';
-import { onAbort } from '../kube/http/abort.ts';
-import { TimeoutError } from '../kube/http/exchange.ts';
 import { pause } from '../kube/pause.ts';
 import { formatDuration, SECOND } from '../model/duration.ts';
 import { isStill, type KubeObject } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
 import { type Backoff, DEFAULT_BACKOFF, delayAfter } from './backoff.ts';
 import { DEFAULT_PERIODS, type WatchPeriods, watchSeconds } from './watch-periods.ts';
+import { startWatchdog } from './watchdog.ts';
 
 /** An `update` keeps its UID. A name that passed to another UID is a `delete` and then an `add`. */
 export type InformerEvent =
@@ -98,6 +97,7 @@ export class Informer {
 
   /** Runs until the signal aborts. It never rejects: failures are retried, and reported through `health`. */
   async run(signal: AbortSignal): Promise<void> {
+    this.#heardAt = performance.now();
     let mustList = true;
     let failures = 0;
     while (!signal.aborted) {
@@ -137,10 +137,7 @@ export class Informer {
 
   async #watch(signal: AbortSignal): Promise<Attempt> {
     const timeoutSeconds = watchSeconds(this.#periods);
-    const longestSilence = timeoutSeconds * SECOND + this.#periods.slack;
-    const ending = new AbortController();
-    const forget = onAbort([signal], (reason) => ending.abort(reason));
-    const silence = setTimeout(() => ending.abort(new TimeoutError(longestSilence)), longestSilence);
+    const watchdog = startWatchdog(timeoutSeconds * SECOND + this.#periods.slack, signal);
     const startedAt = performance.now();
     let isEstablished = false;
     let hasDelivered = false;
@@ -151,19 +148,23 @@ export class Informer {
       if (this.#health.state === 'failing') this.#report({ state: 'synced' });
     };
     try {
-      const request = { resourceVersion: this.#resourceVersion, timeoutSeconds, onEstablished, signal: ending.signal };
+      const request = {
+        resourceVersion: this.#resourceVersion,
+        timeoutSeconds,
+        onEstablished,
+        signal: watchdog.signal,
+      };
       for await (const event of this.#client.watch(this.resource, { ...this.#options, ...request })) {
         hasDelivered = true;
-        silence.refresh();
+        watchdog.reset();
         this.#hear();
         this.#take(event);
       }
     } catch (cause) {
       error = cause;
     }
-    forget();
-    clearTimeout(silence);
-    if (ending.signal.aborted) {
+    watchdog.stop();
+    if (watchdog.signal.aborted) {
       if (isEstablished) return { outcome: 'silent' };
       return { outcome: 'broken', error: new ConnectionError('the API server did not answer the watch') };
     }

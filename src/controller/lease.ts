@@ -8,7 +8,9 @@ import { SECOND } from '../model/duration.ts';
 import { messageOf, UnmoorError } from '../model/errors.ts';
 import { numberAt, stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
+import { checkWhenAsked } from './checked-signal.ts';
 import type { Logger } from './logger.ts';
+import { startWatchdog } from './watchdog.ts';
 
 export interface LeaseOptions {
   namespace: string;
@@ -31,6 +33,7 @@ export class LeaseLostError extends UnmoorError {
 /**
  * Waits for the Lease, runs `work` while renewing it, and then hands it back. If the Lease is lost, `lost` aborts before
  * any rival may take over, and this rejects with `LeaseLostError` once `work` has returned.
+ * Asking `lost` whether it has aborted looks at the clock, so the answer is right straight after a pause too.
  * If `work` throws, the Lease is left to expire, since some of that work may still be running.
  * Give it a client of its own, or renewals will queue behind the work's requests.
  */
@@ -54,13 +57,16 @@ export async function whileLeading(
   await candidate.release();
 }
 
+/** On two clocks: the steady one stands still while the machine is suspended, and the other can be set back. */
+type Moment = { steady: number; wall: number };
+
 class Candidate {
   readonly #client: KubeClient;
   readonly #options: LeaseOptions;
   readonly #identity: string;
   readonly #duration: number;
   /** When the request that last secured the Lease was sent. No rival can have started counting earlier. */
-  #securedAt = 0;
+  #securedAt: Moment = { steady: 0, wall: 0 };
   /** Expiry is counted on our clock from when we saw the record change, so clocks need not agree. */
   #seen = { record: '', at: 0 };
 
@@ -87,11 +93,13 @@ class Candidate {
   async keep(lost: AbortController, finished: AbortSignal): Promise<void> {
     const over = AbortSignal.any([lost.signal, finished]);
     const lose = (why: string): void => lost.abort(new LeaseLostError(this.#options, why));
-    const arm = (): NodeJS.Timeout => setTimeout(lose, this.#timeLeft(), 'it could not be renewed in time');
+    const expire = (): void => lose('it could not be renewed in time');
+    const arm = (): NodeJS.Timeout => setTimeout(expire, this.#timeLeft());
+    checkWhenAsked(lost.signal, () => this.#timeLeft() === 0 && !finished.aborted && expire());
     let deadline = arm();
     while (!over.aborted) {
       await pause(this.#duration / 8, over);
-      if (over.aborted) break;
+      if (lost.signal.aborted || finished.aborted) break;
       if ((await this.#attempt(over, 'renew')) === 'taken') lose('another replica holds it');
       clearTimeout(deadline);
       deadline = arm();
@@ -111,8 +119,11 @@ class Candidate {
     }
   }
 
-  async #attempt(signal: AbortSignal, purpose: 'acquire' | 'renew'): Promise<'ours' | 'taken' | 'unknown'> {
-    const startedAt = performance.now();
+  async #attempt(stop: AbortSignal, purpose: 'acquire' | 'renew'): Promise<'ours' | 'taken' | 'unknown'> {
+    const startedAt = { steady: performance.now(), wall: Date.now() };
+    // A connection that died in silence must leave time for another try on a new one.
+    const watchdog = startWatchdog(this.#duration / 3, stop);
+    const { signal } = watchdog;
     try {
       const lease = await this.#client.get(builtin.lease, this.#options, { signal });
       const holder = lease && holderOf(lease);
@@ -122,10 +133,12 @@ class Candidate {
       this.#securedAt = startedAt;
       return 'ours';
     } catch (error) {
-      if (!signal.aborted && !hasStatus(error, 409)) {
+      if (!stop.aborted && !hasStatus(error, 409)) {
         this.#options.log.warn({ err: messageOf(error) }, `cannot ${purpose} the Lease`);
       }
       return 'unknown';
+    } finally {
+      watchdog.stop();
     }
   }
 
@@ -152,7 +165,8 @@ class Candidate {
   }
 
   #timeLeft(): number {
-    return Math.max(0, this.#securedAt + (this.#duration * 2) / 3 - performance.now());
+    const elapsed = Math.max(performance.now() - this.#securedAt.steady, Date.now() - this.#securedAt.wall);
+    return Math.max(0, (this.#duration * 2) / 3 - elapsed);
   }
 }
 

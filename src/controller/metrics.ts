@@ -12,6 +12,7 @@ export interface Metrics {
 interface Readings {
   queued(): [string, number][];
   cached(): [string, number][];
+  staleness(): [string, number][];
 }
 
 export function createMetrics(readings: Readings): Metrics {
@@ -20,6 +21,8 @@ export function createMetrics(readings: Readings): Metrics {
   const byKind = (read: Readings['queued']) => (): Sample[] => read().map(([kind, value]) => [{ kind }, value]);
   defineGauge(registry, 'unmoor_queue_depth', 'Objects that wait for a worker.', byKind(readings.queued), ['kind']);
   defineGauge(registry, 'unmoor_cached_objects', 'Objects in the cache.', byKind(readings.cached), ['kind']);
+  const sinceHeard = 'Time since the API server last showed that the cache is current.';
+  defineGauge(registry, 'unmoor_watch_staleness_seconds', sinceHeard, byKind(readings.staleness), ['kind']);
   return {
     registry,
     passes: new Counter({

@@ -7,6 +7,7 @@ import { UsageError } from '../model/errors.ts';
 import { groupKindOf } from '../model/ref.ts';
 import { type Backoff, DEFAULT_BACKOFF } from './backoff.ts';
 import { Caches } from './caches.ts';
+import { checkWhenAsked } from './checked-signal.ts';
 import type { Controller } from './controller.ts';
 import { EventRecorder } from './events.ts';
 import { startHealthServer } from './health-server.ts';
@@ -15,7 +16,8 @@ import { SharedObjects } from './lifecycle/shared-objects.ts';
 import { createLogger, type Logger, type LoggerOptions } from './logger.ts';
 import { Loop } from './loop.ts';
 import { createMetrics } from './metrics.ts';
-import { runUntilShutdown } from './shutdown.ts';
+import { runUntilShutdown, StillRunningError, TIME_TO_HALT } from './shutdown.ts';
+import { DEFAULT_PERIODS, type WatchPeriods } from './watch-periods.ts';
 
 export interface OperatorOptions {
   /** Names its Lease and its field manager, and is stored on what it manages: it must not change between releases. */
@@ -25,7 +27,10 @@ export interface OperatorOptions {
 
 export interface Operator {
   readonly name: string;
-  /** Resolves after `signal` has aborted and work has stopped. Rejects with `LeaseLostError` if the Lease is lost. */
+  /**
+   * Resolves after `signal` has aborted and work has stopped. Rejects with `LeaseLostError` if the Lease is lost, and
+   * with the code `still-running` if a pass ignores its signal. End the process then.
+   */
   run(options?: RunOptions): Promise<void>;
 }
 
@@ -41,7 +46,9 @@ export interface RunOptions extends LoggerOptions {
   /** Serves `/healthz`, `/readyz` and `/metrics`. Default: no server. */
   metrics?: { port: number; host?: string };
   backoff?: Partial<Backoff>;
-  /** Milliseconds that passes in progress get to finish after `signal`. Default: 20 s. */
+  /** How soon a dead watch is noticed. */
+  watchPeriods?: WatchPeriods;
+  /** Milliseconds that passes get to finish after `signal`, or after their timeout. Default: 20 s. */
   shutdownGrace?: number;
 }
 
@@ -65,6 +72,8 @@ async function run({ name, controllers }: OperatorOptions, options: RunOptions):
   const metrics = createMetrics({
     queued: () => loops.map(({ kind, queue }) => [kind, queue.depth]),
     cached: () => caches.all.map(({ kind, informer }) => [groupKindOf(kind), informer.size]),
+    staleness: () =>
+      leading ? caches.all.map(({ kind, informer }) => [groupKindOf(kind), informer.staleness / SECOND]) : [],
   });
   const connection = connectionOf(name, options, log);
   const client = await connect({
@@ -72,16 +81,29 @@ async function run({ name, controllers }: OperatorOptions, options: RunOptions):
     signal: halt.signal,
     onResponse: ({ method, status }) => metrics.requests.inc({ method, code: status }),
   });
-  const caches = new Caches(client, controllers, { namespace, backoff, log });
+  const caches = new Caches(client, controllers, {
+    namespace,
+    backoff,
+    periods: options.watchPeriods ?? DEFAULT_PERIODS,
+    log,
+  });
   const base = { name, controllers, namespace, backoff, halt: halt.signal, client, caches, metrics, log };
   const shared = new SharedObjects(base);
-  const runtime = { ...base, shared, events: new EventRecorder(client, name, log) };
+  const runtime = {
+    ...base,
+    shared,
+    events: new EventRecorder(client, name, log),
+    timeToUnwind: Math.max(grace, TIME_TO_HALT),
+    giveUp: () => halt.abort(new StillRunningError()),
+  };
   const loops = controllers.map((controller) => new Loop(runtime, controller));
   let leading = false;
 
   // Caches are filled only now, so that they hold all that the previous leader wrote.
   const lead = async (lost?: AbortSignal): Promise<void> => {
     lost?.addEventListener('abort', () => halt.abort(lost.reason));
+    // Every request and every pass asks `halt` before it acts, and so the Lease's clock.
+    checkWhenAsked(halt.signal, () => lost?.aborted);
     leading = true;
     metrics.leader.set(1);
     await runUntilShutdown(caches, [...loops, shared.queue], { signal, halt, log, grace });

@@ -6,4 +6,8 @@ import type { OperatorState } from './operator-state.ts';
 export interface Runtime extends OperatorState {
   shared: SharedObjects;
   events: EventRecorder;
+  /** Milliseconds that a pass gets to end once it has timed out. */
+  timeToUnwind: number;
+  /** Halts the operator, because a pass cannot be stopped. */
+  giveUp(): void;
 }

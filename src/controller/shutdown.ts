@@ -28,7 +28,7 @@ export class StillRunningError extends UnmoorError {
 }
 
 /** Less than the 5 s between giving up a Lease of the usual duration and a rival's taking it. */
-const TIME_TO_HALT = 3 * SECOND;
+export const TIME_TO_HALT = 3 * SECOND;
 
 /** One term of work: fills the caches, runs the workers, and stops them. */
 export async function runUntilShutdown(caches: Caches, workers: Worker[], options: ShutdownOptions): Promise<void> {
@@ -47,8 +47,8 @@ export async function runUntilShutdown(caches: Caches, workers: Worker[], option
   await pause(grace, drained.signal, halt.signal);
   halt.abort(new UnmoorError('stopped', 'the operator is stopping'));
   await Promise.all([watching, pause(TIME_TO_HALT, drained.signal)]);
-  if (!drained.signal.aborted) {
-    throw halt.signal.reason instanceof LeaseLostError ? halt.signal.reason : new StillRunningError();
-  }
+  const { reason } = halt.signal;
+  if (reason instanceof StillRunningError) throw reason;
+  if (!drained.signal.aborted) throw reason instanceof LeaseLostError ? reason : new StillRunningError();
   log.info('stopped');
 }

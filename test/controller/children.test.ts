@@ -146,6 +146,7 @@ describe.concurrent('results', () => {
       { finalizer: false, reconcile: (_, { hold }) => hold(ConfigMap, { name: 'a' }) },
       'needs a finalizer',
     ],
+    ['a thrown value with no text', { reconcile: () => Promise.reject(Object.create(null)) }, 'cannot be shown'],
     [
       'a pass that hangs',
       { timeout: 2000, reconcile: (_, { signal }) => new Promise((_, fail) => signal.addEventListener('abort', fail)) },
@@ -155,6 +156,16 @@ describe.concurrent('results', () => {
     const { space } = await withController(context, controller);
     await space.create(Widget, 'w');
     expect(messageOf(await space.until(Widget, 'w', shows('Failing')))).toContain(message);
+  });
+
+  test('a huge error is logged cut short, with its frames', async (context) => {
+    const reconcile = () => Promise.reject(new Error('no luck '.repeat(250_000)));
+    const { space, running } = await withController(context, { reconcile }, { backoff: { initial: 60_000 } });
+    await space.create(Widget, 'w');
+    await space.until(Widget, 'w', shows('Failing'));
+    const [line] = running.errors();
+    expect(JSON.stringify(line).length).toBeLessThan(8000);
+    expect(line.stack).toMatch(/^Error: no luck.*children\.test\.ts/s);
   });
 });
 

@@ -1,19 +1,24 @@
 // What surrounds the controllers: the Lease, watches that break, shutdown, and the command.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { build } from 'esbuild';
 import { defineKind, LeaseLostError } from 'unmoor/controller';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { Informer } from '../../src/controller/informer.ts';
+import { connect } from '../../src/kube/connect.ts';
 import { untilAborted } from '../../src/kube/pause.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { eventually } from '../../src/testing/eventually.ts';
+import { startBalancer } from '../kube/relays.ts';
 import { exampleManifests, examplePath, gate, QUICK, shows, workspace } from './support.ts';
 import { ConfigMap, plane, useControlPlane, Widget, withController } from './widgets.ts';
 
 useControlPlane();
+
+const PERIODS = { watch: 1000, slack: 1500, stale: 60_000 };
 
 describe.concurrent('in process', () => {
   /** Its pass lasts until `finish` opens or it is aborted. */
@@ -28,6 +33,46 @@ describe.concurrent('in process', () => {
     };
     return { begun, finish, signals, controller: { children: [ConfigMap], reconcile } };
   }
+
+  test('passes that hang show on their objects, and end the term, so that a standby serves the rest', async (context) => {
+    const { begun, finish } = lingering();
+    context.onTestFinished(finish.open);
+    const hanging = {
+      timeout: 500,
+      concurrency: 1,
+      reconcile: () => Promise.resolve(begun.open()).then(() => finish.opened),
+    };
+    const { space, running, start } = await withController(context, hanging, { lease: { duration: 3000 } });
+    await space.create(Widget, 'hung');
+    await begun.opened;
+    await space.patch(Widget, 'hung', { metadata: { labels: { changed: 'meanwhile' } } });
+    await space.create(Widget, 'starved');
+    start({ reconcile() {} });
+    const { status } = await space.until(Widget, 'hung', shows('Failing'));
+    expect(status.conditions[0].message).toMatch(/took longer than .*, and is still running/);
+    expect(await running.ended).toMatchObject({ code: 'still-running' });
+    await expect(running.fetchPath('/healthz')).rejects.toThrow();
+    await space.until(Widget, 'starved', shows('Reconciled'));
+  });
+
+  test('behind a balancer that forgets its connections, a leader keeps the Lease and catches up', async (context) => {
+    const balancer = await startBalancer(plane);
+    context.onTestFinished(balancer.stop);
+    const text = (await readFile(plane.kubeconfig, 'utf8')).replace(plane.server, balancer.server);
+    const options = { kubeconfig: { exportConfig: () => text }, watchPeriods: PERIODS, lease: { duration: 9000 } };
+    const { space, running } = await withController(context, { reconcile() {} }, options);
+    await Promise.all(['a', 'b', 'c'].map((name) => space.create(Widget, name)));
+    await eventually(async () => (await running.passes('done')) >= 3);
+    balancer.forgetConnections();
+    const { renewTime } = (await space.get(builtin.lease, 'widgets')).spec;
+    await space.create(Widget, 'unseen');
+    await space.until(Widget, 'unseen', shows('Reconciled'));
+    await space.until(builtin.lease, 'widgets', ({ spec }) => spec.renewTime !== renewTime);
+
+    balancer.loseBackend(0);
+    await eventually(async () => (await running.fetchPath('/readyz')).status === 503);
+    expect(await running.metric(/^unmoor_watch_staleness_seconds/)).toBeGreaterThan(0.5);
+  });
 
   test('work stops at once, and writes nothing more, when another replica takes the Lease', async (context) => {
     const { begun, signals, controller } = lingering();
@@ -104,6 +149,66 @@ describe.concurrent('in process', () => {
     ]);
   });
 
+  /** An informer behind a balancer. `states` fills with its health. */
+  async function inform({ onTestFinished }, kind, { periods = PERIODS, wrap = (client) => client } = {}) {
+    const [balancer, { namespace }] = await Promise.all([startBalancer(plane), workspace(plane)]);
+    const client = await connect({ kubeconfig: plane.kubeconfig, server: balancer.server });
+    const [states, watches, stop] = [[], [], new AbortController()];
+    const watch = (resource, options) => watches.push(options) && client.watch(resource, options);
+    const onHealth = ({ state }) => states.push(state);
+    void new Informer(wrap({ ...client, watch }), kind, { namespace, periods, onHealth }).run(stop.signal);
+    onTestFinished(() => {
+      stop.abort();
+      balancer.stop();
+    });
+    await eventually(() => states.length > 0);
+    return { balancer, states, watches };
+  }
+
+  test('a quiet watch is neither a gap nor listed again, with a watch cache or without', async (context) => {
+    const periods = { ...PERIODS, slack: 30_000 };
+    const informers = await Promise.all([Widget, builtin.event].map((kind) => inform(context, kind, { periods })));
+    for (const { balancer, states, watches } of informers) {
+      await eventually(() => watches.length >= 3);
+      expect([states, balancer.asked.length]).toEqual([['synced'], 1]);
+    }
+  });
+
+  test('a server that ignores the timeout of a watch is listed again, and is no gap', async (context) => {
+    const wrap = (client) => ({
+      ...client,
+      watch: (kind, options) => client.watch(kind, { ...options, timeoutSeconds: 600 }),
+    });
+    const { states } = await inform(context, Widget, { wrap });
+    await eventually(() => states.length > 1);
+    expect(states).toEqual(['synced', 'synced']);
+  });
+
+  test('a watch that is accepted and dropped is a gap, however long that takes, until one is established', async (context) => {
+    const { balancer, states } = await inform(context, Widget, { periods: { ...PERIODS, slack: 60_000 } });
+    // With the client's own retries, each watch takes more than a second to fail.
+    balancer.loseBackend(100);
+    await eventually(() => states.includes('failing'));
+    expect(balancer.asked.length).toBeLessThan(15);
+    balancer.findBackend();
+    await eventually(() => states.at(-1) === 'synced');
+  });
+
+  test.for([
+    ['is never answered', { ...PERIODS, slack: 0 }],
+    ['hangs past all patience', { watch: 60_000, slack: 0, stale: 500 }],
+  ])('a watch that %s is a gap, though lists work', async ([_, periods], context) => {
+    const wrap = (client) => ({
+      ...client,
+      async *watch(_, { signal }) {
+        yield await untilAborted(signal).then(() => Promise.reject(signal.reason));
+      },
+    });
+    const { states } = await inform(context, Widget, { periods, wrap });
+    await eventually(() => states.length >= (periods.stale === 500 ? 2 : 3));
+    expect(states.lastIndexOf('synced')).toBe(0);
+  });
+
   test("client-node's KubeConfig is accepted", async (context) => {
     const kubeconfig = new KubeConfig();
     kubeconfig.loadFromFile(plane.kubeconfig);
@@ -115,14 +220,15 @@ describe.concurrent('in process', () => {
 
 describe.concurrent('as a command', () => {
   const fleetKind = (kind, namespaced) => defineKind({ apiVersion: 'fleet.cattle.io/v1alpha1', kind, namespaced });
-  const program = () => join(plane.directory, 'fleet.mjs');
+  const program = (name) => join(plane.directory, `${name}.mjs`);
 
   beforeAll(async () => {
     const js =
       "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);";
     await build({
-      entryPoints: [examplePath('fleet/main.ts')],
-      outfile: program(),
+      entryPoints: { fleet: examplePath('fleet/main.ts'), sleeper: join(import.meta.dirname, 'sleeper.ts') },
+      outdir: plane.directory,
+      outExtension: { '.js': '.mjs' },
       bundle: true,
       format: 'esm',
       platform: 'node',
@@ -131,8 +237,8 @@ describe.concurrent('as a command', () => {
     await plane.create(...(await exampleManifests('fleet/crds.yaml')));
   });
 
-  function launch({ onTestFinished }, args) {
-    const child = spawn(process.execPath, [program(), ...args], { env: { KUBECONFIG: plane.kubeconfig } });
+  function launch({ onTestFinished }, args, name = 'fleet') {
+    const child = spawn(process.execPath, [program(name), ...args], { env: { KUBECONFIG: plane.kubeconfig } });
     const replica = { child, output: '', exited: once(child, 'close').then(([code]) => code) };
     for (const stream of [child.stdout, child.stderr])
       stream.on('data', (text) => Object.assign(replica, { output: replica.output + text }));
@@ -183,6 +289,22 @@ describe.concurrent('as a command', () => {
       holderIdentity: '',
       leaseTransitions: 1,
     });
+  });
+
+  test('a leader that wakes after its Lease has run out aborts before it does more', async (context) => {
+    const space = await workspace(plane);
+    const flags = ['-n', space.namespace, '--lease-duration', '3s'];
+    const leader = launch(context, flags, 'sleeper');
+    await eventually(() => leader.output.includes('started'));
+    await Promise.all(['asks', 'throws', 'writes'].map((name) => space.create(Widget, name)));
+    await eventually(() => leader.output.includes('pausing'));
+    const standby = launch(context, flags, 'sleeper');
+    await eventually(() => standby.output.includes('leading'));
+    standby.child.kill('SIGKILL');
+    leader.child.kill('SIGCONT');
+    expect(await leader.exited).toBe(1);
+    expect(leader.output.match(/woke|went on/g)).toEqual(['woke', 'woke', 'woke']);
+    expect(await space.names(ConfigMap)).toEqual([]);
   });
 
   test.for([

@@ -57,10 +57,44 @@ export function startSocksProxy(port) {
   );
 }
 
+/** A load balancer before the control plane, which can fail as real ones do. `asked` has the time of each connection. */
+export async function startBalancer(plane) {
+  const asked = [];
+  const joined = [];
+  let dropAfter;
+  const server = createServer((socket) => {
+    asked.push(performance.now());
+    if (dropAfter === undefined) joined.push([socket, join(socket, Number(new URL(plane.server).port))]);
+    else setTimeout(() => socket.destroy(), dropAfter);
+    socket.on('error', () => {});
+  });
+  const relay = await listen(server, asked);
+  return {
+    ...relay,
+    server: `https://${relay.address}`,
+    /** Closes every connection, and each new one after so many milliseconds. */
+    loseBackend(after) {
+      dropAfter = after;
+      for (const [socket] of joined.splice(0)) socket.destroy();
+    },
+    findBackend() {
+      dropAfter = undefined;
+    },
+    /** Keeps the present connections open, and forwards nothing more on them. New ones work. */
+    forgetConnections() {
+      for (const [socket, upstream] of joined.splice(0)) {
+        socket.unpipe(upstream);
+        upstream.unpipe(socket);
+      }
+    },
+  };
+}
+
 function join(socket, port) {
   const upstream = connect(port, '127.0.0.1').on('error', () => socket.destroy());
   socket.on('error', () => {}).on('close', () => upstream.destroy());
   socket.pipe(upstream).pipe(socket);
+  return upstream;
 }
 
 async function listen(server, asked) {

@@ -1,4 +1,3 @@
-import { formatDuration } from '../../model/duration.ts';
 import { messageOf, UnmoorError } from '../../model/errors.ts';
 import { recordsAt } from '../../model/fields.ts';
 import { finalizersOf } from '../../model/object.ts';
@@ -8,6 +7,7 @@ import { BUDGET_EXCEEDED, CreationBudget } from './budget.ts';
 import { deleteChildren, keepWitness, pruneChildren, spareOrphans } from './cascade.ts';
 import { copy } from './compare.ts';
 import { cleanupContext, reconcileContext, save } from './contexts.ts';
+import { withinTimeout } from './deadline.ts';
 import { heldBy, releaseHolds, releaseHoldsOnFamily } from './holds.ts';
 import type { Pass } from './pass.ts';
 import { report, writeCleanupStatus } from './report.ts';
@@ -25,16 +25,12 @@ const BY_GRAVITY = ['failing', 'stale', 'refused', 'waiting', 'done'];
  *     being deleted  nothing                   clean up, cascade, let go of holds and shares, remove it
  */
 export async function advance(pass: Pass): Promise<PassOutcome> {
-  const { finalizer, timeout } = pass.controller;
+  const { finalizer } = pass.controller;
   const { deleting } = pass;
   if (deleting && (!finalizer || !finalizersOf(pass.object).includes(finalizer) || pass.memory.released)) return DONE;
-  const deadline = setTimeout(() => {
-    const error = new UnmoorError('timeout', `the pass took longer than ${formatDuration(timeout)}`);
-    pass.log.warn({ err: error.message }, 'aborting');
-    pass.abort(error);
-  }, timeout);
-  const outcome = deleting && finalizer ? await finalize(pass, finalizer) : await reconcile(pass);
-  clearTimeout(deadline);
+  const outcome = await withinTimeout(pass, () =>
+    deleting && finalizer ? finalize(pass, finalizer) : reconcile(pass),
+  );
   pass.abort(OVER);
   if (outcome.state === 'stale' || pass.runtime.halt.aborted) return { state: 'stale' };
   return report(pass, outcome);
@@ -47,7 +43,7 @@ async function reconcile(pass: Pass): Promise<PassOutcome> {
   const outcome = await inTurn(pass, [
     () => addFinalizer(pass),
     () => keepWitness(pass),
-    () => controller.reconcile(copy(pass.object), reconcileContext(pass)),
+    () => pass.inController(() => controller.reconcile(copy(pass.object), reconcileContext(pass))),
     // Only a pass that is done has said all that it wants.
     () => pruneChildren(pass),
     () => releaseHolds(pass),
@@ -66,10 +62,11 @@ function ledgerFor({ controller: { condition, creationBudget }, object, generati
 }
 
 function finalize(pass: Pass, finalizer: string): Promise<PassOutcome> {
+  const cleanup = (): Promise<Result> | Result => pass.controller.cleanup?.(copy(pass.object), cleanupContext(pass));
   return inTurn(pass, [
     // Before a cleanup that may outlast this process, which alone may know how the object was deleted.
     async () => void (await spareOrphans(pass)),
-    () => (isCleaned(pass) ? undefined : pass.controller.cleanup?.(copy(pass.object), cleanupContext(pass))),
+    () => (isCleaned(pass) ? undefined : pass.inController(cleanup)),
     () => {
       pass.memory.cleaned = true;
       return releaseHoldsOnFamily(pass, () => recordCleaned(pass));

@@ -6,6 +6,7 @@ import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { scrub } from '../../secrets/text.ts';
 import { hideSecretValues } from '../../secrets/values.ts';
 import type { Cache } from '../cache.ts';
+import { checkWhenAsked } from '../checked-signal.ts';
 import type { ConditionChange } from '../context.ts';
 import type { Controller } from '../controller.ts';
 import { keyOf } from '../informer.ts';
@@ -63,6 +64,7 @@ export class Pass {
   readonly #pending = new Set<Promise<unknown>>();
   readonly #failures: unknown[] = [];
   #log?: Logger;
+  #isInController = false;
 
   constructor({ runtime, controller, tracker, memory, object }: PassOptions) {
     this.runtime = runtime;
@@ -72,6 +74,7 @@ export class Pass {
     this.primary = new PrimaryObject(runtime.caches.of(controller.kind), object);
     this.deleting = isTerminating(object);
     this.generation = object.metadata.generation;
+    checkWhenAsked(this.signal, () => runtime.halt.aborted);
   }
 
   get object(): KubeObject {
@@ -88,6 +91,28 @@ export class Pass {
       this.scrub(text),
     );
     return this.#log;
+  }
+
+  /** Whether `reconcile` or `cleanup` has been called and has yet to return. */
+  get isInController(): boolean {
+    return this.#isInController;
+  }
+
+  async inController<T>(call: () => Promise<T> | T): Promise<T> {
+    this.#isInController = true;
+    try {
+      return await call();
+    } finally {
+      this.#isInController = false;
+    }
+  }
+
+  /** A blank pass on the object as it is now, unless that is gone. */
+  onCurrentVersion(): Pass | undefined {
+    const { runtime, controller, memory } = this;
+    const object = runtime.caches.of(controller.kind).get(this.object.metadata);
+    if (object?.metadata.uid !== memory.uid) return undefined;
+    return new Pass({ runtime, controller, tracker: this.#tracker, memory, object });
   }
 
   /** The controller's words, made safe to show. */
@@ -152,9 +177,13 @@ export class Pass {
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 
+  async settled(): Promise<void> {
+    while (this.#pending.size > 0) await Promise.all(this.#pending);
+  }
+
   /** Waits for all tracked work, and hands over its failures. */
   async drain(): Promise<unknown[]> {
-    while (this.#pending.size > 0) await Promise.all(this.#pending);
+    await this.settled();
     return this.#failures.splice(0);
   }
 }

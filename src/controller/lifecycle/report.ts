@@ -15,6 +15,7 @@ type Reportable = Exclude<PassOutcome, { state: 'stale' }>;
 
 const REASONS = { done: 'Reconciled', waiting: 'Waiting', failing: 'Failing', refused: 'Refused' };
 const LONGEST_MESSAGE = 1024;
+const LONGEST_FRAMES = 3072;
 
 /** Shows an outcome in the log and on the object. A report that cannot be written makes the pass one to retry. */
 export async function report(pass: Pass, outcome: Reportable): Promise<PassOutcome> {
@@ -22,7 +23,7 @@ export async function report(pass: Pass, outcome: Reportable): Promise<PassOutco
   const deleting = pass.deleting && finalizer;
   if (deleting && outcome.state === 'done') return { state: 'done' };
   const reason = (outcome.state === 'failing' && outcome.reason) || REASONS[outcome.state];
-  const message = outcome.state === 'done' ? '' : pass.scrub(outcome.message).slice(0, LONGEST_MESSAGE);
+  const message = outcome.state === 'done' ? '' : pass.scrub(messageOf(outcome.message)).slice(0, LONGEST_MESSAGE);
   log(pass, outcome, message);
   if (outcome.state === 'failing' || outcome.state === 'refused') {
     await pass.runtime.events.record(pass.object, { type: 'Warning', reason, message });
@@ -65,10 +66,19 @@ function writeStatus(pass: Pass, summary: Omit<ConditionChange, 'type'>): Promis
   return pass.primary.patch({ status }, { subresource: 'status' });
 }
 
+/** A stack begins with the whole message, and its frames are at the end. */
+function shortStack(stack: string): string {
+  if (stack.length <= LONGEST_MESSAGE + LONGEST_FRAMES) return stack;
+  return `${stack.slice(0, LONGEST_MESSAGE)}…${stack.slice(-LONGEST_FRAMES)}`;
+}
+
 function log(pass: Pass, outcome: Reportable, message: string): void {
   const phase = pass.deleting ? 'cleanup' : 'reconcile';
   if (outcome.state === 'failing')
-    pass.log.error({ err: message, stack: outcome.stack && pass.scrub(outcome.stack) }, `${phase} failed`);
+    pass.log.error(
+      { err: message, stack: outcome.stack && shortStack(pass.scrub(messageOf(outcome.stack))) },
+      `${phase} failed`,
+    );
   else if (outcome.state === 'refused') pass.log.warn({ err: message }, `${phase} refused`);
   else if (outcome.state === 'waiting') pass.log.debug({ reason: message }, `${phase} is waiting`);
 }
