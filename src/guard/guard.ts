@@ -5,6 +5,7 @@ import { EventRecorder } from '../controller/events.ts';
 import { startHealthServer } from '../controller/health-server.ts';
 import { LeaseLostError, whileLeading } from '../controller/lease.ts';
 import { createLogger, type Logger, type LoggerOptions } from '../controller/logger.ts';
+import { DEFAULT_PERIODS, type WatchPeriods } from '../controller/watch-periods.ts';
 import { loadCatalogue } from '../input/rules.ts';
 import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 import { connect } from '../kube/connect.ts';
@@ -41,6 +42,7 @@ export interface GuardOptions extends LoggerOptions {
   /** Left out: this replica takes itself for the only one. */
   lease?: string;
   webhook?: WebhookSettings;
+  watchPeriods?: WatchPeriods;
   signal: AbortSignal;
 }
 
@@ -55,17 +57,36 @@ export interface WebhookSettings {
 
 type Undo = () => Promise<void>;
 
+/** Apart, so that none queues behind another. */
+interface Clients {
+  /** With their lists, which may take long. */
+  watches: KubeClient;
+  /** A scan waits for these, so one that hangs is soon given up. */
+  reads: KubeClient;
+  /** The Lease, the certificate and the webhook's reads. */
+  urgent: KubeClient;
+}
+
 /** Runs the guard until the signal aborts. It rejects only if it cannot start. */
 export async function runGuard(options: GuardOptions): Promise<void> {
   const catalogue = await loadCatalogue(options.rules ?? [], options.stdin);
   const undo: Undo[] = [];
   try {
-    const open = async (connections: number): Promise<KubeClient> => {
-      const client = await connect({ ...options.connection, connections, userAgent: GUARD_COMPONENT });
+    const open = async (limit?: number): Promise<KubeClient> => {
+      const { requestTimeout = limit } = options.connection;
+      const client = await connect({
+        ...options.connection,
+        connections: 8,
+        requestTimeout,
+        userAgent: GUARD_COMPONENT,
+      });
       undo.push(() => client.close());
       return client;
     };
-    await serve(options, catalogue, { reads: await open(8), urgent: await open(8) }, undo);
+    const { watchPeriods = DEFAULT_PERIODS } = options;
+    const { slack } = watchPeriods;
+    const clients = { watches: await open(), reads: await open(slack), urgent: await open(slack) };
+    await serve({ ...options, watchPeriods }, catalogue, clients, undo);
   } catch (error) {
     if (!options.signal.aborted) throw error;
   } finally {
@@ -73,17 +94,18 @@ export async function runGuard(options: GuardOptions): Promise<void> {
   }
 }
 
-/** `urgent` is for what must not queue behind lists and logs: the Lease, the certificate and the webhook's reads. */
 async function serve(
-  options: GuardOptions,
+  options: GuardOptions & { watchPeriods: WatchPeriods },
   catalogue: Catalogue,
-  { reads, urgent }: Record<'reads' | 'urgent', KubeClient>,
+  clients: Clients,
   undo: Undo[],
 ): Promise<void> {
   const { stuckAfter, host, lease, webhook, signal, eventsQuoteLogs = false, ignoredGroups = [] } = options;
+  const { watchPeriods: periods } = options;
+  const { watches, reads, urgent } = clients;
   const log = createLogger(GUARD_COMPONENT, options);
   const certificate = webhook && (await certificateSource(webhook, urgent, signal));
-  const cache = new ClusterCache(reads, await reads.discover({ signal }), catalogue, log, signal);
+  const cache = new ClusterCache(await watches.discover({ signal }), { clients, periods, catalogue, log, signal });
 
   let isLeader = lease === undefined;
   let latest: MonitorScan | undefined;
@@ -121,6 +143,7 @@ async function serve(
     });
   const metrics: GuardMetrics = new GuardMetrics({
     watched: () => cache.size,
+    staleness: () => cache.staleness,
     unseenGroups,
     isLeader: () => isLeader,
     certificateExpiry: () => server?.expiry,
@@ -128,7 +151,9 @@ async function serve(
   const problems = (): string[] => [
     ...(latest ? [] : ['the first scan has not finished']),
     ...(server && server.expiry === undefined ? ['the webhook has no certificate'] : []),
+    ...(server?.expiry !== undefined && server.expiry <= Date.now() ? ["the webhook's certificate has expired"] : []),
     ...(token && !token.isKnown ? ['the webhook has no token'] : []),
+    ...cache.problems(),
   ];
   const health = await startHealthServer({ port: options.metricsPort, host, registry: metrics.registry, problems });
   undo.push(health.close);
@@ -138,7 +163,7 @@ async function serve(
 
   await Promise.all([
     cache.run(),
-    new Monitor(cache, { catalogue, stuckAfter, log, onScan }).run(signal),
+    new Monitor(cache, { catalogue, stuckAfter, readTimeout: periods.slack, log, onScan }).run(signal),
     certificate && server?.keepCertificate(certificate, signal),
     token?.run(signal),
     lease !== undefined && campaign(urgent, lease, onLeadership, log, signal),

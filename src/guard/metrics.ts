@@ -20,6 +20,7 @@ const CONFIDENCES = ['certain', 'likely', 'possible'];
 /** Each is asked at every scrape. */
 interface Readings {
   watched(): { kinds: number; objects: number };
+  staleness(): number;
   unseenGroups(): string[];
   isLeader(): boolean;
   certificateExpiry(): number | undefined;
@@ -89,13 +90,15 @@ export class GuardMetrics {
     );
   }
 
-  #defineState({ watched, unseenGroups, isLeader, certificateExpiry }: Readings): void {
+  #defineState({ watched, staleness, unseenGroups, isLeader, certificateExpiry }: Readings): void {
     const gaps = (): Series => this.#gaps && countGaps(this.#gaps);
     this.#gauge('unmoor_gaps', 'Resources that the guard cannot read.', gaps, ['reason']);
     const unseen = (): Series => this.#gaps && unseenGroups().length;
     this.#gauge('unmoor_unseen_api_groups', 'API groups that the guard should watch, and has no right to.', unseen);
     this.#gauge('unmoor_watched_kinds', 'Kinds whose watch is current.', () => watched().kinds);
     this.#gauge('unmoor_watched_objects', 'Objects of those kinds.', () => watched().objects);
+    const sinceHeard = 'Time since the API server was heard on the watch that has been silent longest.';
+    this.#gauge('unmoor_watch_staleness_seconds', sinceHeard, () => staleness() / SECOND);
     this.#gauge('unmoor_leader', '1 on the replica that writes Events.', () => Number(isLeader()));
     this.#gauge(
       'unmoor_webhook_certificate_expiry_timestamp_seconds',

@@ -11,6 +11,7 @@ tests:
       - { series: 'unmoor_gaps{reason="forbidden"}', values: 30x120 }
       - { series: unmoor_unseen_api_groups, values: 1x5 0x114 }
       - { series: unmoor_watched_kinds, values: 60x120 }
+      - { series: unmoor_watch_staleness_seconds, values: 65x60 100 50x58 }
       - { series: unmoor_webhook_certificate_expiry_timestamp_seconds, values: 31536000x120 }
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertstate="firing"}[2h])
@@ -32,6 +33,11 @@ tests:
       - { series: 'unmoor_gaps{pod="a",reason="failing"}', values: 1x120 }
       - { series: 'unmoor_unseen_api_groups{pod="a"}', values: 2x120 }
       - { series: 'unmoor_watched_kinds{pod="a"}', values: 0x120 }
+      - { series: 'unmoor_watch_staleness_seconds{pod="a"}', values: 0+60x120 }
+      - { series: 'unmoor_watch_staleness_seconds{pod="b"}', values: 40x120 }
+      - { series: 'unmoor_admissions_total{pod="a",decision="allowed"}', values: 0x120 }
+      - { series: 'unmoor_admissions_total{pod="a",decision="unauthenticated"}', values: 0+1x120 }
+      - { series: 'unmoor_admissions_total{pod="b",decision="allowed"}', values: 0x120 }
       - { series: 'unmoor_webhook_certificate_expiry_timestamp_seconds{pod="a"}', values: 86400x120 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -46,7 +52,19 @@ tests:
           - { labels: '{alertname="UnmoorGuardGaps"}', value: 1 }
           - { labels: '{alertname="UnmoorApiGroupUnseen"}', value: 1 }
           - { labels: '{alertname="UnmoorGuardBlind"}', value: 1 }
+          - { labels: '{alertname="UnmoorGuardStale"}', value: 1 }
+          - { labels: '{alertname="UnmoorWebhookNeverCalled"}', value: 1 }
           - { labels: '{alertname="UnmoorWebhookCertificateExpiring"}', value: 1 }
+
+  - name: no call is missed by a guard without a webhook, or by one whose other replica was called before a restart
+    interval: 1m
+    input_series:
+      - { series: 'unmoor_admissions_total{job="monitor",decision="allowed"}', values: 0x120 }
+      - { series: 'unmoor_admissions_total{job="guard",pod="a",decision="allowed"}', values: 0x120 }
+      - { series: 'unmoor_admissions_total{job="guard",pod="b",decision="allowed"}', values: 1x10 0x109 }
+      - { series: 'unmoor_webhook_certificate_expiry_timestamp_seconds{job="guard",pod="a"}', values: 31536000x120 }
+    alert_rule_test:
+      - { alertname: UnmoorWebhookNeverCalled, eval_time: 2h, exp_alerts: [] }
 
   - name: a guard that stops reporting is noticed
     interval: 1m

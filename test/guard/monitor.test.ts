@@ -1,15 +1,29 @@
 // No controller manager runs here, so orphans stay until a test removes them.
 import { randomUUID } from 'node:crypto';
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { runGuard } from '../../src/guard/guard.ts';
 import { builtin } from '../../src/model/builtins.ts';
+import { createAuthority, issueServerCertificate } from '../../src/pki/certificates.ts';
+import { pickPort } from '../../src/testing/components.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { gate } from '../controller/support.ts';
+import { startBalancer } from '../kube/relays.ts';
 import { unmoor } from '../support/cli.ts';
-import { configMap, crd, namespace, ownerReference, pod, serviceAccount } from '../support/manifests.ts';
-import { CHART, controller, custom, helm, startGuard } from './support.ts';
+import {
+  configMap,
+  crd,
+  namespace,
+  ownerReference,
+  pod,
+  serviceAccount,
+  webhookConfiguration,
+} from '../support/manifests.ts';
+import { CHART, connectTo, controller, custom, helm, startGuard } from './support.ts';
 
 let plane;
 let proxy;
@@ -78,7 +92,7 @@ test('finds nothing in a healthy cluster, where heartbeats and status churn caus
   }
   await settled();
   expect(await guard.scans()).toBe(before.scans);
-  expect(proxy.calls.slice(before.calls).filter(({ resource }) => resource)).toEqual([]);
+  expect(proxy.calls.slice(before.calls).filter(({ resource, verb }) => resource && verb !== 'watch')).toEqual([]);
   expect([await guard.metric('unmoor_findings'), await guard.metric('unmoor_gaps')]).toEqual([0, 0]);
 });
 
@@ -141,6 +155,27 @@ test('explains a deletion once it is past the threshold, in one Event, and notic
   expect(new Set(writes.map(({ verb, resource }) => `${verb} ${resource}`))).toEqual(new Set(['create events']));
 });
 
+test('does not announce an object that only a lagging watch still shows', async () => {
+  const [lag, confirming, answer] = [gate(), gate(), gate()];
+  const onRequest = ({ resource, verb }) =>
+    resource === 'looms.looms.test' && verb === 'list'
+      ? Promise.resolve(confirming.open()).then(() => answer.opened)
+      : undefined;
+  hooks = {
+    onRequest,
+    onEvent: (_, { type, object }) => (type === 'DELETED' && object.kind === 'Loom' ? lag.opened : undefined),
+  };
+  const [loom] = await plane.create(custom('looms.test', 'Loom', { name: 'long-gone', finalizers: ['a.test/b'] }));
+  await plane.delete(loom);
+  await release(loom);
+  await confirming.opened;
+  const scans = await guard.scans();
+  answer.open();
+  await eventually(async () => (await guard.scans()) > scans);
+  expect(JSON.stringify(guard.logs)).not.toContain('long-gone');
+  lag.open();
+});
+
 test('picks up a new kind, and treats it as a gap while it may not be watched', async () => {
   const refuse = (call) =>
     call.resource === 'spindles.looms.test' ? { status: 403, message: 'spindles is forbidden' } : 'pass';
@@ -180,4 +215,67 @@ test('recovers from an expired watch, and from a restart of the API server', asy
     ];
     expect(state).toEqual([1, 0, kinds]);
   });
+});
+
+/** A second guard, with a webhook that denies, behind a load balancer. */
+async function startBehindBalancer({ onTestFinished }, name, certificate) {
+  const [balancer, port, stopping, logs] = [await startBalancer(plane), await pickPort(), new AbortController(), []];
+  const [configuration] = await plane.create(
+    webhookConfiguration(name, {
+      clientConfig: { url: `https://127.0.0.1:${port}/validate` },
+      failurePolicy: 'Ignore',
+      timeoutSeconds: 30,
+      rules: [{ apiGroups: [''], apiVersions: ['v1'], resources: ['namespaces'], operations: ['DELETE'] }],
+    }),
+  );
+  const finished = runGuard({
+    connection: { kubeconfig: plane.kubeconfig, server: balancer.server },
+    watchPeriods: { watch: 2000, slack: 2000, stale: 60_000 },
+    webhook: { port, mode: 'deny', exemptUsers: [], configuration: name, certificate },
+    ...{ stuckAfter: 0, host: '127.0.0.1', metricsPort: 0, events: false },
+    log: (line) => logs.push(JSON.parse(line)),
+    signal: stopping.signal,
+  });
+  onTestFinished(async () => {
+    stopping.abort();
+    await Promise.all([finished, plane.delete(configuration)]);
+    balancer.stop();
+  });
+  return { balancer, logs };
+}
+
+test('sees again when its connections have died in silence, and says so when it has none', async (context) => {
+  const { balancer, logs } = await startBehindBalancer(context, 'blind.guard.test', { secret: 'tls', lifetime: 1e9 });
+  const second = await connectTo(() => logs);
+  balancer.forgetConnections();
+  const [, , stuck] = await plane.create(
+    namespace('vault'),
+    configMap({ namespace: 'vault', name: 'keys', labels: { 'unmoor.dev/protect': 'true' } }),
+    configMap({ name: 'stuck-unseen', finalizers: ['a.test/b'] }),
+  );
+  await plane.delete(stuck);
+  const deleteVault = () => plane.client.request({ method: 'DELETE', path: '/api/v1/namespaces/vault?dryRun=All' });
+  await eventually(() => expect(deleteVault()).rejects.toThrow('protected'));
+  await eventually(() => logs.some(({ finding }) => finding?.object.name === 'stuck-unseen'));
+
+  balancer.loseBackend(0);
+  await eventually(async () => {
+    const ready = await second.get('/readyz');
+    expect([ready.status, await ready.text()]).toEqual([503, expect.stringContaining('cannot watch namespaces')]);
+    expect(await second.metric('unmoor_gaps{reason="failing"}')).toBeGreaterThan(0);
+    expect(await second.metric('unmoor_watch_staleness_seconds')).toBeGreaterThan(1);
+  });
+});
+
+test('is not ready with an expired certificate', async (context) => {
+  const directory = await mkdtemp(join(plane.directory, 'tls-'));
+  const { cert, key } = await issueServerCertificate(await createAuthority('old'), {
+    hosts: ['a.test'],
+    days: -0.0001,
+  });
+  await Promise.all([writeFile(join(directory, 'tls.crt'), cert), writeFile(join(directory, 'tls.key'), key)]);
+  const { logs } = await startBehindBalancer(context, 'expired.guard.test', { directory });
+  const { metricsPort } = await eventually(() => logs.find((line) => line.metricsPort) ?? false);
+  const problems = async () => (await fetch(`http://127.0.0.1:${metricsPort}/readyz`)).text();
+  await eventually(async () => expect(await problems()).toContain('certificate has expired'));
 });

@@ -85,6 +85,15 @@ groups:
           summary: The guard can watch nothing
           description: It has lost the API server or its rights, and its findings are those from before.
 
+      - alert: UnmoorGuardStale
+        expr: max without (instance, pod) (unmoor_watch_staleness_seconds) > 90
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A guard has not heard from the API server on a watch for {{ $value | humanizeDuration }}"
+          description: It checks no deletions of that kind. Its log and /readyz say which, and why.
+
       - alert: UnmoorGuardAbsent
         expr: absent(unmoor_findings)
         for: 15m
@@ -93,6 +102,22 @@ groups:
         annotations:
           summary: No guard reports findings
           description: Nothing stuck is noticed, and only the policies check deletions.
+
+      # Only a guard with a webhook has a certificate. The week outlasts the restarts that reset the counter.
+      - alert: UnmoorWebhookNeverCalled
+        expr: |-
+          sum without (instance, pod, decision) (
+            max_over_time(unmoor_admissions_total{decision!~"unauthenticated|malformed"}[7d])
+          ) == 0
+          and count without (instance, pod) (unmoor_webhook_certificate_expiry_timestamp_seconds)
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: The API server has never called the webhook
+          description: >-
+            Try `kubectl delete configmap kube-root-ca.crt --dry-run=server`. If this alert stays, deletions pass
+            unchecked: look for a firewall or NetworkPolicy before the webhook's port, or a wrong caBundle.
 
       - alert: UnmoorWebhookCertificateExpiring
         expr: min without (instance, pod) (unmoor_webhook_certificate_expiry_timestamp_seconds) - time() < 7 * 86400

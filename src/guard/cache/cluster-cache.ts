@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import type { InformerEvent } from '../../controller/informer.ts';
 import type { Logger } from '../../controller/logger.ts';
+import type { WatchPeriods } from '../../controller/watch-periods.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { pause } from '../../kube/pause.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -10,9 +11,9 @@ import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
-import type { Discovery } from '../../model/resource.ts';
+import { type Discovery, resourceName } from '../../model/resource.ts';
 import { ClusterReader } from '../../read/cluster-reader.ts';
-import { type KindIndex, kindKey } from '../../snapshot/kinds.ts';
+import { isBuiltInGroup, type KindIndex, kindKey } from '../../snapshot/kinds.ts';
 import { WakeTimer } from '../wake-timer.ts';
 import { type Significance, significanceOf } from './changes.ts';
 import { KindWatch, type WatchContext } from './kind-watch.ts';
@@ -26,6 +27,14 @@ interface CacheEvents {
   reset: [];
 }
 
+export interface CacheOptions {
+  clients: Record<'watches' | 'reads', KubeClient>;
+  periods: WatchPeriods;
+  catalogue: Catalogue;
+  log: Logger;
+  signal: AbortSignal;
+}
+
 /** Discovery trails a change to a CRD, so it is read at ever longer intervals after one. */
 const REDISCOVERY = { soonest: 250, latest: MINUTE };
 /** One kind that never answers must not keep the rest from being judged. */
@@ -36,8 +45,9 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
   readonly snapshot: WatchedSnapshot;
   /** For the reads that rules want beyond what is watched. */
   readonly reader: ClusterReader;
+  readonly client: KubeClient;
 
-  readonly #client: KubeClient;
+  readonly #watching: Pick<WatchContext, 'client' | 'periods'>;
   readonly #log: Logger;
   readonly #signal: AbortSignal;
   readonly #watches = new Map<string, KindWatch>();
@@ -46,12 +56,13 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
   /** Those that the watches were chosen from. A kind that has since proved to mirror another needs no watch. */
   #watchedKinds: KindIndex | undefined;
 
-  constructor(client: KubeClient, discovery: Discovery, catalogue: Catalogue, log: Logger, signal: AbortSignal) {
+  constructor(discovery: Discovery, { clients, periods, catalogue, log, signal }: CacheOptions) {
     super();
-    const { server, context } = client.destination;
-    this.#client = withoutGet(client);
+    const { server, context } = clients.reads.destination;
+    this.client = withoutGet(clients.reads);
     this.snapshot = new WatchedSnapshot({ source: 'cluster', server, context }, Date.now(), discovery);
-    this.reader = new ClusterReader(this.#client, this.snapshot, catalogue, { signal });
+    this.reader = new ClusterReader(this.client, this.snapshot, catalogue, { signal });
+    this.#watching = { client: withoutGet(clients.watches), periods };
     this.#log = log;
     this.#signal = signal;
   }
@@ -84,6 +95,22 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
     return allowed.filter(({ failure }) => failure).length >= allowed.length / 2;
   }
 
+  /** Milliseconds since the server was heard on the watch that has been silent longest. */
+  get staleness(): number {
+    return Math.max(0, ...[...this.#watches.values()].map(({ staleness }) => staleness));
+  }
+
+  /** What keeps this replica from seeing. An add-on's broken API is not that: it would take every replica out of service. */
+  problems(): string[] {
+    const failing = [...this.#watches.values()].filter(({ failure, isStarting }) => failure && !isStarting);
+    const unanswered = failing.filter(
+      ({ failure, resource }) => failure?.status === 0 && isBuiltInGroup(resource.group),
+    );
+    return (this.isCutOff ? failing : unanswered).map(
+      ({ resource, failure }) => `cannot watch ${resourceName(resource)}: ${failure?.message}`,
+    );
+  }
+
   /** Runs until the signal aborts. */
   async run(): Promise<void> {
     await this.#watchServedKinds();
@@ -107,7 +134,7 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
   async #rediscover(): Promise<void> {
     let discovery: Discovery;
     try {
-      discovery = await this.#client.discover({ signal: this.#signal });
+      discovery = await this.client.discover({ signal: this.#signal });
     } catch (error) {
       if (!this.#signal.aborted) this.#log.warn({ err: messageOf(error) }, 'cannot ask the server for its kinds');
       return;
@@ -131,7 +158,7 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
       await watch.stop();
     }
     const context: WatchContext = {
-      client: this.#client,
+      ...this.#watching,
       snapshot: this.snapshot,
       redact: this.reader.keep,
       onEvent: (event) => this.#onEvent(event),

@@ -1,7 +1,8 @@
 import type { Backoff } from '../../controller/backoff.ts';
 import { Informer, type InformerEvent, type InformerHealth } from '../../controller/informer.ts';
+import type { WatchPeriods } from '../../controller/watch-periods.ts';
 import type { KubeClient } from '../../kube/api.ts';
-import { ApiError } from '../../kube/errors.ts';
+import { ApiError, isRefusal } from '../../kube/errors.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { finalizersOf, type KubeObject } from '../../model/object.ts';
@@ -12,6 +13,7 @@ import type { WatchedSnapshot } from './watched-snapshot.ts';
 
 export interface WatchContext {
   client: KubeClient;
+  periods: WatchPeriods;
   snapshot: WatchedSnapshot;
   redact(object: KubeObject): KubeObject;
   onEvent(event: InformerEvent): void;
@@ -57,6 +59,7 @@ export class KindWatch {
     this.#informer = new Informer(context.client, resource, {
       metadataOnly: this.#metadataOnly,
       backoff: this.#backoff,
+      periods: context.periods,
       keep: (object) => this.#keep(object),
       onEvent: (event) => this.#onEvent(event),
       onHealth: (health) => this.#onHealth(health),
@@ -67,6 +70,12 @@ export class KindWatch {
 
   get isStarting(): boolean {
     return this.#informer.health.state === 'starting';
+  }
+
+  /** Zero while the server refuses this kind in particular, which is a gap of another sort and may be meant to last. */
+  get staleness(): number {
+    const { health, staleness } = this.#informer;
+    return health.state === 'failing' && isRefusal(health.error) && health.error.status !== 401 ? 0 : staleness;
   }
 
   get size(): number {

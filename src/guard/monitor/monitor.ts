@@ -16,6 +16,7 @@ import type { Significance } from '../cache/changes.ts';
 import type { ClusterCache } from '../cache/cluster-cache.ts';
 import { NO_PROBES } from '../cache/watched-snapshot.ts';
 import { WakeTimer } from '../wake-timer.ts';
+import { Confirmation } from './confirmation.ts';
 import { GracePeriod } from './grace-period.ts';
 
 /** What a scan of the whole cluster would say now. */
@@ -33,6 +34,8 @@ type ScanResult = Omit<MonitorScan, 'duration'>;
 export interface MonitorOptions {
   catalogue: Catalogue;
   stuckAfter: number;
+  /** Milliseconds that confirming one scan's findings may take. */
+  readTimeout: number;
   log: Logger;
   onScan(scan: MonitorScan): void;
 }
@@ -56,6 +59,7 @@ export class Monitor {
   readonly #options: MonitorOptions;
   readonly #inspector: Inspector;
   readonly #grace: GracePeriod;
+  readonly #confirmation: Confirmation;
   readonly #timer = new WakeTimer();
 
   // These hold namespaces, with the empty string for the cluster's own scope.
@@ -75,6 +79,7 @@ export class Monitor {
     this.#options = options;
     this.#inspector = new Inspector(cache.snapshot, options.catalogue, cache.reader);
     this.#grace = new GracePeriod(clamp(options.stuckAfter, GRACE));
+    this.#confirmation = new Confirmation(cache.snapshot, cache.client, options.readTimeout);
     cache.on('change', (event, significance) => this.#onChange(event, significance));
     cache.on('reset', () => this.#review('all', DEBOUNCE));
   }
@@ -153,12 +158,14 @@ export class Monitor {
     const filter = this.#takeFilter();
     const { result, gaps, graph } = await this.#inspector.ask((each) => scan(each, { stuckAfter, filter }));
     const { lasting, nextAt } = this.#grace.sift(result, now);
-    this.#gaps = gaps.filter(({ reason }) => reason !== NO_PROBES.message);
+    const confirmed = await this.#confirmation.sift(lasting);
+    if (confirmed.hasDoubts) this.#review('all', clamp(stuckAfter, GRACE));
+    this.#gaps = [...gaps.filter(({ reason }) => reason !== NO_PROBES.message), ...confirmed.gaps];
     this.#remember(result, this.#gaps);
     // Silence counts too: a Lease lapses, and progress stops, without any event.
     const isWaiting = result.length > 0 || snapshot.answers().length > 0;
     this.#dueAt = Math.min(nextAt, deletions.nextAt, isWaiting ? this.#reads.since + this.#reads.last : nextAt);
-    return { diagnoses: lasting, gaps: this.#gaps, graph };
+    return { diagnoses: confirmed.diagnoses, gaps: this.#gaps, graph };
   }
 
   /** The UIDs of the deletions that are past the threshold, and when the next one will be. */

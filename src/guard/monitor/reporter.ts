@@ -79,14 +79,16 @@ export class Reporter {
   }
 }
 
+/** As many as may get an Event. */
+export function stuckObjectsOf({ chain, objects }: Diagnosis): KubeObject[] {
+  return [...chain, ...objects].filter(isTerminating).slice(0, MOST_EVENTS.perDiagnosis);
+}
+
 /** A terminating namespace accepts no Events, but its own go to `default`. */
-function addresseesOf(graph: Graph, { chain, objects }: Diagnosis): KubeObject[] {
-  return [...chain, ...objects]
-    .filter(isTerminating)
-    .slice(0, MOST_EVENTS.perDiagnosis)
-    .filter(
-      ({ metadata: { namespace } }) => !namespace || ['active', 'unknown'].includes(namespaceState(graph, namespace)),
-    );
+function addresseesOf(graph: Graph, diagnosis: Diagnosis): KubeObject[] {
+  return stuckObjectsOf(diagnosis).filter(
+    ({ metadata: { namespace } }) => !namespace || ['active', 'unknown'].includes(namespaceState(graph, namespace)),
+  );
 }
 
 /** `controller-gone` as `ControllerGone`. */
@@ -105,7 +107,7 @@ function messageOf(diagnosis: Diagnosis, addressee: KubeObject, quotesLogs: bool
   return printable(text.trim()).slice(0, LONGEST_MESSAGE);
 }
 
-function causeKey({ cause, culprit, finalizer }: Pick<Finding, 'cause' | 'culprit' | 'finalizer'>): string {
+export function causeKey({ cause, culprit, finalizer }: Pick<Finding, 'cause' | 'culprit' | 'finalizer'>): string {
   return `${cause} ${finalizer} ${culprit && nameKey(culprit)}`;
 }
 
