@@ -7,10 +7,9 @@ import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
-import { messageOf, UsageError } from '../../model/errors.ts';
-import { stringAt } from '../../model/fields.ts';
+import { messageOf } from '../../model/errors.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
-import { describeKinds, describeObject, type Ref, refOf } from '../../model/ref.ts';
+import { describeKinds, describeObject, refOf } from '../../model/ref.ts';
 import { asServedKind } from '../../model/resource.ts';
 import type { Spared } from '../../model/step.ts';
 import { counted, listed } from '../../model/wording.ts';
@@ -18,10 +17,10 @@ import { fatesOf } from '../../plan/restore/fate.ts';
 import { planRestore, type RestorePlan } from '../../plan/restore/plan.ts';
 import type { Saved } from '../../plan/restore/run.ts';
 import { isContent, isSnapshot } from '../../plan/restore/snapshots.ts';
-import { claimOf } from '../../plan/restore/volumes.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import { Snapshot } from '../../snapshot/snapshot.ts';
 import { DELETE_COMMAND, RECENT_TEARDOWNS } from '../delete/earlier-runs.ts';
+import { checkChoice, chooseObjects, type ObjectChoice } from './choose-objects.ts';
 import { chooseRun, foreignness } from './choose-run.ts';
 import { readLive } from './read-live.ts';
 
@@ -29,16 +28,17 @@ import { readLive } from './read-live.ts';
 export async function proposeRestore(
   client: KubeClient,
   journal: Journal,
-  name?: string,
-  namespace?: string,
+  name: string | undefined,
+  wanted: ObjectChoice,
 ): Promise<RestorePlan> {
   const choice = await chooseRun(journal, name);
   const { run, cluster, command, startedAt } = choice.header;
   const here = await identifyCluster(client);
   const { objects: all, damagedLines } = await journal.read(run, { keep: withoutPayload });
-  const isAskedFor = ({ object }: Saved): boolean => namespace === undefined || isWithin(namespace, object);
-  const objects = all.filter(isAskedFor);
-  if (objects.length === 0 && all.length > 0) throw new UsageError(`run ${run} removed nothing in ${namespace}`);
+  const graph = await graphOfKinds(client, all);
+  checkChoice(graph.kinds, run, all, wanted);
+  const choose = (saved: readonly Saved[]): Saved[] => chooseObjects(graph.kinds, saved, wanted);
+  const objects = choose(all);
 
   const foreign = foreignness(choice, here);
   if (foreign) {
@@ -49,7 +49,9 @@ export async function proposeRestore(
   }
 
   const present = await readLive(client, journal, objects);
-  const { plan, warnings, blocked } = planRestore(present, bundledCatalogue, await referenceFinder(client, objects));
+  const { plan, warnings, blocked } = planRestore(present, bundledCatalogue, (object) =>
+    referencesOf(graph, object).map(({ to }) => to),
+  );
 
   // A note that cannot be read is worth a warning, and no reason to leave objects lost.
   const unfinished = await journal.unfinished(here).then(
@@ -59,11 +61,13 @@ export async function proposeRestore(
         .map(({ object }) => `Run ${command} again on ${describeObject(object)} to re-attach its dependents.`),
     (error: unknown) => [messageOf(error)],
   );
-  const remainders = await leftToEarlierTries(client, journal, choice.header, objects, isAskedFor);
+  const remainders = await leftToEarlierTries(client, journal, choice.header, objects, choose);
+  const isPicked = Boolean(wanted.targets?.length || wanted.selector);
   const others = all.length - objects.length;
   const remarks = [
     name === undefined && `This is the latest run, ${run}: ${command}, at ${startedAt}.`,
-    others > 0 && `The run also holds ${counted(others, 'object')} outside ${namespace}.`,
+    others > 0 &&
+      `The run also holds ${counted(others, 'object')} ${isPicked ? 'that you did not pick' : `outside ${wanted.namespace}`}.`,
     !(cluster.uid && here.uid) && `Only its address ties run ${run} to this cluster: kube-system could not be read.`,
     damagedLines.length > 0 && `${journal.fileOf(run)} is damaged at line ${listed(damagedLines.map(String))}.`,
   ].filter((remark) => remark !== false);
@@ -80,7 +84,7 @@ async function leftToEarlierTries(
   journal: Journal,
   header: RunHeader,
   objects: readonly Saved[],
-  isAskedFor: (saved: Saved) => boolean,
+  choose: (saved: readonly Saved[]) => Saved[],
 ): Promise<string[]> {
   const uids = new Set(objects.map(({ object }) => object.metadata.uid));
   const names = new Set(objects.map(({ object }) => nameKey(refOf(object))));
@@ -88,7 +92,7 @@ async function leftToEarlierTries(
   const before = tries.slice(tries.indexOf(header.run) + 1).slice(0, RECENT_TEARDOWNS);
   const warnings: string[] = [];
   for (const run of before.toReversed()) {
-    const earlier = (await journal.read(run, { keep: withoutPayload })).objects.filter(isAskedFor);
+    const earlier = choose((await journal.read(run, { keep: withoutPayload })).objects);
     if (!earlier.some(({ intent, object }) => intent === 'delete' && uids.has(object.metadata.uid))) continue;
     const fates = fatesOf(await readLive(client, journal, earlier));
     const missing = [...fates].flatMap(([{ object }, { type }]) =>
@@ -102,20 +106,12 @@ async function leftToEarlierTries(
   return warnings;
 }
 
-/** A volume or a snapshot's content counts as part of the namespace that it served. */
-function isWithin(namespace: string, object: KubeObject): boolean {
-  if (isKind(object, builtin.namespace)) return object.metadata.name === namespace;
-  if (isContent(object)) return stringAt(object, 'spec.volumeSnapshotRef.namespace') === namespace;
-  return (claimOf(object) ?? object.metadata).namespace === namespace;
-}
-
-/** A reference by convention names a kind, which may be one that only the run's own CRDs will bring back. */
-async function referenceFinder(client: KubeClient, saved: Saved[]): Promise<(object: KubeObject) => Ref[]> {
+/** It knows kinds and no objects. A target or a reference may name one that only the run's own CRDs will bring back. */
+async function graphOfKinds(client: KubeClient, saved: readonly Saved[]): Promise<Graph> {
   const { resources, unavailable } = await client.discover();
   const own = saved.map(({ resource }) => asServedKind(resource, { verbs: ['list', 'delete'] }));
   const discovery = { resources: uniqueBy([...resources, ...own], kindKey), unavailable };
-  const graph = new Graph(new Snapshot({ source: 'dump' }, Date.now(), discovery), bundledCatalogue);
-  return (object) => referencesOf(graph, object).map(({ to }) => to);
+  return new Graph(new Snapshot({ source: 'dump' }, Date.now(), discovery), bundledCatalogue);
 }
 
 /** Planning needs none of the bulk. Each object is read from the journal again when its turn comes. */

@@ -1,22 +1,22 @@
 import { type ChangeRequest, type ChangeResult, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { checkNotBlank } from '../usage.ts';
+import type { ObjectChoice } from './choose-objects.ts';
 import { findDoubles } from './doubles.ts';
 import { proposeRestore } from './propose.ts';
 
-export interface RestoreRequest extends ChangeRequest {
+export interface RestoreRequest extends ChangeRequest, ObjectChoice {
   /** Default: the latest. */
   run?: string;
-  /** Only what the run removed from this namespace. */
-  namespace?: string;
 }
 
 /** Re-creates what a run removed, from the journal. */
 export function restore(request: RestoreRequest, host: Host): Promise<ChangeResult> {
   checkNotBlank({ namespace: request.namespace });
+  checkNotBlank({ selector: request.selector }, 'a label');
   return changing('restore', request, host, async (change) => {
     const proposal = await change.agree(async () => ({
-      ...(await proposeRestore(change.client, change.journal, request.run, request.namespace)),
+      ...(await proposeRestore(change.client, change.journal, request.run, request)),
       inspector: await change.inspect(),
     }));
     if (!proposal) return undefined;

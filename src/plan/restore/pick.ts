@@ -1,0 +1,37 @@
+// Part of a run: the objects that the user picks, with what they cannot do without.
+
+import { nameKey } from '../../graph/references.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { refOf } from '../../model/ref.ts';
+import { resourceName } from '../../model/resource.ts';
+import { type Saved, SavedRun } from './run.ts';
+import { contentOf } from './snapshots.ts';
+import { isClaimOfSet, volumeOf } from './volumes.ts';
+
+/**
+ * A picked object comes back with all that went because it did: its dependents, its content, its volume. Its namespace
+ * and its CRD come back too, without their other content.
+ */
+export function withBelongings(all: readonly Saved[], picked: readonly Saved[]): Saved[] {
+  const run = new SavedRun(all, new Map());
+  const containersOf = ({ resource, object: { metadata } }: Saved): Saved[] =>
+    [
+      run.named({ kind: builtin.namespace.kind, name: metadata.namespace ?? '' }),
+      run.named({ apiVersion: `${builtin.crd.group}/v1`, kind: builtin.crd.kind, name: resourceName(resource) }),
+    ].filter((container) => container !== undefined);
+
+  const family = new Set(picked.flatMap(({ object }) => run.named(refOf(object)) ?? []));
+  const contents = run.saved.filter((saved) => containersOf(saved).some((container) => family.has(container)));
+  for (const saved of contents) family.add(saved);
+  // A Set's iterator also visits what is added on the way.
+  for (const saved of family) {
+    const { object } = saved;
+    const store = volumeOf(object) ?? contentOf(object);
+    // Without its old claims, a StatefulSet would make empty ones under their names.
+    const claims = isKind(object, builtin.statefulSet) ? run.saved.filter((it) => isClaimOfSet(it.object, object)) : [];
+    for (const next of [...run.dependentsOf(saved), ...claims, store && run.named(store)]) if (next) family.add(next);
+  }
+  const members = [...family];
+  const names = new Set([...members, ...members.flatMap(containersOf)].map(({ object }) => nameKey(refOf(object))));
+  return all.filter(({ object }) => names.has(nameKey(refOf(object))));
+}
