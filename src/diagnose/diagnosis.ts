@@ -42,6 +42,8 @@ export interface Diagnosis extends Verdict {
   releaseFrom?: KubeObject;
   /** Only a hunch leads to it, which gives the target no say over its finalizers. */
   isHunch?: true;
+  /** In a diagnosis that stands for several: those, none of which stands for others. */
+  members?: Diagnosis[];
   /** In a diagnosis that joins those of several finalizers. */
   finalizers?: string[];
 }

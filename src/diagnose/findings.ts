@@ -1,14 +1,17 @@
+import { refTo } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
+import { builtin } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { isHold } from '../model/conventions.ts';
-import type { KubeObject } from '../model/object.ts';
-import { describeKinds, describeRef, groupKindOf, refOf } from '../model/ref.ts';
+import { describeKinds, describeRef, groupKindOf, type Ref, refOf } from '../model/ref.ts';
 import type { Repair } from '../model/repair.ts';
 import type { Finding, Remedy } from '../model/report.ts';
 import { formatCount, listed } from '../model/wording.ts';
 import { kindArg, namespaceArgs, targetArgs } from './advice.ts';
 import { deletionRequestedAt } from './case.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
+import { fixTargetArgs } from './fix-targets.ts';
+import { membersOf } from './merge.ts';
 import { joinSameCause } from './same-cause.ts';
 
 /** Beyond this many findings that differ only in their culprit, the reader is better served by one. */
@@ -22,8 +25,10 @@ export function toFindings(graph: Graph, diagnoses: readonly Diagnosis[]): Findi
 /** One diagnosis for each problem that a report shows. */
 export function foldAlike(given: readonly Diagnosis[]): Diagnosis[] {
   const diagnoses = joinSameCause(given);
-  const keyOf = ({ cause, finalizer, culprit, objects }: Diagnosis): string =>
-    `${cause} ${finalizer} ${culprit?.kind} ${groupKindOf(objects[0])}`;
+  // One command has to repair all that is folded.
+  const remedyOf = ({ repair }: Advice): unknown => (repair?.type === 'release' ? repair : repair?.type);
+  const keyOf = ({ cause, finalizer, culprit, objects, advice }: Diagnosis): string =>
+    JSON.stringify([cause, finalizer, culprit?.kind, groupKindOf(objects[0]), advice.map(remedyOf)]);
   const alike = groupBy(diagnoses, keyOf);
   return diagnoses.flatMap((diagnosis) => {
     const group = alike.get(keyOf(diagnosis)) ?? [];
@@ -39,6 +44,7 @@ function fold(first: Diagnosis, group: readonly Diagnosis[]): Diagnosis {
   return {
     ...first,
     objects: [first.objects[0], ...others],
+    members: group.flatMap(membersOf),
     summarise: () => `${summary}; and ${formatCount(group.length - 1)} more cases like it`,
     evidence: [
       ...first.evidence,
@@ -63,7 +69,7 @@ function toFinding(graph: Graph, diagnosis: Diagnosis): Finding {
     ...(chain.length > 0 && { chain: chain.map(refOf) }),
     ...(since > 0 && { since: new Date(since).toISOString() }),
     evidence,
-    remedies: diagnosis.advice.map((advice) => toRemedy(graph, advice.part ?? diagnosis, advice)),
+    remedies: diagnosis.advice.map((advice) => toRemedy(graph, diagnosis, advice)),
   };
 }
 
@@ -78,28 +84,32 @@ function toRemedy(graph: Graph, diagnosis: Diagnosis, { summary, repair, argv, l
   };
 }
 
-function commandFor(graph: Graph, { objects, chain, culprit, releaseFrom }: Diagnosis, repair: Repair): string[] {
+/** It repairs every member of the diagnosis. */
+function commandFor(graph: Graph, diagnosis: Diagnosis, repair: Repair): string[] {
+  const { objects } = diagnosis;
   const [first] = objects;
-  const fix = (target: KubeObject, ...flags: string[]): string[] => [
+  const members = membersOf(diagnosis).filter(
+    ({ finalizer }) => repair.type !== 'release' || (finalizer ?? repair.finalizer) === repair.finalizer,
+  );
+  const fix = (targetsOf: (member: Diagnosis) => Ref[], ...flags: string[]): string[] => [
     'unmoor',
     'fix',
-    ...targetArgs(graph, refOf(target)),
+    ...fixTargetArgs(graph, members.flatMap(targetsOf)),
     ...flags,
   ];
   const { namespace } = first.metadata;
   const scope =
     namespace && objects.every(({ metadata }) => metadata.namespace === namespace) ? namespaceArgs(namespace) : ['-A'];
-  const root = chain[0] ?? first;
   switch (repair.type) {
     case 'release':
-      if (isHold(repair.finalizer) && repair.proven) return fix(root);
+      if (isHold(repair.finalizer) && repair.proven) return fix(rootsOf);
       return repair.proven && repair.loss !== 'data'
-        ? fix(root, '--force')
-        : fix(releaseFrom ?? root, '--finalizer', repair.finalizer);
+        ? fix(rootsOf, '--force')
+        : fix((it) => (it.releaseFrom ? [refOf(it.releaseFrom)] : rootsOf(it)), '--finalizer', repair.finalizer);
     case 'keep':
-      return fix(first, '--keep');
+      return ['unmoor', 'fix', ...targetArgs(graph, refOf(first)), '--keep'];
     case 'recover-namespace':
-      return ['unmoor', 'fix', `namespace/${repair.namespace}`];
+      return fix((it) => [refTo(builtin.namespace, it.objects[0].metadata.namespace ?? repair.namespace)]);
     case 'remove-orphans':
       return ['unmoor', 'sweep', ...scope];
     case 'adopt':
@@ -107,15 +117,19 @@ function commandFor(graph: Graph, { objects, chain, culprit, releaseFrom }: Diag
     case 'remove-copies':
       return ['unmoor', 'sweep', ...scope, '--duplicates', kindArg(graph, refOf(first))];
     case 'cap':
-      return culprit?.namespace === namespace && culprit
-        ? ['unmoor', 'fix', ...targetArgs(graph, culprit)]
-        : fix(first);
+      return fix(({ culprit, objects: [copy] }) => [
+        culprit && culprit.namespace === copy.metadata.namespace ? culprit : refOf(copy),
+      ]);
     case 'scale-up':
     case 'remove-webhook':
     case 'remove-api-service':
     case 'remove-finished-pod':
     case 'unblock-owner':
     case 'restore':
-      return fix(root);
+      return fix(rootsOf);
   }
+}
+
+function rootsOf({ chain: [root], objects }: Diagnosis): Ref[] {
+  return (root ? [root] : objects).map(refOf);
 }

@@ -176,9 +176,10 @@ describe('an outer object with a trouble of its own', () => {
     const { result } = await ask([stuck(), ...uninstalled(), ...others], (graph) => {
       const found = graph.find(refOf(stuck()));
       if (found.state !== 'present') return undefined;
+      const diagnoses = explain(graph, [found.object]);
       return planRepair(graph, {
-        target: found.object,
-        diagnoses: explain(graph, [found.object]),
+        targets: [{ state: 'terminating', target: found.object, diagnoses }],
+        diagnoses,
         options: { force: true, finalizers: [] },
         records: { removed: new Map(), appliedReplicas: new Map() },
         history: { changes: 0, tried: new Set(), treated: new Map(), nudged: new Map(), quietFor: 0, isOverdue: false },

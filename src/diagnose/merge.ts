@@ -68,6 +68,11 @@ export function detailOf({ cause, detail = '', objects: [first] }: Diagnosis): s
     : detail;
 }
 
+/** The diagnoses that it was made of, each with its own chain. */
+export function membersOf(diagnosis: Diagnosis): Diagnosis[] {
+  return diagnosis.members ?? [diagnosis];
+}
+
 function combine(group: [Diagnosis, ...Diagnosis[]]): Diagnosis {
   if (group.length === 1) return group[0];
   const [first] = group.sort(byName);
@@ -77,6 +82,7 @@ function combine(group: [Diagnosis, ...Diagnosis[]]): Diagnosis {
   return {
     ...first,
     objects: [first.objects[0], ...others],
+    members: group.flatMap(membersOf),
     advice: first.advice.map((advice, index) => (advice.leaks ? { ...advice, leaks: leaksAt(group, index) } : advice)),
     // The first object was probed, and the rest are less sure only for having borrowed its result.
     confidence: first.cause === 'webhook-blocking' ? first.confidence : weakest(...confidences),

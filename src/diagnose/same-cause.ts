@@ -9,7 +9,7 @@ import type { KubeObject } from '../model/object.ts';
 import { describeKinds } from '../model/ref.ts';
 import { listed } from '../model/wording.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
-import { detailOf } from './merge.ts';
+import { detailOf, membersOf } from './merge.ts';
 
 type Parts = [lead: Diagnosis, ...others: Diagnosis[]];
 
@@ -68,6 +68,7 @@ function join(parts: Parts): Diagnosis {
     confidence: weakest(...parts.map(({ confidence }) => confidence)),
     summarise: () => `${summary}; the same goes for ${listed(rest)}`,
     objects: [lead.objects[0], ...objects],
+    members: parts.flatMap(membersOf),
     ...(finalizers.length > 1 && { finalizers }),
     advice: [...lead.advice.filter(({ repair }) => repair?.type !== 'release'), ...parts.flatMap(releasesOf)],
   };

@@ -38,7 +38,10 @@ interface ReleaseRequest {
 }
 
 /** Sorts every finalizer that the user may mean into released, released later, and left alone. */
-export function planReleases(graph: Graph, situation: Situation): FinalizerReleases {
+export function planReleases(
+  graph: Graph,
+  situation: Pick<Situation, 'targets' | 'diagnoses' | 'options'>,
+): FinalizerReleases {
   const { diagnoses, options } = situation;
   const chain = options.finalizers.length > 0 ? chainOf(graph, situation.targets) : [];
   const carried = chain.flatMap((object) =>
