@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { ChangeRequest, ChangeResult } from '../commands/change.ts';
 import type { Host } from '../commands/host.ts';
-import type { StepStatus } from '../model/report.ts';
+import { isIncomplete, type StepStatus } from '../model/report.ts';
 import type { Cli } from './command.ts';
 import { type ConsentFlags, explainWithheld } from './confirm.ts';
 import { addConnectionFlags, type ConnectionFlags, clusterRequest } from './connection.ts';
@@ -49,10 +49,10 @@ export async function runChange<Flags extends ChangeFlags>(
   if (!wasJustShown) await printReport(report, flags.output, terminal, terminal.stdout, host.shown);
   const hidesReasons = flags.output === 'name' || (isText(flags.output) && terminal.verbosity?.quiet);
   if (hidesReasons && outcome === 'failed') await printReport(report, 'text', terminal, terminal.stderr);
-  const isIncomplete = outcome === 'unverified' || (!hasWritten && !has('unchanged') && report.gaps.length > 0);
+  const isUnsure = outcome === 'unverified' || (!hasWritten && !has('unchanged') && isIncomplete(report));
   if (host.withheld) exitWith(explainWithheld(hasWritten ? 'part-way' : host.withheld, terminal));
   else if (outcome === 'failed' || outcome === 'planned') exitWith(Exit.problem);
-  else exitWith(isIncomplete ? Exit.incomplete : Exit.ok);
+  else exitWith(isUnsure ? Exit.incomplete : Exit.ok);
 }
 
 export function retainVolumesOption(): Option {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { SourceRequest } from '../commands/source.ts';
 import { isProblem } from '../model/causes.ts';
-import type { Report } from '../model/report.ts';
+import { isIncomplete, type Report } from '../model/report.ts';
 import { type ConnectionFlags, clusterRequest } from './connection.ts';
 import { Exit, type ExitCode } from './exit.ts';
 import { checkStdin, repeatable } from './flags.ts';
@@ -35,7 +35,7 @@ export function sourceRequest(flags: SourceFlags, terminal: Terminal): SourceReq
 }
 
 /** A file always lacks something, so only a live cluster's gaps make an all-clear incomplete. */
-export function exitCodeOf({ findings, gaps }: Report, flags: Pick<SourceFlags, 'from'>): ExitCode {
-  if (findings.some(isProblem)) return Exit.problem;
-  return gaps.length > 0 && !flags.from ? Exit.incomplete : Exit.ok;
+export function exitCodeOf(report: Report, flags: Pick<SourceFlags, 'from'>): ExitCode {
+  if (report.findings.some(isProblem)) return Exit.problem;
+  return isIncomplete(report) && !flags.from ? Exit.incomplete : Exit.ok;
 }

@@ -1,3 +1,4 @@
+import { weighGaps } from '../diagnose/relevance.ts';
 import { diagnoseTarget } from '../diagnose/target.ts';
 import { UsageError } from '../model/errors.ts';
 import { describeRef, refOf } from '../model/ref.ts';
@@ -28,6 +29,7 @@ export function why(request: WhyRequest, host: Observer): Promise<Report> {
     if (!result) throw new NotFoundError(describeRef(ref), inspector);
     const found = outcome.graph.get(ref);
     const target = found ? refOf(found) : ref;
-    return publish({ ...(await draftOf({ ...outcome, result })), target }, request.connectionArgs);
+    const gaps = weighGaps(outcome.graph, outcome.gaps, [ref], result);
+    return publish({ ...(await draftOf({ ...outcome, result })), gaps, target }, request.connectionArgs);
   });
 }

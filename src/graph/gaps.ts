@@ -22,8 +22,11 @@ export function gapsOf(graph: Graph, unread: string): Gap[] {
       .filter((read) => read.op !== 'watchers' && !isSecondLook(graph, read))
       .map((read): Gap => ({ resource: resourceOf(graph, read), type: 'unread', reason: unread })),
   ];
-  const label = ({ resource, namespace }: Gap): string => `${resource} ${namespace ?? ''}`;
-  return uniqueBy(gaps, label).sort((a, b) => compareText(label(a), label(b)));
+  return uniqueBy(gaps, gapKey).sort((a, b) => compareText(gapKey(a), gapKey(b)));
+}
+
+export function gapKey({ resource, namespace }: Gap): string {
+  return `${resource} ${namespace ?? ''}`;
 }
 
 /** A read that would only have confirmed what is known. */

@@ -21,7 +21,17 @@ import { prunedBy } from './rules/prunes.ts';
 import { claimOf, isReclaimedOnArrival, mayShedUnreadClaims, STORAGE_KINDS, storeOf } from './rules/storage.ts';
 
 export interface Loss {
-  type: 'protected' | 'exposed' | 'pruned' | 'started' | 'applied' | 'replaced' | 'unchecked' | 'unread' | 'unretained';
+  type:
+    | 'protected'
+    | 'exposed'
+    | 'pruned'
+    | 'started'
+    | 'applied'
+    | 'replaced'
+    | 'unchecked'
+    | 'unread'
+    | 'unretained'
+    | 'hidden-prune';
   object: KubeObject;
   /** What it follows from: the object whose cleanup is skipped, the GitOps object, the controller that starts, or the object that is replaced. */
   culprit?: Manifest;

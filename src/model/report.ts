@@ -105,6 +105,13 @@ export interface Gap {
   reason: string;
   namespace?: string;
   context?: string;
+  /** A refusal that cannot bear on the answer. It does not change the exit code. */
+  irrelevant?: true;
+}
+
+/** Whether a gap keeps "nothing is wrong" from being the whole answer. */
+export function isIncomplete({ gaps }: Pick<Report, 'gaps'>): boolean {
+  return gaps.some(({ irrelevant }) => !irrelevant);
 }
 
 export type StepStatus = 'planned' | 'done' | 'unchanged' | 'skipped' | 'failed';

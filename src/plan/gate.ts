@@ -7,7 +7,8 @@ import { breakagesOf } from '../impact/broken.ts';
 import type { Cascade } from '../impact/cascade.ts';
 import { type Effect, effectsOf, isErased } from '../impact/effects.ts';
 import { follow } from '../impact/follow.ts';
-import { lossesIn, unretainable } from '../impact/losses.ts';
+import { hidingPrunes } from '../impact/hidden-prunes.ts';
+import { type Loss, lossesIn, unretainable } from '../impact/losses.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { type Plan, type Step, stepsOf } from '../model/step.ts';
 import { refusalsFor } from './would-destroy.ts';
@@ -33,6 +34,7 @@ export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes 
   const cascade = retentions.length > 0 ? follow(graph, [...retentions, ...steps]) : unguarded;
   const losses = [
     ...lossesIn(cascade, plan.named ?? new Set()),
+    ...hidingPrunes(cascade, plan.named !== undefined).map((object): Loss => ({ type: 'hidden-prune', object })),
     ...(retainVolumes ? unretainable(cascade) : []),
   ].filter(({ type }) => type === 'protected' || type === 'unretained' || !allowDataLoss);
   return {

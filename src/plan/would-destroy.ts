@@ -25,7 +25,8 @@ export function refusalsFor(cascade: Cascade, losses: readonly Loss[], isTeardow
   );
   return [...groups.values()].map(([first, ...others]): Diagnosis => {
     const objects: Diagnosis['objects'] = [first.object, ...others.map(({ object }) => object)];
-    const isGuess = ['unread', 'unchecked', 'unretained'].includes(first.type) || first.unseen === 'unread';
+    const isGuess =
+      ['unread', 'unchecked', 'unretained', 'hidden-prune'].includes(first.type) || first.unseen === 'unread';
     return {
       cause: causeOf(first),
       confidence: isGuess && first.object === (first.culprit ?? first.object) ? 'possible' : 'certain',
@@ -57,6 +58,8 @@ function describeLoss({ type, object, culprit = object, unseen }: Loss, what: st
       return `Kubernetes would delete ${what} with ${describeObject(culprit)}, and nothing makes it again for the new one`;
     case 'unchecked':
       return `The change to ${what} may have Kubernetes delete data: not all that decides it could be read`;
+    case 'hidden-prune':
+      return `The change to ${what} may set off a prune: the GitOps objects that wait for it could not all be read`;
     case 'unretained':
       return `The data of ${what} cannot be retained, because PersistentVolumes cannot be read`;
     case 'unread':
@@ -95,6 +98,8 @@ function adviceOn(graph: Graph, { type, object, culprit = object }: Loss): Advic
         { summary: 'Run this as someone who may list and patch PersistentVolumes.' },
         { summary: 'Or, if the data may go or its policy is known to be Retain, leave out --retain-volumes.' },
       ];
+    case 'hidden-prune':
+      return [{ summary: 'Run this as someone who may list them in every namespace.' }, ALLOW];
     case 'applied':
     case 'replaced':
     case 'unchecked':

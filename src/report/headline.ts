@@ -1,7 +1,7 @@
 import { isProblem, traitsOf } from '../model/causes.ts';
 import { MINUTE } from '../model/duration.ts';
 import { describeRef, type Ref } from '../model/ref.ts';
-import type { Finding, Report, StepReport, StepStatus } from '../model/report.ts';
+import { type Finding, isIncomplete, type Report, type StepReport, type StepStatus } from '../model/report.ts';
 import { counted, formatCount } from '../model/wording.ts';
 
 export type Tone = 'good' | 'bad' | 'unsure' | 'neutral';
@@ -23,7 +23,7 @@ export const STATUS_TONES: Record<StepStatus, Tone> = {
 export function headlineOf(report: Report): Headline {
   const problems = report.findings.filter(isProblem);
   const headline = report.steps ? onChange(report.steps, problems, report.finished) : onDiagnosis(report, problems);
-  if (report.gaps.length === 0 || headline.tone === 'bad') return headline;
+  if (!isIncomplete(report) || headline.tone === 'bad') return headline;
   return { text: `${headline.text} Not everything could be read, so there may be more.`, tone: 'unsure' };
 }
 

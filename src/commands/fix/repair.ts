@@ -1,4 +1,5 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { weighGaps } from '../../diagnose/relevance.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
 import { isProblem } from '../../model/causes.ts';
@@ -188,7 +189,7 @@ export class Repairer {
       finished: !isUnverified && !isUnfinished && undone.length === 0 && look.next.type === 'stop',
       target: this.#target,
       findings: await this.#findings(look, diagnoses),
-      gaps,
+      gaps: weighGaps(graph, gaps, this.#targets, diagnoses),
       warnings: [...notes, ...this.#explainSilence(look)],
     };
   }

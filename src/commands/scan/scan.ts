@@ -1,7 +1,10 @@
 import { scan as diagnoseAll, type ScanOptions } from '../../diagnose/diagnose.ts';
+import { weighGaps } from '../../diagnose/relevance.ts';
 import { standingCaps, unjudgedDeletions } from '../../diagnose/scan-warnings.ts';
 import { isNowhere } from '../../diagnose/target.ts';
+import { refTo } from '../../graph/contents.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
+import { builtin } from '../../model/builtins.ts';
 import type { Report } from '../../model/report.ts';
 import { NotFoundError } from '../../read/inspector.ts';
 import { publish } from '../../report/publish.ts';
@@ -25,6 +28,8 @@ export async function scan(request: ScanRequest, host: Observer): Promise<Report
     if (namespace !== undefined && isNowhere(graph, namespace))
       throw new NotFoundError(`Namespace ${namespace}`, inspector);
     const warnings = [...unjudgedDeletions(graph, result, options), ...standingCaps(graph, options)];
-    return publish({ ...(await draftOf(outcome)), warnings }, request.connectionArgs);
+    const subjects = namespace === undefined ? [] : [refTo(builtin.namespace, namespace)];
+    const gaps = weighGaps(graph, outcome.gaps, subjects, result);
+    return publish({ ...(await draftOf(outcome)), gaps, warnings }, request.connectionArgs);
   });
 }

@@ -69,7 +69,7 @@ function isAmong(graph: Graph, entries: readonly FinalizerEntry[], object: KubeO
   return entries.some((entry) => entry === finalizerEntry(graph.catalogue, finalizer, groupKindOf(object)));
 }
 
-function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
+export function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
   const object = trigger.object as KubeObject;
   if (!isWorkload(object)) return undefined;
   switch (trigger.action) {
