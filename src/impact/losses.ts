@@ -48,7 +48,9 @@ export function lossesIn(cascade: Cascade, named: ReadonlySet<string>): Loss[] {
       .filter(({ object }) => isProtected(object) && !cascade.edits.isRecreated(object))
       .map(({ object }): Loss => ({ type: 'protected', object })),
     ...protectedClaimsOf(cascade).map((object): Loss => ({ type: 'protected', object })),
-    ...exposedData(cascade).map(({ data, culprit }): Loss => ({ type: 'exposed', object: data.object, culprit })),
+    ...exposedData(cascade)
+      .filter(({ data }) => !goesWithContainer(data))
+      .map(({ data, culprit }): Loss => ({ type: 'exposed', object: data.object, culprit })),
     ...removals
       .filter((removal) => prunedBy(cascade.graph, removal) && (removal.starter || !isWanted(removal)))
       .flatMap((removal) => prunedOutside(cascade, removal)),
@@ -57,6 +59,11 @@ export function lossesIn(cascade: Cascade, named: ReadonlySet<string>): Loss[] {
       .filter((removal) => mayHideData(cascade, removal))
       .map(({ object }): Loss => ({ type: 'unread', object })),
   ];
+}
+
+/** Its namespace or CRD is deleted by this very write, so no cleanup could have kept it. */
+function goesWithContainer({ links }: Removal): boolean {
+  return links.some(({ via, from }) => via === 'container' && from?.links.some((link) => link.via === 'delete'));
 }
 
 /** A claim that stays is destroyed all the same when its volume is let go under it. */

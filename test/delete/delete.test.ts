@@ -290,9 +290,13 @@ describe.concurrent('a teardown', () => {
   test('never takes an unreadable kind for an empty one', async (context) => {
     const { ns, meta, remove, left } = await site(plane, context);
     const [owner] = await plane.create(configMap(meta('owner')));
-    const onRequest = ({ verb, resource }) => (verb === 'list' && resource === 'secrets' ? { status: 403 } : 'pass');
-    for (const target of [`ns/${ns}`, 'cm/owner']) {
-      const result = await remove([target], { onRequest });
+    const failing = (status) => (call) => (call.verb === 'list' && call.resource === 'secrets' ? { status } : 'pass');
+    const onRequest = failing(400);
+    for (const [target, status] of [
+      [`ns/${ns}`, 403],
+      ['cm/owner', 400],
+    ]) {
+      const result = await remove([target], { onRequest: failing(status) });
       expect(result).toMatchObject({ code: 1, causes: ['would-strand'], writes: [] });
       expect(result.gaps.map(({ resource }) => resource)).toContain('secrets');
     }
@@ -308,14 +312,14 @@ describe.concurrent('a teardown', () => {
     const { meta, remove } = await site(plane, context);
     await plane.create(deployment(meta('operator')), configMap(meta('plain')));
     const onRequest = ({ verb, resource, namespace }) =>
-      verb === 'list' && resource === 'secrets' && !namespace ? { status: 403 } : 'pass';
+      verb === 'list' && resource === 'secrets' && !namespace ? { status: 400 } : 'pass';
     const refused = await remove(['deploy/operator'], { onRequest });
     expect(refused).toMatchObject({ code: 1, causes: ['would-strand'], writes: [] });
     expect(refused.findings[0].summary).toMatch(/What needs Deployment .*secrets cannot be read/);
     expect((await remove(['cm/plain'], { onRequest })).code).toBe(0);
   });
 
-  test('works for the administrator of one namespace, who accepts the gaps', async (context) => {
+  test('works for the administrator of one namespace, and lists the gaps', async (context) => {
     const { meta, remove, left, savedNames } = await site(plane, context);
     const user = { kind: 'User', name: 'tenant' };
     const [, owner] = await plane.create(
@@ -324,9 +328,10 @@ describe.concurrent('a teardown', () => {
     );
     const [child] = await plane.create(secret(meta('child', ownedBy(owner))));
     const as = { user: user.name };
-    expect(await remove(['deploy/app'], { as })).toMatchObject({ code: 1, causes: ['would-strand'], writes: [] });
-    const { code, stdout } = await remove(['deploy/app', '--allow-gaps'], { as });
+    const { code, stdout, gaps, said } = await remove(['deploy/app'], { as });
     expect(code, stdout).toBe(0);
+    expect(gaps).toContainEqual(expect.objectContaining({ resource: 'podtemplates', irrelevant: true }));
+    expect(said).toMatch(/You may not read .* are not shown or journalled/);
     expect(await left(owner, child)).toEqual([]);
     expect(await savedNames()).toEqual(expect.arrayContaining(['Deployment/app', 'Secret/child']));
   });

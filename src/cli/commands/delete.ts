@@ -42,6 +42,7 @@ export function registerDelete(cli: Cli): void {
     .addOption(refusedOption('--force', FORCE))
     .addOption(refusedOption('--raw <path>', 'can be neither planned nor journalled. Name the object as TYPE/NAME'))
     .addOption(retainVolumesOption())
+    .option('--release-if-gone', 'also release the finalizers that fix --force would: their controller is proven gone')
     .option('--ignore-not-found', 'succeed when no target exists')
     .addHelpText(
       'after',

@@ -37,6 +37,8 @@ export interface DeleteChoices extends ManifestSource, TeardownTerms {
   namespace?: string;
   allNamespaces?: boolean;
   ignoreNotFound?: boolean;
+  /** Also releases the finalizers that `fix --force` would, and no others. */
+  releaseIfGone?: boolean;
 }
 
 /** The same, with its files and its Helm release read. */

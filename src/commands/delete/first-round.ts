@@ -20,6 +20,7 @@ export async function firstRound(change: Change, asked: Asked): Promise<Round> {
     ...memory,
     ...termsOf(asked),
     retainVolumes: asked.retainVolumes,
+    releaseIfGone: asked.releaseIfGone,
   });
   const surveyed = await survey(change, requestFor);
   const request = requestFor(surveyed.graph);

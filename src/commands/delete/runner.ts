@@ -59,9 +59,10 @@ export class TeardownRunner {
       const now = new Set(waves.flat().map(({ object }) => object));
       const later = result.waves.flatMap(({ steps }) => steps).filter(({ object }) => !now.has(object));
       const { finished, results } = await this.#change.run({ waves, spared: [...this.#spared.values()] }, { later });
-      if (!finished) return this.#explain(results);
+      if (!finished && !this.#mayRelease(results)) return this.#explain(results);
       if (!this.#record(results)) idle++;
       if (!(await this.lookAgain())) return undefined;
+      if (!finished && this.latest.result.releases.ready.length === 0) return this.#explain(results);
     }
   }
 
@@ -69,6 +70,12 @@ export class TeardownRunner {
   conclude(ending: Conclusion | undefined, notes: readonly string[] = []): Conclusion | undefined {
     const remarks = [...successors(this.latest), ...this.#round.notes, ...notes];
     return ending && { ...ending, warnings: [...(ending.warnings ?? []), ...remarks] };
+  }
+
+  /** What a wait ran out on may have become stuck since the plan was made. */
+  #mayRelease(results: readonly StepResult[]): boolean {
+    const onlyStalled = results.every(({ outcome }) => outcome.status !== 'failed' || outcome.why === 'stalled');
+    return this.#round.request.releaseIfGone === true && onlyStalled && !this.#change.stopped;
   }
 
   /** Says whether the round got anywhere with what was agreed to. */

@@ -1,3 +1,4 @@
+import { dismissed } from '../../diagnose/relevance.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
@@ -7,6 +8,7 @@ import { uidOf } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import { undiscovered } from '../../plan/teardown/refusals.ts';
+import { foreseenWaves } from '../../plan/teardown/release-if-gone.ts';
 import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Inspection } from '../../read/inspector.ts';
 import type { Proposal } from '../agreement.ts';
@@ -28,10 +30,18 @@ export async function survey(change: Change, request: (graph: Graph) => Teardown
       ...[builtin.role, builtin.roleBinding].map((resource) => graph.list(resource, { whole: true })),
     ]);
     const outcome = await inspector.ask((graph) => planTeardown(graph, request(graph)));
-    if (outcome.graph.wanted.size === 0 && (attempt === ATTEMPTS || !mayClearUp(outcome, attempt))) return outcome;
+    if (outcome.graph.wanted.size === 0 && (attempt === ATTEMPTS || !mayClearUp(outcome, attempt)))
+      return weighed(outcome);
     if (attempt === ATTEMPTS) throw new UnmoorError('unsettled', 'the cluster kept changing while it was being read');
     await pause(FIRST_PAUSE * 2 ** (attempt - 1), change.signal);
   }
+}
+
+/** Unless a gap stops the teardown, or would but for --allow-gaps, no missing right bears on it. */
+function weighed(surveyed: Survey): Survey {
+  return surveyed.result.refusals.length > 0 || surveyed.result.mayHideLoss
+    ? surveyed
+    : { ...surveyed, gaps: surveyed.gaps.map(dismissed) };
 }
 
 /** A server that stumbles for a few seconds must not get a teardown refused, least of all one that is half done. */
@@ -55,7 +65,7 @@ export interface Round extends Proposal {
 
 export async function roundOf(surveyed: Survey, { request, notes }: Pick<Round, 'request' | 'notes'>): Promise<Round> {
   const { result, gaps, inspector } = surveyed;
-  const plan = { waves: result.waves.map(({ steps }) => steps), spared: result.spared, named: result.named };
+  const plan = { waves: foreseenWaves(result.waves, result.releases), spared: result.spared, named: result.named };
   const refusals = await findingsOf(inspector, result.refusals);
   return { plan, inspector, gaps, refusals, asked: request.targets.map(refOf), survey: surveyed, request, notes };
 }
@@ -70,5 +80,7 @@ export async function nextRound(change: Change, { survey: last, request: earlier
   // What would be stranded from now on was not in the plan that was agreed to, and so is never taken in.
   const outside = earlier.outside === 'abandon' ? 'abandon' : 'refuse';
   const request: TeardownRequest = { ...earlier, targets, outside, agreed, remembered: [...remembered, ...seen] };
-  return { ...(await roundOf(await survey(change, () => request), { request, notes })), asks: [] };
+  const round = await roundOf(await survey(change, () => request), { request, notes });
+  // Except for a release, which skips a cleanup.
+  return { ...round, asks: round.survey.result.releases.ready };
 }

@@ -16,11 +16,14 @@ import { conditionOf } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf, groupOf, refOf, versionOf } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
+import type { ReleaseStep } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
+import { keyOf } from '../repair/finalizers.ts';
+import { isForbidden, type Tolerance } from './narrow-rights.ts';
 import type { Scope } from './scope.ts';
 
-/** Members whose finalizer has no working controller. One that is stuck already also gets its own diagnosis. */
-export function unserved(graph: Graph, scope: Scope): Diagnosis[] {
+/** Members whose finalizer has no working controller. */
+export function withoutController(graph: Graph, scope: Scope): Verdict[] {
   const cleanups = scope.objects.flatMap((object) =>
     cleanupsOf(graph, object).map((finalizer) => ({ object, finalizer })),
   );
@@ -28,14 +31,23 @@ export function unserved(graph: Graph, scope: Scope): Diagnosis[] {
   const cohorts = groupBy(cleanups, ({ object, finalizer }) =>
     [groupKindOf(object), object.metadata.namespace, isTerminating(object), finalizer].join(' '),
   );
-  const verdicts = [...cohorts.values()].flatMap(([{ object, finalizer }, ...others]) =>
+  return [...cohorts.values()].flatMap(([{ object, finalizer }, ...others]) =>
     absentController(caseOf(graph, object), finalizer)
       .filter(isVerdict)
       .filter(({ confidence }) => confidence !== 'possible')
       .map((verdict): Verdict => ({ ...verdict, objects: [object, ...others.map((other) => other.object)] })),
   );
+}
+
+/** Those of them that no release is planned for. One that is stuck already also gets its own diagnosis. */
+export function unserved(graph: Graph, scope: Scope, releases: readonly ReleaseStep[]): Diagnosis[] {
+  const released = new Set(releases.map(keyOf));
+  const verdicts = withoutController(graph, scope).filter(
+    ({ objects, finalizer = '' }) => !objects.every((object) => released.has(keyOf({ object, finalizer }))),
+  );
   const advice = [
     { summary: 'Bring the controller back, then run this again: it will do the cleanup.' },
+    { summary: 'If it is proven gone for good, --release-if-gone releases what `fix --force` would.' },
     { summary: 'Or pass --abandon to delete them all the same. The run then stalls, and says how to release them.' },
   ];
   const refusals = verdicts.map((verdict): Verdict => ({ ...verdict, cause: 'would-strand', advice }));
@@ -43,9 +55,9 @@ export function unserved(graph: Graph, scope: Scope): Diagnosis[] {
 }
 
 /** What cannot be listed cannot be journalled, ordered, or seen to be gone. */
-export function unreadable(graph: Graph, scope: Scope, allowGaps: boolean): Diagnosis[] {
+export function unreadable(graph: Graph, unread: Scope['unread'], allowGaps: boolean): Diagnosis[] {
   return merged(
-    scope.unread.flatMap(({ holder, resources }): Verdict[] => {
+    unread.flatMap(({ holder, resources }): Verdict[] => {
       const { name, namespace } = holder.metadata;
       const home = isKind(holder, builtin.namespace) ? name : namespace;
       const unconvertible = isContainer(holder) ? conversionsFailing(graph, resources, home, holder) : [];
@@ -99,9 +111,10 @@ function notKnown(graph: Graph, holder: KubeObject, unread: readonly string[]): 
 }
 
 /** An object that cannot be listed may have a finalizer that a member serves. */
-export function unchecked(graph: Graph, scope: Scope): Diagnosis[] {
+export function unchecked(graph: Graph, scope: Scope, { isAsKubectl }: Tolerance): Diagnosis[] {
   const [first, ...others] = scope.objects.filter(mayServeOthers);
-  const resources = first ? graph.kinds.stored.filter((resource) => !graph.list(resource).trust) : [];
+  const unread = first ? graph.kinds.stored.filter((resource) => !graph.list(resource).trust) : [];
+  const resources = unread.filter((resource) => !(isForbidden(graph, resource) && isAsKubectl()));
   if (!first || resources.length === 0) return [];
   const kinds = listed(resources.map(resourceName));
   return merged([

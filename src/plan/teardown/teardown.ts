@@ -9,9 +9,11 @@ import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
 import type { Dependency } from './dependency.ts';
 import { inManner, type Manner, orphanedBy } from './manner.ts';
+import { toleranceOf } from './narrow-rights.ts';
 import { brokenInside, brokenOutside, dependenciesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
 import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
+import { NO_RELEASES, type Releases, releasesIn, withReleases } from './release-if-gone.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
 import { type Stage, stageOf } from './stage.ts';
 import { type TeardownWave, wavesOf } from './steps.ts';
@@ -33,6 +35,7 @@ export interface TeardownRequest extends Memory, Manner {
   /** What to do about the objects outside that would be stranded. Default: refuse. */
   outside?: 'refuse' | 'take' | 'abandon';
   allowGaps?: boolean;
+  releaseIfGone?: boolean;
 }
 
 export interface Kept {
@@ -47,6 +50,9 @@ export interface Teardown {
   /** The UIDs of the named targets, and of the children that follow from them without a container in between. */
   named: Set<string>;
   waves: TeardownWave[];
+  releases: Releases;
+  /** A gap could hide a loss that kubectl would not cause too. */
+  mayHideLoss: boolean;
   spared: Spared[];
   /** With any of these, the waves must not be run. */
   refusals: Diagnosis[];
@@ -85,6 +91,8 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
     wavesOf(graph, scope, order, { stageOf: stage, isNewcomer }),
     request,
   );
+  const releases = request.releaseIfGone ? releasesIn(graph, scope) : NO_RELEASES;
+  const tolerance = toleranceOf(graph, scope, [...going, ...(request.records ?? [])], agreed);
   const stranded = wouldStrand(broken, CHOICES);
   const inWords = (diagnosis: Diagnosis): string => diagnosis.summarise(describeKinds(diagnosis.objects));
   const risks = wouldStrand(brokenInside(graph, scope, dependencies), []).map(inWords);
@@ -93,21 +101,26 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
     targets,
     scope,
     named: namedIn(scope, request.named),
-    waves,
+    waves: withReleases(waves, scope, releases),
+    releases,
+    mayHideLoss: tolerance.unread.length > 0,
     spared: [...scope.spared.map((object) => ({ object, reason: whySpared(graph, scope, object) })), ...kept].map(
       (entry) => ({ ...entry, action: 'delete' }),
     ),
     refusals: [
       ...keptIn(scope, kept),
       ...undiscoverable(graph, scope),
-      ...unreadable(graph, scope, allowGaps),
+      ...unreadable(graph, tolerance.unread, allowGaps),
       ...(allowGaps ? [] : undiscovered(graph, scope)),
-      ...(allowGaps || outside === 'abandon' || scope.unread.length > 0 ? [] : unchecked(graph, scope)),
+      ...(allowGaps || outside === 'abandon' || tolerance.unread.length > 0 ? [] : unchecked(graph, scope, tolerance)),
       ...merged(denials),
-      ...(outside === 'abandon' ? [] : [...stranded, ...unserved(graph, scope)]),
+      ...(outside === 'abandon'
+        ? []
+        : [...stranded, ...unserved(graph, scope, [...releases.ready, ...releases.postponed])]),
     ],
     warnings: [
       ...warnings,
+      ...tolerance.warnings,
       ...warningsFor(graph, scope, order.gaveWay),
       ...(outside === 'abandon' ? stranded.map((diagnosis) => `Abandoned. ${inWords(diagnosis)}.`) : []),
     ],
