@@ -22,7 +22,7 @@ const layers = {
   guard: [...engine, 'controller', 'report', 'pki'],
   pki: [],
   testing: ['model', 'input', 'kube', 'controller', 'pki'],
-  cli: ['model', 'report', 'commands', 'guard'],
+  cli: ['model', 'report', 'commands', 'guard', 'testing'],
 };
 const pure = [...core, 'plan', 'report'];
 const folders = (names) => `^src/(${names.join('|')})/`;

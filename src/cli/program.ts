@@ -5,6 +5,7 @@ import { printable } from '../model/printable.ts';
 import { registerApply } from './commands/apply.ts';
 import { registerCompletion } from './commands/completion.ts';
 import { registerDelete } from './commands/delete.ts';
+import { registerExplore } from './commands/explore.ts';
 import { registerFix } from './commands/fix.ts';
 import { registerGuard } from './commands/guard.ts';
 import { registerRestore } from './commands/restore.ts';
@@ -27,6 +28,7 @@ const COMMANDS = [
   registerRestore,
   registerApply,
   registerGuard,
+  registerExplore,
   registerCompletion,
 ];
 

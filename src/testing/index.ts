@@ -9,7 +9,7 @@ export {
   type ExplorerOptions,
   startExplorer,
 } from './explorer/explorer.ts';
-export { ExplorationError, type Failure } from './explorer/failure.ts';
+export { ExplorationError, type Failure, type RunResult } from './explorer/failure.ts';
 export type { FaultKind } from './explorer/faults.ts';
 export type { OperatorContext, OperatorUnderTest, Run, Scenario, ScenarioFactory } from './explorer/scenario.ts';
 export type { TestCommand } from './node/command.ts';

@@ -4,9 +4,10 @@ import type { Manifest } from '../../model/object.ts';
 import { CONTROLLERS } from '../components.ts';
 import { type ControlPlane, startControlPlane } from '../control-plane.ts';
 import { openUpstream } from '../proxy/upstream.ts';
+import { type RunProgress, tryFaults } from './campaign.ts';
 import { startCollectorGate } from './collector-gate.ts';
-import { ExplorationError, type Failure, failureOf } from './failure.ts';
-import { FAULT_KINDS, type Fault, type FaultChoice, type FaultKind, listFaults } from './faults.ts';
+import { ExplorationError, type Failure, failureOf, type RunResult } from './failure.ts';
+import { checkChoice, FAULT_KINDS, type Fault, type FaultChoice, type FaultKind, listFaults } from './faults.ts';
 import { RunObjects } from './run-objects.ts';
 import type { ScenarioFactory } from './scenario.ts';
 import type { Timing } from './settle.ts';
@@ -21,8 +22,16 @@ export interface ExplorerOptions {
 export interface ExploreOptions extends FaultChoice, Partial<Timing> {
   /** Tries only the fault with this id, which a failure gives. */
   replay?: string;
-  /** The most runs at once. Default: 6, or 1 if runs would compete for a name. */
+  /** The most runs at once. Default: 6, or 1 if runs would compete for a name or a port. */
   parallel?: number;
+  /** Leaves out the faults whose id contains one of these. */
+  skip?: readonly string[];
+  /** Tries the other faults too after a failure. */
+  keepGoing?: boolean;
+  /** No run starts once it has aborted. */
+  signal?: AbortSignal;
+  /** Hears of the clean runs, and then of each fault. */
+  onRun?(result: RunResult, progress: RunProgress): void;
 }
 
 export interface Exploration {
@@ -82,43 +91,50 @@ async function explore(lab: Lab, scenario: ScenarioFactory, options: ExploreOpti
   const { calm = 750, patience = 5 * SECOND } = options;
   // Patience that ran out before the calm could pass would call an idle operator restless.
   const timing = { calm, patience: Math.max(patience, 2 * calm) };
-  const baseline = await recordBaseline(() => runTrial(lab, scenario, timing));
-  const queue = chooseFaults(baseline, options);
-  const injected = Object.fromEntries(FAULT_KINDS.map((kind) => [kind, 0])) as Exploration['injected'];
-  const exploration: Exploration = { runs: 2 + queue.length, injected, unreached: [] };
-  const failures: Failure[] = [];
+  const { skip = [], parallel = 6, keepGoing, signal } = options;
+  const startedAt = performance.now();
+  const clean = (): { id: string; duration: number } => ({ id: 'clean runs', duration: performance.now() - startedAt });
+  const baseline = await recordBaseline(() => runTrial(lab, scenario, timing)).catch((error) => {
+    const [failure] = error instanceof ExplorationError ? error.failures : [];
+    if (failure) options.onRun?.({ ...clean(), outcome: 'failed', failure }, { done: 0, total: 0 });
+    throw error;
+  });
+  const chosen = chooseFaults(baseline, options);
+  const skipped = chosen.filter(({ id }) => skip.some((text) => id.includes(text)));
+  const faults = chosen.filter((fault) => !skipped.includes(fault));
+  const start = { done: 0, total: faults.length };
+  options.onRun?.({ ...clean(), outcome: 'passed' }, start);
+  for (const { id } of skipped) options.onRun?.({ id, outcome: 'skipped', duration: 0 }, start);
 
-  const work = async (): Promise<void> => {
-    try {
-      for (let fault = queue.shift(); fault && failures.length === 0; fault = queue.shift()) {
-        const recording = await runTrial(lab, scenario, { ...timing, experiment: { fault, baseline } });
-        if (recording.isInjected) injected[fault.kind]++;
-        else exploration.unreached.push(fault.id);
-        const failure = failureOf(recording, fault);
-        if (failure) failures.push(failure);
-      }
-    } finally {
-      queue.length = 0;
-    }
+  const injected = Object.fromEntries(FAULT_KINDS.map((kind) => [kind, 0])) as Exploration['injected'];
+  const exploration: Exploration = { runs: 2, injected, unreached: [] };
+  const failures: Failure[] = [];
+  const onRun = (result: RunResult, progress: RunProgress): void => {
+    const kind = faults.find(({ id }) => id === result.id)?.kind;
+    if (result.outcome !== 'untried') exploration.runs++;
+    if (result.outcome === 'failed') failures.push(result.failure);
+    else if (result.outcome === 'unreached') exploration.unreached.push(result.id);
+    else if (result.outcome === 'passed' && kind) injected[kind]++;
+    options.onRun?.(result, progress);
   };
   const isExclusive = [...baseline.first.claims].some((claim) => baseline.second.claims.has(claim));
-  const workers = Array.from({ length: isExclusive ? 1 : (options.parallel ?? 6) }, work);
-  // No run may be left going when an error is thrown.
-  await Promise.allSettled(workers);
+  const runWith = (fault: Fault): Promise<Recording> =>
+    runTrial(lab, scenario, { ...timing, experiment: { fault, baseline } });
+  await tryFaults(faults, runWith, { parallel: isExclusive ? 1 : Math.floor(parallel), keepGoing, signal, onRun });
   if (failures.length > 0) throw new ExplorationError(failures);
-  await Promise.all(workers);
-  if (Object.values(injected).every((count) => count === 0)) {
+  if (!signal?.aborted && Object.values(injected).every((count) => count === 0)) {
     const reason = exploration.unreached.length
       ? `no run came to its point: ${exploration.unreached.join('; ')}`
-      : 'the clean runs offer no point for the chosen kinds';
+      : skipped.length > 0
+        ? 'every one is skipped'
+        : 'the clean runs offer no point for the chosen kinds';
     throw new UsageError(`no fault was injected, because ${reason}`);
   }
   return exploration;
 }
 
-function checkOptions({ faults = [], parallel, calm, patience }: ExploreOptions): void {
-  const unknown = faults.find((kind) => !FAULT_KINDS.includes(kind));
-  if (unknown) throw new UsageError(`"${unknown}" is not a fault; choose from ${FAULT_KINDS.join(', ')}`);
+function checkOptions({ parallel, calm, patience, ...choice }: ExploreOptions): void {
+  checkChoice(choice);
   for (const [name, value] of Object.entries({ parallel, calm, patience })) {
     if (value !== undefined && !(value >= 1)) throw new UsageError(`${name} must be at least 1, and is ${value}`);
   }

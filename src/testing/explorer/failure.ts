@@ -16,6 +16,12 @@ export interface Failure {
   log: string;
 }
 
+/** How the run with one fault went, or the clean runs. `duration` is in milliseconds. */
+export type RunResult = { id: string; duration: number } & (
+  | { outcome: 'passed' | 'unreached' | 'skipped' | 'untried' }
+  | { outcome: 'failed'; failure: Failure }
+);
+
 const MOST_DETAILS = 10;
 
 const HEADLINES: Record<Problem, string> = {
@@ -52,15 +58,24 @@ export function failureOf({ differences, isInjected, trace, log }: Recording, fa
   };
 }
 
-function describe({ id, fault, problem, details, trace, log }: Failure): string {
+export function headlineOf({ fault, problem }: Failure): string {
+  return `${fault === 'none' ? 'With no fault' : `After ${fault}`}, ${HEADLINES[problem]}`;
+}
+
+export function describeFailure(failure: Failure): string[] {
+  const { details, trace, log } = failure;
   const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
   const more = details.length > MOST_DETAILS ? [`… ${details.length - MOST_DETAILS} more`] : [];
   return [
-    `${fault === 'none' ? 'With no fault' : `After ${fault}`}, ${HEADLINES[problem]}:`,
+    `${headlineOf(failure)}:`,
     ...indented([...details.slice(0, MOST_DETAILS), ...more]),
     'Trace:',
     ...indented(trace),
     ...(log ? ["The end of the operator's log:", ...indented(log.split('\n'))] : []),
-    ...(fault === 'none' ? [] : [`To replay it, give explore the option { replay: ${JSON.stringify(id)} }`]),
-  ].join('\n');
+  ];
+}
+
+function describe(failure: Failure): string {
+  const replay = `To replay it, give explore the option { replay: ${JSON.stringify(failure.id)} }`;
+  return [...describeFailure(failure), ...(failure.fault === 'none' ? [] : [replay])].join('\n');
 }

@@ -1,5 +1,6 @@
 // Which faults a scenario offers, from what its clean runs did. Pure.
 import { uniqueBy } from '../../model/collections.ts';
+import { UsageError } from '../../model/errors.ts';
 import { describeRef } from '../../model/ref.ts';
 import type { Mask, Named } from './state.ts';
 
@@ -72,6 +73,11 @@ const TAKES: Partial<Record<FaultKind, FaultTarget['role']>> = {
   'dependency-deleted': 'dependency',
   'parent-recreated': 'parent',
 };
+
+export function checkChoice({ faults = [] }: FaultChoice): void {
+  const unknown = faults.find((kind) => !FAULT_KINDS.includes(kind));
+  if (unknown !== undefined) throw new UsageError(`"${unknown}" is not a fault; choose from ${FAULT_KINDS.join(', ')}`);
+}
 
 /** Names the moments of one run, in order. */
 export function pointNamer(mask: Mask): (moment: Moment) => Point {
