@@ -2,9 +2,11 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
+const PROGRAMS = ['main', 'kubectl-complete'];
+
 rmSync('dist/cli', { recursive: true, force: true });
 await build({
-  entryPoints: ['src/cli/main.ts'],
+  entryPoints: PROGRAMS.map((name) => `src/cli/${name}.ts`),
   outdir: 'dist/cli',
   bundle: true,
   splitting: true,
@@ -17,4 +19,4 @@ await build({
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
 });
-chmodSync('dist/cli/main.js', 0o755);
+for (const name of PROGRAMS) chmodSync(`dist/cli/${name}.js`, 0o755);

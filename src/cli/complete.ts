@@ -1,67 +1,127 @@
 import type { Argument, Command, Option } from 'commander';
+import type { NameQuery } from '../commands/names.ts';
+import type { ConnectionFlags } from './connection.ts';
+import { booleanIn } from './flags.ts';
+import { type CommandLine, readCommandLine } from './kubectl-flags.ts';
+
+/** Asks the cluster, or the kubeconfig, that the flags typed so far lead to. */
+export type NameSource = (query: NameQuery, flags: ConnectionFlags) => Promise<string[]>;
 
 type Candidate = [word: string, description?: string];
 type Offer = Candidate[] | 'files';
-
-interface Place {
-  command: Command;
-  /** How many arguments the command has been given. */
-  given: number;
-  /** The option that the next word is the value of. */
-  awaiting?: Option;
-}
+type Names = (query: NameQuery) => Promise<Candidate[]>;
 
 const NAMES_A_FILE = /file|path|folder|dir/i;
 
-/**
- * What may stand for the last of the words, in the form that kubectl expects of its plugins: a candidate and its
- * description on each line, then `:0` if the shell should offer files and `:4` if not.
- */
-export function answerCompletion(program: Command, words: string[]): string {
-  // bash makes three words of `--output=json`.
-  const typed = words.slice(0, -1).filter((word) => word !== '=');
-  const current = words.at(-1) === '=' ? '' : (words.at(-1) ?? '');
-  const offer = offerAt(typed.reduce(advance, { command: program, given: 0 }), current);
-  if (offer === 'files') return ':0\n';
-  const lines = offer
-    .filter(([word]) => word.startsWith(current))
-    .map(([word, description]) => (description ? `${word}\t${description.split('\n')[0]}\n` : `${word}\n`));
-  return `${lines.join('')}:4\n`;
+/** A shell puts a candidate on the command line unquoted, and some kinds allow almost any name. */
+const HARMLESS = /^\w[\w.:@+/-]*$/;
+
+const QUERIES: Record<string, NameQuery> = {
+  '--namespace': { of: 'namespaces' },
+  '--context': { of: 'contexts' },
+  '--cluster': { of: 'clusters' },
+  '--user': { of: 'users' },
+  '--helm-release': { of: 'helm-releases' },
+  '--duplicates': { of: 'kinds' },
+};
+
+/** Cobra's directives, which kubectl expects of its plugins. */
+const FILES = ':0\n';
+const NO_FILES = ':4\n';
+const NO_FILES_OR_SPACE = ':6\n';
+
+/** What may stand for the last of the words: a candidate and its description on each line, and then a directive. */
+export async function answerCompletion(program: Command, pieces: string[], source: NameSource): Promise<string> {
+  const words = rejoined(pieces);
+  const current = words.pop() ?? '';
+  const line = readCommandLine(program, words[0] === 'help' ? words.slice(1) : words);
+  const flags = flagsOf(line);
+  const names: Names = async (query) => {
+    // With --from, the command would not contact a cluster either.
+    const found = 'from' in flags ? [] : await source(query, flags);
+    return [...new Set(found)]
+      .filter((name) => HARMLESS.test(name))
+      .sort()
+      .map((name) => [name]);
+  };
+  const offer = await offerAt(line, current, names);
+  if (offer === 'files') return FILES;
+  const fitting = offer.filter(([word]) => word.startsWith(current));
+  // bash replaces only the last piece.
+  const last = pieces.at(-1) ?? '';
+  const kept = current.length - (isBreak(last) ? 0 : last.length);
+  const lines = fitting.map(([word, text]) => `${word.slice(kept)}${text ? `\t${text.split('\n')[0]}` : ''}\n`);
+  return lines.join('') + (fitting.some(([word]) => word.endsWith('/')) ? NO_FILES_OR_SPACE : NO_FILES);
 }
 
-function advance({ command, given, awaiting }: Place, word: string): Place {
-  if (awaiting) return { command, given };
-  if (word.startsWith('-')) {
-    const option = optionOf(command, word);
-    return { command, given, awaiting: option?.required ? option : undefined };
+function isBreak(piece = ''): boolean {
+  return /^[=:]+$/.test(piece);
+}
+
+/** bash makes three pieces of `--output=json`, and of `system:node`. */
+function rejoined(pieces: readonly string[]): string[] {
+  const words: string[] = [];
+  for (const [at, piece] of pieces.entries())
+    words.push(isBreak(piece) || isBreak(pieces[at - 1]) ? (words.pop() ?? '') + piece : piece);
+  return words;
+}
+
+function flagsOf({ tokens }: CommandLine): ConnectionFlags {
+  const flags: Record<string, unknown> = {};
+  for (const token of tokens) {
+    if (token.type !== 'flag') continue;
+    const { option, value } = token;
+    const name = option.attributeName();
+    if (!option.required) flags[name] = booleanIn(value ?? 'true');
+    else if (value !== undefined && name === 'asGroup') flags[name] = [flags[name] ?? [], value].flat();
+    else if (value !== undefined && name !== 'requestTimeout') flags[name] = value;
   }
-  if (word === 'help' && command.commands.length > 0) return { command, given };
-  const subcommand = command.commands.find((one) => [one.name(), ...one.aliases()].includes(word));
-  return subcommand ? { command: subcommand, given: 0 } : { command, given: given + 1 };
+  return flags;
 }
 
-function offerAt({ command, given, awaiting }: Place, current: string): Offer {
-  if (awaiting) return valuesOf(awaiting, awaiting.flags.slice(awaiting.flags.indexOf('<')));
-  const [, flag] = /^(--[^=]+)=/.exec(current) ?? [];
-  if (flag) return (optionOf(command, flag)?.argChoices ?? []).map((choice) => [`${flag}=${choice}`]);
+async function offerAt({ command, tokens }: CommandLine, current: string, names: Names): Promise<Offer> {
+  const last = tokens.at(-1);
+  if (last?.type === 'flag' && last.option.required && last.value === undefined) return valuesOf(last.option, names);
+  const [, flag] = /^(-[^=]+)=/.exec(current) ?? [];
+  if (flag) {
+    const option = command.options.find(({ short, long }) => flag === short || flag === long);
+    const values = option ? await valuesOf(option, names) : [];
+    return values === 'files' ? values : prefixed(`${flag}=`, values);
+  }
 
   const help = command.createHelp();
   if (current.startsWith('-')) {
     return help.visibleOptions(command).map((option) => [option.long ?? option.short ?? '', option.description]);
   }
-  if (command.commands.length > 0 && given === 0) {
+  const given = tokens.flatMap((token) => (token.type === 'argument' ? token.text : []));
+  if (command.commands.length > 0 && given.length === 0) {
     return help.visibleCommands(command).map((one) => [one.name(), help.subcommandDescription(one)]);
   }
-  const last = command.registeredArguments.at(-1);
-  const argument = command.registeredArguments[given] ?? (last?.variadic ? last : undefined);
-  return argument ? valuesOf(argument, argument.name()) : [];
+  const final = command.registeredArguments.at(-1);
+  const argument = command.registeredArguments[given.length] ?? (final?.variadic ? final : undefined);
+  if (argument?.name() !== 'target') return argument ? choicesOf(argument, argument.name()) : [];
+  return (await targetsAfter(given, current, names)).filter(([word]) => !given.includes(word));
 }
 
-function valuesOf({ argChoices }: Option | Argument, placeholder: string): Offer {
+/** `TYPE NAME…` or `TYPE/NAME…`, whichever the first word began. */
+async function targetsAfter([first]: string[], current: string, names: Names): Promise<Candidate[]> {
+  if (first && !first.includes('/')) return names({ of: 'objects', type: first });
+  const [type = '', name] = current.split('/');
+  if (name !== undefined) return prefixed(`${type}/`, await names({ of: 'objects', type }));
+  const kinds = await names({ of: 'kinds' });
+  return first ? kinds.map(([kind]) => [`${kind}/`]) : prefixed(current.slice(0, current.lastIndexOf(',') + 1), kinds);
+}
+
+async function valuesOf(option: Option, names: Names): Promise<Offer> {
+  const query = QUERIES[option.long ?? ''];
+  return query ? names(query) : choicesOf(option, option.flags.slice(option.flags.indexOf('<')));
+}
+
+function choicesOf({ argChoices }: Option | Argument, placeholder: string): Offer {
   if (argChoices) return argChoices.map((choice) => [choice]);
   return NAMES_A_FILE.test(placeholder) ? 'files' : [];
 }
 
-function optionOf(command: Command, flag: string): Option | undefined {
-  return command.options.find(({ short, long }) => flag === short || flag === long);
+function prefixed(prefix: string, candidates: Candidate[]): Candidate[] {
+  return candidates.map(([word]) => [prefix + word]);
 }

@@ -8,6 +8,7 @@ export const SCRIPTS: Record<Shell, string> = {
   while IFS= read -r line; do
     case $line in
       :0) compopt -o default 2>/dev/null ;;
+      :6) compopt -o nospace 2>/dev/null ;;
       :*) ;;
       *) COMPREPLY+=("\${line%%$'\\t'*}") ;;
     esac
@@ -18,13 +19,14 @@ complete -F _unmoor unmoor kubectl-unmoor
 `,
   zsh: `#compdef unmoor kubectl-unmoor
 _unmoor() {
-  local -a lines candidates
+  local -a lines candidates suffix
   lines=("\${(@f)$(unmoor __complete -- "\${(@)words[2,CURRENT]}" 2>/dev/null)}")
   if [[ $lines[-1] == :0 ]]; then
     _files
   else
-    candidates=("\${(@)\${(@)lines[1,-2]}/$'\\t'/:}")
-    _describe unmoor candidates
+    candidates=("\${(@)\${(@)\${(@)lines[1,-2]}//:/\\\\:}/$'\\t'/:}")
+    [[ $lines[-1] == :6 ]] && suffix=(-S '')
+    _describe unmoor candidates "\${suffix[@]}"
   fi
 }
 if [[ $funcstack[1] == _unmoor ]]; then

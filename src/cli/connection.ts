@@ -19,6 +19,7 @@ export function addConnectionFlags(
     .optionsGroup('Connection (as in kubectl):')
     .option('-n, --namespace <name>', 'namespace', (name) => name && checkNamespace(name))
     .option('--kubeconfig <file>', 'kubeconfig file')
+    .option('--kuberc <file>', 'kuberc file, for its policy on credential plugins')
     .addOption(context)
     .option('--cluster <name>', 'kubeconfig cluster')
     .option('--user <name>', 'kubeconfig user')
@@ -48,6 +49,7 @@ function connectionArgs(flags: ConnectionFlags): string[] {
   const { kubeconfig, context, cluster, user, server, certificateAuthority, as, asGroup = [], asUid } = flags;
   const values: [string, string | undefined][] = [
     ['--kubeconfig', kubeconfig],
+    ['--kuberc', flags.kuberc],
     ['--context', context],
     ['--cluster', cluster],
     ['--user', user],
@@ -68,7 +70,12 @@ export function connectOptions({ asGroup: asGroups, ...flags }: ConnectionFlags,
   const log: ConnectOptions['onResponse'] = ({ method, path, status, latency }) =>
     stderr.write(`${method} ${printable(path)} ${status} in ${Math.round(latency)} ms\n`);
   const onResponse = terminal.verbosity?.requests ? log : undefined;
-  return { ...flags, asGroups, env, stderr, interactive: stdin.isTTY === true, onResponse };
+  const heard = new Set<string>();
+  const onWarning = (text: string): void => {
+    if (terminal.verbosity?.verbose && !heard.has(text)) stderr.write(`Warning: ${printable(text)}\n`);
+    heard.add(text);
+  };
+  return { ...flags, asGroups, env, stderr, interactive: stdin.isTTY === true, onResponse, onWarning };
 }
 
 export function clusterRequest(flags: ConnectionFlags & { rules?: string[] }, terminal: Terminal): ClusterRequest {

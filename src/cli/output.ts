@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Report } from '../model/report.ts';
 import type { TextOptions } from '../report/page.ts';
+import { forPowerShell, isPowerShell } from './power-shell.ts';
 import type { Output, Terminal } from './terminal.ts';
 
 /** Those of every report. `wide` is the text with all its evidence. */
@@ -39,7 +40,8 @@ export async function printReport(
 ): Promise<void> {
   const { quiet, verbose } = terminal.verbosity ?? {};
   if (quiet && isText(format) && stream === terminal.stdout) return;
-  const text = await render(report, format, { ...textOptions(stream, terminal.env), verbose, shown });
+  const pasteable = isText(format) && isPowerShell(terminal.env) ? forPowerShell(report) : report;
+  const text = await render(pasteable, format, { ...textOptions(stream, terminal.env), verbose, shown });
   // A failed write means that the reader has left, which the terminal deals with.
   await new Promise((resolve) => stream.write(text, resolve));
 }

@@ -11,15 +11,15 @@ export interface Terminal {
   env: Record<string, string | undefined>;
   /** Set from the flags, before the command starts. */
   verbosity?: Verbosity;
-  /** From this call on, Ctrl-C or SIGTERM aborts the signal instead of ending the process. A second one still ends it. */
+  /** From this call on, Ctrl-C, SIGTERM or a hangup aborts the signal instead of ending the process. A second Ctrl-C ends it. */
   catchInterrupt(): AbortSignal;
 }
 
 export function processTerminal(): Terminal {
-  // A reader that stops early, such as `head`, must neither crash us nor cut a change short.
+  // A reader that stops early, such as `head` or a closed terminal, must neither crash us nor cut a change short.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EPIPE') throw error;
+      if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
     });
   }
   return {
@@ -36,5 +36,7 @@ export function processTerminal(): Terminal {
 function catchInterrupt(): AbortSignal {
   const interrupt = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interrupt.abort());
+  // A closing terminal sends it more than once, and nobody is left to insist.
+  process.on('SIGHUP', () => interrupt.abort());
   return interrupt.signal;
 }

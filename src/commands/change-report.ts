@@ -68,7 +68,11 @@ export class ChangeReport {
       const waves = steps.at(-1)?.wave ?? 0;
       const planned = (draft.steps ?? []).map((step) => ({ ...step, wave: step.wave && step.wave + waves }));
       const impact = [...toImpact(effects), ...(draft.impact ?? [])];
-      return { outcome, report: this.publish({ ...draft, impact, steps: [...steps, ...planned], run }, outcome) };
+      const warnings = [...(remarks.warnings ?? []), ...(draft.warnings ?? [])];
+      return {
+        outcome,
+        report: this.publish({ ...draft, impact, steps: [...steps, ...planned], warnings, run }, outcome),
+      };
     }
     const interruption = stopped ? [`Stopped: ${stopped.message}. Run the command again to finish.`] : [];
     const warnings = [...interruption, ...(remarks.warnings ?? [])];

@@ -7,7 +7,7 @@ import type { Graph } from '../graph/graph.ts';
 import { loadCatalogue } from '../input/rules.ts';
 import type { Operation } from '../journal/format.ts';
 import { type Journal, openJournal } from '../journal/journal.ts';
-import type { KubeClient } from '../kube/api.ts';
+import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 import { MINUTE } from '../model/duration.ts';
 import { UnmoorError, UsageError } from '../model/errors.ts';
 import type { Note, Report } from '../model/report.ts';
@@ -62,10 +62,13 @@ export async function changing(
   checkLimits(request);
   const catalogue = await loadCatalogue(request.rules ?? [], request.stdin);
   const journal = openJournal(request.env);
-  return withClient(request, { connections: request.concurrency }, async (client) => {
+  // A read's warnings are about kinds that we chose to list, and are no news about the change.
+  const heard = new Set<string>();
+  const onWarning: ConnectOptions['onWarning'] = (text, { isWrite }) => void (isWrite && heard.add(text));
+  return withClient(request, { connections: request.concurrency, onWarning }, async (client) => {
     const { server, context } = client.destination;
     host.onEvent?.({ type: 'connected', server, context });
-    return new Change({ command, request, host, client, journal, catalogue }).conduct(work);
+    return new Change({ command, request, host, client, journal, catalogue, heard }).conduct(work);
   });
 }
 
@@ -81,6 +84,8 @@ interface Setting {
   client: KubeClient;
   journal: Journal;
   catalogue: Catalogue;
+  /** What the server has warned of, in its answers to our writes. */
+  heard: ReadonlySet<string>;
 }
 
 /** A proposal that has passed the gate and has consent, and what has been done of it. */
@@ -246,7 +251,8 @@ export class Change {
     const { finished = this.#finished, verified = true, ...remarks } = conclusion ?? {};
     const { runName: run, stopped } = this;
     if (stopped && !(stopped instanceof UnmoorError)) throw stopped;
-    const ending = { ...remarks, steps: this.#executor?.steps ?? [], run, stopped, finished, verified };
+    const warnings = [...this.#setting.heard, ...(remarks.warnings ?? [])];
+    const ending = { ...remarks, warnings, steps: this.#executor?.steps ?? [], run, stopped, finished, verified };
     return { ...this.report.conclude(ending), agreement: this.#agreement };
   }
 

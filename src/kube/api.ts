@@ -6,6 +6,8 @@ export interface ConnectOptions {
   kubeconfig?: string;
   /** A kubeconfig as YAML or JSON, used in place of any file. Its relative paths start at the working directory. */
   kubeconfigText?: string;
+  /** The kuberc file, whose policy says which credential plugins may run. */
+  kuberc?: string;
   context?: string;
   cluster?: string;
   user?: string;
@@ -31,8 +33,8 @@ export interface ConnectOptions {
   userAgent?: string;
   /** Where KUBECONFIG, HOME, the proxy settings and the in-cluster settings are read. Default: `process.env`. */
   env?: Record<string, string | undefined>;
-  /** Receives each `Warning` header. */
-  onWarning?: (text: string) => void;
+  /** Receives each `Warning` header. `isWrite`: its request was meant to change something, and was no dry run. */
+  onWarning?: (text: string, request: { isWrite: boolean }) => void;
   /** Told of every answer, those that are then retried included. */
   onResponse?: (response: { method: string; path: string; status: number; latency: number }) => void;
   /** Receives what a credential plugin says to the user, such as a login prompt. Default: `process.stderr`. */

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:https';
 import { delimiter, dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { KubeConfig } from '@kubernetes/client-node';
@@ -241,11 +243,92 @@ describe('credentials', () => {
     expect(await agreed(env)).toMatchObject({ username: ROBOT });
   });
 
+  test('a client certificate and a TLS name from flags, in place of those of the file', async () => {
+    const cluster = { 'tls-server-name': 'other' };
+    const env = home({ config: config({ cluster, user: {} }), crt: bob.cert, key: bob.key });
+    const files = { clientCertificate: join(env.HOME, 'crt'), clientKey: join(env.HOME, 'key') };
+    const flags = { ...files, tlsServerName: 'localhost', disableCompression: true };
+    expect(await agreed(env, flags)).toMatchObject({ username: 'bob' });
+  });
+
   test('impersonation, from the file and from flags', async () => {
     const user = { token: plane.token, as: 'zoë', 'as-groups': ['a', 'b'], 'as-user-extra': { 'x.io/team': ['é'] } };
     const env = home({ config: config({ user }) });
     expect(await agreed(env)).toMatchObject({ username: 'zoë', extra: { 'x.io/team': ['é'] } });
     expect(await agreed(env, { as: 'sam', asGroup: ['c'], asUid: '7' })).toMatchObject({ username: 'sam', uid: '7' });
+  });
+});
+
+describe('an expired OIDC id-token', () => {
+  const expired = `e30.${Buffer.from('{"exp":1}').toString('base64url')}.x`;
+
+  /** An issuer that takes each refresh token once, and the client's name only in the form. */
+  async function withIssuer(settings = {}) {
+    const spent = [];
+    const keyPair = await issueServerCertificate(plane.authority, { hosts: ['127.0.0.1'] });
+    const server = createServer(keyPair, async (request, response) => {
+      const form = Object.fromEntries(new URLSearchParams(Buffer.concat(await request.toArray()).toString()));
+      const answer = (status, body) =>
+        response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+      if (request.url === '/.well-known/openid-configuration') return answer(200, { token_endpoint: `${url}/token` });
+      if (form.client_id !== 'cli' || form.client_secret !== 's&t') return answer(401, { error: 'invalid_client' });
+      if (form.grant_type !== 'refresh_token' || form.refresh_token !== `refresh-${spent.length}`)
+        return answer(400, { error: 'invalid_grant', error_description: form.refresh_token });
+      spent.push(form.refresh_token);
+      answer(200, { access_token: 'unused', id_token: robotToken, refresh_token: `refresh-${spent.length}` });
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const url = `https://127.0.0.1:${server.address().port}`;
+    const provider = {
+      'idp-issuer-url': url,
+      'idp-certificate-authority-data': btoa(plane.authority.cert),
+      'client-id': 'cli',
+      'client-secret': 's&t',
+      'id-token': expired,
+      'refresh-token': 'refresh-0',
+      ...settings,
+    };
+    const env = home({ config: config({ user: { 'auth-provider': { name: 'oidc', config: provider } } }) });
+    return { env, spent, saved: () => readFileSync(env.KUBECONFIG, 'utf8') };
+  }
+
+  test('is renewed once for all clients, and saved so that kubectl can go on from there', async () => {
+    const { env, spent, saved } = await withIssuer();
+    const clients = await Promise.all([open({ env }), open({ env })]);
+    expect(await Promise.all(clients.map(identity))).toMatchObject([{ username: ROBOT }, { username: ROBOT }]);
+    expect(spent).toEqual(['refresh-0']);
+    writeFileSync(env.KUBECONFIG, saved().replace(robotToken, expired));
+    expect(await agreed(env)).toMatchObject({ username: ROBOT });
+    expect(spent).toEqual(['refresh-0', 'refresh-1']);
+  });
+
+  test('is read again when kubectl has renewed it', async () => {
+    const { env, spent } = await withIssuer();
+    const client = await open({ env });
+    expect((await kubectl(env, {}, 'auth', 'whoami')).code).toBe(0);
+    expect(await identity(client)).toMatchObject({ username: ROBOT });
+    expect(spent).toEqual(['refresh-0']);
+  });
+
+  test('still serves when the kubeconfig is locked', async () => {
+    const { env, saved } = await withIssuer();
+    writeFileSync(`${env.KUBECONFIG}.lock`, '');
+    const stderr = new PassThrough().setEncoding('utf8');
+    expect(await identity(await open({ env, stderr }))).toMatchObject({ username: ROBOT });
+    expect(stderr.read()).toMatch(/could not be saved/);
+    expect(saved()).toContain(expired);
+  });
+
+  test.each([
+    [
+      { 'refresh-token': 'revoked' },
+      /did not renew the id-token of user "main": it answered 400 invalid_grant; log in again$/,
+    ],
+    [{ 'idp-certificate-authority-data': undefined }, /did not renew.*certificate/],
+    [{ 'refresh-token': undefined }, /log in again/],
+  ])('is explained with %j', async (settings, message) => {
+    await bothRefuse((await withIssuer(settings)).env, {}, message);
   });
 });
 
@@ -295,6 +378,36 @@ head -n $(wc -l < "$HOME/runs") "$HOME/answers" | tail -n 1
     const { env, runs } = withPlugin([{ token: robotToken }], { user: { token: plane.token } });
     expect(await agreed(env)).toMatchObject({ username: 'admin' });
     expect(runs()).toEqual([]);
+  });
+
+  const allow = (entry) => ({ credentialPluginPolicy: 'Allowlist', credentialPluginAllowlist: [entry] });
+  test.each([
+    [{ credentialPluginPolicy: 'DenyAll' }, {}, /may not run: credentialPluginPolicy is DenyAll in .*kuberc/],
+    [{ credentialPluginPolicy: 'DenyAll' }, { KUBERC: 'off' }, undefined],
+    [{ credentialPluginPolicy: 'AllowAll' }, {}, undefined],
+    [{ credentialPluginPolicy: 'denyall' }, {}, /must be AllowAll, DenyAll or Allowlist/],
+    [{ credentialPluginAllowlist: [{ name: 'login' }] }, {}, /needs credentialPluginPolicy: Allowlist/],
+    [allow({}), {}, /each with a command/],
+    [allow({ name: 'login' }), {}, undefined],
+    [allow({ command: 'login' }), {}, undefined],
+    [allow({ command: 'login' }), { PATH: '/usr/bin:/bin' }, /credentialPluginAllowlist lacks it/],
+    [allow({ command: 'sh' }), {}, /credentialPluginAllowlist lacks it/],
+  ])('under the kuberc %j and %j', async (policy, settings, refusal) => {
+    const { env, runs, stderr } = withPlugin([{ token: robotToken }]);
+    mkdirSync(join(env.HOME, '.kube'));
+    const preference = { apiVersion: 'kubectl.config.k8s.io/v1beta1', kind: 'Preference', ...policy };
+    writeFileSync(join(env.HOME, '.kube/kuberc'), asYaml(preference));
+    const PATH = [join(env.HOME, 'bin'), env.PATH].join(delimiter);
+    const login = open({ env: { ...env, KUBERC: '', PATH, ...settings }, stderr }).then(identity);
+    if (refusal) await expect(login).rejects.toThrow(refusal);
+    else expect(await login).toMatchObject({ username: ROBOT });
+    expect(runs()).toHaveLength(refusal ? 0 : 1);
+  });
+
+  test('a plugin is not looked for in the PATH that the kubeconfig gives it', async () => {
+    const { HOME } = home({ 'sso-login': PLUGIN });
+    const { env } = withPlugin([], { command: 'sso-login', env: [{ name: 'PATH', value: HOME }] });
+    await bothRefuse(env, {}, /sso-login is not installed/);
   });
 
   test('parallel requests share one run, and one more after a 401', async () => {

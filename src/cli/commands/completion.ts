@@ -1,11 +1,15 @@
+import { PassThrough } from 'node:stream';
 import { Argument } from 'commander';
 import { type Cli, examples } from '../command.ts';
+import type { NameSource } from '../complete.ts';
 import type { Shell } from '../completion-scripts.ts';
+import { connectOptions } from '../connection.ts';
+import type { Terminal } from '../terminal.ts';
 
 export function registerCompletion({ program, terminal }: Cli): void {
   program
     .command('completion')
-    .description('print the script that makes a shell complete commands and flags')
+    .description('print the script that makes a shell complete commands, flags, kinds and names')
     .addArgument(new Argument('<shell>', 'your shell').choices(['bash', 'zsh', 'fish'] satisfies Shell[]))
     .addHelpText(
       'after',
@@ -29,6 +33,15 @@ export function registerCompletion({ program, terminal }: Cli): void {
     .argument('[words...]')
     .action(async (words: string[]) => {
       const { answerCompletion } = await import('../complete.ts');
-      terminal.stdout.write(answerCompletion(program, words));
+      terminal.stdout.write(await answerCompletion(program, words, namesThrough(terminal)));
     });
+}
+
+/** A credential plugin may neither ask nor print: the user is in the middle of a line. */
+function namesThrough(terminal: Terminal): NameSource {
+  return async (query, flags) => {
+    const { namesFor } = await import('../../commands/names.ts');
+    const silence = { interactive: false, stderr: new PassThrough().resume() };
+    return namesFor(query, { ...connectOptions(flags, terminal), ...silence });
+  };
 }

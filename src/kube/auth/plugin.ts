@@ -6,12 +6,16 @@ import type { ConnectOptions } from '../api.ts';
 import { type KubeconfigEntry, materialOf, problemIn, textOf } from '../config/entry.ts';
 import { CredentialError } from '../errors.ts';
 import { bearer, type Issued } from './credentials.ts';
+import { launchOf, lookPath } from './executable.ts';
+import { checkPluginPolicy } from './plugin-policy.ts';
 
 const API_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
 
 interface Invocation {
   command: string;
+  /** Undefined if it is not installed. */
+  path?: string;
   args: string[];
   env: Record<string, string | undefined>;
   interactive: boolean;
@@ -30,6 +34,7 @@ export async function runPlugin(
     throw problemIn(user, `has the exec apiVersion "${apiVersion}"; it must be ${API_VERSIONS.join(' or ')}`);
   }
   const invocation = invocationOf(user, options);
+  await checkPluginPolicy(invocation.command, options);
   const spec = {
     interactive: invocation.interactive,
     cluster: valueAt(user.fields, 'exec.provideClusterInfo') === true ? clusterInfo(cluster) : undefined,
@@ -48,9 +53,12 @@ function invocationOf(user: KubeconfigEntry, options: ConnectOptions): Invocatio
   }
   const args = valueAt(user.fields, 'exec.args');
   const settings = recordsAt(user.fields, 'exec.env').map(({ name, value }) => [name, String(value ?? '')]);
+  const isBare = basename(command) === command;
+  const named = isBare ? command : resolve(user.folder, command);
   return {
-    // A bare name is looked for in PATH.
-    command: basename(command) === command ? command : resolve(user.folder, command),
+    command: named,
+    // In our own PATH, which the policy was checked against, and not in one that the kubeconfig sets for the plugin.
+    path: lookPath(named, options.env ?? process.env) ?? (isBare ? undefined : named),
     args: Array.isArray(args) ? args.map(String) : [],
     env: { ...(options.env ?? process.env), ...Object.fromEntries(settings) },
     interactive: mode !== 'Never' && options.interactive === true,
@@ -72,18 +80,27 @@ function clusterInfo(cluster: KubeconfigEntry): Record<string, unknown> {
 }
 
 function run(invocation: Invocation, stderr: NodeJS.WritableStream, signal: AbortSignal): Promise<string> {
-  const { command, args, env, interactive, installHint } = invocation;
+  const { command, path, env, interactive, installHint } = invocation;
   return new Promise((done, reject) => {
     const fail = (problem: string): void => reject(new CredentialError(`the credential plugin ${command} ${problem}`));
+    const missing = `is not installed${installHint ? `\n${installHint.trim()}` : ''}`;
+    if (!path) return fail(missing);
+    const { file, args, ...launch } = launchOf(path, invocation.args, env);
     // Plugins that prompt check that they write to a terminal, which a pipe would hide.
     const prompts = stderr === process.stderr ? 'inherit' : 'pipe';
-    const child = spawn(command, args, { env, signal, stdio: [interactive ? 'inherit' : 'ignore', 'pipe', prompts] });
+    const child = spawn(file, args, {
+      ...launch,
+      env,
+      signal,
+      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', prompts],
+    });
     const output: Buffer[] = [];
     child.stdout?.on('data', (chunk: Buffer) => output.push(chunk));
     child.stderr?.on('data', (chunk: Buffer) => stderr.write(chunk));
     child.on('error', (error: NodeJS.ErrnoException) => {
-      if (error.code === 'ENOENT') fail(`is not installed${installHint ? `\n${installHint.trim()}` : ''}`);
-      else fail(`could not be run: ${error.message}`);
+      // A process that the plugin started may hold these open, and so keep us from ending.
+      for (const pipe of [child.stdout, child.stderr]) pipe?.destroy();
+      fail(error.code === 'ENOENT' ? missing : `could not be run: ${error.message}`);
     });
     child.on('close', (code, killedBy) => {
       if (code === 0) done(Buffer.concat(output).toString());

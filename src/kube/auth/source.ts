@@ -1,8 +1,9 @@
 import { MINUTE } from '../../model/duration.ts';
-import { isRecord, stringAt } from '../../model/fields.ts';
+import { isRecord } from '../../model/fields.ts';
 import type { ConnectOptions } from '../api.ts';
 import { fileOf, type KubeconfigEntry, materialOf, problemIn, textOf } from '../config/entry.ts';
 import { bearer, type Credential, type CredentialSource } from './credentials.ts';
+import type { OidcLogin } from './oidc.ts';
 
 /** How the user proves who they are. As in kubectl, a credential that is written down wins over a plugin. */
 export function credentialSource(
@@ -11,6 +12,14 @@ export function credentialSource(
   options: ConnectOptions,
 ): CredentialSource {
   let last = writtenCredential(user);
+  if (!last.authorization && usesOidc(user)) {
+    let login: OidcLogin | undefined;
+    return async (signal) => {
+      login ??= new (await import('./oidc.ts')).OidcLogin(user, options);
+      const { credential, expires } = await login.issue(signal);
+      return { credential: { ...last, ...credential }, expires };
+    };
+  }
   if (!last.authorization && !last.cert && isRecord(user.fields.exec)) {
     return async (signal) => (await import('./plugin.ts')).runPlugin(user, cluster, options, signal);
   }
@@ -37,7 +46,7 @@ function authorizationOf(user: KubeconfigEntry): string | undefined {
   const [username = '', password = ''] = [textOf(user, 'username'), textOf(user, 'password')];
   if (token && (username || password)) throw problemIn(user, 'has both a token and a username and password');
   if (token) return bearer(token, `the token of user "${user.name}"`);
-  return username ? `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` : providerToken(user);
+  return username ? `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` : undefined;
 }
 
 /** The file wins, because it may be newer. */
@@ -53,13 +62,8 @@ function tokenOf(user: KubeconfigEntry): string | undefined {
   }
 }
 
-function providerToken(user: KubeconfigEntry): string | undefined {
+function usesOidc(user: KubeconfigEntry): boolean {
   const provider = textOf(user, 'auth-provider.name');
-  if (!provider) return undefined;
-  if (provider !== 'oidc') {
-    throw problemIn(user, `uses the "${provider}" auth-provider, which kubectl has dropped too; use an exec plugin`);
-  }
-  const token = stringAt(user.fields, 'auth-provider.config.id-token');
-  if (!token) throw problemIn(user, 'has no OIDC id-token yet; run any kubectl command to get one');
-  return bearer(token, `the id-token of user "${user.name}"`);
+  if (!provider || provider === 'oidc') return provider === 'oidc';
+  throw problemIn(user, `uses the "${provider}" auth-provider, which kubectl has dropped too; use an exec plugin`);
 }

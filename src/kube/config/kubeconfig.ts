@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { rm, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { decodeText } from '../../input/decode.ts';
 import { readText } from '../../input/files.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { InputError } from '../../model/errors.ts';
 import { parseJson } from '../../model/exact-json.ts';
-import { type Fields, isRecord } from '../../model/fields.ts';
+import { type Fields, isRecord, recordsAt, valueAt } from '../../model/fields.ts';
 import type { ConnectOptions } from '../api.ts';
 import type { KubeconfigEntry } from './entry.ts';
+import { kubeFolder } from './home.ts';
 
 export interface Kubeconfig {
   /** Where we looked, for error messages. */
@@ -31,11 +32,37 @@ export async function loadKubeconfig({ kubeconfig, kubeconfigText, env }: Connec
   return merged(sources, await Promise.all(files.map(async (file) => parse(await readText(file), file))));
 }
 
+/** A user as its file has it now. */
+export async function readAgain({ file, name }: KubeconfigEntry): Promise<KubeconfigEntry | undefined> {
+  return (await parse(await readText(file), file)).users.get(name);
+}
+
+/** Writes the file anew, as kubectl does, and under kubectl's lock. */
+export async function saveProviderSettings({ file, name }: KubeconfigEntry, settings: Fields): Promise<void> {
+  const { dump } = await import('js-yaml');
+  const lock = `${file}.lock`;
+  await writeFile(lock, '', { flag: 'wx' });
+  try {
+    const text = await readText(file);
+    const document = await documentIn(text, file);
+    const user = recordsAt(document, 'users').find((entry) => entry.name === name);
+    const config = valueAt(user, 'user.auth-provider.config');
+    if (!isRecord(config)) throw new InputError({ file }, `no longer has user "${name}"`);
+    Object.assign(config, settings);
+    const rest = text.slice(firstDocument(text).length);
+    await writeFile(
+      file,
+      parseJson(text) ? `${JSON.stringify(document, null, 2)}\n` : dump(document, { lineWidth: -1 }) + rest,
+    );
+  } finally {
+    await rm(lock, { force: true });
+  }
+}
+
 function searchPath(env: Record<string, string | undefined>): string[] {
   if (env.KUBECONFIG) return [...new Set(env.KUBECONFIG.split(delimiter).filter(Boolean))];
-  // A caller that gives its own environment has not asked for this user's home folder.
-  const home = env.HOME || env.USERPROFILE || (env === process.env ? homedir() : undefined);
-  return home ? [join(home, '.kube', 'config')] : [];
+  const folder = kubeFolder(env);
+  return folder ? [join(folder, 'config')] : [];
 }
 
 function merged(sources: string[], files: Omit<Kubeconfig, 'sources'>[]): Kubeconfig {
@@ -53,7 +80,7 @@ function merged(sources: string[], files: Omit<Kubeconfig, 'sources'>[]): Kubeco
 }
 
 async function parse(text: string, file: string): Promise<Omit<Kubeconfig, 'sources'>> {
-  const document = parseJson(text) ?? (await import('../../input/yaml.ts')).parseYaml(firstDocument(text), file) ?? {};
+  const document = await documentIn(text, file);
   if (!isRecord(document) || (document.kind ?? 'Config') !== 'Config')
     throw new InputError({ file }, 'is not a kubeconfig');
   return {
@@ -62,6 +89,10 @@ async function parse(text: string, file: string): Promise<Omit<Kubeconfig, 'sour
     users: entriesOf(document, 'user', file),
     contexts: entriesOf(document, 'context', file),
   };
+}
+
+async function documentIn(text: string, file: string): Promise<unknown> {
+  return parseJson(text) ?? (await import('../../input/yaml.ts')).parseYaml(firstDocument(text), file) ?? {};
 }
 
 /** kubectl reads no further, so files that were joined by hand work for it. */

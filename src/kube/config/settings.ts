@@ -76,7 +76,7 @@ function endpointOf(
 
 function adviceFor(user: KubeconfigEntry, url: URL): string {
   if (url.protocol === 'http:') return '; none are sent without https';
-  if (user.fields['auth-provider']) return '; run any kubectl command to renew the OIDC id-token';
+  if (user.fields['auth-provider']) return '; log in again for a new OIDC id-token';
   return `${user.name && ` of user "${user.name}"`}; they may have expired`;
 }
 

@@ -148,8 +148,9 @@ export class Transport {
     const { statusCode: status = 0, headers } = reply.response;
     this.#hasAnswered = true;
     this.#options.onResponse?.({ method: request.method, path: pathOf(request), status, latency });
+    const isWrite = request.method !== 'GET' && !request.query?.dryRun;
     for (const warning of warningsIn(headers.warning))
-      for (const { onWarning } of [this.#options, request]) onWarning?.(safeWarning(warning, request));
+      for (const { onWarning } of [this.#options, request]) onWarning?.(safeWarning(warning, request), { isWrite });
     if (status >= 200 && status < 300) return { reply };
     const refusal =
       status === 401
