@@ -1,12 +1,22 @@
 import { builtin } from '../model/builtins.ts';
 import { recordsAt, stringAt, valueAt } from '../model/fields.ts';
-import type { KubeObject } from '../model/object.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import type { Graph, Listing } from './graph.ts';
 
 /** The Pods that keep a claim: every scheduled one that names it, finished or not. */
-export function podsMounting(graph: Graph, { metadata: { namespace, name } }: KubeObject): Listing {
-  const { objects, trust } = graph.list(builtin.pod, { namespace, whole: true });
-  return { objects: objects.filter((pod) => stringAt(pod, 'spec.nodeName') && claimsOf(pod).includes(name)), trust };
+export function podsMounting(graph: Graph, claim: KubeObject): Listing {
+  const { objects, trust } = graph.list(builtin.pod, { namespace: claim.metadata.namespace, whole: true });
+  return { objects: objects.filter((pod) => stringAt(pod, 'spec.nodeName') && holds(pod, claim)), trust };
+}
+
+/** The claim of an ephemeral volume is held only by the Pod that it was made for, and only until that has shut down. */
+function holds(pod: KubeObject, claim: KubeObject): boolean {
+  const { name } = claim.metadata;
+  if (recordsAt(pod, 'spec.volumes').some((it) => stringAt(it, 'persistentVolumeClaim.claimName') === name))
+    return true;
+  const isShutDown = isTerminating(pod) && pod.metadata.deletionGracePeriodSeconds === 0;
+  const isAnothers = ownersOf(claim).some(({ uid, controller }) => controller && uid !== pod.metadata.uid);
+  return !isShutDown && !isAnothers && claimsOf(pod).includes(name);
 }
 
 function claimsOf(pod: KubeObject): string[] {

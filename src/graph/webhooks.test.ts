@@ -12,6 +12,11 @@ test.each([
   ['the kind and the operation', { rule: TREES, operations: ['UPDATE'] }, tree, true],
   ['every subresource', { rule: { resources: ['*/*'] } }, tree, true],
   ['only a subresource', { rule: { resources: ['trees/status'] } }, tree, false],
+  ['the kind with its subresources', { rule: { resources: ['trees/*'] } }, tree, true],
+  ['a served version', { rule: { apiVersions: ['v1'] }, matchPolicy: 'Exact' }, tree, true],
+  ['a version that is not served', { rule: { apiVersions: ['v0'] }, matchPolicy: 'Exact' }, tree, false],
+  ['a version that Kubernetes has dropped', { rule: { apiVersions: ['v1beta1'] } }, object('Node', 'worker'), false],
+  ['a webhook configuration', {}, webhook('c.d.test'), false],
   ['another operation', { operations: ['CREATE', 'DELETE'] }, tree, false],
   ['another group', { rule: { apiGroups: [''] } }, tree, false],
   ['another scope', { rule: { scope: 'Cluster' } }, tree, false],
@@ -25,6 +30,23 @@ test.each([
   const graph = graphOf([target, webhook('a.b.test', definition)]);
   expect(intercepts(graph, webhooksOf(graph).webhooks[0], 'UPDATE', target)).toBe(expected);
 });
+
+test.each([
+  ['v1alpha1', 'Equivalent', true],
+  ['v1alpha1', 'Exact', false],
+  ['v0', 'Equivalent', false],
+])(
+  'whether a rule for %s, matched as %s, covers a CRD that lists v1alpha1 unserved',
+  (version, matchPolicy, expected) => {
+    const versions = [
+      { name: 'v1', served: true },
+      { name: 'v1alpha1', served: false },
+    ];
+    const crd = object('CustomResourceDefinition', `trees.${TREES.apiGroups[0]}`, { spec: { versions } });
+    const graph = graphOf([tree, crd, webhook('a.b.test', { rule: { apiVersions: [version] }, matchPolicy })]);
+    expect(intercepts(graph, webhooksOf(graph).webhooks[0], 'UPDATE', tree)).toBe(expected);
+  },
+);
 
 const [service, deployment] = BACKEND;
 

@@ -1,12 +1,13 @@
-import { builtin } from '../model/builtins.ts';
+import { builtin, isKind, POLICY_KINDS } from '../model/builtins.ts';
 import { type Fields, isRecord, recordsAt, stringAt, stringsAt, valueAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
 import { describeRef, type Ref } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
-import type { Resource } from '../model/resource.ts';
+import type { Resource, ServedResource } from '../model/resource.ts';
+import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { possibleBackends } from './backend-proof.ts';
 import { jointTrust } from './confidence.ts';
-import { namespaceState, refTo } from './contents.ts';
+import { definitionOf, namespaceState, refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
 import { hasLabels, matchesSelector } from './selectors.ts';
 import { podLabelsOf, workloadsOf } from './workloads.ts';
@@ -18,6 +19,9 @@ export interface AdmissionWebhook {
   /** Left out for a webhook that is called by URL. */
   service?: Ref;
 }
+
+/** No webhook is called for these, so that a broken one can always be removed. */
+const EXEMPT = [builtin.validatingWebhook, builtin.mutatingWebhook, ...POLICY_KINDS];
 
 export function webhooksOf(graph: Graph): { webhooks: AdmissionWebhook[]; trust?: Confidence } {
   return graph.memo(webhooksOf, '', () => {
@@ -51,7 +55,9 @@ export function intercepts(
   object: KubeObject,
 ): boolean {
   const resource = graph.resourceOf(object);
-  if (!resource || !recordsAt(definition, 'rules').some((rule) => covers(rule, operation, resource))) return false;
+  if (!resource || isKind(object, ...EXEMPT)) return false;
+  const rules = recordsAt(definition, 'rules').filter((rule) => covers(rule, operation, resource));
+  if (!rules.some((rule) => coversVersion(graph, rule, definition.matchPolicy === 'Exact', resource))) return false;
   if (!matchesSelector(object.metadata.labels, definition.objectSelector)) return false;
   const { namespace } = object.metadata;
   if (!namespace)
@@ -62,9 +68,23 @@ export function intercepts(
 
 function covers(rule: Fields, operation: string, { group, plural, namespaced }: Resource): boolean {
   const has = (field: string, wanted: string): boolean =>
-    stringsAt(rule, field).some((value) => [wanted, '*', '*/*'].includes(value));
+    stringsAt(rule, field).some((value) => [wanted, `${wanted}/*`, '*', '*/*'].includes(value));
   const isInScope = rule.scope !== (namespaced ? 'Cluster' : 'Namespaced');
   return isInScope && has('operations', operation) && has('apiGroups', group) && has('resources', plural);
+}
+
+/**
+ * A controller may write at any served version. Unless the match is exact, a request also counts as one for each
+ * version that the kind's CRD lists, served or not.
+ */
+function coversVersion(graph: Graph, rule: Fields, isExact: boolean, resource: ServedResource): boolean {
+  const wanted = stringsAt(rule, 'apiVersions');
+  if (wanted.includes('*') || resource.versions.some((version) => wanted.includes(version))) return true;
+  // A dump shows only the versions that its objects happen to have.
+  if (!wanted.every((version) => graph.kinds.isUnserved(kindKey(resource), version))) return true;
+  if (isExact || isBuiltInGroup(resource.group)) return false;
+  const crd = definitionOf(graph, resource, true);
+  return !crd || recordsAt(crd, 'spec.versions').some(({ name }) => wanted.includes(String(name)));
 }
 
 export type Backend =

@@ -46,7 +46,16 @@ export const builtin = {
   mutatingWebhook: clusterScoped(ADMISSION, 'MutatingWebhookConfiguration'),
   admissionPolicy: clusterScoped(ADMISSION, 'ValidatingAdmissionPolicy', 'validatingadmissionpolicies'),
   admissionPolicyBinding: clusterScoped(ADMISSION, 'ValidatingAdmissionPolicyBinding'),
+  mutatingPolicy: clusterScoped(ADMISSION, 'MutatingAdmissionPolicy', 'mutatingadmissionpolicies'),
+  mutatingPolicyBinding: clusterScoped(ADMISSION, 'MutatingAdmissionPolicyBinding'),
 } as const satisfies Record<string, Resource>;
+
+export const POLICY_KINDS = [
+  builtin.admissionPolicy,
+  builtin.admissionPolicyBinding,
+  builtin.mutatingPolicy,
+  builtin.mutatingPolicyBinding,
+];
 
 /** Whether it is of one of these kinds, at any version. */
 export function isKind(object: { apiVersion?: string; kind: string }, ...resources: Resource[]): boolean {

@@ -17,6 +17,8 @@ test.each([
     { status: 422 },
     { origin: 'policy', name: 'p' },
   ],
+  ["policy 'm' with binding 'b' denied request: no such key", { status: 403 }, { origin: 'policy', name: 'm' }],
+  ['err="policy \\"m\\" denied request: failed to configure"', {}, { origin: 'policy', name: 'm' }],
   ['failed to convert new object: conversion webhook for a/v1, Kind=A failed', {}, { origin: 'conversion' }],
   ['failed to create typed patch object (a/b): .dta: field not declared', {}, { origin: 'malformed' }],
   ['failed to create typed live object (a/b): duplicate entries', {}, { origin: 'unmergeable' }],

@@ -1,5 +1,8 @@
 // The server tells who refused a request only in words, and this is the one place that reads them.
 
+import { builtin } from './builtins.ts';
+import type { Resource } from './resource.ts';
+
 export interface FieldConflict {
   /** As the server spells it, without the leading dot. */
   path: string;
@@ -21,12 +24,16 @@ interface StatusFields {
   details?: { causes?: { reason?: string; message?: string; field?: string }[] };
 }
 
+/** A MutatingAdmissionPolicy that fails does not name its kind. */
+const MUTATING_POLICY = /\bpolicy \\*["']([^"'\\]*)\\*["'](?: with binding '[^']*')? denied request/;
+
 /** Where another program has quoted the message, its quotes are escaped. */
 const ADMITTERS = [
   ['webhook', /admission webhook \\*"([^"\\]*)\\*" denied/],
   ['unreachable-webhook', /failed calling webhook \\*"([^"\\]*)/],
   ['no-dry-run', /admission webhook \\*"([^"\\]*)\\*" does not support dry run/],
   ['policy', /ValidatingAdmissionPolicy '([^']*)'/],
+  ['policy', MUTATING_POLICY],
 ] as const;
 
 const WORDINGS = [
@@ -63,6 +70,12 @@ export function rejectionOf(message: string, { status = 500, reason, details }: 
   if (reason === 'AlreadyExists') return { origin: 'name-taken', message };
   if (status === 404) return { origin: 'not-found', message };
   return { origin: status >= 500 || status === 429 || status === 401 ? 'server' : 'validation', message };
+}
+
+/** The kind of the policy that a rejection names. */
+export function policyKindIn({ message, name }: { message: string; name: string }): Resource {
+  const isMutating = MUTATING_POLICY.exec(message)?.[1] === name;
+  return isMutating ? builtin.mutatingPolicy : builtin.admissionPolicy;
 }
 
 /** Whether the object's content was judged, so that other content might pass. */

@@ -17,7 +17,7 @@ export const ON_EVERY_KIND = [
 
 const WEBHOOKS = [
   'webhooks.{rules,namespaceSelector,objectSelector}.*',
-  'webhooks.{sideEffects,admissionReviewVersions}',
+  'webhooks.{sideEffects,admissionReviewVersions,matchPolicy}',
 ];
 const ADMISSION_POLICY = ['spec.{matchConstraints,matchResources,paramKind}.*', 'spec.{policyName,validationActions}'];
 
@@ -53,7 +53,7 @@ export const BY_KIND: Record<string, string[]> = {
   'RoleBinding.rbac.authorization.k8s.io': ['{subjects,roleRef}.*'],
   'ClusterRoleBinding.rbac.authorization.k8s.io': ['{subjects,roleRef}.*'],
   'CustomResourceDefinition.apiextensions.k8s.io': [
-    'spec.{group,scope,names.*,conversion.strategy}',
+    'spec.{group,scope,names.*,versions.name,conversion.strategy}',
     'status.storedVersions',
   ],
   'APIService.apiregistration.k8s.io': ['spec.{group,version}'],

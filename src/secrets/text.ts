@@ -21,7 +21,7 @@ export function maskCredentials(text: string): string {
 
 /** Up to where the words of a webhook or policy begin. unmoor's own quote no value. */
 const DENIAL =
-  /(?:admission webhook \\*"(?![^"]*\.unmoor\.dev\\*")[^"]*" denied the request|ValidatingAdmissionPolicy '(?!unmoor-protect')[^']*'(?: with binding '[^']*')?(?: denied request)?): /;
+  /(?:admission webhook \\*"(?![^"]*\.unmoor\.dev\\*")[^"]*" denied the request|ValidatingAdmissionPolicy '(?!unmoor-protect')[^']*'(?: with binding '[^']*')?(?: denied request)?|\bpolicy (?:'[^']*' with binding '[^']*'|\\*"[^"]*") denied request): /;
 
 export const WITHHELD = '(withheld, because it may quote a Secret)';
 

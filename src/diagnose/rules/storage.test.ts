@@ -22,6 +22,17 @@ test.each([
     BY_POD,
   ],
   [
+    'the Pod of an ephemeral volume, which has shut down',
+    deleted(
+      pod('shop/export', {
+        metadata: { deletionGracePeriodSeconds: 0 },
+        spec: { volumes: [{ name: 'data', ephemeral: { volumeClaimTemplate: {} } }] },
+      }),
+      ['nobody.test/x'],
+    ),
+    UNUSED,
+  ],
+  [
     'a finished Pod, which may be removed',
     mounting('export-data', { status: { phase: 'Succeeded' } }),
     {

@@ -5,7 +5,7 @@ import { type AdmissionWebhook, backendOf, intercepts, webhooksOf } from '../../
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref, refOf } from '../../model/ref.ts';
-import { isConversionFailure, rejectionOf } from '../../model/rejection.ts';
+import { isConversionFailure, policyKindIn, rejectionOf } from '../../model/rejection.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
 import { kubectl, quote } from '../advice.ts';
@@ -58,7 +58,7 @@ export function refusalIn(
   // Admission may treat the controller better than it treats us.
   const ofOthers = confidence === 'possible' ? confidence : 'likely';
   if (origin === 'policy')
-    return blocked(attempt, `Policy ${name} denies`, refTo(builtin.admissionPolicy, name), [evidence], ofOthers);
+    return blocked(attempt, `Policy ${name} denies`, refTo(policyKindIn(rejection), name), [evidence], ofOthers);
   const webhook = webhookNamed(attempt, name, message);
   return origin === 'webhook'
     ? blocked(attempt, `Webhook ${name} denies`, webhook && refOf(webhook.configuration), [evidence], ofOthers)

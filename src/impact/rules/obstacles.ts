@@ -15,7 +15,7 @@ import { nameKey } from '../../graph/references.ts';
 import { cleanupsOf, hasCleanup, isBinding, isExtension, isWorkload } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { accountOf, workloadsOf } from '../../graph/workloads.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
+import { builtin, isKind, POLICY_KINDS } from '../../model/builtins.ts';
 import { conditionOf, numberAt, recordsAt, valueAt } from '../../model/fields.ts';
 import { finalizersOf, isStill, isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
@@ -147,9 +147,9 @@ export function resumedByRemoval(cascade: Cascade, from: Removal): Consequence[]
   const { object } = from;
   if (isKind(object, builtin.validatingWebhook, builtin.mutatingWebhook))
     return unblocked(stoppedByWebhooks(graph, object), from);
-  if (isKind(object, builtin.admissionPolicy, builtin.admissionPolicyBinding)) {
+  if (isKind(object, ...POLICY_KINDS)) {
     const isRefused = (other: KubeObject): boolean =>
-      refusalOf(graph, other)?.includes(`'${object.metadata.name}'`) === true;
+      ["'", '"'].some((quote) => refusalOf(graph, other)?.includes(quote + object.metadata.name + quote));
     return unblocked(awaitingDeletion(graph).filter(isRefused), from);
   }
   if (!isKind(object, builtin.apiService)) return [];

@@ -3,19 +3,11 @@ import { isRecord, stringsAt } from '../../model/fields.ts';
 import type { ConnectOptions, Destination } from '../api.ts';
 import type { CredentialSource } from '../auth/credentials.ts';
 import { credentialSource } from '../auth/source.ts';
+import type { Endpoint } from '../http/connections.ts';
 import { type KubeconfigEntry, materialOf, problemIn, textOf } from './entry.ts';
 import { isLoopback, proxyFor } from './proxy.ts';
 import type { ChosenContext } from './select.ts';
 import { systemAuthorities } from './system-trust.ts';
-
-export interface Endpoint {
-  url: URL;
-  /** Left out: the authorities that Node trusts. */
-  ca?: string | string[];
-  insecure: boolean;
-  serverName?: string;
-  proxy?: URL;
-}
 
 export interface Settings {
   destination: Destination;

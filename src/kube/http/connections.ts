@@ -7,8 +7,16 @@ import { SECOND } from '../../model/duration.ts';
 import { messageOf, UsageError } from '../../model/errors.ts';
 import type { Credential } from '../auth/credentials.ts';
 import { addressOf } from '../config/proxy.ts';
-import type { Endpoint } from '../config/settings.ts';
 import { openTunnel } from './tunnel.ts';
+
+export interface Endpoint {
+  url: URL;
+  /** Left out: the authorities that Node trusts. */
+  ca?: string | string[];
+  insecure: boolean;
+  serverName?: string;
+  proxy?: URL;
+}
 
 /** Load balancers drop idle connections silently after a minute or so. We let go first. */
 const IDLE_LIMIT = 30 * SECOND;

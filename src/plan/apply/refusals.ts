@@ -8,7 +8,7 @@ import { groupBy } from '../../model/collections.ts';
 import { describePosition } from '../../model/errors.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
 import { describeObject, groupOf, type Ref, refOf } from '../../model/ref.ts';
-import type { FieldConflict, Rejection } from '../../model/rejection.ts';
+import { type FieldConflict, policyKindIn, type Rejection } from '../../model/rejection.ts';
 import type { Evidence, Finding, OwnedField, Remedy } from '../../model/report.ts';
 import { apiVersionOf, type Discovery, resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
@@ -129,7 +129,7 @@ function groundsOf({ manifest, live, position, resource, settings }: Applicant, 
 /** The server names a webhook, but not the configuration that holds it. */
 export function culpritOf(graph: Graph, rejection: Rejection | undefined): Ref | undefined {
   if (!rejection || !('name' in rejection)) return undefined;
-  if (rejection.origin === 'policy') return refTo(builtin.admissionPolicy, rejection.name);
+  if (rejection.origin === 'policy') return refTo(policyKindIn(rejection), rejection.name);
   const webhook = webhooksOf(graph).webhooks.findLast(({ name }) => name === rejection.name);
   return webhook && refOf(webhook.configuration);
 }
