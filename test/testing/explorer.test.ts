@@ -1,4 +1,5 @@
-import { dirname } from 'node:path';
+import { readFile, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect } from '../../src/kube/connect.ts';
 import { pause } from '../../src/kube/pause.ts';
@@ -6,6 +7,7 @@ import { builtin } from '../../src/model/builtins.ts';
 import { FAULT_KINDS } from '../../src/testing/explorer/faults.ts';
 import { ExplorationError, type Explorer, startExplorer } from '../../src/testing/index.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
+import { unmoor } from '../support/cli.ts';
 import { configMap, crd } from '../support/manifests.ts';
 import {
   blindlyRetryingOperator,
@@ -134,6 +136,33 @@ describe.concurrent('the explorer', () => {
     ]);
     expect(injected['crash-after']).toBe(1);
     expect(failures).toMatchObject([{ fault: 'crash-after', log: expect.stringContaining('already exists') }]);
+  });
+
+  test('is a command too, which goes on after a bug, says how to replay it, and writes JUnit', async () => {
+    const [made, order, junit] = ['made.json', 'order.json', 'out/junit.xml'].map((name) =>
+      join(explorer.plane.directory, name),
+    );
+    await writeFile(made, JSON.stringify(configMap({ name: 'made' })));
+    await writeFile(order, JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'order' } }));
+    const careless = '"$0" create --raw /api/v1/namespaces/default/configmaps -f "$1" && exec sleep 600';
+    const { code, stdout } = await unmoor([
+      ...['explore', '-f', order, '--ignore=configmap/made', '--calm=1s', '--junit', junit],
+      ...['--faults=crash-after,crash-before,lost-reply', '--skip=lost-reply'],
+      ...['--', 'sh', '-c', careless, await findProgram('kubectl'), made],
+    ]);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('the operator keeps exiting')]);
+    expect(stdout).toMatch(/^Replay: unmoor explore -f .* --calm 1000ms --replay 'crash-after @ .*' -- sh -c /m);
+    expect(stdout).toContain('2 passed, 1 skipped, 1 failed');
+    expect(await readFile(junit, 'utf8')).toContain('tests="4" failures="1"');
+  });
+
+  test.for([
+    [['--faults=crash', '--', 'true'], 'is not a fault'],
+    [['--', 'true', '--kubeconfig=prod.yaml'], 'would work on that cluster'],
+    [['--', 'true'], 'missing.yaml'],
+  ])('as a command, refuses %j before it starts anything', async ([args, message]) => {
+    const { code, stderr } = await unmoor(['explore', '-f', 'missing.yaml', ...args]);
+    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
   });
 
   test('says why an operator did not start', async () => {
