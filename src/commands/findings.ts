@@ -2,6 +2,8 @@ import { withImpact } from '../diagnose/advice-impact.ts';
 import { explain } from '../diagnose/diagnose.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import { foldAlike, toFindings } from '../diagnose/findings.ts';
+import { withinWhatIsShown } from '../diagnose/pasted/excerpts.ts';
+import { withoutStandIns } from '../diagnose/pasted/stand-ins.ts';
 import { refOf } from '../model/ref.ts';
 import type { Draft, Finding, Report } from '../model/report.ts';
 import type { StepResult } from '../model/step.ts';
@@ -18,14 +20,17 @@ export async function findingsOf(inspector: Inspector, diagnoses: readonly Diagn
     (read.whole && !inspector.snapshot.kinds.get(read.kind)?.namespaced);
   const shown = foldAlike(diagnoses);
   const { result, graph } = await inspector.ask((graph) => shown.map((each) => withImpact(graph, each)), isNarrow);
-  return toFindings(graph, result);
+  return toFindings(
+    graph,
+    result.map((each) => withinWhatIsShown(graph, each)),
+  ).map(withoutStandIns);
 }
 
 export async function draftOf({ result, gaps, graph, inspector }: Inspection<Diagnosis[]>): Promise<Draft> {
-  const { origin } = inspector.snapshot;
+  const { origin, lacks } = inspector.snapshot;
   const cluster = origin.source === 'cluster' ? { server: origin.server, context: origin.context } : undefined;
   const observedAt = new Date(graph.now).toISOString();
-  return { findings: await findingsOf(inspector, result), gaps, cluster, observedAt };
+  return { findings: await findingsOf(inspector, result), gaps, cluster, observedAt, warnings: lacks.warnings };
 }
 
 /** Why the steps whose wait ran out are stuck, as `why` would say it. */

@@ -8,6 +8,7 @@ import { DEFAULT_STUCK_AFTER, deletionRequestedAt } from './case.ts';
 import { followChains } from './chains.ts';
 import type { Diagnosis, Verdict } from './diagnosis.ts';
 import { merge } from './merge.ts';
+import { unshownDeletions } from './pasted/excerpts.ts';
 import { apisUnavailable } from './rules/api-unavailable.ts';
 import { conversionsFailing } from './rules/conversion-failing.ts';
 import { ownershipFaults } from './rules/ownership.ts';
@@ -48,6 +49,7 @@ export function scan(graph: Graph, options: ScanOptions = {}): Diagnosis[] {
     ...unchained([
       ...outages.filter(({ culprit }) => !culprit || !blamed.has(nameKey(culprit))),
       ...stranded(graph, objects),
+      ...unshownDeletions(graph, objects),
       ...ownershipFaults(graph, dependents),
       ...runawaysAndPileUps(graph, objects),
     ]),

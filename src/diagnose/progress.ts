@@ -1,4 +1,5 @@
 import { formatDuration, MINUTE } from '../model/duration.ts';
+import { UNKNOWN_TIME } from '../model/excerpt.ts';
 import { refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
 import { kubectl } from './advice.ts';
@@ -63,5 +64,6 @@ export function logAdvice({ graph, health }: FinalizerContext, summary: string):
 }
 
 function requested(subject: Case): Evidence {
+  if (subject.since <= UNKNOWN_TIME) return { source: 'object', text: 'the input does not show for how long' };
   return { source: 'object', text: `the deletion was asked for ${formatDuration(ageOf(subject))} ago` };
 }

@@ -64,6 +64,11 @@ export function symptomsOf(subject: Case, finalizer: string | undefined, pods: r
   );
 }
 
+/** What any healthy controller says now and then. */
+export function isNoise(message: string): boolean {
+  return PASSING.test(message) || OF_THE_CLIENT.test(message);
+}
+
 /** A failure or a refusal that still holds. */
 export function isComplaint(symptom: Symptom): boolean {
   return isBadNews(symptom) && !symptom.isAside && !symptom.overruling;

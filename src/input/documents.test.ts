@@ -8,7 +8,8 @@ import { dump } from 'js-yaml';
 import { afterAll, describe, expect, test } from 'vitest';
 import { InputError } from '../model/errors.ts';
 import { decodeText } from './decode.ts';
-import { documentsIn, readDocuments } from './documents.ts';
+import { documentsIn } from './documents.ts';
+import { dumpIn, readInput } from './input.ts';
 
 const object = (name) => ({
   apiVersion: 'v1',
@@ -21,7 +22,11 @@ const yaml = (value) => dump(value, { seqNoIndent: true });
 const json = (value) => `${JSON.stringify(value, null, 4)}\n`;
 const margin = (prefix, text) => text.replace(/^(?=.)/gm, prefix);
 const both = `${yaml(a)}---\n${yaml(b)}`;
-const read = (input) => readDocuments(['-'], { stdin: Readable.from([Buffer.from(input)]) });
+async function readDocuments(path, stdin?) {
+  const input = await readInput(path, stdin);
+  return input.type === 'text' ? dumpIn(input).documents : input.bundle.files.flatMap((file) => file.documents);
+}
+const read = (input) => readDocuments('-', Readable.from([Buffer.from(input)]));
 const values = async (input) => (await read(input)).map(({ value }) => value);
 const WARNINGS = `Warning: v1 Endpoints is deprecated: use EndpointSlice
 E0102 03:04:05.678901   12345 memcache.go:287] couldn't get resource list for metrics.k8s.io/v1beta1: {"a": 1}
@@ -129,7 +134,7 @@ describe('refuses, naming the line and quoting nothing,', () => {
     ['an alias bomb', `kind: &a0 hunter2\n${bomb}`, 'aliases expand beyond the limit'],
     ['an alias of itself', 'kind: &a [*a]', ':1: nested'],
     ['cut gzip', gzipSync(both).subarray(0, 40), 'damaged gzip'],
-    ['a tar archive', gzipSync(`${'a.yaml'.padEnd(512, '\0')}${both}`), 'unpack an archive first'],
+    ['an archive of no known format', gzipSync(`${'a.yaml'.padEnd(512, '\0')}${both}`), 'is not text'],
     ['UTF-16LE without a BOM', Buffer.from(both, 'utf16le'), 'UTF-16 with a byte-order mark'],
     ['UTF-16BE without a BOM', Buffer.from(json(a), 'utf16le').swap16(), 'UTF-16 with a byte-order mark'],
     ['a merge bomb', `kind: &a {k: ${'x'.repeat(999)}}\nb: [${Array(5000).fill('{<<: *a}')}]`, 'aliases expand'],
@@ -158,26 +163,27 @@ describe('on disk', () => {
     writeFileSync(join(root, path), content);
     return join(root, path);
   };
-  const stdin = Readable.from([]);
 
   test('reads a dump folder to any depth, and leaves its logs and other files alone', async () => {
     const files = [write('dump/apps/pods.yaml.gz', gzipSync(yaml(a))), write('dump/nodes.json', json(b))];
     write('dump/apps/web/logs.txt', '{"broken');
     write('dump/apps/empty.json', '');
     symlinkSync(join(root, 'dump'), join(root, 'dump/loop'));
-    const documents = await readDocuments([join(root, 'dump')], { stdin });
+    const documents = await readDocuments(join(root, 'dump'));
     expect(documents).toEqual([a, b].map((value, index) => ({ value, position: { file: files[index], line: 1 } })));
   });
 
   test('names a path that is missing, holds nothing or is too large', async () => {
-    await expect(readDocuments([join(root, 'no')], { stdin })).rejects.toThrow('no: no such file or folder');
-    await expect(readDocuments([dirname(write('bare/a.txt', ''))], { stdin })).rejects.toThrow('bare: holds no .json');
+    await expect(readDocuments(join(root, 'no'))).rejects.toThrow('no: no such file or folder');
+    await expect(readDocuments(dirname(write('bare/a.txt', '')))).rejects.toThrow('bare: holds no .json');
     const huge = write('huge.json', '');
     truncateSync(huge, 501 << 20);
-    await expect(readDocuments([huge], { stdin })).rejects.toThrow('larger than the limit of 500 MB');
+    await expect(readDocuments(huge)).rejects.toThrow('larger than the limit of 500 MB');
   });
 
   test('refuses to read standard input twice', async () => {
-    await expect(readDocuments(['-', '-'], { stdin: Readable.from([both]) })).rejects.toThrow('only once');
+    const stdin = Readable.from([both]);
+    await readDocuments('-', stdin);
+    await expect(readDocuments('-', stdin)).rejects.toThrow('only once');
   });
 });

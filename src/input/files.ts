@@ -28,21 +28,25 @@ export function nameOf(path: string): string {
 
 /** The decoded text of a file, a pipe or, for `-`, standard input. */
 export async function readText(path: string, stdin?: Readable): Promise<string> {
+  return decodeText(await readBytes(path, stdin), nameOf(path));
+}
+
+export async function readBytes(path: string, stdin?: Readable): Promise<Buffer> {
   const file = nameOf(path);
   if (path === STDIN && stdin) {
     if (stdin.readableEnded) throw new UsageError('standard input (-) can be read only once');
-    return decodeText(await drain(stdin, file), file);
+    return drain(stdin, file);
   }
   const stats = await statOf(path);
   if (stats.size > LIMITS.fileBytes) throw tooLarge(file);
   // A pipe, as from `<(kubectl get …)`, does not tell its size beforehand.
   const bytes = stats.isFile() ? readFile(path) : drain(createReadStream(path), file);
-  return decodeText(await explained(file, bytes), file);
+  return explained(file, bytes);
 }
 
 /** The path itself, or for a folder the files in it whose names match, in a fixed order. */
 export async function filesAt(path: string, names: RegExp, recursive: boolean): Promise<string[]> {
-  if (path === STDIN || !(await statOf(path)).isDirectory()) return [path];
+  if (!(await isFolder(path))) return [path];
   const entries = await explained(path, readdir(path, { withFileTypes: true }));
   const files: string[][] = [];
   for (const entry of entries.sort((a, b) => compareText(a.name, b.name))) {
@@ -54,7 +58,11 @@ export async function filesAt(path: string, names: RegExp, recursive: boolean): 
   return files.flat();
 }
 
-function statOf(path: string): Promise<Stats> {
+export async function isFolder(path: string): Promise<boolean> {
+  return path !== STDIN && (await statOf(path)).isDirectory();
+}
+
+export function statOf(path: string): Promise<Stats> {
   if (/^https?:\/\//.test(path))
     throw new InputError({ file: path }, 'is a URL; download it first, or pipe it in as -');
   return explained(path, stat(path));
@@ -71,7 +79,7 @@ async function drain(stream: Readable, file: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-async function explained<T>(file: string, operation: Promise<T>): Promise<T> {
+export async function explained<T>(file: string, operation: Promise<T>): Promise<T> {
   try {
     return await operation;
   } catch (error) {
@@ -81,6 +89,6 @@ async function explained<T>(file: string, operation: Promise<T>): Promise<T> {
   }
 }
 
-function tooLarge(file: string): InputError {
+export function tooLarge(file: string): InputError {
   return new InputError({ file }, `is larger than the limit of ${megabytes(LIMITS.fileBytes)}; split it`);
 }

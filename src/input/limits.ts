@@ -6,6 +6,11 @@ export const LIMITS = {
   fileBytes: 500 * MEGABYTE,
   /** Parsing YAML takes about fifteen times its size in memory. */
   yamlDocumentBytes: 100 * MEGABYTE,
+  /** All that is in one archive, read or not. What is read of it may add up to `fileBytes`. */
+  archiveBytes: 8192 * MEGABYTE,
+  archiveEntries: 200_000,
+  /** Rules read only the recent part of a container's log. */
+  logTailBytes: MEGABYTE,
   nesting: 200,
   /** How much the aliases of one file may add to it, counting one for each value and each character. */
   aliasExpansion: 4 * MEGABYTE,

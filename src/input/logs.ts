@@ -58,6 +58,17 @@ export function parseLog(text: string): LogRecord[] {
   return records;
 }
 
+/** Whether a line among others of any sort is an entry of a log. */
+export function isLogLine(written: string): boolean {
+  // Every format has one of these, and most lines of a paste have none.
+  if (!/\d\d:\d\d|\de\+\d|\d{10}|msg|"message"|^\s*\[?[A-Z]{4}/.test(written)) return false;
+  const { line, received } = withoutPrefixes(written.trim());
+  const entry = parseEntry(line);
+  if (!entry) return received !== undefined;
+  const has = (keys: string[]): boolean => keys.some((key) => key in entry.fields);
+  return entry.level !== undefined || (has(MESSAGE_KEYS) && has([...LEVEL_KEYS, ...TIME_KEYS, ...ERROR_KEYS]));
+}
+
 function isStackLine(line: string): boolean {
   return line.length <= LONGEST_STACK_LINE && STACK_LINES.some((pattern) => pattern.test(line));
 }

@@ -15,7 +15,10 @@ const NOISE =
  * Cuts out the YAML document that opens on the line at `start`, if one does. Its margin is removed and noise is
  * blanked, so line numbers hold. `end` is the offset of the first line that is not part of it.
  */
-export function pastedYamlAt(text: string, start: number): { yaml?: string; end: number } | undefined {
+export function pastedYamlAt(
+  text: string,
+  start: number,
+): { body: string; isObject: boolean; end: number } | undefined {
   const first = text.slice(start, endOfLine(text, start));
   const [opening, margin = '', dash, key] = OPENING.exec(first) ?? [];
   if (!opening || NOISE.test(first.slice(margin.length)) || (key && isLabel(text, start, first))) return undefined;
@@ -37,8 +40,8 @@ export function pastedYamlAt(text: string, start: number): { yaml?: string; end:
     if (field) seen.add(field);
     lines.push(line);
   }
-  const yaml = lines.join('\n');
-  return { yaml: OBJECT_KEY.test(yaml) ? yaml : undefined, end: at };
+  const body = lines.join('\n');
+  return { body, isObject: OBJECT_KEY.test(body), end: at };
 }
 
 /** A line such as `output:` that introduces an object, rather than being its first field. */

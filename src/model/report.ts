@@ -25,6 +25,7 @@ export interface Evidence {
     | 'name'
     | 'node'
     | 'object'
+    | 'output'
     | 'owner'
     | 'pod'
     | 'probe'
@@ -97,6 +98,12 @@ export interface Finding {
   remedies: Remedy[];
 }
 
+/** A finding that an ignore file sets aside. */
+export interface IgnoredFinding extends Finding {
+  /** `entry` is its file and line. */
+  ignoredBy: { reason: string; until?: string; entry: string }[];
+}
+
 /** Something that could not be read. Nothing is concluded from its absence. */
 export interface Gap {
   resource: string;
@@ -147,6 +154,8 @@ export interface Report {
   apiVersion: 'unmoor/v1';
   /** Root causes, the most important first. */
   findings: Finding[];
+  /** With `scan --ignore`. They do not count for the exit code. */
+  ignored?: IgnoredFinding[];
   gaps: Gap[];
   /** What `why` was asked about. */
   target?: Ref;

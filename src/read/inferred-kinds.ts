@@ -26,8 +26,8 @@ const SHORT_NAMES: Record<string, string[]> = {
   customresourcedefinitions: ['crd', 'crds'],
 };
 
-/** A dump comes without discovery. Its kinds are the built-in ones, those that its CRDs define, and those that it holds. */
-export function inferKinds(objects: readonly KubeObject[]): ServedResource[] {
+/** A dump comes without discovery. Its kinds are the built-in ones, those that its CRDs define, and those that it holds. `unread` are kinds that it failed to list. */
+export function inferKinds(objects: readonly KubeObject[], unread: readonly string[] = []): ServedResource[] {
   const held = uniqueBy(objects, groupKindOf);
   const known = Object.values(builtin).map((resource) =>
     asServedKind(resource, { shortNames: SHORT_NAMES[resource.plural] ?? [] }),
@@ -42,7 +42,7 @@ export function inferKinds(objects: readonly KubeObject[]): ServedResource[] {
       namespaced: Boolean(metadata.namespace),
     }),
   );
-  const present = new Set(held.map(groupKindOf));
+  const present = new Set([...held.map(groupKindOf), ...unread]);
   // Only what the dump holds is listed for its own sake. The other kinds become gaps when a rule needs them.
   return uniqueBy([...known, ...defined, ...guessed], kindKey).map((resource) => ({
     ...resource,

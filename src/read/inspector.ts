@@ -3,6 +3,7 @@ import type { Catalogue } from '../catalogue/catalogue.ts';
 import { gapsOf } from '../graph/gaps.ts';
 import { Graph } from '../graph/graph.ts';
 import type { KubeClient } from '../kube/api.ts';
+import { uniqueBy } from '../model/collections.ts';
 import { UnmoorError } from '../model/errors.ts';
 import type { Gap } from '../model/report.ts';
 import type { Read } from '../snapshot/reads.ts';
@@ -65,7 +66,9 @@ export class Inspector {
       const result = question(graph);
       const wanted = [...graph.wanted.values()].filter(isWorthwhile);
       if (!this.#reader || wanted.length === 0 || round === MOST_ROUNDS) {
-        return { result, gaps: gapsOf(graph, this.#whyUnread()), graph, inspector: this };
+        const all = [...this.snapshot.lacks.gaps, ...gapsOf(graph, this.#whyUnread())];
+        const gaps = uniqueBy(all, ({ resource, namespace }) => `${resource} ${namespace}`);
+        return { result, gaps, graph, inspector: this };
       }
       await this.#reader.read(wanted);
     }

@@ -1,44 +1,48 @@
 import type { Readable } from 'node:stream';
-import type { Catalogue } from '../catalogue/catalogue.ts';
-import { type DumpedLog, readDocuments } from '../input/documents.ts';
+import { bundledCatalogue } from '../catalogue/bundled.ts';
+import { documentsIn, type SourceDocument } from '../input/documents.ts';
+import { dumpIn, type Input, readInput } from '../input/input.ts';
 import { parseLog, readLogFile } from '../input/logs.ts';
+import { piecesOf } from '../input/paste/paste.ts';
 import { InputError } from '../model/errors.ts';
-import { isRecord } from '../model/fields.ts';
-import type { LogRecord } from '../model/log.ts';
+import { type Fields, isRecord } from '../model/fields.ts';
 import { scrubRecord } from '../secrets/recording.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
-import { snapshotOfDump } from './dump.ts';
+import { contentsOfBundle } from './bundle.ts';
+import { type Contents, contentsOfDump, snapshotOf } from './dump.ts';
 import { Inspector } from './inspector.ts';
-import { withKindOf } from './pasted-kind.ts';
+import { type Paste, readPaste } from './paste/paste.ts';
+import { snapshotWithPastes } from './paste/snapshot.ts';
 
 /**
- * An inspector on one snapshot, or on any number of files and folders of kubectl's output. `target`, as it was typed,
- * says what a pasted object is that does not say so itself.
+ * An inspector on one snapshot, or on any number of files, folders and archives. With a `target`, even an empty one,
+ * files are read as pastes, and the target, as it was typed, says what an object is that does not say so itself.
  */
 export async function inspectFiles(
   paths: string[],
   stdin?: Readable,
-  catalogue?: Catalogue,
+  catalogue = bundledCatalogue,
   target?: readonly string[],
 ): Promise<Inspector> {
-  const logs: DumpedLog[] = [];
-  const documents = await readDocuments(paths, { stdin, onLog: (log) => logs.push(log) });
-  const recorded = documents.find(
-    ({ value }) => isRecord(value) && value.apiVersion === 'unmoor/v1' && value.kind === 'Snapshot',
-  );
-  if (!recorded || !isRecord(recorded.value)) {
-    const snapshot = snapshotOfDump(target ? withKindOf(target, documents) : documents, Date.now(), catalogue);
-    for (const log of logs) recordLog(snapshot, log);
-    return new Inspector(snapshot, catalogue);
+  const parts: Contents[] = [];
+  const pastes: Paste[] = [];
+  for (const path of paths) {
+    const input = await readInput(path, stdin);
+    const recorded = snapshotIn(input);
+    if (recorded) {
+      if (paths.length > 1 || recorded.hasCompany) throw new InputError(recorded.position, NOT_ALONE);
+      const { parseSnapshot } = await import('./snapshot-format.ts');
+      return new Inspector(parseSnapshot(recorded.value, recorded.position, catalogue), catalogue);
+    }
+    if (input.type === 'bundle') parts.push(contentsOfBundle(input.bundle));
+    else if (target) pastes.push(readPaste(piecesOf(input.text, input.file), input, target));
+    else {
+      const { documents, logs } = dumpIn(input);
+      parts.push({ ...contentsOfDump(documents), logs });
+    }
   }
-  if (documents.length > 1) {
-    throw new InputError(
-      recorded.position,
-      'a snapshot is one moment of one cluster, and cannot be combined with other input; give it alone',
-    );
-  }
-  const { parseSnapshot } = await import('./snapshot-format.ts');
-  return new Inspector(parseSnapshot(recorded.value, recorded.position, catalogue), catalogue);
+  const snapshot = target ? snapshotWithPastes(parts, pastes, catalogue) : snapshotOf(parts, Date.now(), catalogue);
+  return new Inspector(snapshot, catalogue);
 }
 
 export async function supplyLogs(snapshot: Snapshot, paths: readonly string[], stdin?: Readable): Promise<void> {
@@ -46,15 +50,16 @@ export async function supplyLogs(snapshot: Snapshot, paths: readonly string[], s
     snapshot.suppliedLogs = snapshot.suppliedLogs.concat(parseLog(await readLogFile(path, { stdin })).map(scrubRecord));
 }
 
-/** A dump holds every container's log, so one is parsed only when a rule asks for it. */
-function recordLog(snapshot: Snapshot, { text, ...source }: DumpedLog): void {
-  let parsed: LogRecord[] | undefined;
-  snapshot.record({
-    read: { op: 'logs', ...source, previous: false },
-    round: 1,
-    get records(): LogRecord[] {
-      parsed ??= parseLog(text).map(scrubRecord);
-      return parsed;
-    },
-  });
+const NOT_ALONE = 'a snapshot is one moment of one cluster, and cannot be combined with other input; give it alone';
+const SNAPSHOT = /\bkind"?: *"?Snapshot\b/;
+
+function snapshotIn(input: Input): (SourceDocument & { value: Fields; hasCompany: boolean }) | undefined {
+  if (input.type === 'text' && !(input.text.includes('unmoor/v1') && SNAPSHOT.test(input.text))) return undefined;
+  const documents =
+    input.type === 'text' ? [...documentsIn(input.text, input.file)] : input.bundle.files.flatMap((it) => it.documents);
+  for (const { value, position } of documents) {
+    if (isRecord(value) && value.apiVersion === 'unmoor/v1' && value.kind === 'Snapshot')
+      return { value, position, hasCompany: documents.length > 1 };
+  }
+  return undefined;
 }

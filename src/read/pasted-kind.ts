@@ -18,7 +18,8 @@ export function withKindOf(target: readonly string[], documents: readonly Source
   });
 }
 
-function typeOf(type: string, object: Fields): { apiVersion: string; kind: string } {
+/** The kind that a word on kubectl's command line means, as far as that can be told without a cluster. */
+export function typeOf(type: string, object: Fields = {}): { apiVersion: string; kind: string } {
   const [word = '', ...qualifiers] = type.split('.');
   // Each field manager notes the version at which it wrote.
   const written = stringAt(recordsAt(object, 'metadata.managedFields')[0], 'apiVersion');

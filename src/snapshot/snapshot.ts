@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { builtin } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
+import type { Pasted } from '../model/excerpt.ts';
 import type { LogRecord } from '../model/log.ts';
 import { type KubeObject, ownersOf } from '../model/object.ts';
 import { asPart, asServed, partAddress, servedUid } from '../model/part.ts';
 import { groupKindOf } from '../model/ref.ts';
+import type { Gap } from '../model/report.ts';
 import { type Discovery, resourceName } from '../model/resource.ts';
 import { KindIndex, kindKey } from './kinds.ts';
 import { mirrorsAmong, type SharedUid } from './mirrors.ts';
@@ -31,6 +33,9 @@ export class Snapshot {
   round = 0;
   /** Logs that the user supplied, from no Pod in particular. */
   suppliedLogs: LogRecord[] = [];
+  /** What the files that it was read from say is missing, or were found to lack. */
+  lacks: { gaps: Gap[]; warnings: string[] } = { gaps: [], warnings: [] };
+  pasted?: Pasted;
 
   readonly #answers = new Map<string, Answer>();
   readonly #byName = new Map<string, Map<string, Map<string, Entry>>>();

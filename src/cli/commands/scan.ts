@@ -4,7 +4,7 @@ import { UsageError } from '../../model/errors.ts';
 import type { Report } from '../../model/report.ts';
 import { type Cli, examples } from '../command.ts';
 import { addConnectionFlags, connectOptions } from '../connection.ts';
-import { durationOption, repeatable } from '../flags.ts';
+import { checkStdin, durationOption, repeatable } from '../flags.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
 import { addSourceFlags, exitCodeOf, type SourceFlags, sourceRequest } from '../source.ts';
 import type { Terminal } from '../terminal.ts';
@@ -15,6 +15,7 @@ interface ScanFlags extends Omit<SourceFlags, 'context'> {
   allContexts?: boolean;
   allNamespaces?: boolean;
   selector?: string;
+  ignore?: string[];
   stuckAfter: number;
   output: OutputFormat;
 }
@@ -27,6 +28,7 @@ export function registerScan({ program, terminal, exitWith }: Cli): void {
     .addOption(durationOption('--stuck-after <duration>', 'how old a deletion must be to count as stuck', '5m'))
     .option('-A, --all-namespaces', 'the whole cluster (the default)')
     .option('-l, --selector <labels>', 'judge only the objects with these labels')
+    .option('--ignore <file>', 'set aside the findings that this file lists; repeatable', repeatable)
     .addOption(
       new Option('--all-contexts', 'every context of the kubeconfig, side by side').conflicts(['context', 'from']),
     )
@@ -41,10 +43,21 @@ export function registerScan({ program, terminal, exitWith }: Cli): void {
     );
   const contexts = new Option('--context <name>', 'kubeconfig context; repeatable').argParser(repeatable);
   addConnectionFlags(addSourceFlags(command), contexts).action(async (flags: ScanFlags) => {
-    const report = await observed(terminal, (host) => scanAll(flags, terminal, host));
+    const report = await observed(terminal, (host) => scanIgnoring(flags, terminal, host));
     await printReport(report, flags.output, terminal);
     exitWith(exitCodeOf(report, flags));
   });
+}
+
+async function scanIgnoring(flags: ScanFlags, terminal: Terminal, host: Observer): Promise<Report> {
+  if (!flags.ignore) return scanAll(flags, terminal, host);
+  checkStdin(flags.ignore, flags.from, flags.logs, flags.rules);
+  const { ignoring, loadIgnored } = await import('../../commands/scan/ignore.ts');
+  const entries = await loadIgnored(flags.ignore, terminal.stdin);
+  const report = await scanAll(flags, terminal, host);
+  const namespace = flags.allNamespaces ? undefined : flags.namespace;
+  const contexts = flags.context ?? (report.cluster?.context ? [report.cluster.context] : []);
+  return ignoring(report, entries, { namespace, contexts }, Date.now());
 }
 
 async function scanAll(flags: ScanFlags, terminal: Terminal, host: Observer): Promise<Report> {

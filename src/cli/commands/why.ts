@@ -14,7 +14,7 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
   const command = program
     .command('why')
     .description('Follow the chain from one object to the root causes')
-    .argument('<target...>', 'TYPE/NAME or TYPE NAME')
+    .argument('[target...]', 'TYPE/NAME or TYPE NAME; with --from and none, whatever the input shows')
     .addOption(outputOption())
     .addOption(durationOption('--stuck-after <duration>', 'how long a silent controller counts as still at work', '5m'))
     .addHelpText(
@@ -22,6 +22,7 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
       examples(
         ['A namespace hangs in Terminating', 'why ns/shop'],
         ['A custom object will not go away', 'why clusters.cluster.x-k8s.io/prod -n fleet'],
+        ['Whatever a paste shows: kubectl describe, tables, errors, logs', 'why --from -'],
         ['With no cluster: a pasted object and a log', 'why cluster/prod --from cluster.yaml --logs operator.log'],
       ),
     );
@@ -29,7 +30,8 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
     const { why } = await import('../../commands/why.ts');
     const { namespace, stuckAfter } = flags;
     const request = { ...sourceRequest(flags, terminal), target, namespace, stuckAfter };
-    const report = await observed(terminal, (host) => why(request, host));
+    const explain = flags.from && target.length === 0 ? (await import('../../commands/why-input.ts')).whyInput : why;
+    const report = await observed(terminal, (host) => explain(request, host));
     await printReport(report, flags.output, terminal);
     exitWith(exitCodeOf(report, flags));
   });

@@ -27,7 +27,11 @@ export async function scan(request: ScanRequest, host: Observer): Promise<Report
     const { graph, result } = outcome;
     if (namespace !== undefined && isNowhere(graph, namespace))
       throw new NotFoundError(`Namespace ${namespace}`, inspector);
-    const warnings = [...unjudgedDeletions(graph, result, options), ...standingCaps(graph, options)];
+    const warnings = [
+      ...graph.snapshot.lacks.warnings,
+      ...unjudgedDeletions(graph, result, options),
+      ...standingCaps(graph, options),
+    ];
     const subjects = namespace === undefined ? [] : [refTo(builtin.namespace, namespace)];
     const gaps = weighGaps(graph, outcome.gaps, subjects, result);
     return publish({ ...(await draftOf(outcome)), gaps, warnings }, request.connectionArgs);

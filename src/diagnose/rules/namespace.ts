@@ -4,6 +4,7 @@ import { conditionsOf } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import type { Evidence } from '../../model/report.ts';
+import { listed } from '../../model/wording.ts';
 import { quote } from '../advice.ts';
 import type { Case } from '../case.ts';
 import { type Blocker, isVerdict, type Verdict } from '../diagnosis.ts';
@@ -90,8 +91,9 @@ function unseen(subject: Case, hints: Evidence[], isEmpty: boolean): Verdict {
     };
   }
   const text = hints.map((hint) => hint.text).join('\n');
-  const kinds = [...text.matchAll(/([\w.-]+?)\.? has \d+ resource instances/g)].map(([, kind]) => kind);
-  const finalizers = [...text.matchAll(/(\S+) in \d+ resource instances/g)].map(([, finalizer]) => finalizer);
+  const kinds = [...text.matchAll(/([\w.-]+?)\.? has \d+ resource instances/g)].map(([, kind = '']) => kind);
+  const finalizers = [...text.matchAll(/(\S+) in \d+ resource instances/g)].map(([, finalizer = '']) => finalizer);
+  const held = finalizers.length > 0 ? `, held by ${listed(finalizers)}` : '';
   const argv =
     kinds.length > 0
       ? ['kubectl', 'get', kinds.join(','), '-n', name, '-o', 'yaml', '--show-managed-fields']
@@ -101,7 +103,7 @@ function unseen(subject: Case, hints: Evidence[], isEmpty: boolean): Verdict {
   ];
   return unexplained(
     subject,
-    'what holds it could not be read',
+    kinds.length > 0 ? `it reports that ${listed(kinds)} remain${held}` : 'what holds it could not be read',
     hints,
     advice,
     finalizers.length === 1 ? finalizers[0] : undefined,

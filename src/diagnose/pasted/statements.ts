@@ -1,0 +1,136 @@
+// Errors and log entries that are about no object that the input shows to be terminating.
+
+import { refTo } from '../../graph/contents.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { type Statement, UNKNOWN_API_VERSION, UNKNOWN_KIND, UNNAMED } from '../../model/excerpt.ts';
+import { stringAt } from '../../model/fields.ts';
+import type { LogRecord } from '../../model/log.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { describeRef, type Ref } from '../../model/ref.ts';
+import type { Finding } from '../../model/report.ts';
+import { apiVersionOf } from '../../model/resource.ts';
+import { quote } from '../advice.ts';
+import { classifyRemark, isAboutDeletion } from '../classify-message.ts';
+import { denialOf } from '../denials.ts';
+import { isFailure, textOf } from '../logs.ts';
+import { mentionOf } from '../mentions.ts';
+import { notFoundIn } from '../not-found.ts';
+import { isNoise } from '../symptoms.ts';
+import { lookAt } from './excerpts.ts';
+import { type Reading, readMessage } from './messages.ts';
+
+const SOMETHING: Ref = { kind: UNKNOWN_KIND, name: UNNAMED };
+const MOST_FINDINGS = 5;
+const MOST_STATEMENTS = 2000;
+
+/** `leaving` are the objects whose logs the rules have judged. */
+export function findingsInStatements(graph: Graph, leaving: readonly KubeObject[]): Finding[] {
+  const records = graph.snapshot.suppliedLogs;
+  const lastWords = new Set(new Map(records.map((it) => [`${it.fields.namespace}/${it.fields.name}`, it])).values());
+  // A wait is a part of many a deletion that goes well, and counts only if nothing came after it.
+  const isHeldUp = (record: LogRecord): boolean =>
+    lastWords.has(record) && isAboutDeletion(record.message) && classifyRemark(record.message) !== 'activity';
+  const logged = records
+    .filter((record) => (isFailure(record) || isHeldUp(record)) && !isNoise(textOf(record)))
+    .slice(-MOST_STATEMENTS)
+    .filter((record) => !leaving.some((object) => mentionOf(record, object, graph.kinds)));
+  const statements = [
+    ...(graph.snapshot.pasted?.statements ?? []),
+    ...logged.toReversed().map((it) => statementOf(graph, it)),
+  ];
+  const read = statements.flatMap((statement) => {
+    const reading = readStatement(graph, statement);
+    return reading ? { statement, reading } : [];
+  });
+  // A controller logs one trouble for many objects, and in many words for one.
+  const isVague = ({ reading }: (typeof read)[number]): boolean => reading.cause === 'unknown';
+  const telling = read.every(isVague) ? read : read.filter((it) => !isVague(it));
+  const groups = [...groupBy(telling, ({ reading }) => `${reading.cause} ${reading.summary}`).values()];
+  return groups.slice(0, MOST_FINDINGS).map(([{ statement, reading }, ...others]) => {
+    const { cause, confidence, summary, culprit, settle } = reading;
+    const subjectOf = (it: (typeof read)[number]): Ref => {
+      const [said, asked] = [it.reading.subject, it.statement.subject];
+      return (said?.name === asked?.name ? asked : undefined) ?? said ?? asked ?? culprit ?? SOMETHING;
+    };
+    const object = subjectOf({ statement, reading });
+    const objects = uniqueBy([object, ...others.map(subjectOf)], describeRef);
+    const evidence = [{ source: statement.source, text: quote(statement.text) }];
+    const remedies = [settle ?? lookAt(graph, object)];
+    return {
+      cause,
+      confidence,
+      summary,
+      object,
+      count: objects.length,
+      objects,
+      ...(culprit && { culprit }),
+      evidence,
+      remedies,
+    };
+  });
+}
+
+function statementOf(graph: Graph, record: LogRecord): Statement {
+  const [name, namespace, kind] = ['name', 'namespace', 'controllerKind'].map((key) => stringAt(record.fields, key));
+  const isOfController = kind ?? namespace ?? record.fields.controller ?? /reconcil/i.exec(record.message);
+  // A controller is named for its kind, unless its author says otherwise.
+  const [known] = graph.kinds.named(kind ?? stringAt(record.fields, 'controller') ?? '');
+  const apiVersion = known ? apiVersionOf(known) : UNKNOWN_API_VERSION;
+  const subject = {
+    apiVersion,
+    kind: known?.kind ?? kind ?? UNKNOWN_KIND,
+    name: name ?? UNNAMED,
+    ...(namespace && { namespace }),
+  };
+  return { source: 'log', text: textOf(record), subject: isOfController ? subject : undefined };
+}
+
+function readStatement(graph: Graph, { source, text, subject, isOfDeletion: isAsked }: Statement): Reading | undefined {
+  const isOfDeletion = isAsked || (source === 'log' && isAboutDeletion(text));
+  const exact = readMessage(text, isOfDeletion);
+  if (exact) return exact;
+  const said = `"${quote(text)}"`;
+  const possible = { confidence: 'possible' } as const;
+  if (source === 'output') return { ...possible, cause: 'unknown', summary: `A deletion failed: ${said}` };
+  const denial = denialOf(text);
+  if (denial) {
+    const { account, verb, resource, group, namespace } = denial;
+    const as = `--as=system:serviceaccount:${account.namespace}:${account.name}`;
+    const [plural, subresource] = resource.split('/');
+    const where = [
+      ...(subresource ? [`--subresource=${subresource}`] : []),
+      ...(namespace ? ['-n', namespace] : ['-A']),
+    ];
+    const argv = ['kubectl', 'auth', 'can-i', verb, [plural, group].filter(Boolean).join('.'), ...where, as];
+    const summary = `${describeRef(account)} was not allowed to ${verb} ${resource}`;
+    return {
+      ...possible,
+      cause: 'controller-forbidden',
+      summary,
+      culprit: account,
+      settle: { summary: 'See whether that still holds.', argv },
+    };
+  }
+  // Any program may fail to delete something.
+  if (!subject && !(isOfDeletion && /finaliz|volume|\bpods?\b|namespace|\bnode\b/i.test(text))) return undefined;
+  if (!isOfDeletion)
+    return {
+      ...possible,
+      cause: 'unknown',
+      summary: `A controller fails, and its log does not say whether at a deletion: ${said}`,
+    };
+  const missing = notFoundIn(graph, text).find(({ mayBeForeign, name }) => !mayBeForeign && name !== subject?.name);
+  if (missing) {
+    const culprit = refTo(missing.resource, missing.name, missing.namespace ?? subject?.namespace);
+    return {
+      ...possible,
+      cause: 'dependency-missing',
+      summary: `A cleanup does not find ${describeRef(culprit)}`,
+      culprit,
+    };
+  }
+  return classifyRemark(text) === 'wait'
+    ? { ...possible, cause: 'unknown', summary: `A controller holds up a deletion: ${said}` }
+    : { ...possible, cause: 'cleanup-failing', summary: `A controller fails at a deletion: ${said}` };
+}
