@@ -1,3 +1,4 @@
+import { plainRef } from '../diagnose/pasted/stand-ins.ts';
 import { weighGaps } from '../diagnose/relevance.ts';
 import { diagnoseTarget } from '../diagnose/target.ts';
 import { UsageError } from '../model/errors.ts';
@@ -28,7 +29,7 @@ export function why(request: WhyRequest, host: Observer): Promise<Report> {
     const { result, ...outcome } = await inspector.ask((graph) => diagnoseTarget(graph, ref, request.stuckAfter));
     if (!result) throw new NotFoundError(describeRef(ref), inspector);
     const found = outcome.graph.get(ref);
-    const target = found ? refOf(found) : ref;
+    const target = plainRef(found ? refOf(found) : ref);
     const gaps = weighGaps(outcome.graph, outcome.gaps, [ref], result);
     return publish({ ...(await draftOf({ ...outcome, result })), gaps, target }, request.connectionArgs);
   });

@@ -1,3 +1,4 @@
+import { UsageError } from '../../model/errors.ts';
 import { type Cli, examples } from '../command.ts';
 import { addConnectionFlags } from '../connection.ts';
 import { durationOption } from '../flags.ts';
@@ -27,10 +28,11 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
       ),
     );
   addConnectionFlags(addSourceFlags(command)).action(async (target: string[], flags: WhyFlags) => {
+    if (target.length === 0 && !flags.from) throw new UsageError('name an object, such as ns/shop, or give --from');
     const { why } = await import('../../commands/why.ts');
     const { namespace, stuckAfter } = flags;
     const request = { ...sourceRequest(flags, terminal), target, namespace, stuckAfter };
-    const explain = flags.from && target.length === 0 ? (await import('../../commands/why-input.ts')).whyInput : why;
+    const explain = target.length === 0 ? (await import('../../commands/why-input.ts')).whyInput : why;
     const report = await observed(terminal, (host) => explain(request, host));
     await printReport(report, flags.output, terminal);
     exitWith(exitCodeOf(report, flags));
