@@ -1,12 +1,13 @@
 // Whether a gap can bear on an answer. Every gap is listed; only those that can make an all-clear incomplete.
 
+import { jointTrust } from '../graph/confidence.ts';
 import { namespaceState } from '../graph/contents.ts';
 import { gapKey, gapsOf } from '../graph/gaps.ts';
-import { Graph } from '../graph/graph.ts';
+import { Graph, type Listing } from '../graph/graph.ts';
 import { ownerState } from '../graph/owners.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isProblem } from '../model/causes.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
+import { isTerminating, ownersOf } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Gap } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
@@ -53,13 +54,15 @@ function isAtRest(graph: Graph, subject: Ref): boolean {
   const isNamespace = isKind(subject, builtin.namespace);
   const namespace = isNamespace ? subject.name : subject.namespace;
   if (!namespace || namespaceState(graph, namespace) === 'terminating') return false;
-  const objects = isNamespace ? contentOf(graph, namespace) : [graph.get(subject) ?? []].flat();
+  const objects = isNamespace ? relevantContent(graph, namespace).objects : [graph.get(subject) ?? []].flat();
   for (const object of objects) for (const owner of ownersOf(object)) ownerState(graph, object, owner);
   return isNamespace || !objects.some(isTerminating);
 }
 
-function contentOf(graph: Graph, namespace: string): KubeObject[] {
-  return graph.kinds.stored
-    .filter((resource) => resource.namespaced && !isInert(resource))
-    .flatMap((resource) => graph.list(resource, { namespace }).objects);
+/** Like `everything`, but for the kinds that cannot bear on an all-clear. */
+export function relevantContent(graph: Graph, namespace: string | undefined): Listing {
+  const listings = graph.kinds.stored
+    .filter((resource) => (resource.namespaced || !namespace) && !isInert(resource))
+    .map((resource) => graph.list(resource, { namespace }));
+  return { objects: listings.flatMap(({ objects }) => objects), trust: jointTrust(listings) };
 }

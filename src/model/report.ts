@@ -58,6 +58,8 @@ export interface Remedy {
   argv?: string[];
   /** `argv`, quoted for a POSIX shell, ready to paste. */
   command?: string;
+  /** It is the step after the remedy before it, and no alternative to that. */
+  follows?: true;
   /** What is left behind or lost by taking this remedy. */
   leaks?: string[];
   /** What taking it sets in motion, as far as a diagnosis reads. */

@@ -97,6 +97,8 @@ export type Edit =
   /** Clears `blockOwnerDeletion`, so that the owner's foreground deletion stops waiting for this dependent. */
   | { action: 'unblock'; ownerUid: string }
   | { action: 'detach'; ownerUid: string }
+  /** Records under the object's own version the managed fields of any version but these. */
+  | { action: 'migrate-managers'; versions: string[] }
   /** Any merge patch. `purpose` ends the sentence "Patch Kind name to …". */
   | { action: 'patch'; patch: Fields; purpose: string };
 

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { toJson } from '../model/exact-json.ts';
 import { type Fields, recordsAt } from '../model/fields.ts';
 import { changes } from '../model/merge-patch.ts';
-import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
-import { groupKindOf } from '../model/ref.ts';
+import { type KubeObject, type ManagedFieldsEntry, type OwnerReference, ownersOf } from '../model/object.ts';
+import { groupKindOf, versionOf } from '../model/ref.ts';
 import type { Edit } from '../model/step.ts';
 
 /**
@@ -30,6 +30,13 @@ export function patchFor(edit: Edit, live: KubeObject): Fields | undefined {
     case 'detach': {
       const others = owners.filter(({ uid }) => uid !== edit.ownerUid);
       return withOwners(live, others);
+    }
+    case 'migrate-managers': {
+      const entries = live.metadata.managedFields ?? [];
+      const isRetired = ({ apiVersion = live.apiVersion }: ManagedFieldsEntry): boolean =>
+        !edit.versions.includes(versionOf(apiVersion));
+      const managedFields = entries.map((it) => (isRetired(it) ? { ...it, apiVersion: live.apiVersion } : it));
+      return entries.some(isRetired) ? { metadata: { managedFields } } : undefined;
     }
     case 'patch':
       return ifNeeded(live, edit.patch);

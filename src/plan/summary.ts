@@ -55,6 +55,8 @@ function sentenceOf(step: Step, subject: string): string {
       return step.value === null ? `Remove ${step.key} from ${subject}` : `Annotate ${subject} with ${step.key}`;
     case 'remove-webhook':
       return `Remove the webhook ${step.webhook} from ${subject}`;
+    case 'migrate-managers':
+      return `Take a retired API version out of the managedFields of ${subject}`;
     case 'unblock':
       return `Stop ${subject} from blocking an owner's deletion`;
     case 'detach':

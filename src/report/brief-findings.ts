@@ -59,9 +59,11 @@ function writeEvidence(page: Page, { summary, evidence: [first] }: Finding): voi
 function writeNext(page: Page, finding: Finding): void {
   const { remedies } = finding;
   const isChoice = traitsOf(finding.cause).class === 'refusal';
-  const shown = remedies.slice(0, (!isChoice && remedies.findIndex(({ command }) => command) + 1) || MOST_REMEDIES);
+  const most = (!isChoice && remedies.findIndex(({ command }) => command) + 1) || MOST_REMEDIES;
+  // Half of a procedure is worse than none.
+  const shown = remedies.slice(0, Math.max(most, remedies.findLastIndex(({ follows }) => follows) + 1));
   shown.forEach((remedy, index) => {
-    page.gist(2, [label(index === 0 ? 'Next' : 'Or')], remedy.summary.replace(/^Or,? /, ''));
+    page.gist(2, [label(index === 0 ? 'Next' : remedy.follows ? 'Then' : 'Or')], remedy.summary.replace(/^Or,? /, ''));
     // Alone on its line, with no prompt sign, so that the whole line can be pasted.
     if (remedy.command) page.line('    ', styled(remedy.command, 'cyan'));
     const cost = costOf(remedy, finding);

@@ -478,7 +478,8 @@ describe.concurrent('the preflight', () => {
     expect(first.summary).toMatch(/^First apply a CRD that still has v1beta1, with v1 as its storage version/);
 
     expect(await apply([storedAsLast('v1beta1', 'v1')])).toMatchObject({ code: 0 });
-    const [migrate, prune] = await remediesFor();
+    const [migrate, prune, again, tidy] = await remediesFor();
+    expect([migrate, prune, again, tidy].map(({ follows }) => follows)).toEqual([undefined, true, true, true]);
     expect(migrate.summary).toMatch(/^Migrate the stored objects/);
     expect(prune.summary).toContain('prune status.storedVersions');
     for (const { argv } of [migrate, prune]) {
@@ -490,6 +491,13 @@ describe.concurrent('the preflight', () => {
       metadata: { annotations: { 'migrated-to': 'v1' } },
       spec: { kept: true },
     });
+
+    const changed = { ...relic, apiVersion: `${base.spec.group}/v1`, spec: { kept: false } };
+    const refused = await eventually(async () => (await apply([changed], '--dry-run')).findings[0]);
+    expect(refused).toMatchObject({ cause: 'conversion-failing', remedies: [{ argv: tidy.argv }] });
+    const env = { KUBECONFIG: plane.kubeconfig, XDG_STATE_HOME: plane.directory };
+    expect(await unmoor([...tidy.argv.slice(1), '--yes'], { env })).toMatchObject({ code: 0 });
+    expect(await apply([changed])).toMatchObject({ code: 0 });
   });
 });
 

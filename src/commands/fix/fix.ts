@@ -1,3 +1,4 @@
+import { dismissed } from '../../diagnose/relevance.ts';
 import { UsageError } from '../../model/errors.ts';
 import { describeObject } from '../../model/ref.ts';
 import { supplyLogs } from '../../read/offline.ts';
@@ -41,19 +42,15 @@ export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
       if (!target || others.length > 0) throw new UsageError('--keep takes one object, by name');
       return keep(change, target);
     }
-    const { result, gaps } = await inspector.ask((graph) => selectTargets(graph, request, namespace));
-    const { refs, isComplete: verified } = result;
-    change.report.gaps.push(...gaps);
-    if (refs.length === 0) return { verified, warnings: ['Nothing that was read matches and needs a repair.'] };
+    const { result: selection, gaps } = await inspector.ask((graph) => selectTargets(graph, request, namespace));
+    const { refs, isComplete: verified } = selection;
+    change.report.gaps.push(...(verified ? gaps.map(dismissed) : gaps));
+    if (refs.length === 0) return { verified, warnings: ['Nothing was selected that needs a repair.'] };
     const [rescue] = isReleasing ? [] : await unfinishedOperations(change, 'keep', refs);
     if (rescue)
       throw new UsageError(`a rescue of ${describeObject(rescue.object)} was cut short; finish it with --keep`);
-    const conclusion = await new Repairer(
-      change,
-      refs,
-      { force, finalizers, allowDataLoss },
-      snapshot.suppliedLogs,
-    ).run();
+    const options = { force, finalizers, allowDataLoss };
+    const conclusion = await new Repairer(change, refs, options, snapshot.suppliedLogs).run();
     return conclusion && { ...conclusion, verified };
   });
 }

@@ -1,6 +1,5 @@
 // The facts for a repair that come from the journal, or that a snapshot leaves out.
 
-import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { nameKey } from '../../graph/references.ts';
@@ -11,12 +10,14 @@ import { parseJson } from '../../model/exact-json.ts';
 import { numberAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
-import type { Records } from '../../plan/repair/situation.ts';
+import type { Records, TargetState } from '../../plan/repair/situation.ts';
 import type { Change } from '../change.ts';
+import { retiredVersionEdits } from './retired-versions.ts';
 
 const RECENT_RUNS = 5;
 
-export async function gatherRecords(change: Change, graph: Graph, diagnoses: readonly Diagnosis[]): Promise<Records> {
+export async function gatherRecords(change: Change, graph: Graph, targets: readonly TargetState[]): Promise<Records> {
+  const diagnoses = targets.flatMap((target) => target.diagnoses);
   const { client, journal, signal } = change;
   const advised = diagnoses.flatMap(({ advice }) => advice.flatMap(({ repair }) => repair ?? []));
   const repairs = uniqueBy(advised, (repair) => JSON.stringify(repair));
@@ -34,7 +35,12 @@ export async function gatherRecords(change: Change, graph: Graph, diagnoses: rea
       if (replicas) appliedReplicas.set(nameKey(repair.workload), replicas);
     }
   }
-  return { removed, appliedReplicas };
+  const migrations = await retiredVersionEdits(
+    change,
+    graph,
+    targets.flatMap(({ target }) => target ?? []),
+  );
+  return { removed, appliedReplicas, migrations };
 }
 
 /** Tells targets that a recent repair has seen off from mistyped names, so that to run it again is no error. */

@@ -110,9 +110,8 @@ export class Repairer {
     this.#isFirstLook = false;
     this.#targets = seen.map(({ ref }) => ref);
 
-    const found = seen.flatMap(({ diagnoses }) => diagnoses);
-    const records = await gatherRecords(change, first, found);
-    const history = this.#history.at(found);
+    const records = await gatherRecords(change, first, seen);
+    const history = this.#history.at(seen.flatMap(({ diagnoses }) => diagnoses));
     const { result, graph, gaps } = await inspector.ask((graph) => {
       const targets = this.#examine(graph);
       const diagnoses = targets.flatMap((target) => target.diagnoses);

@@ -1,6 +1,7 @@
 // Which objects a repair is about. They are chosen once, and known by UID from then on.
 
 import { scan } from '../../diagnose/diagnose.ts';
+import { relevantContent } from '../../diagnose/relevance.ts';
 import { everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph, Listing } from '../../graph/graph.ts';
 import { nameKey } from '../../graph/references.ts';
@@ -10,7 +11,7 @@ import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
-import { resolveKind, resolveTargets, type Target } from '../../read/targets.ts';
+import { resolveKind, resolveKinds, resolveTargets, type Target } from '../../read/targets.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
 import { checkNotBlank } from '../usage.ts';
 
@@ -77,9 +78,12 @@ function matching(graph: Graph, { target: [types] = [], selector }: FixTargets, 
   // Pods within their grace period are in every busy cluster.
   const isDue = ({ metadata }: KubeObject): boolean =>
     !metadata.deletionGracePeriodSeconds || Date.parse(metadata.deletionTimestamp ?? '') <= graph.now;
-  if (types === undefined) return [narrowed(everything(graph, namespace), (it) => isTerminating(it) && isDue(it))];
-  return types.split(',').map((type) => {
-    const resource = resolveKind(graph.kinds, type);
+  if (types === undefined) {
+    const { objects } = everything(graph, namespace);
+    const { trust } = relevantContent(graph, namespace);
+    return [{ objects: objects.filter((it) => isTerminating(it) && isDue(it)), trust }];
+  }
+  return resolveKinds(graph.kinds, types).map((resource) => {
     const listing = graph.list(resource, { namespace: resource.namespaced ? namespace : undefined });
     if (selector === undefined) return narrowed(listing, isTerminating);
     const labelled = narrowed(listing, parseSelector(selector));

@@ -22,6 +22,7 @@ export async function perform(step: Step, context: StepContext): Promise<Perform
     case 'scale':
     case 'annotate':
     case 'remove-webhook':
+    case 'migrate-managers':
     case 'unblock':
     case 'detach':
     case 'patch':

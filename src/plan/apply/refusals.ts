@@ -16,7 +16,7 @@ import { maskData } from '../../secrets/text.ts';
 import { hideSecretValues } from '../../secrets/values.ts';
 import type { ApplySettings, Refused } from './decision.ts';
 import type { Applier } from './fields/takeover.ts';
-import { storedVersionRemedies } from './stored-versions.ts';
+import { droppedVersions, managedFieldsRemedy, storedVersionRemedies } from './stored-versions.ts';
 import type { ApplyTarget } from './targets.ts';
 
 const LONGEST_QUOTE = 800;
@@ -99,7 +99,7 @@ function groundsOf({ manifest, live, position, resource, settings }: Applicant, 
     case 'stored-version':
       return {
         cause: 'manifest-rejected',
-        summary: `${name} drops a version that is still in status.storedVersions, so objects may be stored in it`,
+        summary: `${name} drops ${listed(droppedVersions(manifest, live ?? manifest)) || 'a version'}, still in status.storedVersions, so objects may be stored that way`,
         remedies: storedVersionRemedies(manifest, live ?? manifest, settings.argv),
       };
     case 'no-dry-run':
@@ -117,6 +117,11 @@ function groundsOf({ manifest, live, position, resource, settings }: Applicant, 
         remedies: [{ summary: 'Apply again once that deletion has finished', argv: settings.argv }],
       };
     case 'conversion':
+      // The object itself was read, so what names the missing version is its managedFields.
+      if (live && resource && /to an invalid group\/version/.test(rejection.message)) {
+        const summary = `The managedFields of ${name} name a version that its CRD no longer has`;
+        return { cause: 'conversion-failing', summary, remedies: [managedFieldsRemedy(resourceName(resource))] };
+      }
       return { cause: 'conversion-failing', summary: `${name} cannot be read or stored: its conversion webhook fails` };
     case 'ownership':
     case 'name-taken':

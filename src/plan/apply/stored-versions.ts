@@ -1,8 +1,16 @@
-import { recordsAt, stringAt } from '../../model/fields.ts';
+// How a CRD loses a version without harm to the objects that were written in it.
+
+import { recordsAt, stringAt, stringsAt, valuesAt } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Remedy } from '../../model/report.ts';
 
-/** The steps, in order, by which a CRD can lose a version without losing the objects that are stored in it. */
+/** The stored versions that the manifest lacks. */
+export function droppedVersions(manifest: Manifest, live: Manifest): string[] {
+  const kept = valuesAt(manifest, 'spec.versions.name');
+  return stringsAt(live, 'status.storedVersions').filter((version) => !kept.includes(version));
+}
+
+/** Steps, to be taken in this order. */
 export function storedVersionRemedies(manifest: Manifest, live: Manifest, apply: string[]): Remedy[] {
   const { name = '' } = live.metadata;
   const current = storageVersionOf(live);
@@ -10,7 +18,7 @@ export function storedVersionRemedies(manifest: Manifest, live: Manifest, apply:
   const target = isKept ? current : storageVersionOf(manifest);
   const switchStorage = `First apply a CRD that still has ${current}, with ${target} as its storage version and conversion between the two`;
   const patch = JSON.stringify({ status: { storedVersions: [target] } });
-  return [
+  const steps: Remedy[] = [
     ...(isKept ? [] : [{ summary: switchStorage }]),
     {
       summary: `Migrate the stored objects: any write to an object stores it as ${target}`,
@@ -21,8 +29,18 @@ export function storedVersionRemedies(manifest: Manifest, live: Manifest, apply:
         'Only when every object has been written, prune status.storedVersions. One that was missed would become unreadable',
       argv: ['kubectl', 'patch', `crd/${name}`, '--subresource=status', '--type=merge', '-p', patch],
     },
-    { summary: 'Then apply again', argv: apply },
+    { summary: 'Apply again', argv: apply },
+    managedFieldsRemedy(name),
   ];
+  return steps.map((step, index) => (index > 0 ? { ...step, follows: true } : step));
+}
+
+/** A write does not change the version under which other managers' fields are recorded. */
+export function managedFieldsRemedy(crd: string): Remedy {
+  return {
+    summary: 'Take the old version out of managedFields, where it makes every server-side apply of the object fail',
+    argv: ['unmoor', 'fix', `crd/${crd}`],
+  };
 }
 
 function storageVersionOf(crd: Manifest): string | undefined {

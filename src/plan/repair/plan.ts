@@ -44,7 +44,7 @@ interface Blockers extends Required<Contribution> {
 /** All that there is to do or to wait for, as one diagnosis shows it. */
 interface Agenda {
   blockers: Blockers;
-  /** In waves, the deletes that earlier repairs have made possible. */
+  /** In waves, the deletes that earlier repairs have made possible, and other tidying up. */
   leftovers: Step[][];
   releases: FinalizerReleases;
   /** What keeps the data below the objects that these steps remove. */
@@ -182,7 +182,8 @@ function planLeftovers(graph: Graph, situation: Situation): Step[][] {
   const overdue = overdueDeletes(graph, situation).filter(isUntried);
   if (overdue.length > 0) return [overdue];
   const retirements = situation.targets.flatMap(({ target }) => retireNamespace(graph, target)).filter(isUntried);
-  return retirements.length > 0 ? [retirements] : [];
+  const rest = [...retirements, ...(situation.records.migrations ?? []).filter(isUntried)];
+  return rest.length > 0 ? [rest] : [];
 }
 
 function treating(objects: readonly Manifest[], treatment: Treatment): Map<string, Treatment> {

@@ -30,12 +30,14 @@ export interface ReleaseOptions {
   allowDataLoss?: boolean;
 }
 
-/** What a snapshot does not hold. Both are keyed by `nameKey`. */
+/** What a snapshot does not hold. The maps are keyed by `nameKey`. */
 export interface Records {
   /** The journal's copies of missing dependencies. */
   removed: ReadonlyMap<string, Pick<RecreateStep, 'resource' | 'object' | 'location'>>;
   /** The replicas that the last `kubectl apply` of a workload asked for. */
   appliedReplicas: ReadonlyMap<string, number>;
+  /** For the instances of a target CRD whose managedFields name a version that it no longer has. */
+  migrations?: readonly Step[];
 }
 
 /** What was done for an object. `indirect`: it waits for one that was treated, or was itself waited for. */

@@ -43,7 +43,7 @@ export function toleranceOf(
     return stopping.length > 0 ? { holder, resources: stopping } : [];
   });
   const warning = `You may not read ${listed([...tolerated])}. Any of them that go too, as they would with kubectl, are not shown or journalled.`;
-  return { isAsKubectl, unread, warnings: tolerated.size > 0 ? [warning] : [] };
+  return { isAsKubectl, unread, warnings: tolerated.size > 0 && scope.members.size > 0 ? [warning] : [] };
 }
 
 /** Every failed read of the kind was a refusal. Another failure may pass, and is worth waiting for. */
