@@ -8,6 +8,7 @@ import { NotFoundError } from '../read/inspector.ts';
 import { locate, resolveTargets } from '../read/targets.ts';
 import { publish } from '../report/publish.ts';
 import { draftOf } from './findings.ts';
+import { whyHelmRelease } from './helm-release.ts';
 import type { Observer } from './host.ts';
 import { type SourceRequest, withSource } from './source.ts';
 
@@ -15,6 +16,8 @@ export interface WhyRequest extends SourceRequest {
   /** `TYPE/NAME`, or `TYPE` and `NAME`. */
   target: string[];
   namespace?: string;
+  /** The name of a Helm release whose records are in `namespace`, in place of a target. */
+  helmRelease?: string;
   /** Milliseconds for which a silent controller counts as still at work. */
   stuckAfter?: number;
 }
@@ -22,6 +25,8 @@ export interface WhyRequest extends SourceRequest {
 /** Follows the chain from one object to its root causes. */
 export function why(request: WhyRequest, host: Observer): Promise<Report> {
   return withSource(request, host, async ({ inspector, namespace }) => {
+    if (request.helmRelease !== undefined)
+      return publish(await whyHelmRelease(inspector, request, request.namespace || namespace), request.connectionArgs);
     const { snapshot } = inspector;
     const [asked, ...others] = resolveTargets(snapshot.kinds, request.target, request.namespace || namespace);
     if (!asked || others.length > 0) throw new UsageError('why takes one object; use scan for many');

@@ -7,6 +7,7 @@ import { refOf } from '../model/ref.ts';
 import { DEFAULT_STUCK_AFTER, deletionRequestedAt } from './case.ts';
 import { followChains } from './chains.ts';
 import type { Diagnosis, Verdict } from './diagnosis.ts';
+import { stuckReleases, stuckReleasesBehind } from './helm/stuck.ts';
 import { merge } from './merge.ts';
 import { unshownDeletions } from './pasted/excerpts.ts';
 import { apisUnavailable } from './rules/api-unavailable.ts';
@@ -52,6 +53,7 @@ export function scan(graph: Graph, options: ScanOptions = {}): Diagnosis[] {
       ...unshownDeletions(graph, objects),
       ...ownershipFaults(graph, dependents),
       ...runawaysAndPileUps(graph, objects),
+      ...stuckReleases(graph, objects, options),
     ]),
   ]);
 }
@@ -91,6 +93,7 @@ export function explain(graph: Graph, targets: readonly KubeObject[], stuckAfter
     ...unchained(stranded(graph, leaving)),
     ...followChains(graph, leaving, stuckAfter),
     ...staying.flatMap((target) => troublesOf(graph, target, stuckAfter)),
+    ...unchained(stuckReleasesBehind(graph, staying, stuckAfter)),
   ]);
 }
 
@@ -98,9 +101,10 @@ export function explain(graph: Graph, targets: readonly KubeObject[], stuckAfter
 function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagnosis[] {
   const { namespace, name, uid } = target.metadata;
   if (isKind(target, builtin.namespace)) return scan(graph, { namespace: name, stuckAfter, atAnyAge: true });
-  const concerns = ({ objects, culprit }: Verdict): boolean =>
-    (culprit !== undefined && nameKey(culprit) === nameKey(refOf(target))) ||
-    objects.some((object) => isSame(object, target) || ownersOf(object).some((owner) => owner.uid === uid));
+  const concerns = ({ objects, culprit, cause }: Verdict): boolean =>
+    cause !== 'release-stuck' &&
+    ((culprit !== undefined && nameKey(culprit) === nameKey(refOf(target))) ||
+      objects.some((object) => isSame(object, target) || ownersOf(object).some((owner) => owner.uid === uid)));
   if (namespace) return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(concerns);
 
   const defined = isKind(target, builtin.crd) ? kindDefinedBy(graph, target) : undefined;

@@ -108,6 +108,8 @@ function commandFor(graph: Graph, diagnosis: Diagnosis, repair: Repair): string[
         : fix((it) => (it.releaseFrom ? [refOf(it.releaseFrom)] : rootsOf(it)), '--finalizer', repair.finalizer);
     case 'keep':
       return ['unmoor', 'fix', ...targetArgs(graph, refOf(first)), '--keep'];
+    case 'helm-release':
+      return ['unmoor', 'fix', '--helm-release', repair.name, ...namespaceArgs(repair.namespace)];
     case 'recover-namespace':
       return fix((it) => [refTo(builtin.namespace, it.objects[0].metadata.namespace ?? repair.namespace)]);
     case 'remove-orphans':

@@ -1,13 +1,14 @@
 // What an uninstalled controller leaves. None of it says that nothing has taken its place: that is for the proof.
 import { matchesName } from '../catalogue/lookup.ts';
 import { builtin } from '../model/builtins.ts';
-import { groupBy } from '../model/collections.ts';
+import { recordLabelsOf } from '../model/helm.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import { isKnownLease } from './clues.ts';
 import { namespaceState } from './contents.ts';
 import { type Attribution, PLAUSIBLE } from './controllers.ts';
 import type { Graph } from './graph.ts';
+import { latestRecords } from './helm.ts';
 import { helmReleaseOf } from './identity.ts';
 import type { Leadership } from './leases.ts';
 import { isControllerName, isSameName, shareWord, spellsAny } from './names.ts';
@@ -96,35 +97,16 @@ function ofRelease(
 
   const isItsOwn = (other: string): boolean =>
     other === name || isSameName(other, manager) || (isControllerName(other) && spellsAny(phrases, [other]));
-  const { latest, isComplete } = helmRecords(graph);
-  const own = latest.filter((it) => isItsOwn(it.name));
+  const { objects: latest, trust } = latestRecords(graph);
+  const own = latest.map((record) => ({ record, ...recordLabelsOf(record) })).filter((it) => isItsOwn(it.name));
   const pending = own.find(({ status }) => status.startsWith('pending'));
   const ended = own.every(({ status }) => ENDED.includes(status)) ? own[0] : undefined;
   const found = pending ?? ended;
-  if (found && !workloads.has(`${found.record.metadata.namespace}/${found.name}`)) return { type: 'record', ...found };
+  if (found && !workloads.has(`${found.record.metadata.namespace}/${found.name}`))
+    return { type: 'record', record: found.record, status: found.status };
   if (!release) return undefined;
-  const isGone = own.length === 0 && (isComplete || namespaceState(graph, home) === 'absent');
+  const isGone = own.length === 0 && (trust || namespaceState(graph, home) === 'absent');
   return isGone ? { type: 'release', release } : undefined;
-}
-
-/** The last revision of each release. It may be kept in a ConfigMap, and in another namespace than it installs to. */
-function helmRecords(graph: Graph): {
-  latest: { record: KubeObject; name: string; status: string }[];
-  isComplete: boolean;
-} {
-  const hint = { labelSelector: 'owner=helm,status!=superseded' };
-  const listings = [builtin.secret, builtin.configMap].map((kind) => graph.list(kind, { hint }));
-  const revisionOf = ({ metadata }: KubeObject): number => Number(metadata.labels?.version ?? 0);
-  const records = listings
-    .flatMap(({ objects }) => objects)
-    .filter(({ metadata }) => metadata.labels?.owner === 'helm')
-    .sort((a, b) => revisionOf(b) - revisionOf(a));
-  const releases = groupBy(records, ({ metadata }) => `${metadata.namespace}/${metadata.labels?.name}`);
-  const latest = [...releases.values()].map(([record]) => {
-    const { name = '', status = '' } = record.metadata.labels ?? {};
-    return { record, name, status };
-  });
-  return { latest, isComplete: listings.every(({ trust }) => trust) };
 }
 
 /** An operator's Roles go with its namespace. A ClusterRoleBinding stays, if only the one for its metrics. */

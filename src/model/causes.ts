@@ -38,7 +38,7 @@ export const CAUSES = {
   'would-strand': { class: 'refusal', rank: 0 },
   'would-destroy': { class: 'refusal', rank: 0 },
   protected: { class: 'refusal', rank: 0 },
-  'release-stuck': { class: 'refusal', rank: 0 },
+  'release-stuck': { class: 'fault', rank: 59 },
   'manifest-rejected': { class: 'refusal', rank: 0 },
   'merge-rejected': { class: 'refusal', rank: 0 },
   'immutable-field': { class: 'refusal', rank: 0 },

@@ -17,5 +17,6 @@ export type Repair =
   | { type: 'remove-orphans' }
   | { type: 'adopt' }
   | { type: 'keep' }
+  | { type: 'helm-release'; namespace: string; name: string }
   /** `proven`: its controller left a trace, and a complete search found nothing else that could remove the finalizer. */
   | { type: 'release'; finalizer: string; loss: ReleaseCost; proven: boolean };

@@ -102,7 +102,8 @@ export type Edit =
   /** Any merge patch. `purpose` ends the sentence "Patch Kind name to …". */
   | { action: 'patch'; patch: Fields; purpose: string };
 
-export type EditStep = Common & Edit;
+/** `ifUnchanged`: it fails if the object has been written since the planner read it. */
+export type EditStep = Common & Edit & { ifUnchanged?: boolean };
 
 /** Attaches the object to whatever now bears each owner's kind and name, in place of any reference to that name. */
 export interface AdoptStep extends Common {

@@ -1,4 +1,5 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
+import { textOf } from '../diagnose/logs.ts';
 import { parseLog } from '../input/logs.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, ConnectionError, hasStatus } from '../kube/errors.ts';
@@ -11,11 +12,13 @@ import { redactor } from '../secrets/redact.ts';
 import {
   type Answer,
   type GetRead,
+  HOOK_LOG_LINES,
   keyOf,
   type ListRead,
   type LogsRead,
   type Read,
   type ReadFailure,
+  type RevisionRead,
 } from '../snapshot/reads.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { batch } from './batch.ts';
@@ -38,6 +41,7 @@ const BUDGET: Record<Read['op'], number> = {
   logs: 60,
   access: 200,
   watchers: 1,
+  revision: 200,
 };
 const OVER_BUDGET = { status: 0, message: 'skipped, to spare the server: ask about one namespace or object' };
 const LOG_TAIL = { tailLines: 3000, limitBytes: 4 * 1024 * 1024, timestamps: true };
@@ -83,10 +87,11 @@ export class ClusterReader {
   async #answer(read: Read): Promise<Reply> {
     const { signal } = this.#options;
     try {
-      if (read.op === 'logs') return await this.#logs(read);
+      if (read.op === 'logs') return { records: parseLog(await this.#log(read)).map(scrubRecord) };
       if (read.op === 'watchers') return { watchers: await countWatchers(this.#client, signal) };
       const resource = this.#snapshot.kinds.get(read.kind);
       if (!resource) return { failure: { status: 503, message: 'its API group does not answer' } };
+      if (read.op === 'revision') return await this.#revision(resource, read);
       if (read.op === 'access') return { allowed: await mayEdit(this.#client, resource, read, signal) };
       if (read.op === 'probe') return { allowed: await tryDryRun(this.#client, resource, read, signal) };
       return await this.#atAnyVersion(resource, read);
@@ -126,12 +131,19 @@ export class ClusterReader {
     return (await this.#client.list(resource, { ...options, ...scope, keep: this.keep, onPage })).items;
   }
 
-  async #logs({ namespace, pod, container, previous }: LogsRead): Promise<Reply> {
+  async #revision(resource: Resource, read: RevisionRead): Promise<Reply> {
+    const { outlineOf, withoutValuesOf } = await import('./helm-records.ts');
+    const record = await this.#client.get(resource, read, { signal: this.#options.signal });
+    if (!read.log) return outlineOf(record);
+    const records = parseLog(withoutValuesOf(record, await this.#log(read.log)));
+    return { lines: records.slice(-HOOK_LOG_LINES).map(scrubRecord).map(textOf) };
+  }
+
+  async #log({ namespace, pod, container, previous }: Omit<LogsRead, 'op'>): Promise<string> {
     const deadline = AbortSignal.timeout(LOG_TIMEOUT);
     const signal = AbortSignal.any([deadline, this.#options.signal ?? deadline]);
     try {
-      const text = await this.#client.logs({ namespace, name: pod }, { container, previous, ...LOG_TAIL, signal });
-      return { records: parseLog(text).map(scrubRecord) };
+      return await this.#client.logs({ namespace, name: pod }, { container, previous, ...LOG_TAIL, signal });
     } catch (error) {
       throw deadline.aborted ? new ConnectionError("the Pod's node did not answer in time", { cause: error }) : error;
     }

@@ -13,6 +13,7 @@ import { scrubRecord } from '../secrets/recording.ts';
 import { redactor } from '../secrets/redact.ts';
 import type { Answer } from '../snapshot/reads.ts';
 import { Snapshot } from '../snapshot/snapshot.ts';
+import { recordOutlines } from './helm-records.ts';
 import { inferKinds } from './inferred-kinds.ts';
 import { toStoredObject } from './stored-object.ts';
 
@@ -58,6 +59,7 @@ export function snapshotOf(parts: readonly Contents[], now: number, catalogue = 
     const whole = Object.keys(object).length > 3 || object.kind === 'ServiceAccount';
     snapshot.put(redact(object), whole);
   }
+  recordOutlines(snapshot, objects);
   // The more trusted answer is recorded last, and so is the one that stays.
   for (const answer of answers.toSorted((a, b) => Number(a.trust === 'likely') - Number(b.trust === 'likely')))
     snapshot.record(answer);

@@ -14,6 +14,8 @@ const namespace = text.optional();
 const message = text.transform(scrub);
 const failure = z.object({ status: z.number(), message }).optional();
 
+const container = z.object({ namespace: text, pod: text, container: text, previous: z.boolean() });
+
 const read = z.discriminatedUnion('op', [
   z.object({
     op: z.literal('list'),
@@ -24,10 +26,18 @@ const read = z.discriminatedUnion('op', [
     fieldSelector: text.optional(),
   }),
   z.object({ op: z.literal('get'), kind: text, namespace, name: text, whole: z.boolean() }),
-  z.object({ op: z.literal('logs'), namespace: text, pod: text, container: text, previous: z.boolean() }),
+  container.extend({ op: z.literal('logs') }),
   z.object({ op: z.literal('probe'), kind: text, namespace, name: text, uid: text, finalizer: text.optional() }),
   z.object({ op: z.literal('access'), account: z.object({ namespace: text, name: text }), kind: text, namespace }),
   z.object({ op: z.literal('watchers') }),
+  z.object({
+    op: z.literal('revision'),
+    kind: text,
+    namespace,
+    name: text,
+    resourceVersion: text.optional(),
+    log: container.optional(),
+  }),
 ]);
 
 const logRecord = z.object({
@@ -39,6 +49,17 @@ const logRecord = z.object({
   line: text,
   mentions: z.record(text, z.enum(['exact', 'name'])).optional(),
 });
+
+const named = z.object({ apiVersion: text, kind: text, namespace, name: text });
+const startedAt = z.number().optional();
+const hook = z.object({
+  object: named,
+  events: text.array(),
+  policies: text.array(),
+  phase: text.optional(),
+  startedAt,
+});
+const revision = z.object({ namespace: text, status: text, startedAt, objects: named.array(), hooks: hook.array() });
 
 const resource = z.object({
   group: text,
@@ -72,6 +93,8 @@ const version1 = z.object({
       allowed: z.boolean().optional(),
       watchers: z.record(text, z.number()).optional(),
       names: text.array().optional(),
+      revision: revision.optional(),
+      lines: message.array().optional(),
     })
     .array(),
   entries: z.object({ object: z.custom<Fields>(isRecord), whole: z.boolean(), seen: z.number() }).array(),

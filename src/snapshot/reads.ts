@@ -1,4 +1,6 @@
+import type { Revision } from '../model/helm.ts';
 import type { LogRecord } from '../model/log.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { Confidence } from '../model/report.ts';
 
 /** Kinds are written `Kind.group` throughout, because a dump does not tell plurals. */
@@ -52,8 +54,24 @@ export interface WatchersRead {
   namespace?: undefined;
 }
 
+/** What does this record of a Helm release say? With `log`: what are the last lines of that container of its hook? */
+export interface RevisionRead {
+  op: 'revision';
+  kind: string;
+  namespace?: string;
+  name: string;
+  resourceVersion?: string;
+  log?: Omit<LogsRead, 'op'>;
+}
+
+export const HOOK_LOG_LINES = 5;
+
+export function revisionRead({ kind, metadata: { namespace, name, resourceVersion } }: KubeObject): RevisionRead {
+  return { op: 'revision', kind, namespace, name, resourceVersion };
+}
+
 /** A question that can be put to a cluster. */
-export type Read = ListRead | GetRead | LogsRead | ProbeRead | AccessRead | WatchersRead;
+export type Read = ListRead | GetRead | LogsRead | ProbeRead | AccessRead | WatchersRead | RevisionRead;
 
 export interface ReadFailure {
   /** The HTTP status, or 0 when no answer came. */
@@ -76,6 +94,9 @@ export interface Answer {
   names?: string[];
   /** For a probe or an access review. */
   allowed?: boolean;
+  revision?: Revision;
+  /** Of a hook's log, without the release's values. */
+  lines?: string[];
   /** By `plural.group`. */
   watchers?: Record<string, number>;
 }
@@ -93,6 +114,8 @@ export function keyOf(read: Read): string {
       return `probe ${read.uid} ${read.finalizer ?? ''}`;
     case 'access':
       return `access ${read.account.namespace} ${read.account.name} ${read.kind} ${namespace}`;
+    case 'revision':
+      return `revision ${read.kind} ${namespace} ${read.name} ${read.resourceVersion} ${read.log?.pod} ${read.log?.container}`;
     case 'watchers':
       return 'watchers';
   }

@@ -1,16 +1,16 @@
-import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { planDelete } from '../../src/index.ts';
 import { builtin } from '../../src/model/builtins.ts';
-import { LargeInteger, stringifyExactly } from '../../src/model/exact-json.ts';
+import { LargeInteger } from '../../src/model/exact-json.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { runCommand } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { claim, configMap, crd, namespace, pod, secret, serviceAccount } from '../support/manifests.ts';
+import { hook, hookPod, job, writeChart } from '../support/helm.ts';
+import { claim, configMap, crd, deployment, namespace, secret, serviceAccount } from '../support/manifests.ts';
 import { operatorFor, site } from './support.ts';
 
 const PASSWORD = 'correct horse battery';
@@ -42,21 +42,6 @@ afterAll(async () => {
   await plane?.stop();
 });
 
-function hook(name, event, { weight = 0, policy } = {}) {
-  const annotations = { 'helm.sh/hook': event, 'helm.sh/hook-weight': `${weight}` };
-  return { name, annotations: { ...annotations, ...(policy && { 'helm.sh/hook-delete-policy': policy }) } };
-}
-
-function hookPod(metadata, spec) {
-  const env = [{ name: 'NAME', value: metadata.name }];
-  return pod(metadata, { image: 'hook', env, restartPolicy: 'Never', ...spec });
-}
-
-function job(metadata, { ttlSecondsAfterFinished, ...podSpec } = {}) {
-  const spec = { backoffLimit: 0, ttlSecondsAfterFinished, template: { spec: hookPod(metadata, podSpec).spec } };
-  return { apiVersion: 'batch/v1', kind: 'Job', metadata, spec };
-}
-
 async function harbour(context, driver = 'secret', release = 'shop') {
   const here = await site(plane, context);
   const chart = join(plane.directory, here.ns);
@@ -69,9 +54,7 @@ async function harbour(context, driver = 'secret', release = 'shop') {
     return result.stdout;
   }
   async function install(...manifests) {
-    await mkdir(join(chart, 'templates'), { recursive: true });
-    await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: shop\nversion: 1.0.0\n');
-    await writeFile(join(chart, 'templates/all.yaml'), manifests.map((it) => stringifyExactly(it)).join('\n---\n'));
+    await writeChart(chart, manifests);
     await run('upgrade', '--install', release, chart);
   }
   const uninstall = (options = {}) =>
@@ -82,7 +65,7 @@ async function harbour(context, driver = 'secret', release = 'shop') {
   };
   const within = (manifest) => ({ ...manifest, metadata: { namespace: here.ns, ...manifest.metadata } });
   const left = (...manifests) => here.left(...manifests.map(within));
-  return { ...here, helm: run, install, uninstall, records, within, left, ran: ran[here.ns] };
+  return { ...here, helm: run, chart, install, uninstall, records, within, left, ran: ran[here.ns] };
 }
 
 describe.concurrent('a Helm release', () => {
@@ -336,6 +319,39 @@ describe.concurrent('a Helm release', () => {
     expect(said).toContain(`ConfigMap ${ns}/failed and ConfigMap ${ns}/deployed.`);
     expect(await left(deployed, failed, latest, taken, byHand)).toEqual(['deployed', 'failed', 'taken', 'by-hand']);
     expect(await records()).toEqual([]);
+  });
+
+  test('lists what stays behind, and that is all that stays', async (context) => {
+    const { ns, meta, chart, install, uninstall, left } = await harbour(context);
+    const definition = crd('anchor.example', 'Anchor');
+    const { spec } = deployment(meta('db'), { replicas: 0 });
+    const volumeClaimTemplates = [claim({ name: 'data' })];
+    const set = {
+      apiVersion: 'apps/v1',
+      kind: 'StatefulSet',
+      metadata: meta('db'),
+      spec: { ...spec, volumeClaimTemplates },
+    };
+    const manifests = [
+      set,
+      configMap({ name: 'kept', ...KEEP }),
+      configMap(hook('welcome', 'post-install')),
+      configMap(hook('farewell', 'post-delete')),
+      configMap(hook('tidied', 'pre-install,pre-delete', { policy: 'hook-succeeded' })),
+    ];
+    await writeChart(chart, [definition], 'crds');
+    await install(...manifests);
+    const [data] = await plane.create(claim(meta('data-db-0')));
+
+    const { code, warnings } = await uninstall();
+    expect(code).toBe(0);
+    expect(warnings.filter((it) => it.startsWith('Stays behind')).map((it) => it.split('): ')[1])).toEqual([
+      `ConfigMap ${ns}/kept.`,
+      `PersistentVolumeClaim ${ns}/data-db-0.`,
+      'CustomResourceDefinition anchors.anchor.example.',
+      `ConfigMap ${ns}/welcome and ConfigMap ${ns}/farewell.`,
+    ]);
+    expect(await left(...manifests, data)).toEqual(['kept', 'welcome', 'farewell', 'data-db-0']);
   });
 
   test('is refused when its namespace would take along an object that is to be kept', async (context) => {

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { FixRequest } from '../../commands/fix/fix.ts';
 import { addChangeFlags, type FlagsFor, retainVolumesOption, runChange } from '../change.ts';
 import { type Cli, examples } from '../command.ts';
-import { checkStdin, repeatable } from '../flags.ts';
+import { checkStdin, durationOption, repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 
 type FixFlags = FlagsFor<FixRequest> & { finalizer?: string[] };
@@ -23,6 +23,9 @@ export function registerFix(cli: Cli): void {
         'finalizer',
       ]),
     )
+    .option('--helm-release <name>', 'make Helm accept this release again, in place of a target')
+    .option('--adopt', 'give that release the named objects, or else what dead releases left in its way')
+    .addOption(durationOption('--stuck-after <duration>', 'how long a silent Helm counts as still at work', '5m'))
     .addOption(retainVolumesOption())
     .option('--logs <file>', "add a controller's log to the evidence; repeatable", repeatable)
     .addHelpText(
@@ -32,6 +35,7 @@ export function registerFix(cli: Cli): void {
         ['Its controller is gone for good', 'fix ns/shop --force'],
         ['The same for many at once', 'fix ns -l env=preview --force'],
         ['Give up on one cleanup', 'fix cluster/prod -n fleet --finalizer example.com/network'],
+        ['Helm says that another operation is in progress', 'fix --helm-release shop -n shop'],
         ['The delete was a mistake', 'fix cluster/prod -n fleet --keep'],
       ),
     );

@@ -8,6 +8,7 @@ import { observed } from '../terminal-host.ts';
 
 interface WhyFlags extends SourceFlags {
   stuckAfter: number;
+  helmRelease?: string;
   output: OutputFormat;
 }
 
@@ -16,23 +17,33 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
     .command('why')
     .description('Follow the chain from one object to the root causes')
     .argument('[target...]', 'TYPE/NAME or TYPE NAME; with --from and none, whatever the input shows')
+    .option('--helm-release <name>', 'explain a Helm release, in place of a target')
     .addOption(outputOption())
-    .addOption(durationOption('--stuck-after <duration>', 'how long a silent controller counts as still at work', '5m'))
+    .addOption(
+      durationOption(
+        '--stuck-after <duration>',
+        'how long a silent controller, or Helm, counts as still at work',
+        '5m',
+      ),
+    )
     .addHelpText(
       'after',
       examples(
         ['A namespace hangs in Terminating', 'why ns/shop'],
         ['A custom object will not go away', 'why clusters.cluster.x-k8s.io/prod -n fleet'],
         ['Whatever a paste shows: kubectl describe, tables, errors, logs', 'why --from -'],
+        ['Helm will not upgrade or uninstall a release', 'why --helm-release shop -n shop'],
         ['With no cluster: a pasted object and a log', 'why cluster/prod --from cluster.yaml --logs operator.log'],
       ),
     );
   addConnectionFlags(addSourceFlags(command)).action(async (target: string[], flags: WhyFlags) => {
-    if (target.length === 0 && !flags.from) throw new UsageError('name an object, such as ns/shop, or give --from');
+    const isUnnamed = target.length === 0 && flags.helmRelease === undefined;
+    if (isUnnamed && !flags.from)
+      throw new UsageError('name an object, such as ns/shop, or give --helm-release or --from');
     const { why } = await import('../../commands/why.ts');
-    const { namespace, stuckAfter } = flags;
-    const request = { ...sourceRequest(flags, terminal), target, namespace, stuckAfter };
-    const explain = target.length === 0 ? (await import('../../commands/why-input.ts')).whyInput : why;
+    const { namespace, helmRelease, stuckAfter } = flags;
+    const request = { ...sourceRequest(flags, terminal), target, namespace, helmRelease, stuckAfter };
+    const explain = isUnnamed ? (await import('../../commands/why-input.ts')).whyInput : why;
     const report = await observed(terminal, (host) => explain(request, host));
     await printReport(report, flags.output, terminal);
     exitWith(exitCodeOf(report, flags));

@@ -6,11 +6,12 @@ import { type ChangeRequest, type ChangeResult, changing } from '../change.ts';
 import type { Host } from '../host.ts';
 import { unfinishedOperations } from '../recreate.ts';
 import { checkNotBlank } from '../usage.ts';
+import { checkHelmChoices, fixHelmRelease, type HelmFixChoices } from './helm-release.ts';
 import { keep } from './keep.ts';
 import { Repairer } from './repair.ts';
 import { checkTargets, type FixTargets, isByName, namedTargets, selectTargets } from './targets.ts';
 
-export interface FixRequest extends ChangeRequest, FixTargets {
+export interface FixRequest extends ChangeRequest, FixTargets, HelmFixChoices {
   /** Also release finalizers whose controller is proven gone, unless data is at stake. */
   force?: boolean;
   /** Also release these finalizers in the targets' chains. */
@@ -24,7 +25,8 @@ export interface FixRequest extends ChangeRequest, FixTargets {
 /** Makes the least damaging repair of what `why` finds. */
 export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
   const { force = false, finalizers = [], allowDataLoss } = request;
-  checkTargets(request);
+  checkHelmChoices(request);
+  if (request.helmRelease === undefined) checkTargets(request);
   checkNotBlank({ finalizer: finalizers });
   // Whoever names a release has decided to let the object go after all.
   const isReleasing = force || finalizers.length > 0;
@@ -35,6 +37,7 @@ export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
     const { snapshot } = inspector;
     const { namespace = change.client.destination.namespace } = request;
     await supplyLogs(snapshot, request.logs ?? [], request.stdin);
+    if (request.helmRelease !== undefined) return fixHelmRelease(change, request, inspector);
     if (request.keep) {
       const [target, ...others] = isByName(request)
         ? namedTargets(snapshot.kinds, request.target ?? [], namespace)

@@ -22,6 +22,7 @@ import { Snapshot } from '../../snapshot/snapshot.ts';
 import { DELETE_COMMAND, RECENT_TEARDOWNS } from '../delete/earlier-runs.ts';
 import { checkChoice, chooseObjects, type ObjectChoice } from './choose-objects.ts';
 import { chooseRun, foreignness } from './choose-run.ts';
+import { withHelmRepairsUndone } from './helm-repairs.ts';
 import { readLive } from './read-live.ts';
 
 /** Reads a run and the cluster, and plans what brings the run's objects back. It writes nothing. */
@@ -49,9 +50,9 @@ export async function proposeRestore(
   }
 
   const present = await readLive(client, journal, objects);
-  const { plan, warnings, blocked } = planRestore(present, bundledCatalogue, (object) =>
-    referencesOf(graph, object).map(({ to }) => to),
-  );
+  const planned = planRestore(present, bundledCatalogue, (object) => referencesOf(graph, object).map(({ to }) => to));
+  const { plan, warnings, blocked } =
+    command === 'fix' ? await withHelmRepairsUndone(client, journal, present.saved, planned) : planned;
 
   // A note that cannot be read is worth a warning, and no reason to leave objects lost.
   const unfinished = await journal.unfinished(here).then(

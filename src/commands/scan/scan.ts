@@ -1,4 +1,5 @@
 import { scan as diagnoseAll, type ScanOptions } from '../../diagnose/diagnose.ts';
+import { helmWarnings } from '../../diagnose/helm/scan-warnings.ts';
 import { weighGaps } from '../../diagnose/relevance.ts';
 import { standingCaps, unjudgedDeletions } from '../../diagnose/scan-warnings.ts';
 import { isNowhere } from '../../diagnose/target.ts';
@@ -31,6 +32,7 @@ export async function scan(request: ScanRequest, host: Observer): Promise<Report
       ...graph.snapshot.lacks.warnings,
       ...unjudgedDeletions(graph, result, options),
       ...standingCaps(graph, options),
+      ...helmWarnings(graph, options),
     ];
     const subjects = namespace === undefined ? [] : [refTo(builtin.namespace, namespace)];
     const gaps = weighGaps(graph, outcome.gaps, subjects, result);

@@ -7,9 +7,11 @@ import { addressOf, DONE, GONE, type Performed, REPLACED, refused, type StepCont
 import { type Amended, type Amendment, amend, ifNeeded } from './amend.ts';
 import { findOwners } from './owners.ts';
 
+const CHANGED_SINCE = refused('it has changed since the plan was made');
+
 export async function performEdit(step: EditStep, context: StepContext): Promise<Performed> {
   const needed = (live: KubeObject): Fields | undefined => patchFor(step, live);
-  const written = await amendPlanned(step, needed, GONE, context);
+  const written = await amendPlanned(step, needed, step.ifUnchanged ? CHANGED_SINCE : GONE, context);
   if ('outcome' in written) return written.outcome;
   // An edit may be the very thing that lets the object go.
   const judge = (live: KubeObject | undefined): Outcome => (isStill(step.object, live) && needed(live) ? UNDONE : DONE);
@@ -39,7 +41,13 @@ function amendPlanned(
   ifAbsent: Outcome,
   context: StepContext,
 ): Promise<Amended> {
-  const decide = (live: KubeObject): Amendment =>
-    isStill(step.object, live) ? ifNeeded(needed(live)) : { outcome: REPLACED };
+  const decide = (live: KubeObject): Amendment => {
+    const mustBeSame = 'ifUnchanged' in step && step.ifUnchanged;
+    if (!isStill(step.object, live)) return { outcome: mustBeSame ? CHANGED_SINCE : REPLACED };
+    const patch = needed(live);
+    // After a lost reply the change is our own, and nothing is needed.
+    const isStale = patch && mustBeSame && live.metadata.resourceVersion !== step.object.metadata.resourceVersion;
+    return isStale ? { outcome: CHANGED_SINCE } : ifNeeded(patch);
+  };
   return amend(context, addressOf(step), decide, { ifAbsent });
 }

@@ -5,12 +5,12 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { kindDescribedBy } from '../../model/definition.ts';
 import { SECOND } from '../../model/duration.ts';
 import { conditionOf, stringAt, valuesAt } from '../../model/fields.ts';
+import { hookEventsOf, isAwaited } from '../../model/helm.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { type Ref, refOf, versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import { type DeleteStep, NOT_YET_CREATED, type Step, type Until } from '../../model/step.ts';
 import type { DeletePolicy, Hook } from './hooks.ts';
-import { hookEventsOf } from './marks.ts';
 import { type HelmRelease, hookManifestsOf } from './release.ts';
 
 /** Why a hook cannot be run. */
@@ -150,11 +150,6 @@ export class HookSteps {
 export function toBeCreated({ apiVersion, kind, metadata }: Manifest): KubeObject {
   const { namespace, name = '', annotations } = metadata;
   return { apiVersion, kind, metadata: { namespace, name, annotations, uid: NOT_YET_CREATED } };
-}
-
-/** Any other kind is ready, to Helm, as soon as it exists. */
-export function isAwaited(object: Manifest): boolean {
-  return isKind(object, builtin.job, builtin.pod);
 }
 
 const SUCCESS: Until = {

@@ -2,8 +2,8 @@
 import { builtin, isKind } from '../../model/builtins.ts';
 import { compareText } from '../../model/collections.ts';
 import { type Fields, numberAt, recordsAt, stringAt, stringsAt, valueAt } from '../../model/fields.ts';
+import { HOOK_ANNOTATION, PRE_DELETE_DONE } from '../../model/helm.ts';
 import type { Manifest } from '../../model/object.ts';
-import { HOOK_ANNOTATION, PRE_DELETE_DONE } from './marks.ts';
 
 export type HookEvent = 'pre-delete' | 'post-delete';
 export type DeletePolicy = 'before-hook-creation' | 'hook-succeeded' | 'hook-failed';

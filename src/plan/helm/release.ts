@@ -5,11 +5,11 @@ import { refIn } from '../../graph/manifests.ts';
 import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
+import { hasResourcePolicy, hookEventsOf, isImportable, RESOURCE_POLICY } from '../../model/helm.ts';
 import { type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { Kept } from '../teardown/teardown.ts';
 import type { Hook, HookEvent } from './hooks.ts';
-import { hookEventsOf, RESOURCE_POLICY } from './marks.ts';
 
 export interface HelmRelease {
   name: string;
@@ -21,6 +21,8 @@ export interface HelmRelease {
   manifests: Manifest[];
   /** Of the revisions before it whose objects no upgrade has cleared away. */
   earlier: Manifest[];
+  /** The hooks of every event, and the CRDs of the chart's `crds/` folder. Helm makes them, and does not manage them. */
+  unmanaged: Manifest[];
   /** In the order in which they run. */
   hooks: Record<HookEvent, Hook[]>;
   /** When the latest revision was rendered, in milliseconds since the epoch. */
@@ -87,14 +89,10 @@ function presentAmong(
   });
 }
 
-/** Helm documents only the value `keep`, but leaves an object alone whatever the value. */
-function hasResourcePolicy({ metadata }: Manifest): boolean {
-  return metadata.annotations?.[RESOURCE_POLICY] !== undefined;
-}
-
 function whyNotOwned(release: HelmRelease, object: KubeObject): string | undefined {
   const owner = helmReleaseOf(object);
   if (owner && owner !== idOf(release)) return `it now belongs to Helm release ${owner}`;
-  const isManaged = object.metadata.labels?.['app.kubernetes.io/managed-by'] === 'Helm';
-  return owner && isManaged ? undefined : 'it lacks the label or annotations that make it part of the Helm release';
+  return isImportable(object, release)
+    ? undefined
+    : 'it lacks the label or annotations that make it part of the Helm release';
 }

@@ -34,7 +34,17 @@ const hooksOf = (entries, event) =>
 function releaseOf({ manifests = [], entries = [], record = live('Secret', 'record'), ...rest }) {
   const hooks = Object.fromEntries(['pre-delete', 'post-delete'].map((event) => [event, hooksOf(entries, event)]));
   const deployedAt = Date.parse(DEPLOYED);
-  return { name: 'shop', namespace: 'ns', records: [record], manifests, earlier: [], hooks, deployedAt, ...rest };
+  return {
+    name: 'shop',
+    namespace: 'ns',
+    records: [record],
+    manifests,
+    earlier: [],
+    unmanaged: [],
+    hooks,
+    deployedAt,
+    ...rest,
+  };
 }
 
 function uninstall(fields, objects = []) {

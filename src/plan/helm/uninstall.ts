@@ -5,6 +5,7 @@ import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { hookEventsOf, isUninstallRecord } from '../../model/helm.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
@@ -14,8 +15,8 @@ import type { Teardown } from '../teardown/teardown.ts';
 import { cannotRun } from './failures.ts';
 import { HookSteps, toBeCreated } from './hook-steps.ts';
 import type { Hook, HookEvent } from './hooks.ts';
-import { hookEventsOf, isUninstallRecord } from './marks.ts';
 import { type HelmRelease, hookManifestsOf, leftByUpgrades, removableIn } from './release.ts';
+import { staysBehind } from './stays-behind.ts';
 
 export interface UninstallOptions {
   noHooks?: boolean;
@@ -91,6 +92,7 @@ export function planUninstall(
     refusals: steps.obstacles.flatMap((obstacle) => cannotRun(graph, release, obstacle)),
     warnings: hasHooksToRun ? ['What the hooks do when they run is not known, and so is not part of the impact.'] : [],
     notes: [
+      ...staysBehind(graph, release, teardown, [...hooks['pre-delete'], ...due['post-delete']]),
       ...EVENTS.filter(isSkipped).map((event) => `The ${event} hooks are not run${why}.`),
       ...(left.length > 0
         ? [`Only in an earlier revision, and so left alone, as Helm does: ${listed(left.map(describeObject), 20)}.`]

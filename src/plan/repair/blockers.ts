@@ -52,9 +52,10 @@ export function removeBlocker(
       return unlessReleased(graph, diagnosis, situation, restore(graph, repair.missing, records, diagnosis.objects));
     case 'cap':
       return cap(graph, diagnosis);
-    // A release comes after every blocker. The rest are the work of `--keep` and `sweep`.
+    // A release comes after every blocker. The rest are the work of `--keep`, `--helm-release` and `sweep`.
     case 'release':
     case 'keep':
+    case 'helm-release':
     case 'remove-copies':
     case 'remove-orphans':
     case 'adopt':

@@ -53,7 +53,8 @@ export async function locateProgram(program: Program, sources: Sources): Promise
       install(wanted, prefix, sources).finally(() => installing.delete(prefix)),
     );
   }
-  return join(prefix, 'bin', program);
+  // On PATH an older Helm goes by another name, which it does not have in its own package.
+  return join(prefix, 'bin', program === 'helm3' ? 'helm' : program);
 }
 
 function kubernetesVersionOf(env: Sources['env']): string {

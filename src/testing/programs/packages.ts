@@ -1,4 +1,5 @@
-export type Program = 'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl' | 'helm' | 'prometheus';
+export type Program =
+  'etcd' | 'kube-apiserver' | 'kube-controller-manager' | 'kubectl' | 'helm' | 'helm3' | 'prometheus';
 
 /** Programs that are fetched together. */
 export interface Package {
@@ -25,6 +26,8 @@ export function packageOf(program: Program, kubernetesVersion: string): Package 
       };
     case 'helm':
       return { id: 'helm', programs: ['helm'], condaSpecs: ['kubernetes-helm'] };
+    case 'helm3':
+      return { id: 'helm-3', programs: ['helm'], condaSpecs: ['kubernetes-helm=3'] };
     case 'prometheus':
       return { id: 'prometheus', programs: ['prometheus'], condaSpecs: ['prometheus'] };
   }

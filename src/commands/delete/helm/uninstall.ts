@@ -1,7 +1,7 @@
 import { toFindings } from '../../../diagnose/findings.ts';
 import { UnmoorError } from '../../../model/errors.ts';
+import { isUninstallRecord } from '../../../model/helm.ts';
 import { type KubeObject, uidOf } from '../../../model/object.ts';
-import { isUninstallRecord } from '../../../plan/helm/marks.ts';
 import type { HelmRelease } from '../../../plan/helm/release.ts';
 import { planUninstall, splitTeardown, type Uninstall } from '../../../plan/helm/uninstall.ts';
 import type { Change, Conclusion } from '../../change.ts';
