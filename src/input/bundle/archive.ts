@@ -74,8 +74,8 @@ async function* zipMembers(bytes: Buffer): AsyncGenerator<Member> {
 }
 
 async function* tarMembers(bytes: Buffer, maxBytes: number, tooLarge: () => Error): AsyncGenerator<Member> {
-  const { extract } = await import('tar-stream');
-  const tar = extract();
+  const { default: tarStream } = await import('tar-stream');
+  const tar = tarStream.extract();
   const source = isGzip(bytes) ? createGunzip({ chunkSize: 1 << 18 }).end(bytes) : Readable.from([bytes]);
   // Padding and extended headers belong to no file, and can be a bomb too.
   let unpacked = 0;

@@ -61,6 +61,8 @@ class PasteReader {
   #command: Command | undefined;
   #heading: string | undefined;
   #hasOutput = false;
+  /** The lines before these have been tried as a description, and as YAML. To try each again would take quadratic time. */
+  readonly #tried = { description: 0, yaml: 0 };
 
   constructor(text: string, file: string) {
     this.#source = { text, file, lineAt: lineCounter(text), aliases: { expansion: 0 } };
@@ -107,10 +109,12 @@ class PasteReader {
   }
 
   #description(start: number): number {
-    if (!DESCRIPTION.test(this.#line(start))) return 0;
+    if (start < this.#tried.description || !DESCRIPTION.test(this.#line(start))) return 0;
     const end = this.#beforeCommand(start, start + lengthOfDescription(this.#lines, start));
     const lines = this.#lines.slice(start, end);
     const sightings = described(lines, this.#command, Date.now());
+    this.#tried.description = end;
+    if (sightings.length === 0) return 0;
     for (const sighting of sightings) this.#add({ type: 'sighting', sighting });
     for (const text of lines) this.#add({ type: 'line', text, isData: true });
     return end - start;
@@ -130,6 +134,7 @@ class PasteReader {
   }
 
   #data(start: number): number {
+    if (start < this.#tried.yaml) return 0;
     const at = this.#starts[start] ?? 0;
     if (JSON_FRAGMENT.test(this.#line(start))) return this.#salvagedJson(start);
     const pasted = pastedYamlAt(this.#source.text, at);
@@ -157,6 +162,7 @@ class PasteReader {
     const text = this.#source.text.slice(this.#starts[start], this.#starts[end]);
     const source = { ...this.#source, text, lineAt: lineCounter(text, start + 1) };
     const { body = '' } = pastedYamlAt(text, 0) ?? {};
+    this.#tried.yaml = end;
     try {
       const { document } = readAt(source, 0);
       if (document && !/^metadata:\s*\n\w/m.test(body)) this.#value(document);
@@ -168,9 +174,13 @@ class PasteReader {
       if (OF_AN_OBJECT.test(body)) this.#add({ type: 'damage', error });
       this.#salvaged(salvageYaml(body));
     }
-    for (const line of this.#lines.slice(start, end))
-      if (line.length > 0 && (/^(Error|error)\b/.test(line) || /Some (resources|content)|server APIs/.test(line)))
-        this.#add({ type: 'line', text: line, isData: !/^error/i.test(line) });
+    // kubectl's errors and logs may have got between its lines.
+    const margin = this.#line(start).search(/\S/);
+    for (const text of this.#lines.slice(start, end)) {
+      const isBeside = text.search(/\S/) <= margin;
+      if (isBeside && isLogLine(text)) this.#add({ type: 'log', records: parseLog(text) });
+      else if (isBeside && /^\s*error\b/i.test(text)) this.#add({ type: 'line', text });
+    }
     return Math.max(1, end - start);
   }
 
