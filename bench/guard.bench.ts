@@ -1,28 +1,28 @@
 // The guard on a large cluster: its memory, its CPU when idle, how soon it reports, and what it adds to a DELETE.
 
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inParallel } from '../src/kube/parallel.ts';
 import { builtin } from '../src/model/builtins.ts';
 import type { Manifest } from '../src/model/object.ts';
 import type { Resource } from '../src/model/resource.ts';
 import { counted } from '../src/model/wording.ts';
-import { pickPort } from '../src/testing/components.ts';
 import { type ControlPlane, startControlPlane } from '../src/testing/control-plane.ts';
 import { eventually } from '../src/testing/eventually.ts';
-import { startDaemon } from '../src/testing/process.ts';
-import { findProgram } from '../src/testing/programs/find.ts';
-import { peakMemory, timeCommand, timeWork, UNMOOR } from './support/command.ts';
+import { peakMemory, timeWork } from './support/command.ts';
+import { type Metric, startGuard } from './support/guard.ts';
 import { createMany, createNamespaces } from './support/objects.ts';
 import { announce, type Figure, printFigures, sizeFlags } from './support/results.ts';
-
-type Metric = (prefix: string) => Promise<number>;
 
 const GROUP = 'bench.test';
 const FINALIZER = 'bench.test/cleanup';
 const OPERATOR = 'bench-operator';
 const STUCK_AFTER = 3;
 const UNGUARDED = { unguarded: 'true' };
+/** Namespaces labelled `unguarded` are the baseline. */
+const VALUES = [
+  'rbac.secrets=true',
+  'webhook.namespaceSelector={"matchExpressions":[{"key":"unguarded","operator":"DoesNotExist"}]}',
+];
 
 export async function run(args: string[]): Promise<void> {
   const sizes = sizeFlags(args, { objects: 25_000, kinds: 250, namespaces: 100, deletes: 1000, idle: 20 });
@@ -31,7 +31,7 @@ export async function run(args: string[]): Promise<void> {
     announce('filling the cluster');
     await populate(plane, sizes);
     announce('starting the guard');
-    const guard = await startGuard(plane);
+    const guard = await startGuard(plane, VALUES, `--stuck-after=${STUCK_AFTER}s`);
     const peak = peakMemory(guard.pid, guard.isRunning);
     const figures: Figure[] = [];
     let title: string;
@@ -125,65 +125,6 @@ function operator(): Manifest[] {
     },
     deployment(OPERATOR, OPERATOR, OPERATOR),
   ];
-}
-
-interface Guard {
-  pid: number | undefined;
-  seconds: number;
-  metric: Metric;
-  isRunning(): boolean;
-  stop(): Promise<void>;
-}
-
-/** With the chart's account, policies and webhook. Namespaces labelled `unguarded` are the baseline. */
-async function startGuard(plane: ControlPlane): Promise<Guard> {
-  const [metricsPort, webhookPort] = [await pickPort(), await pickPort()];
-  const namespaceSelector = { matchExpressions: [{ key: 'unguarded', operator: 'DoesNotExist' }] };
-  const webhook = { mode: 'deny', url: `https://127.0.0.1:${webhookPort}/validate`, namespaceSelector };
-  const chart = join(import.meta.dirname, '../deploy/chart');
-  await timeCommand(
-    [
-      await findProgram('helm'),
-      'install',
-      'guard',
-      chart,
-      '--set-json',
-      `webhook=${JSON.stringify(webhook)},rbac.secrets=true`,
-    ],
-    {
-      env: { KUBECONFIG: plane.kubeconfig, HELM_CACHE_HOME: plane.directory, HELM_CONFIG_HOME: plane.directory },
-    },
-  );
-  const flags = {
-    kubeconfig: await plane.kubeconfigFor({ namespace: 'default', name: 'unmoor-guard' }),
-    lease: 'unmoor-guard',
-    'stuck-after': `${STUCK_AFTER}s`,
-    'bind-address': '127.0.0.1',
-    'metrics-port': metricsPort,
-    'webhook-port': webhookPort,
-    'webhook-mode': webhook.mode,
-  };
-  const daemon = startDaemon(
-    [...UNMOOR, 'guard', 'run', ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)],
-    {
-      logFile: join(plane.directory, 'guard.log'),
-    },
-  );
-  const get = (path: string): Promise<Response> => fetch(`http://127.0.0.1:${metricsPort}${path}`);
-  let isRunning = true;
-  return {
-    pid: daemon.pid,
-    seconds: await timeWork(() => daemon.ready(async () => (await get('/readyz')).ok)),
-    isRunning: () => isRunning,
-    async metric(prefix): Promise<number> {
-      const lines = (await (await get('/metrics')).text()).split('\n').filter((line) => line.startsWith(prefix));
-      return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
-    },
-    async stop(): Promise<void> {
-      isRunning = false;
-      await daemon.kill();
-    },
-  };
 }
 
 /** Idle as a real cluster is: ten Leases are renewed each second. */

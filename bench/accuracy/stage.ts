@@ -145,7 +145,7 @@ export class Stage {
 }
 
 /** With nothing that the API server would have to call. */
-function selfContained(manifest: Manifest): Manifest[] {
+export function selfContained(manifest: Manifest): Manifest[] {
   if (isKind(manifest, builtin.apiService)) return [];
   const copy = toJson(manifest);
   if (isKind(copy, builtin.crd)) copy.spec = { ...(copy.spec as object), conversion: undefined };
