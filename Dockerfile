@@ -16,6 +16,6 @@ WORKDIR /app
 COPY package.json LICENSE ./
 COPY --from=build /build/dist/cli dist/cli
 USER 65532:65532
-EXPOSE 8080 9443
+EXPOSE 8080 10250
 ENTRYPOINT ["node", "/app/dist/cli/main.js"]
 CMD ["guard", "run"]

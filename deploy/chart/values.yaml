@@ -42,14 +42,21 @@ webhook:
   enabled: true
   # warn or deny
   mode: warn
-  port: 9443
-  timeoutSeconds: 3
+  # The firewall of a private GKE cluster lets the control plane reach Pods on 443 and 10250 alone. On EKS Fargate the
+  # kubelet has this port, so choose another there.
+  port: 10250
+  # What each delete waits while the guard hangs. Raise it if `unchecked` is counted in a very large cluster.
+  timeoutSeconds: 1
   # Where the API server finds the webhook, if not through the chart's Service. It must end in /validate.
   url: ""
   # The webhook answers only a caller with this in its path: 32 or more small letters and digits. Default: a random
   # one, which an upgrade keeps. `helm template` makes a new one each time, which works too.
   token: ""
+  # These three narrow what the webhook is sent. What it is not sent, it does not check.
+  rules:
+    - { apiGroups: ["*"], resources: ["*"] }
   namespaceSelector: {}
+  matchConditions: []
   certManager:
     # Otherwise the guard issues and rotates its own certificate.
     enabled: false
@@ -58,6 +65,8 @@ webhook:
 
 metrics:
   port: 8080
+  # Count findings by namespace too, for this many namespaces at most. The rest are summed as `_other`.
+  namespaces: 0
   # These two need the Prometheus Operator's CRDs.
   serviceMonitor:
     enabled: false
@@ -71,6 +80,12 @@ metrics:
     labels:
       grafana_dashboard: "1"
 
+# A CronJob that prints `unmoor scan` to its log, and may read what the guard may. A Job fails when something is found.
+scan:
+  enabled: false
+  schedule: "17 6 * * *"
+  extraArgs: []
+
 resources:
   requests:
     cpu: 50m
@@ -78,7 +93,15 @@ resources:
   limits:
     memory: 1Gi
 
+# For `unmoor guard run`.
+extraArgs: []
+extraEnv: []
+
 podAnnotations: {}
+podLabels: {}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+affinity: {}
+# Default: spread over Nodes where that is possible.
+topologySpreadConstraints: []

@@ -2,8 +2,9 @@ import { Counter, Histogram, Registry } from 'prom-client';
 import { defineGauge, type Sample, type Series } from '../controller/metrics.ts';
 import { deletionRequestedAt } from '../diagnose/case.ts';
 import type { Diagnosis } from '../diagnose/diagnosis.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { CAUSES, type Cause, isProblem, traitsOf } from '../model/causes.ts';
-import { uniqueBy } from '../model/collections.ts';
+import { compareText, groupBy, uniqueBy } from '../model/collections.ts';
 import { SECOND } from '../model/duration.ts';
 import { isTerminating } from '../model/object.ts';
 import type { Gap } from '../model/report.ts';
@@ -24,9 +25,10 @@ interface Readings {
   unseenGroups(): string[];
   isLeader(): boolean;
   certificateExpiry(): number | undefined;
+  mostNamespaces?: number;
 }
 
-/** No label takes its values from the cluster, so the number of series is fixed. */
+/** No label takes its values from the cluster but `namespace`, which has a limit. So the number of series is bounded. */
 export class GuardMetrics {
   readonly registry = new Registry();
   readonly #scans: Histogram;
@@ -57,7 +59,7 @@ export class GuardMetrics {
       buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 2],
       registers,
     });
-    this.#defineFindings();
+    this.#defineFindings(readings);
     this.#defineState(readings);
     this.#defineProcess();
   }
@@ -73,11 +75,16 @@ export class GuardMetrics {
     this.#admissionTime.observe(duration / SECOND);
   }
 
-  #defineFindings(): void {
+  #defineFindings({ mostNamespaces }: Readings): void {
     const ofScan = (name: string, help: string, read: (all: Diagnosis[]) => Series, ...labels: string[]): void =>
       this.#gauge(name, help, () => this.#diagnoses && read(this.#diagnoses), labels);
     ofScan('unmoor_findings', 'Root causes: one for each cause and culprit.', countFindings, 'cause', 'confidence');
     ofScan('unmoor_finding_objects', 'Objects that those findings are about.', countByCause, 'cause');
+    if (mostNamespaces) {
+      const help = 'Objects that problems are about, in the namespaces that have the most.';
+      const count = (all: Diagnosis[]): Series => countByNamespace(all, mostNamespaces);
+      ofScan('unmoor_namespace_finding_objects', help, count, 'namespace', 'cause');
+    }
     ofScan(
       'unmoor_oldest_stuck_deletion_age_seconds',
       'Time since the oldest stuck deletion was asked for; 0 when there is none.',
@@ -146,6 +153,28 @@ function countFindings(diagnoses: readonly Diagnosis[]): Sample[] {
 
 function countByCause(diagnoses: readonly Diagnosis[]): Sample[] {
   return SCAN_CAUSES.map((cause) => [{ cause }, countObjects(diagnoses, cause)]);
+}
+
+/** No namespace can have the name `_other`. It takes in the cluster's own objects too. */
+export function countByNamespace(diagnoses: readonly Diagnosis[], most: number): Sample[] {
+  const found = diagnoses.filter(isProblem).flatMap(({ cause, objects }) =>
+    objects.map((object) => {
+      const { name, namespace } = object.metadata;
+      return { cause, object, namespace: isKind(object, builtin.namespace) ? name : namespace };
+    }),
+  );
+  const ranked = [...groupBy(found, ({ namespace }) => namespace ?? '')]
+    .filter(([name]) => name)
+    .sort(([a, inA], [b, inB]) => inB.length - inA.length || compareText(a, b));
+  const named = new Set(ranked.slice(0, most).map(([name]) => name));
+  const labelled = found.map(({ namespace = '', ...rest }) => ({
+    ...rest,
+    namespace: named.has(namespace) ? namespace : '_other',
+  }));
+  return [...groupBy(labelled, ({ namespace, cause }) => `${namespace} ${cause}`).values()].map((group) => {
+    const [{ namespace, cause }] = group;
+    return [{ namespace, cause }, new Set(group.map(({ object }) => object)).size];
+  });
 }
 
 function countObjects(diagnoses: readonly Diagnosis[], cause: string): number {

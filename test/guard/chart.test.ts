@@ -12,7 +12,7 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startDaemon } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
 import { spawnUnmoor, unmoor } from '../support/cli.ts';
-import { configMap, crd, namespace, ownerReference } from '../support/manifests.ts';
+import { configMap, crd, namespace, ownerReference, secret } from '../support/manifests.ts';
 import { CHART, connectTo, custom, guardArgs, helm } from './support.ts';
 
 const HOME = { namespace: 'guard', name: 'unmoor-guard' };
@@ -140,8 +140,8 @@ test('its Pods pass the restricted profile, and its account may read but not wri
   ]);
 });
 
-test('without the right to read Secrets, it objects to deleting one that a cleanup needs', async () => {
-  const secret = (name) => ({
+test('without the right to read Secrets, it warns of deleting one that a cleanup refers to', async () => {
+  const login = (name) => ({
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: { namespace: 'vault', name },
@@ -150,18 +150,35 @@ test('without the right to read Secrets, it objects to deleting one that a clean
   const spec = { secretRef: { name: 'login' }, webhookSecret: 'hook' };
   await plane.create(
     custom('safes.test', 'Safe', { namespace: 'vault', name: 'a', finalizers: ['safes.test/empty'] }, { spec }),
-    ...['login', 'hook', 'unused'].map(secret),
+    ...['login', 'hook', 'unused'].map(login),
   );
   const tryDelete = (name) => kubectl(`delete secret/${name} -n vault --dry-run=server`);
   for (const name of ['login', 'hook'])
     await eventually(async () =>
       expect(await tryDelete(name)).toMatchObject({
-        code: 1,
+        code: 0,
         stderr: expect.stringContaining(`Without Secret vault/${name}`),
       }),
     );
   expect(await tryDelete('unused')).toMatchObject({ code: 0, stderr: '' });
   expect(replicas[0].written.stdout).not.toMatch(/swordfish|c3dvcmRmaXNo/);
+});
+
+test('without that right, a protected Secret still keeps its namespace and its owner', async () => {
+  const inSafe = (name, metadata) => ({ namespace: 'safe', name, ...metadata });
+  const [, owner, first, second] = await plane.create(
+    namespace('safe'),
+    ...['owner', 'first', 'second'].map((name) => configMap(inSafe(name))),
+  );
+  const ownedBy = (...owners) => ({ labels: PROTECTED, ownerReferences: owners.map((it) => ownerReference(it)) });
+  await plane.create(secret(inSafe('key', ownedBy(owner))), secret(inSafe('shared', ownedBy(first, second))));
+  const tryDelete = (target) => kubectl(`delete ${target} -n safe --dry-run=server`);
+  const refusal = { code: 1, stderr: expect.stringMatching(/Forbidden.*would destroy Secret safe\/(key|shared)/) };
+  await eventually(async () => expect(await tryDelete('configmap/owner')).toMatchObject(refusal));
+  expect(await tryDelete('ns/safe')).toMatchObject(refusal);
+  await kubectl('annotate ns/safe unmoor.dev/allow-delete=true');
+  for (const target of ['configmap/owner --cascade=orphan', 'configmap/first', 'ns/safe', 'ns/kube-node-lease'])
+    succeeds(await tryDelete(target));
 });
 
 test('it says when a new API group is out of its sight, until an upgrade grants it; the upgrade keeps the token', async () => {
@@ -336,6 +353,39 @@ test('every option renders, and a mistyped value is refused', async () => {
   ]);
   expect(core.resources).toContain('secrets');
   expect((await helm(plane, 'template', CHART, '--set', 'webhook.mode=block')).stderr).toContain('mode');
+});
+
+test('the usual values reach the Pod and the webhook, and the scan runs with its own rights', async () => {
+  const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [] } };
+  const values = {
+    affinity,
+    extraArgs: ['--no-events'],
+    podLabels: { team: 'a' },
+    'metrics.namespaces': 5,
+    'webhook.rules': [{ apiGroups: [''], resources: ['namespaces'] }],
+    'scan.enabled': true,
+  };
+  const flags = Object.entries(values).map(([key, value]) => `--set-json=${key}=${JSON.stringify(value)}`);
+  const documents = loadAll((await helm(plane, 'template', CHART, '-n=guard', ...flags)).stdout).filter(Boolean);
+  const find = (kind) => documents.find((document) => document.kind === kind);
+  const { metadata, spec } = find('Deployment').spec.template;
+  expect([metadata.labels.team, spec.affinity]).toEqual(['a', affinity]);
+  expect(spec.containers[0].args).toEqual(
+    expect.arrayContaining(['--no-events', '--metrics-namespaces=5', '--webhook-port=10250']),
+  );
+  expect(find('ValidatingWebhookConfiguration').webhooks[0]).toMatchObject({
+    timeoutSeconds: 1,
+    rules: [{ apiGroups: [''], resources: ['namespaces'], operations: ['DELETE'] }],
+  });
+
+  const ofScan = await plane.create(...documents.filter((it) => it.metadata.name === `${HOME.name}-scan`));
+  const { args } = find('CronJob').spec.jobTemplate.spec.template.spec.containers[0];
+  const kubeconfig = await plane.kubeconfigFor({ ...HOME, name: `${HOME.name}-scan` });
+  const { code, stdout } = await unmoor([...args, '--stuck-after=1s', '-o=json', '--kubeconfig', kubeconfig]);
+  const { findings, gaps } = JSON.parse(stdout);
+  expect([code, findings.map(({ object }) => object.name)]).toEqual([1, ['stuck']]);
+  expect(gaps.map(({ resource }) => resource)).toContain('secrets');
+  await plane.delete(...ofScan);
 });
 
 test('given a list of API groups, it reads no Secrets and counts the rest as gaps', async () => {

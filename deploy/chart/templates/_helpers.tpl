@@ -62,3 +62,111 @@ labels:
 {{- end }}
 {{- .Values.webhook.token | default $installed | default (randAlphaNum 40 | lower) }}
 {{- end }}
+
+{{/* What the guard's Pods and those of the scan have in common. */}}
+{{- define "guard.pod" -}}
+securityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- range $key := list "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- with get $.Values $key }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "guard.container" -}}
+image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- with .Values.extraEnv }}
+env: {{ toJson . }}
+{{- end }}
+resources: {{ toJson .Values.resources }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}
+
+{{/* What the webhook is sent. The policy that stands in for it on Secrets goes by the same. */}}
+{{- define "guard.rules" -}}
+{{- range .Values.webhook.rules | default (list (dict "apiGroups" (list "*") "resources" (list "*"))) }}
+- {{ merge (dict "apiVersions" (list "*") "operations" (list "DELETE")) . | toJson }}
+{{- end }}
+{{- end }}
+
+{{- define "guard.matchConditions" -}}
+{{ include "guard.notExempt" . }}
+# Numerous and needed by no cleanup. Not even a webhook that hangs may slow them down.
+- name: not-routine
+  expression: >-
+    !(request.resource.group + '/' + request.resource.resource in [
+    '/pods', '/events', 'events.k8s.io/events', '/endpoints',
+    'discovery.k8s.io/endpointslices', 'coordination.k8s.io/leases'])
+# Its deletion has begun, so there is nothing left to prevent.
+- name: not-yet-deleted
+  expression: "!has(oldObject.metadata.deletionTimestamp)"
+{{- range .Values.webhook.matchConditions }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the root and the verbs. */}}
+{{- define "guard.readRules" -}}
+{{- $root := first . }}
+{{- $verbs := last . }}
+{{- $groups := include "guard.apiGroups" $root | fromJsonArray }}
+{{- with $groups }}
+- apiGroups: {{ toJson . }}
+  resources: ["*"]
+  verbs: {{ $verbs }}
+{{- end }}
+{{- if not (has "*" $groups) }}
+- apiGroups: [""]
+  resources:
+    - configmaps
+    - endpoints
+    - events
+    - limitranges
+    - namespaces
+    - nodes
+    - persistentvolumeclaims
+    - persistentvolumes
+    - pods
+    - podtemplates
+    - replicationcontrollers
+    - resourcequotas
+    {{- if $root.Values.rbac.secrets }}
+    - secrets
+    {{- end }}
+    - serviceaccounts
+    - services
+  verbs: {{ $verbs }}
+- apiGroups:
+    - admissionregistration.k8s.io
+    - apiextensions.k8s.io
+    - apiregistration.k8s.io
+    - apps
+    - batch
+    - coordination.k8s.io
+    - discovery.k8s.io
+    - rbac.authorization.k8s.io
+    - storage.k8s.io
+  resources: ["*"]
+  verbs: {{ $verbs }}
+{{- end }}
+{{- if $root.Values.rbac.logs }}
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+{{- end }}
+# Asks whether a controller still has its rights. Nothing is stored.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+{{- end }}

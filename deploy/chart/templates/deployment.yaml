@@ -12,7 +12,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "guard.labels" . | nindent 8 }}
+        {{- merge (include "guard.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         checksum/rules: {{ toYaml .Values.rules | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
@@ -20,14 +20,10 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ .Values.name }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+      {{- include "guard.pod" . | nindent 6 }}
       containers:
         - name: guard
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "guard.container" . | nindent 10 }}
           args:
             - guard
             - run
@@ -35,6 +31,9 @@ spec:
             - --metrics-port={{ .Values.metrics.port }}
             - --lease={{ .Values.name }}
             - --log-level={{ .Values.logLevel }}
+            {{- with .Values.metrics.namespaces }}
+            - --metrics-namespaces={{ . }}
+            {{- end }}
             {{- if not .Values.events }}
             - --no-events
             {{- end }}
@@ -60,6 +59,9 @@ spec:
             - --tls-secret={{ .Values.name }}-tls
             {{- end }}
             {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
           ports:
             - name: metrics
               containerPort: {{ .Values.metrics.port }}
@@ -77,19 +79,14 @@ spec:
             failureThreshold: 6
           readinessProbe:
             httpGet: { path: /readyz, port: metrics }
-            periodSeconds: 5
-            timeoutSeconds: 3
+            # A replica that hangs delays deletes until it has left the Service.
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 3
           lifecycle:
             # Goes on answering until the API server has stopped sending deletions here.
             preStop:
               sleep: { seconds: 5 }
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
           {{- if or .Values.rules $mountsCertificate }}
           volumeMounts:
             {{- if .Values.rules }}
@@ -108,6 +105,9 @@ spec:
           secret: { secretName: {{ .Values.name }}-serving }
         {{- end }}
       {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ toJson . }}
+      {{- else }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -115,17 +115,6 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "guard.selector" . | nindent 14 }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets: {{ toJson . }}
-      {{- end }}
-      {{- with .Values.priorityClassName }}
-      priorityClassName: {{ . }}
-      {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector: {{ toJson . }}
-      {{- end }}
-      {{- with .Values.tolerations }}
-      tolerations: {{ toJson . }}
       {{- end }}
 ---
 apiVersion: v1

@@ -11,6 +11,10 @@ spec:
       {{- include "guard.selector" . | nindent 6 }}
   endpoints:
     - port: metrics
+      {{- if $metrics.namespaces }}
+      # Or Prometheus would rename our label, and put the guard's own namespace in its place.
+      honorLabels: true
+      {{- end }}
 {{- end }}
 {{- if $metrics.alerts.enabled }}
 ---

@@ -11,55 +11,7 @@ metadata:
     {{- include "guard.labels" . | nindent 4 }}
 rules:
   # No `get`: on a wildcard it would open subresources such as nodes/proxy and pods/exec.
-  {{- $groups := include "guard.apiGroups" . | fromJsonArray }}
-  {{- with $groups }}
-  - apiGroups: {{ toJson . }}
-    resources: ["*"]
-    verbs: [list, watch]
-  {{- end }}
-  {{- if not (has "*" $groups) }}
-  - apiGroups: [""]
-    resources:
-      - configmaps
-      - endpoints
-      - events
-      - limitranges
-      - namespaces
-      - nodes
-      - persistentvolumeclaims
-      - persistentvolumes
-      - pods
-      - podtemplates
-      - replicationcontrollers
-      - resourcequotas
-      {{- if .Values.rbac.secrets }}
-      - secrets
-      {{- end }}
-      - serviceaccounts
-      - services
-    verbs: [list, watch]
-  - apiGroups:
-      - admissionregistration.k8s.io
-      - apiextensions.k8s.io
-      - apiregistration.k8s.io
-      - apps
-      - batch
-      - coordination.k8s.io
-      - discovery.k8s.io
-      - rbac.authorization.k8s.io
-      - storage.k8s.io
-    resources: ["*"]
-    verbs: [list, watch]
-  {{- end }}
-  {{- if .Values.rbac.logs }}
-  - apiGroups: [""]
-    resources: [pods/log]
-    verbs: [get]
-  {{- end }}
-  # Asks whether a controller still has its rights. Nothing is stored.
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
-    verbs: [create]
+  {{- include "guard.readRules" (list . "[list, watch]") | trim | nindent 2 }}
   {{- if .Values.events }}
   - apiGroups: [""]
     resources: [events]

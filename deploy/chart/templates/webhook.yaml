@@ -26,10 +26,7 @@ webhooks:
         path: /validate/{{ include "guard.webhookToken" . }}
       {{- end }}
     rules:
-      - apiGroups: ["*"]
-        apiVersions: ["*"]
-        operations: [DELETE]
-        resources: ["*"]
+      {{- include "guard.rules" . | trim | nindent 6 }}
     {{- with .Values.webhook.namespaceSelector }}
     namespaceSelector: {{ toJson . }}
     {{- end }}
@@ -40,11 +37,5 @@ webhooks:
           operator: NotIn
           values: [unmoor-guard]
     matchConditions:
-      {{- include "guard.notExempt" . | nindent 6 }}
-      # Numerous and needed by no cleanup. Not even a webhook that hangs may slow them down.
-      - name: not-routine
-        expression: >-
-          !(request.resource.group + '/' + request.resource.resource in [
-          '/pods', '/events', 'events.k8s.io/events', '/endpoints',
-          'discovery.k8s.io/endpointslices', 'coordination.k8s.io/leases'])
+      {{- include "guard.matchConditions" . | nindent 6 }}
 {{- end }}

@@ -63,6 +63,7 @@ function registerRun(guard: Command, terminal: Terminal): void {
     .description("Watch the whole cluster and serve metrics and the webhook; -n is the guard's own namespace")
     .addOption(durationOption('--stuck-after <duration>', 'how old a deletion must be to count as stuck', '5m'))
     .option('--metrics-port <port>', 'serve /metrics, /healthz and /readyz; 0 takes any free port', port, 8080)
+    .option('--metrics-namespaces <count>', 'also count findings by namespace, for this many at most', count)
     .option('--bind-address <address>', 'address to listen on (default: all)')
     .option('--lease <name>', 'elect a leader through this Lease, so that only one replica writes Events')
     .option('--no-events', 'put no Events on stuck objects')
@@ -77,7 +78,7 @@ function registerRun(guard: Command, terminal: Terminal): void {
       'after',
       examples(
         ['From a kubeconfig, writing nothing', 'guard run --no-events --bind-address 127.0.0.1'],
-        ['With a webhook that refuses', 'guard run --webhook-port 9443 --webhook-mode deny'],
+        ['With a webhook that refuses', 'guard run --webhook-port 10250 --webhook-mode deny'],
       ),
     );
   addRulesFlag(command)
@@ -138,6 +139,11 @@ function exemptOption(): Option {
   const description =
     'always let this user through, like the namespace controller and the garbage collector; repeatable';
   return new Option('--exempt-user <name>', description).argParser(repeatable);
+}
+
+function count(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(text);
 }
 
 function port(text: string): number {
