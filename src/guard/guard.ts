@@ -34,6 +34,8 @@ export interface GuardOptions extends LoggerOptions {
   /** Left out: every interface. */
   host?: string;
   metricsPort: number;
+  /** How many namespaces may have series of their own. Left out: none. */
+  metricsNamespaces?: number;
   events: boolean;
   /** Whether an Event may quote a controller's log. */
   eventsQuoteLogs?: boolean;
@@ -138,7 +140,7 @@ async function serve(
     new WebhookServer({
       log,
       admits: (path) => token.admits(path),
-      rule: (deletion, timeout) => (latest ? validator.rule(deletion, timeout) : UNCHECKED),
+      rule: (deletion, deadline) => (latest ? validator.rule(deletion, deadline) : UNCHECKED),
       onDecision: (decision, duration) => metrics.admitted(decision, duration),
     });
   const metrics: GuardMetrics = new GuardMetrics({
@@ -147,6 +149,7 @@ async function serve(
     unseenGroups,
     isLeader: () => isLeader,
     certificateExpiry: () => server?.expiry,
+    mostNamespaces: options.metricsNamespaces,
   });
   const problems = (): string[] => [
     ...(latest ? [] : ['the first scan has not finished']),

@@ -15,6 +15,12 @@ export function isProtected(object: Manifest): boolean {
 /** The source of the guard's Events. They repeat a diagnosis, and so are no evidence for one. */
 export const GUARD_COMPONENT = 'unmoor-guard';
 
+/**
+ * Marks a dry run of a delete as a probe of admission, which the guard then leaves to the others to refuse. A webhook is
+ * told no more of a request than its options, and nobody else would ask for this grace period.
+ */
+export const PROBE_GRACE_SECONDS = 866_667;
+
 /** On a child, its parent's UID. Unlike an owner reference, it can cross namespaces. */
 export const PARENT_LABEL = 'unmoor.dev/parent-uid';
 

@@ -1,6 +1,7 @@
 // The only requests of a diagnosis that are not GETs. Each is a dry run, so nothing is stored.
 
 import type { KubeClient } from '../kube/api.ts';
+import { PROBE_GRACE_SECONDS } from '../model/conventions.ts';
 import { type Fields, valueAt } from '../model/fields.ts';
 import { finalizersOf } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
@@ -16,7 +17,7 @@ export async function tryDryRun(
   const { namespace, name, uid, finalizer } = read;
   const options = { dryRun: true, signal };
   if (!finalizer) {
-    await client.delete(resource, { namespace, name, uid }, options);
+    await client.delete(resource, { namespace, name, uid }, { ...options, gracePeriodSeconds: PROBE_GRACE_SECONDS });
     return true;
   }
   const object = await client.get(resource, read, { metadataOnly: true, signal });

@@ -1,16 +1,21 @@
 // The founding incidents under the chart's guard: first one that denies, then one that only warns.
 
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { everything } from '../../src/graph/contents.ts';
 import { atRiskIn } from '../../src/guard/webhook/at-risk.ts';
 import { ReferenceIndex } from '../../src/guard/webhook/reference-index.ts';
 import { follow } from '../../src/impact/follow.ts';
+import { builtin } from '../../src/model/builtins.ts';
+import { PROBE_GRACE_SECONDS } from '../../src/model/conventions.ts';
 import { describeObject } from '../../src/model/ref.ts';
 import { objectionsTo } from '../../src/plan/teardown/objections.ts';
 import { Inspector } from '../../src/read/inspector.ts';
 import { pickPort } from '../../src/testing/components.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
+import { startWebhook } from '../../src/testing/webhook.ts';
 import { gate } from '../controller/support.ts';
 import {
   deadController,
@@ -22,13 +27,32 @@ import {
   startStage,
 } from '../incidents/staging/index.ts';
 import { unmoor } from '../support/cli.ts';
-import { configMap, crd, deployment, namespace, ownerReference, webhookConfiguration } from '../support/manifests.ts';
+import {
+  binding,
+  configMap,
+  crd,
+  deployment,
+  namespace,
+  ownerReference,
+  role,
+  webhookConfiguration,
+} from '../support/manifests.ts';
 import { eventualRejection } from '../support/rejection.ts';
 import { CHART, controller, custom, helm, startGuard } from './support.ts';
 
 const GROUP = 'kilns.test';
 const FLUX = 'kustomize.toolkit.fluxcd.io';
 const FINALIZERS = ['kilns.test/cool'];
+/** A bare reference would only be warned about. */
+const RULES = {
+  apiVersion: 'unmoor/v1',
+  kind: 'Rules',
+  references: [
+    { from: `Kiln.${GROUP}`, to: `Fuel.${GROUP}`, path: 'spec.fuelRef.name' },
+    { from: `Kiln.${GROUP}`, to: `Kiln.${GROUP}`, path: 'spec.kilnRef.name' },
+    { from: `Kiln.${GROUP}`, to: 'ConfigMap', path: 'spec.configMapRef.name' },
+  ],
+};
 const staged = {};
 let stage;
 let plane;
@@ -56,7 +80,10 @@ const kiln = (home, name, spec = {}, metadata = {}) =>
 
 async function restartGuard(mode) {
   await guard?.stop();
-  guard = await startGuard(proxy.kubeconfig, '--stuck-after=1s', `--webhook-port=${port}`, `--webhook-mode=${mode}`);
+  const rules = join(plane.directory, 'rules.yaml');
+  await writeFile(rules, JSON.stringify(RULES));
+  const flags = ['--stuck-after=1s', `--rules=${rules}`, `--webhook-port=${port}`, `--webhook-mode=${mode}`];
+  guard = await startGuard(proxy.kubeconfig, ...flags);
 }
 
 beforeAll(async () => {
@@ -80,7 +107,7 @@ beforeAll(async () => {
       'guard',
       CHART,
       '--set',
-      `replicas=0,rbac.extraApiGroups={ovens.test},webhook.timeoutSeconds=10,webhook.url=https://127.0.0.1:${port}/validate`,
+      `replicas=0,rbac.extraApiGroups={ovens.test,looms.test},webhook.timeoutSeconds=10,webhook.url=https://127.0.0.1:${port}/validate`,
     );
     expect({ code, stderr }).toMatchObject({ code: 0 });
     proxy = await startProxy(plane, {
@@ -217,6 +244,72 @@ describe.concurrent('a guard that denies', () => {
       expect(await refusalOf(`${kind}/glaze -n hooks`)).toContain('check.glazes.test');
   });
 
+  test('leaves an operator whole when Helm goes on after the refusal, and Helm says why', async () => {
+    const home = { namespace: 'mill', name: 'weaver' };
+    const leases = [{ apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'update'] }];
+    const election = role(home, leases);
+    const needed = [
+      ...controller('mill', 'weaver', 'looms.test').slice(0, -1),
+      deployment(home, { serviceAccountName: 'weaver', volumes: [{ name: 'a', configMap: { name: 'weaver' } }] }),
+      ...[election, binding(home, election, { kind: 'ServiceAccount', ...home }), configMap(home)],
+      ...[crd('looms.test', 'Loom'), crd('looms.test', 'Yarn')],
+    ];
+    const chart = join(plane.directory, 'weaver');
+    await mkdir(join(chart, 'templates'), { recursive: true });
+    await writeFile(join(chart, 'Chart.yaml'), JSON.stringify({ apiVersion: 'v2', name: 'weaver', version: '1.0.0' }));
+    await writeFile(join(chart, 'templates/all.yaml'), needed.map((it) => JSON.stringify(it)).join('\n---\n'));
+    expect(await helm(plane, 'install', 'weaver', chart, '-n=mill', '--create-namespace')).toMatchObject({ code: 0 });
+    await eventually(() =>
+      plane.create(custom('looms.test', 'Loom', { namespace: 'mill', name: 'a', finalizers: ['looms.test/weaver'] })),
+    );
+    await refusalOf('crd/yarns.looms.test');
+
+    expect(await helm(plane, 'uninstall', 'weaver', '-n=mill')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(
+        /Without Deployment mill\/weaver, .* Loom mill\/a.*unmoor delete --helm-release weaver/,
+      ),
+    });
+    const left = await Promise.all(needed.map((it) => plane.get(it)));
+    expect(needed.filter((_, index) => !left[index] || left[index].metadata.deletionTimestamp)).toEqual([]);
+    await kubectl('patch loom/a -n mill --type=merge -p {"metadata":{"finalizers":null}}');
+    expect(await helm(plane, 'uninstall', 'weaver', '-n=mill')).toMatchObject({ code: 0 });
+  });
+
+  test("does not hide another webhook's refusal from unmoor delete", async () => {
+    // The server reports whichever refusal comes first.
+    const objections = () => guard.logs.filter(({ object }) => object?.name === 'sealed');
+    let before = 0;
+    const other = await startWebhook(async () => {
+      await eventually(() => objections().length > before);
+      before = objections().length;
+      return { allowed: false, code: 403, message: 'sealed by the auditors' };
+    });
+    const rules = [{ apiGroups: [''], apiVersions: ['*'], resources: ['namespaces'], operations: ['DELETE'] }];
+    const objectSelector = { matchLabels: { 'kubernetes.io/metadata.name': 'sealed' } };
+    const [, , user] = await plane.create(
+      namespace('sealed'),
+      configMap({ namespace: 'sealed', name: 'needed' }),
+      kiln('sealed', 'user', { configMapRef: { name: 'needed' } }),
+    );
+    await refusalOf('ns/sealed');
+    before = objections().length;
+    const { clientConfig } = other;
+    const [configuration] = await plane.create(
+      webhookConfiguration('seal.audit.test', { clientConfig, rules, objectSelector }),
+    );
+    const probe = { dryRun: true, gracePeriodSeconds: PROBE_GRACE_SECONDS };
+    const sealed = await plane.get(namespace('sealed'));
+    await eventualRejection(() => plane.client.delete(builtin.namespace, sealed.metadata, probe), 'auditors');
+    const env = { XDG_STATE_HOME: plane.directory };
+    const run = await unmoor(['delete', 'ns/sealed', '--yes', '-o=json', '--kubeconfig', plane.kubeconfig], { env });
+    expect(run).toMatchObject({ code: 1, stdout: expect.stringContaining('sealed by the auditors') });
+    expect(objections().at(-1).decision).toBe('warned');
+    expect((await plane.get(user)).metadata.deletionTimestamp).toBeUndefined();
+    await plane.delete(configuration);
+    await other.stop();
+  });
+
   test('lets either of two objects that need each other go first', async () => {
     const needing = (name, other) => kiln('pair', name, { kilnRef: { name: other } });
     await plane.create(namespace('pair'), needing('a', 'b'), needing('b', 'a'), needing('c', 'd'), kiln('pair', 'd'));
@@ -273,12 +366,13 @@ test('refuses kubectl a namespace, and lets unmoor delete take the same one down
   );
   await kubectl('wait deployment/baker -n bakery --for=condition=Available');
   await refusalOf('ns/bakery');
+  const logged = guard.logs.length;
   const env = { XDG_STATE_HOME: plane.directory };
   const run = unmoor(['delete', 'ns/bakery', '--yes', '--kubeconfig', plane.kubeconfig], { env });
   await eventually(async () => (await plane.get(oven)).metadata.deletionTimestamp !== undefined);
   await kubectl('patch oven/hot -n bakery --type=merge -p {"metadata":{"finalizers":null}}');
   expect(await run).toMatchObject({ code: 0 });
-  expect(guard.logs.filter(({ decision, dryRun }) => decision && !dryRun)).toEqual([]);
+  expect(guard.logs.slice(logged).filter(({ decision, dryRun }) => decision && !dryRun)).toEqual([]);
 });
 
 test('only warns a controller whose bindings it cannot read, and still refuses a person', async () => {

@@ -15,6 +15,7 @@ import { unmoor } from '../support/cli.ts';
 
 const stopping = new AbortController();
 const logs = [];
+const decisions = [];
 let directory;
 let authority;
 let server;
@@ -31,7 +32,12 @@ beforeAll(async () => {
   directory = await mkdtemp(join(tmpdir(), 'unmoor-guard-'));
   authority = await createAuthority('first');
   await mount(authority);
-  const rule = ({ object }) => {
+  const rule = async ({ object }, deadline) => {
+    if (object.metadata.name === 'slow') {
+      decisions.push('begun');
+      await once(deadline, 'abort');
+      return { decision: 'denied', messages: [] };
+    }
     if (object.metadata.name === 'fault') throw new Error('a fault in a rule');
     return { decision: object.metadata.name, messages: ['one\nline'] };
   };
@@ -39,7 +45,7 @@ beforeAll(async () => {
     log: createLogger('test', { log: (line) => logs.push(line) }),
     admits: (path) => path === '/validate/token',
     rule,
-    onDecision() {},
+    onDecision: (decision) => decisions.push(decision),
   });
   listener = await server.listen(0, '127.0.0.1');
   port = listener.port;
@@ -93,6 +99,21 @@ test('denies with 403 and warns in one line, going by the object when the reques
 test('allows what is not a delete, and what it fails to rule on', async () => {
   expect((await post(review('denied', { operation: 'UPDATE' }))).response).toEqual({ uid: 'r', allowed: true });
   expect((await post(review('fault'))).response).toEqual({ uid: 'r', allowed: true });
+});
+
+test('a refusal that its caller did not wait for is counted as unchecked', async () => {
+  decisions.length = 0;
+  const path = '/validate/token?timeout=30s';
+  const call = request({ host: '127.0.0.1', port, path, method: 'POST', ca: authority.cert, agent: false });
+  call.on('error', () => {}).end(review('slow'));
+  await eventually(() => decisions.includes('begun'));
+  call.destroy();
+  await eventually(() => expect(decisions).toEqual(['begun', 'unchecked']));
+});
+
+test('the deadline runs while the body arrives', async () => {
+  const { status } = await post('{', { unfinished: true, path: '/validate/token?timeout=0s' });
+  expect([status, decisions.at(-1)]).toEqual([408, 'unchecked']);
 });
 
 test.each([

@@ -8,9 +8,12 @@ import { hasCleanup, isBinding, isCustom } from '../../graph/traits.ts';
 import { accountOf } from '../../graph/workloads.ts';
 import type { Cascade } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { getOrCreate } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { gathers } from '../../plan/teardown/rules/workload.ts';
 import { callsOut, isDeployed, type ReferenceIndex } from './reference-index.ts';
+import type { Steps } from './turns.ts';
 
 export interface AtRisk {
   /** The target, and all that may go with it. */
@@ -19,45 +22,84 @@ export interface AtRisk {
   cleanups: KubeObject[];
 }
 
+const PER_STEP = 500;
+
 /** Undefined when the deletion can leave nothing stuck. */
-export function atRiskIn(graph: Graph, references: ReferenceIndex, { removals }: Cascade): AtRisk | undefined {
-  const removed = [...removals.values()].map(({ object }) => object);
-  const cleanups = [
-    ...new Set([needersOf, servedBy, neighboursOf].flatMap((find) => find(graph, references, removed))),
+export function atRiskIn(...question: Parameters<typeof atRiskInSteps>): AtRisk | undefined {
+  const steps = atRiskInSteps(...question);
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}
+
+export function* atRiskInSteps(graph: Graph, references: ReferenceIndex, cascade: Cascade): Steps<AtRisk | undefined> {
+  const removed = [...cascade.removals.values()].map(({ object }) => object);
+  const referrers = new Set<KubeObject>();
+  const accounts = new Map<string, Ref>();
+  for (const [index, object] of removed.entries()) {
+    const own = references.referrersOf(refOf(object));
+    for (const referrer of own) referrers.add(referrer);
+    for (const account of accountsRelyingOn(graph, references, object, own)) accounts.set(nameKey(account), account);
+    if (index % PER_STEP === 0) yield;
+  }
+  const needers = needersAmong(graph, references, referrers);
+  yield;
+  const served = servedBy(graph, references, [...accounts.values()], removed);
+  const cleanups = [...new Set([...served, ...needers, ...neighboursOf(graph, references, removed)])];
+  const homes = new Set([...accounts.values()].map(({ namespace }) => namespace));
+  const services = [
+    ...removed.filter((object) => isKind(object, builtin.service)),
+    ...[...homes].flatMap((namespace) => graph.list(builtin.service, { namespace }).objects),
   ];
-  const matters = cleanups.length > 0 || removed.some((object) => mayBeBackend(graph, references, object));
-  return matters ? { removed, cleanups } : undefined;
+  const mayBeBackend = services.some((service) => references.referrersOf(refOf(service)).some(callsOut));
+  return cleanups.length > 0 || mayBeBackend ? { removed, cleanups } : undefined;
 }
 
 /** A need can pass through custom objects. */
-function needersOf(graph: Graph, references: ReferenceIndex, removed: readonly KubeObject[]): KubeObject[] {
-  const referrers = new Set(removed.flatMap((object) => references.referrersOf(refOf(object))));
+function needersAmong(graph: Graph, references: ReferenceIndex, referrers: Set<KubeObject>): KubeObject[] {
   for (const referrer of referrers) {
     if (isCustom(referrer)) for (const next of references.referrersOf(refOf(referrer))) referrers.add(next);
   }
   return [...referrers].filter((object) => hasCleanup(graph, object));
 }
 
-/** What the accounts that the removed objects run as, or give rights to, may take a finalizer from. */
-function servedBy(graph: Graph, references: ReferenceIndex, removed: readonly KubeObject[]): KubeObject[] {
-  const hasRights = (account: Ref): boolean => references.referrersOf(account).some(isBinding);
-  const accounts = new Set(
-    removed.flatMap((object) => accountsRelyingOn(references, object).filter(hasRights).map(nameKey)),
-  );
-  if (accounts.size === 0) return [];
+/** What the accounts may take a finalizer from. Any controller may watch the kind of a CRD. */
+function servedBy(
+  graph: Graph,
+  references: ReferenceIndex,
+  accounts: readonly Ref[],
+  removed: readonly KubeObject[],
+): KubeObject[] {
+  if (removed.some((object) => isKind(object, builtin.crd))) return references.finalized();
+  const able = new Set(accounts.filter((account) => references.referrersOf(account).some(isBinding)).map(nameKey));
+  if (able.size === 0) return [];
+  const answers = new Map<string, boolean>();
   return references.finalized().filter((object) => {
-    const resource = graph.resourceOf(object);
-    const grants = resource ? writersOf(graph, resource, object.metadata.namespace).grants : [];
-    return grants.some(({ account }) => accounts.has(nameKey(account)));
+    const { namespace } = object.metadata;
+    return getOrCreate(answers, `${object.apiVersion} ${object.kind} ${namespace}`, () => {
+      const resource = graph.resourceOf(object);
+      const grants = resource ? writersOf(graph, resource, namespace).grants : [];
+      return grants.some(({ account }) => able.has(nameKey(account)));
+    });
   });
 }
 
-/** By way of a workload that is or uses the object, or of a binding that is or names it. */
-function accountsRelyingOn(references: ReferenceIndex, object: KubeObject): Ref[] {
-  return [object, ...references.referrersOf(refOf(object))].flatMap((each) => {
-    if (isBinding(each)) return accountsOf(each);
-    return isDeployed(each) || isKind(each, builtin.pod) ? accountOf(each) : [];
-  });
+/** By way of a workload that is or uses the object, or of a binding that is it, names it, or names a role that gathers it. */
+function accountsRelyingOn(
+  graph: Graph,
+  references: ReferenceIndex,
+  object: KubeObject,
+  referrers: KubeObject[],
+): Ref[] {
+  const gatherers = (isKind(object, builtin.clusterRole) ? graph.list(builtin.clusterRole).objects : []).filter(
+    (role) => gathers(role, object),
+  );
+  const own = isKind(object, builtin.serviceAccount) ? [refOf(object)] : [];
+  const users = [object, ...referrers, ...gatherers.flatMap((role) => references.referrersOf(refOf(role)))];
+  return own.concat(
+    users.flatMap((each) => {
+      if (isBinding(each)) return accountsOf(each);
+      return isDeployed(each) || isKind(each, builtin.pod) ? accountOf(each) : [];
+    }),
+  );
 }
 
 /** Some controllers need an object of a kind beside theirs, though no field names it. */
@@ -69,12 +111,4 @@ function neighboursOf(graph: Graph, references: ReferenceIndex, removed: readonl
   const isNear = ({ metadata: { namespace } }: KubeObject): boolean =>
     !namespace || homes.has(undefined) || homes.has(namespace);
   return homes.size === 0 ? [] : references.finalized().filter(isNear);
-}
-
-function mayBeBackend(graph: Graph, references: ReferenceIndex, object: KubeObject): boolean {
-  const isCalled = (service: KubeObject): boolean => references.referrersOf(refOf(service)).some(callsOut);
-  if (isKind(object, builtin.service)) return isCalled(object);
-  return (
-    isDeployed(object) && graph.list(builtin.service, { namespace: object.metadata.namespace }).objects.some(isCalled)
-  );
 }

@@ -7,18 +7,22 @@ import { hasCleanup, isBinding, isCustom, isExtension } from '../../graph/traits
 import type { Relatives } from '../../impact/relatives.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { Index } from '../../model/collections.ts';
-import { isTerminating, type KubeObject } from '../../model/object.ts';
-import type { Ref } from '../../model/ref.ts';
+import { isProtected } from '../../model/conventions.ts';
+import { isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
+import { groupKindOf, type Ref } from '../../model/ref.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
 
 const FINALIZED = 'finalized';
+const OBJECTS_PER_STEP = 200;
 
 /** Who is tied to an object, as an index that follows each change, so that no request has to look at every object. */
 export class ReferenceIndex {
   readonly #snapshot: Snapshot;
   readonly #catalogue: Catalogue;
   #uids = new Index();
+  /** The UIDs that have yet to be indexed again. */
+  #backlog: string[] = [];
 
   constructor(snapshot: Snapshot, catalogue: Catalogue) {
     this.#snapshot = snapshot;
@@ -38,10 +42,37 @@ export class ReferenceIndex {
     this.#uids.remove(uid);
   }
 
-  /** What a field refers to depends on which kinds are served, so a change of kinds calls for this. */
-  rebuild(): void {
+  /**
+   * What a field refers to depends on which kinds are served, so a change of kinds calls for this. The protected objects
+   * can be found at once, and the rest after `catchUp`.
+   */
+  restart(): void {
+    const objects = this.#snapshot.storedObjects();
     this.#uids = new Index();
-    this.update(this.#snapshot.storedObjects());
+    this.#backlog = objects.map(uidOf);
+    this.update(objects.filter(isProtected));
+  }
+
+  /** Several callers may be at it at once, and share the work. */
+  *catchUp(): Generator<void> {
+    while (this.#backlog.length > 0) {
+      this.update(this.#objectsWith(this.#backlog.splice(-OBJECTS_PER_STEP)));
+      yield;
+    }
+  }
+
+  rebuild(): void {
+    this.restart();
+    Array.from(this.catchUp());
+  }
+
+  /** The protected objects of a namespace, of a kind, or else of the cluster. */
+  protectedAmong({ namespace, kind }: { namespace?: string; kind?: string }): KubeObject[] {
+    return this.#find(namespace ? `protected in ${namespace}` : kind ? `protected ${kind}` : 'protected');
+  }
+
+  hasChildren({ metadata }: KubeObject): boolean {
+    return this.#backlog.length > 0 || this.#uids.find(`child ${metadata.uid}`).length > 0;
   }
 
   relativesIn(graph: Graph): Relatives {
@@ -66,7 +97,11 @@ export class ReferenceIndex {
   }
 
   #find(key: string): KubeObject[] {
-    return this.#uids.find(key).flatMap((uid) => this.#snapshot.entryWithUid(uid)?.object ?? []);
+    return this.#objectsWith(this.#uids.find(key));
+  }
+
+  #objectsWith(uids: readonly string[]): KubeObject[] {
+    return uids.flatMap((uid) => this.#snapshot.entryWithUid(uid)?.object ?? []);
   }
 }
 
@@ -87,7 +122,9 @@ function keysFor(graph: Graph, object: KubeObject): string[] {
     ...(mayNeed ? referencesOf(graph, object).map(({ to }) => to) : []),
     ...(isBinding(object) ? accountsOf(object) : []),
   ];
+  const protections = ['protected', `protected in ${object.metadata.namespace}`, `protected ${groupKindOf(object)}`];
   return [
+    ...(isProtected(object) && !isTerminating(object) ? protections : []),
     ...(isFinalized ? [FINALIZED] : []),
     ...(isTerminating(object) ? [`terminating ${object.metadata.namespace}`] : []),
     ...parentsOf(graph, object).map(([key]) => `child ${key}`),

@@ -1,5 +1,6 @@
 // The AdmissionReview protocol, as far as a webhook for deletes needs it.
 
+import { PROBE_GRACE_SECONDS } from '../../model/conventions.ts';
 import { parseJson } from '../../model/exact-json.ts';
 import { type Fields, isRecord, stringAt, valueAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -13,6 +14,8 @@ export interface DeleteAttempt {
   /** Left out: as the object's finalizers say. */
   propagation?: Propagation;
   dryRun: boolean;
+  /** One of unmoor's own dry runs, which ask what the rest of admission says. */
+  isProbe: boolean;
 }
 
 export type Review =
@@ -25,6 +28,8 @@ export interface AdmissionResult {
   decision: 'allowed' | 'warned' | 'denied' | 'overridden' | 'unchecked';
   /** Sentences for whoever asked for the deletion. */
   messages: string[];
+  /** For a denial: sent beside it, for a client that prints warnings and hides errors. */
+  warnings?: string[];
 }
 
 export const ALLOWED: AdmissionResult = { decision: 'allowed', messages: [] };
@@ -47,15 +52,15 @@ export function parseReview(text: string): Review {
       ? 'Orphan'
       : (stringAt(request, 'options.propagationPolicy') as Propagation | undefined);
   const dryRun = request.dryRun === true;
-  return { type: 'deletion', uid, deletion: { object: object as KubeObject, user, propagation, dryRun } };
+  const isProbe = dryRun && valueAt(request, 'options.gracePeriodSeconds') === PROBE_GRACE_SECONDS;
+  return { type: 'deletion', uid, deletion: { object: object as KubeObject, user, propagation, dryRun, isProbe } };
 }
 
-export function responseTo(uid: string, { decision, messages }: AdmissionResult): Fields {
-  const lines = messages.map(printable);
-  const response =
-    decision === 'denied'
-      ? // With a 409 or a 422, `kubectl apply --force` would answer the refusal with a delete.
-        { allowed: false, status: { code: 403, reason: 'Forbidden', message: lines.join(' ') } }
-      : { allowed: true, ...(lines.length > 0 && { warnings: lines.map((line) => `unmoor: ${line}`) }) };
-  return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response: { uid, ...response } };
+export function responseTo(uid: string, { decision, messages, warnings = [] }: AdmissionResult): Fields {
+  const allowed = decision !== 'denied';
+  const lines = (allowed ? messages : warnings).map((line) => `unmoor: ${printable(line)}`);
+  // With a 409 or a 422, `kubectl apply --force` would answer the refusal with a delete.
+  const status = { code: 403, reason: 'Forbidden', message: messages.map(printable).join(' ') };
+  const response = { uid, allowed, ...(!allowed && { status }), ...(lines.length > 0 && { warnings: lines }) };
+  return { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', response };
 }

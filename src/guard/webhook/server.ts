@@ -10,13 +10,14 @@ import { messageOf } from '../../model/errors.ts';
 import type { KeyPair } from '../../pki/certificates.ts';
 import type { AdmissionDecision } from '../metrics.ts';
 import type { CertificateSource } from '../tls/source.ts';
+import { Bodies, capConnections } from './limits.ts';
 import { type AdmissionResult, ALLOWED, type DeleteAttempt, parseReview, responseTo, UNCHECKED } from './review.ts';
 
 export interface WebhookOptions {
   log: Logger;
   /** Whether the path holds the token that only the API server should know. */
   admits(path: string): boolean;
-  rule(deletion: DeleteAttempt, timeout: number): AdmissionResult | Promise<AdmissionResult>;
+  rule(deletion: DeleteAttempt, deadline: AbortSignal): AdmissionResult | Promise<AdmissionResult>;
   onDecision(decision: AdmissionDecision, duration: number): void;
 }
 
@@ -26,8 +27,8 @@ interface Answer {
   body: unknown;
 }
 
-/** Twice the largest object that an API server accepts. */
-const LARGEST_BODY = 6 * 1024 * 1024;
+/** Of the time that the API server waits. The rest is for the answer to reach it. */
+const RULING_SHARE = 0.8;
 const RETRY_CERTIFICATE = 2 * SECOND;
 
 /** The HTTPS side of the webhook. Whatever goes wrong in ruling on a deletion, the deletion is allowed. */
@@ -37,15 +38,18 @@ export class WebhookServer {
 
   readonly #options: WebhookOptions;
   readonly #server: Server;
+  readonly #bodies = new Bodies();
+  readonly #vouchFor: (request: IncomingMessage) => void;
 
   constructor(options: WebhookOptions) {
     this.#options = options;
     // The API server must be the one to close an idle connection, or a request could race with the closing.
     const limits = { keepAliveTimeout: 5 * MINUTE, requestTimeout: 10 * SECOND, handshakeTimeout: 10 * SECOND };
     this.#server = createServer(
-      { ...limits, noDelay: true },
+      { ...limits, connectionsCheckingInterval: 5 * SECOND, noDelay: true },
       (request, response) => void this.#serve(request, response),
     );
+    this.#vouchFor = capConnections(this.#server);
   }
 
   listen(port: number, host?: string): Promise<Listener> {
@@ -80,30 +84,46 @@ export class WebhookServer {
   }
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const started = performance.now();
-    const { decision, status, body } = await this.#answer(request);
+    const arrived = performance.now();
+    const timeout = timeoutOf(request);
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), timeout * RULING_SHARE);
+    response.on('close', () => response.writableEnded || deadline.abort());
+    const { decision, status, body } = await this.#answer(request, deadline.signal);
+    clearTimeout(timer);
+    this.#bodies.release(request);
+    // After a stall, a request may have waited in the kernel for longer than we know. Then its caller has hung up.
+    const isLate = status === 200 && (performance.now() - arrived > timeout || !request.socket?.writable);
+    if (isLate) this.#options.log.warn({ ruling: decision }, 'an answer came too late, so the deletion went unchecked');
     const text = JSON.stringify(body);
     const headers = { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text) };
     response.writeHead(status, headers).end(text);
-    this.#options.onDecision(decision, performance.now() - started);
+    this.#options.onDecision(isLate ? 'unchecked' : decision, performance.now() - arrived);
   }
 
-  async #answer(request: IncomingMessage): Promise<Answer> {
-    const refusal = (status: number, message: string): Answer => ({ decision: 'malformed', status, body: { message } });
+  async #answer(request: IncomingMessage, deadline: AbortSignal): Promise<Answer> {
+    const refusal = (status: number, message: string, decision: AdmissionDecision = 'malformed'): Answer => ({
+      decision,
+      status,
+      body: { message },
+    });
     if (!this.#options.admits(request.url?.split('?')[0] ?? ''))
-      return { ...refusal(404, "expected the path in the webhook's configuration"), decision: 'unauthenticated' };
+      return refusal(404, "expected the path in the webhook's configuration", 'unauthenticated');
+    this.#vouchFor(request);
     if (request.method !== 'POST') return refusal(405, 'expected a POST');
-    const text = await bodyOf(request);
-    if (text === undefined) return refusal(413, `the body is larger than ${LARGEST_BODY} bytes`);
-    const review = parseReview(text);
+    const body = await this.#bodies.read(request, deadline);
+    if (body === 'too-large') return refusal(413, 'the body is larger than any review');
+    if (body === 'no-room') return refusal(503, 'too many large bodies are in flight', 'unchecked');
+    if (body === 'too-slow') return refusal(408, 'the body did not end in time', 'unchecked');
+    const review = parseReview(body.toString());
     if (review.type === 'malformed') return refusal(400, review.problem);
-    const ruling = await this.#rule(review.type === 'deletion' ? review.deletion : undefined, timeoutOf(request));
+    const ruling = review.type === 'deletion' ? await this.#rule(review.deletion, deadline) : ALLOWED;
     return { decision: ruling.decision, status: 200, body: responseTo(review.uid, ruling) };
   }
 
-  async #rule(deletion: DeleteAttempt | undefined, timeout: number): Promise<AdmissionResult> {
+  async #rule(deletion: DeleteAttempt, deadline: AbortSignal): Promise<AdmissionResult> {
     try {
-      return deletion ? await this.#options.rule(deletion, timeout) : ALLOWED;
+      return await this.#options.rule(deletion, deadline);
     } catch (error) {
       this.#options.log.warn({ err: messageOf(error) }, 'a deletion was allowed unchecked');
       return UNCHECKED;
@@ -111,23 +131,7 @@ export class WebhookServer {
   }
 }
 
-/** Half of the time that the API server says it will wait, which leaves the rest for the answer to reach it. */
+/** How long the API server says that it will wait. */
 function timeoutOf({ url = '' }: IncomingMessage): number {
-  const seconds = /[?&]timeout=(\d{1,2})s/.exec(url)?.[1] ?? 3;
-  return (Number(seconds) * SECOND) / 2;
-}
-
-/** Undefined as soon as it is known to be too large. The rest is discarded, since a reset could lose the answer. */
-function bodyOf(request: IncomingMessage): Promise<string | undefined> {
-  return new Promise((resolve) => {
-    if (Number(request.headers['content-length']) > LARGEST_BODY) resolve(undefined);
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > LARGEST_BODY) resolve(undefined);
-      else chunks.push(chunk);
-    });
-    request.on('end', () => resolve(Buffer.concat(chunks).toString()));
-  });
+  return Number(/[?&]timeout=(\d{1,2})s/.exec(url)?.[1] ?? 3) * SECOND;
 }

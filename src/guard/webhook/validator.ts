@@ -2,27 +2,24 @@ import type { Catalogue } from '../../catalogue/catalogue.ts';
 import type { Logger } from '../../controller/logger.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { Graph } from '../../graph/graph.ts';
-import { follow } from '../../impact/follow.ts';
-import { lossesIn } from '../../impact/losses.ts';
+import { helmReleaseOf } from '../../graph/identity.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { pause } from '../../kube/pause.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeObject, groupKindOf, refOf } from '../../model/ref.ts';
 import { shellCommand } from '../../model/shell.ts';
-import type { Step } from '../../model/step.ts';
 import { counted } from '../../model/wording.ts';
-import { objectionsTo } from '../../plan/teardown/objections.ts';
-import { refusalsFor } from '../../plan/would-destroy.ts';
 import { isSecret } from '../../secrets/values.ts';
 import { significanceOf } from '../cache/changes.ts';
 import type { ClusterCache } from '../cache/cluster-cache.ts';
 import { withoutGet } from '../cache/without-get.ts';
 import { SYSTEM_DELETERS } from '../policies.ts';
-import { atRiskIn } from './at-risk.ts';
-import { isByParent, isOrphan, mayBeExemptUnseen, withoutExempt } from './exemptions.ts';
+import { mayBeExemptUnseen } from './exemptions.ts';
 import { ReferenceIndex } from './reference-index.ts';
 import { type AdmissionResult, ALLOWED, type DeleteAttempt, UNCHECKED } from './review.ts';
+import { isOfProtection, isSure, objectionsAgainst } from './ruling.ts';
+import { Turns } from './turns.ts';
 
 /** On the object to be deleted, with the value `true`. */
 const OVERRIDE_ANNOTATION = 'unmoor.dev/allow-delete';
@@ -39,6 +36,10 @@ const CATCH_UP = 10;
 const MOST_SHOWN = 3;
 const ONLY_A_WARNING =
   'This is only a warning. `unmoor delete` keeps a safe order, and `unmoor scan` shows what is stuck.';
+const OUT_OF_TIME: AdmissionResult = {
+  decision: 'unchecked',
+  messages: ['There was no time to check this deletion. `unmoor scan` shows what is stuck.'],
+};
 
 /**
  * Rules on deletions from the cache. Only an objection costs reads: someone who deletes in the right order may be
@@ -50,6 +51,7 @@ export class Validator {
   readonly #options: ValidatorOptions;
   readonly #exempt: Set<string>;
   readonly #references: ReferenceIndex;
+  readonly #turns = new Turns();
   #isOutdated = true;
 
   constructor(cache: ClusterCache, client: KubeClient, options: ValidatorOptions) {
@@ -67,67 +69,58 @@ export class Validator {
     });
   }
 
-  /** Does now what the next request would otherwise have to wait for. */
+  /** Begins what the next request would otherwise have to wait for. */
   prepare(): void {
-    if (this.#isOutdated) this.#references.rebuild();
+    if (!this.#isOutdated) return;
     this.#isOutdated = false;
+    this.#references.restart();
+    this.#turns
+      .run(this.#references.catchUp())
+      .catch((error) => this.#options.log.warn({ err: messageOf(error) }, 'cannot index the objects'));
   }
 
-  /** `timeout` is how many milliseconds a confirmation may take. */
-  async rule(deletion: DeleteAttempt, timeout: number): Promise<AdmissionResult> {
+  /** It answers soon after the deadline at the latest. */
+  async rule(deletion: DeleteAttempt, deadline: AbortSignal): Promise<AdmissionResult> {
     const { object, user } = deletion;
     if (this.#exempt.has(user) || isTerminating(object)) return ALLOWED;
     // Secrets are not watched by default, and the request itself brings this one.
     if (!this.#cache.snapshot.isCurrent(groupKindOf(object)) && !isSecret(object)) return UNCHECKED;
-    const objections = this.#cache.showing(deletion.object, () => this.#objectionsTo(deletion));
+    const objections = await this.#objectionsTo(deletion, deadline);
+    if (!objections) return OUT_OF_TIME;
     if (objections.length === 0) return ALLOWED;
     if (object.metadata.annotations?.[OVERRIDE_ANNOTATION] === 'true')
       return this.#decide(deletion, 'overridden', objections);
-    return this.#confirm(deletion, objections, AbortSignal.timeout(timeout));
-  }
-
-  async #confirm(
-    deletion: DeleteAttempt,
-    objections: readonly Diagnosis[],
-    deadline: AbortSignal,
-  ): Promise<AdmissionResult> {
     const isUpToDate = await this.#isUpToDate(objections, deadline).catch((error) => {
       this.#options.log.warn({ err: messageOf(error) }, 'cannot confirm an objection');
       return undefined;
     });
     if (isUpToDate !== false) {
-      // What is unconfirmed, or a guess, is worth a warning and never a refusal.
-      const isGuess = objections[0]?.confidence === 'possible' || mayBeExemptUnseen(this.#cache.snapshot, deletion);
-      const refuses = isUpToDate && this.#options.mode === 'deny' && !isGuess;
+      const refuses = objections.some((objection) => this.#isGround(deletion, objection, isUpToDate === true));
       return this.#decide(deletion, refuses ? 'denied' : 'warned', objections);
     }
     // Asking the server again is pointless until a watch has brought the change.
     const isAsBefore = (witness: KubeObject): boolean =>
       this.#cache.snapshot.entryWithUid(witness.metadata.uid)?.object === witness;
     while (witnessesOf(objections, this.#cache).every(isAsBefore) && !deadline.aborted) await pause(CATCH_UP, deadline);
-    if (deadline.aborted) return UNCHECKED;
-    const remaining = this.#cache.showing(deletion.object, () => this.#objectionsTo(deletion));
-    return remaining.length === 0 ? ALLOWED : this.#confirm(deletion, remaining, deadline);
+    return deadline.aborted ? UNCHECKED : this.rule(deletion, deadline);
   }
 
-  /** The surest first. */
-  #objectionsTo(deletion: DeleteAttempt): Diagnosis[] {
+  /** Whether to refuse for it. Any other objection is a warning. */
+  #isGround(deletion: DeleteAttempt, objection: Diagnosis, isConfirmed: boolean): boolean {
+    if (this.#options.mode !== 'deny' || !isSure(objection)) return false;
+    if (mayBeExemptUnseen(this.#cache.snapshot, deletion)) return false;
+    // A refusal can be tried again, and a loss cannot be undone. So a slow server does not lift protection.
+    if (isOfProtection(objection)) return true;
+    // The server reports only one refusal. A probe comes with a plan that mends the order, and must hear the others.
+    return isConfirmed && !deletion.isProbe;
+  }
+
+  /** Undefined when time has run out. */
+  #objectionsTo(deletion: DeleteAttempt, deadline: AbortSignal): Promise<Diagnosis[] | undefined> {
     this.prepare();
-    const { snapshot } = this.#cache;
-    const graph = new Graph(snapshot, this.#options.catalogue);
-    const target = snapshot.entryWithUid(deletion.object.metadata.uid)?.object;
-    const resource = target && graph.resourceOf(target);
-    if (!resource) return [];
-    const step: Step = { action: 'delete', resource, object: target, propagation: deletion.propagation };
-    const cascade = follow(graph, [step], this.#references.relativesIn(graph));
-    const losses = lossesIn(cascade, new Set([target.metadata.uid]));
-    const atRisk = atRiskIn(graph, this.#references, cascade);
-    if ((!atRisk && losses.length === 0) || isOrphan(graph, target) || isByParent(graph, deletion)) return [];
-    const isGuess = ({ confidence }: Diagnosis): number => Number(confidence === 'possible');
-    const stuck = atRisk ? objectionsTo(graph, [target], atRisk.cleanups, atRisk.removed) : [];
-    return [...refusalsFor(cascade, losses, true), ...stuck]
-      .flatMap((objection) => withoutExempt(graph, deletion, objection) ?? [])
-      .sort((a, b) => isGuess(a) - isGuess(b));
+    const graph = new Graph(this.#cache.snapshot, this.#options.catalogue);
+    const steps = objectionsAgainst(graph, this.#references, deletion);
+    return this.#turns.run({ next: () => this.#cache.showing(deletion.object, () => steps.next()) }, deadline);
   }
 
   async #isUpToDate(objections: readonly Diagnosis[], signal: AbortSignal): Promise<boolean> {
@@ -159,10 +152,8 @@ export class Validator {
     if (decision === 'overridden') return { decision, messages: harms };
     const hidden = objections.length - shown.length;
     const more = hidden > 0 ? [`And ${counted(hidden, 'more objection')}.`] : [];
-    return {
-      decision,
-      messages: [...harms, ...more, ...(decision === 'denied' ? waysOut(object, shown) : [ONLY_A_WARNING])],
-    };
+    if (decision !== 'denied') return { decision, messages: [...harms, ...more, ONLY_A_WARNING] };
+    return { decision, messages: [...harms, ...more, ...waysOut(object, shown)], warnings: forHelm(object, harms) };
   }
 }
 
@@ -170,6 +161,14 @@ export class Validator {
 function witnessesOf(objections: readonly Diagnosis[], { snapshot }: ClusterCache): KubeObject[] {
   const witnesses = objections.slice(0, MOST_SHOWN).map(({ objects }) => objects[0]);
   return witnesses.filter((object) => !isSecret(object) || snapshot.isCurrent(groupKindOf(object)));
+}
+
+/** `helm uninstall` goes on after a refusal and then says only that it failed. It does print warnings. */
+function forHelm(object: KubeObject, [harm]: readonly string[]): string[] {
+  const [namespace, name] = helmReleaseOf(object)?.split('/') ?? [];
+  if (!namespace || !name) return [];
+  const command = shellCommand(['unmoor', 'delete', '--helm-release', name, '-n', namespace, '--dry-run']);
+  return [`refused: ${harm} To remove the release in order: \`${command}\`.`];
 }
 
 function waysOut(object: KubeObject, objections: readonly Diagnosis[]): string[] {

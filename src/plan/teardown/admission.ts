@@ -45,7 +45,7 @@ function unansweredFor(graph: Graph, object: KubeObject): Verdict[] {
 function denialOf(graph: Graph, object: KubeObject): Verdict[] {
   const { failure } = probe(graph, object).answer ?? {};
   if (!failure || [404, 409].includes(failure.status) || isUnanswered(failure.message)) return [];
-  // The guard objects to the lack of order, which the plan is about to fix, or to a loss, which the gate judges.
+  // The gate judges a prune of what is protected. A guard that is older than probes also refuses for the lack of order.
   if (/would-(strand|destroy)/.test(failure.message)) return [];
   const evidence: Evidence[] = [{ source: 'probe', text: `a dry run of the delete got: ${quote(failure.message)}` }];
   const advice = { summary: 'Nothing in it was deleted. To empty it all the same, name its objects as the targets.' };

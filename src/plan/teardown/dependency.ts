@@ -20,6 +20,8 @@ export interface Dependency {
   /** The order is only tidy: nothing is stuck if the need goes unmet. */
   failsOpen?: boolean;
   confidence: Confidence;
+  /** It rests on more than a reference or a likeness. A teardown heeds every dependency, but the guard refuses only for these. */
+  isKnown?: boolean;
   evidence: Evidence[];
 }
 

@@ -8,32 +8,57 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import type { Dependency, DependencyRule } from './dependency.ts';
 import { merged } from './refusals.ts';
 import { onBackends } from './rules/backend.ts';
-import { onControllers } from './rules/controller.ts';
+import { onControllers, onDefinitions } from './rules/controller.ts';
 import { onUsedObjects } from './rules/in-use.ts';
 import { isAtRisk } from './rules/owners.ts';
-import { onReferents } from './rules/referrer.ts';
+import { onOtherReferents, onReferents } from './rules/referrer.ts';
 import { ancestorsOf, type Scope, scopeOf } from './scope.ts';
 
-const RULES: DependencyRule[] = [onUsedObjects, onControllers, onBackends, onReferents];
+const RULES: DependencyRule[] = [onUsedObjects, onControllers, onBackends, onReferents, onOtherReferents];
+const CLEANUPS_PER_STEP = 200;
 
 /**
- * What a plain `kubectl delete` of the targets would leave stuck, inside them or
- * outside. `candidates` narrows the search for objects whose cleanup is at stake, and `among` that for children.
+ * What a plain `kubectl delete` of the targets would leave stuck, inside them or outside. An objection that rests on no
+ * known need is only `possible`. `candidates` narrows the search for objects whose cleanup is at stake, and `among`
+ * that for children.
  */
-export function objectionsTo(
+export function objectionsTo(...question: Parameters<typeof objectionsInSteps>): Diagnosis[] {
+  return mergedBySureness([...objectionsInSteps(...question)].flat());
+}
+
+/** The same, a little at a time, for a caller that has other work too. */
+export function* objectionsInSteps(
   graph: Graph,
   targets: readonly KubeObject[],
-  candidates?: readonly KubeObject[],
+  candidates: readonly KubeObject[] = everything(graph).objects,
   among?: readonly KubeObject[],
-): Diagnosis[] {
+): Generator<Diagnosis[]> {
   const scope = scopeOf(graph, targets, {}, among);
-  const dependencies = dependenciesOn(graph, scope, candidates);
-  const stuck = [...brokenOutside(graph, scope, dependencies), ...brokenInside(graph, scope, dependencies)];
+  yield [];
   const advice = {
     summary: 'Tear it down in order.',
     argv: ['unmoor', 'delete', ...targets.flatMap((target) => targetArgs(graph, refOf(target))), '--dry-run'],
   };
-  return wouldStrand(stuck, [advice]);
+  const judge = (rules: readonly DependencyRule[], finalized: readonly KubeObject[]): Diagnosis[] => {
+    const dependencies = rules.flatMap((rule) => rule({ graph, scope, finalized }));
+    const stuck = [...brokenOutside(graph, scope, dependencies), ...brokenInside(graph, scope, dependencies)];
+    const guesses = stuck.flatMap((it): Dependency[] => (it.isKnown ? [] : [{ ...it, confidence: 'possible' }]));
+    const known = stuck.flatMap((it): Dependency[] => (it.isKnown ? [{ ...it, confidence: 'likely' }] : []));
+    return [known, guesses].flatMap((some) => wouldStrand(some, [advice]));
+  };
+  for (let start = 0; start < candidates.length; start += CLEANUPS_PER_STEP) {
+    const finalized = candidates.slice(start, start + CLEANUPS_PER_STEP).filter((it) => hasCleanup(graph, it));
+    yield judge([onControllers, onDefinitions, onReferents], finalized);
+  }
+  yield judge([onBackends], []);
+  yield judge([onUsedObjects], []);
+}
+
+/** The sure ones first. They are kept apart, since a merged diagnosis is as sure as its weakest part. */
+export function mergedBySureness(objections: readonly Diagnosis[]): Diagnosis[] {
+  return [false, true].flatMap((isGuess) =>
+    merged(objections.filter((it) => (it.confidence === 'possible') === isGuess)),
+  );
 }
 
 export function dependenciesOn(

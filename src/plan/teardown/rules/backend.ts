@@ -2,24 +2,29 @@
 
 import { instancesOf } from '../../../graph/contents.ts';
 import type { Graph } from '../../../graph/graph.ts';
-import { isWorkload } from '../../../graph/traits.ts';
+import { helmReleaseOf } from '../../../graph/identity.ts';
+import { isWorkload, mayServeOthers } from '../../../graph/traits.ts';
 import { backendOf, serviceAt, webhooksOf } from '../../../graph/webhooks.ts';
-import { builtin } from '../../../model/builtins.ts';
+import { builtin, isKind } from '../../../model/builtins.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, describeRef, type Ref, refOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
+import { doomedPartsOf, isOfSameRelease } from './workload.ts';
 
 export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
-  if (!scope.objects.some((object) => object.kind === 'Service' || isWorkload(object))) return [];
+  if (!scope.objects.some(mayBePartOfBackend)) return [];
   const isInside = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
-  const calls = (user: KubeObject, service: Ref | undefined, caller = user): Dependency[] => {
+  const calls = (caller: KubeObject, service: Ref | undefined, users = [caller]): Dependency[] => {
     if (!service) return [];
     const text = `${describeObject(caller)} sends its calls to ${describeRef(service)}`;
     const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(caller) }];
     const needs = membersBehind(graph, scope, service);
-    return dependencyOn(scope, needs, { type: 'backend', user, confidence: 'certain', evidence });
+    const isKnown = needs.some((need) => isStillCalled(graph, caller, need));
+    return users.flatMap((user) =>
+      dependencyOn(scope, needs, { type: 'backend', user, confidence: 'certain', isKnown, evidence }),
+    );
   };
   const whole = { whole: true };
   return [
@@ -34,16 +39,26 @@ export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
       const service = serviceAt(crd, 'spec.conversion.webhook.clientConfig.service');
       if (!service) return [];
       // An empty kind is listed without any conversion, so a CRD that is a member can outlast the webhook.
-      const users = isInside(crd) ? instancesOf(graph, crd).objects : [crd];
-      return users.flatMap((user) => calls(user, service, crd));
+      return calls(crd, service, isInside(crd) ? instancesOf(graph, crd).objects : [crd]);
     }),
   ];
 }
 
-/** The Service if it is a member, and the workloads behind it unless one of them stays. */
+/** What a workload mounts is worth the reads only if it came with a release, and so may be going with the rest of that. */
+function mayBePartOfBackend(object: KubeObject): boolean {
+  if (isKind(object, builtin.configMap, builtin.secret)) return helmReleaseOf(object) !== undefined;
+  return isKind(object, builtin.service) || isWorkload(object) || mayServeOthers(object);
+}
+
+/** An empty kind needs no conversion. And an uninstall may remove a Service a moment before the webhook that calls it. */
+function isStillCalled(graph: Graph, caller: KubeObject, need: KubeObject): boolean {
+  return isKind(caller, builtin.crd) ? instancesOf(graph, caller).objects.length > 0 : !isOfSameRelease(caller, need);
+}
+
+/** The Service if it is a member, and what the workloads behind it lose, unless one of them stays whole. */
 function membersBehind(graph: Graph, scope: Scope, service: Ref): KubeObject[] {
   const backend = backendOf(graph, service);
   const workloads = backend.state === 'installed' ? backend.workloads : [];
-  const allGo = workloads.every(({ metadata }) => scope.members.has(metadata.uid));
-  return [...membersNamed(graph, scope, [service]), ...(allGo ? workloads : [])];
+  const parts = workloads.map((workload) => doomedPartsOf(graph, scope, workload));
+  return [...membersNamed(graph, scope, [service]), ...(parts.every(({ length }) => length > 0) ? parts.flat() : [])];
 }

@@ -1,43 +1,88 @@
 // An object with a finalizer goes while its controller still runs, with the rights and the files that it runs with.
 import { isDeepStrictEqual } from 'node:util';
-import { attribute, contendersIn, type FinalizerController } from '../../../graph/controllers.ts';
+import { instancesOf, kindDefinedBy } from '../../../graph/contents.ts';
+import { type Attribution, attribute, contendersIn, type FinalizerController } from '../../../graph/controllers.ts';
 import type { Graph } from '../../../graph/graph.ts';
-import { programNames } from '../../../graph/identity.ts';
-import { referencesOf } from '../../../graph/references.ts';
+import { helmReleaseOf, programNames } from '../../../graph/identity.ts';
+import { liveOwnersOf } from '../../../graph/owners.ts';
 import { cleanupsOf } from '../../../graph/traits.ts';
+import { builtin, isKind } from '../../../model/builtins.ts';
 import { getOrCreate, uniqueBy } from '../../../model/collections.ts';
 import { numberAt } from '../../../model/fields.ts';
-import type { KubeObject } from '../../../model/object.ts';
+import { type KubeObject, uidOf } from '../../../model/object.ts';
+import { groupOf } from '../../../model/ref.ts';
+import type { Evidence } from '../../../model/report.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
+import { doomedDefinitionsOf, doomedPartsOf, isOfSameRelease } from './workload.ts';
 
-export function onControllers({ graph, scope, finalized }: DependencyContext): Dependency[] {
+/** What a controller that serves a kind of `group` would lose, and which of that it is known to miss. */
+interface Loss {
+  of(controller: FinalizerController, group: string): KubeObject[];
+  isFelt(part: KubeObject): boolean;
+}
+
+export function onControllers(context: DependencyContext): Dependency[] {
+  const { graph, scope } = context;
+  return controllersLosing(context, {
+    of: (controller, group) => doomedParts(graph, scope, controller, group),
+    // An owner that stays makes it again.
+    isFelt: (part) => liveOwnersOf(graph, part).every(({ metadata }) => scope.members.has(metadata.uid)),
+  });
+}
+
+/**
+ * A plain delete of an operator's manifests takes its CRDs along, and so every object of theirs, even if the rest is
+ * refused. A teardown empties a CRD first, and may then remove it. Those of its Helm release are parts of the controller.
+ */
+export function onDefinitions(context: DependencyContext): Dependency[] {
+  const { graph, scope } = context;
+  return controllersLosing(context, {
+    of({ workload }, group): KubeObject[] {
+      if (!workload) return [];
+      const isItsOwn = (crd: KubeObject): boolean => kindDefinedBy(graph, crd)?.group === group;
+      return doomedDefinitionsOf(graph, scope, workload).filter(
+        (crd) => isItsOwn(crd) && !isOfSameRelease(crd, workload),
+      );
+    },
+    isFelt: (crd) => instancesOf(graph, crd).objects.length > 0,
+  });
+}
+
+function controllersLosing({ graph, scope, finalized }: DependencyContext, loss: Loss): Dependency[] {
   const parts = new Map<FinalizerController, KubeObject[]>();
-  const partsOf = (controller: FinalizerController): KubeObject[] =>
-    getOrCreate(parts, controller, () => doomedParts(graph, scope, controller));
-
   return finalized.flatMap((user) =>
     cleanupsOf(graph, user).flatMap((finalizer) => {
+      const partsOf = (controller: FinalizerController): KubeObject[] =>
+        getOrCreate(parts, controller, () => loss.of(controller, groupOf(user.apiVersion)));
       const attribution = attribute(graph, user, finalizer);
       // The trace of a removed controller has nothing left to lose.
       const present = contendersIn(attribution).filter(
         ({ workload, account }) => workload || graph.find(account).state !== 'absent',
       );
       const remaining = present.filter((controller) => partsOf(controller).length === 0);
-      const atStake = scope.members.has(user.metadata.uid)
-        ? present
-        : mayBeTheOne(present).filter((one) => !remaining.some((other) => standsInFor(other, one)));
-      const evidence = (atStake[0]?.signals ?? []).map(({ weight: _, ...signal }) => signal);
-      const { confidence } = attribution;
+      const unreplaced = mayBeTheOne(present).filter((one) => !remaining.some((other) => standsInFor(other, one)));
+      const atStake = scope.members.has(user.metadata.uid) ? present : unreplaced;
+      const isKnown = isProven(attribution, present, scope) && unreplaced.flatMap(partsOf).some(loss.isFelt);
       return dependencyOn(scope, atStake.flatMap(partsOf), {
         type: 'controller',
         user,
         finalizer,
-        confidence,
-        evidence,
+        confidence: attribution.confidence,
+        isKnown,
+        evidence: (atStake[0]?.signals ?? []).map(({ weight: _, ...signal }): Evidence => signal),
       });
     }),
   );
+}
+
+/** It is deployed, it may remove the finalizer, and it has no rival, or none that stays. */
+function isProven({ confidence }: Attribution, present: readonly FinalizerController[], scope: Scope): boolean {
+  const contenders = mayBeTheOne(present);
+  return contenders.every(({ workload, grants }) => {
+    if (!workload || isKind(workload, builtin.pod) || grants.length === 0) return false;
+    return confidence !== 'possible' || (contenders.length > 1 && scope.members.has(workload.metadata.uid));
+  });
 }
 
 /** Of those that fit about as well, only a plain fact rules one out. */
@@ -57,16 +102,17 @@ function standsInFor(other: FinalizerController, controller: FinalizerController
 }
 
 /** The members without which the controller cannot work. */
-function doomedParts(graph: Graph, scope: Scope, { workload, account, grants }: FinalizerController): KubeObject[] {
+function doomedParts(graph: Graph, scope: Scope, controller: FinalizerController, group: string): KubeObject[] {
+  const { workload, account, grants } = controller;
   const isDoomed = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
   const rights = grants.map(({ binding, role }) => [binding, role].filter(isDoomed));
-  const inputs = workload ? referencesOf(graph, workload).filter(({ optional }) => !optional) : [];
+  const definitions = workload && helmReleaseOf(workload) ? doomedDefinitionsOf(graph, scope, workload) : [];
   return uniqueBy(
     [
-      ...(workload && isDoomed(workload) ? [workload] : []),
-      ...membersNamed(graph, scope, [account, ...inputs.map(({ to }) => to)]),
+      ...(workload ? doomedPartsOf(graph, scope, workload, group) : membersNamed(graph, scope, [account])),
       ...(rights.every(({ length }) => length > 0) ? rights.flat() : []),
+      ...definitions.filter((crd) => workload && isOfSameRelease(crd, workload)),
     ],
-    ({ metadata }) => metadata.uid,
+    uidOf,
   );
 }

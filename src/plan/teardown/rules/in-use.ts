@@ -19,7 +19,10 @@ export function onUsedObjects({ graph, scope }: DependencyContext): Dependency[]
       usersOf(graph, object, finalizer).flatMap((user) => {
         const text = `${finalizer} keeps ${describeObject(object)} for as long as ${describeObject(user)} exists`;
         const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(user) }];
-        return dependencyOn(scope, [object], { type: 'use', user, finalizer, confidence: 'certain', evidence });
+        // An object that was named only waits for its user, as it is meant to. A namespace would hang.
+        const isKnown = scope.members.get(object.metadata.uid)?.role === 'content';
+        const confidence = 'certain';
+        return dependencyOn(scope, [object], { type: 'use', user, finalizer, confidence, isKnown, evidence });
       }),
     ),
   );

@@ -2,35 +2,37 @@
 
 import { finalizerEntry } from '../../../catalogue/lookup.ts';
 import type { Graph } from '../../../graph/graph.ts';
-import { needsOf } from '../../../graph/needs.ts';
+import { type Need, needsOf } from '../../../graph/needs.ts';
 import { nameKey, type Reference, referencesOf } from '../../../graph/references.ts';
 import { cleanupsOf, hasCleanup, isCustom } from '../../../graph/traits.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
-import type { KubeObject } from '../../../model/object.ts';
+import { type KubeObject, ownersOf } from '../../../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 
 export function onReferents({ graph, scope, finalized }: DependencyContext): Dependency[] {
+  return finalized.flatMap((user) => [...byFields(graph, scope, user), ...byCatalogue(graph, scope, user)]);
+}
+
+/** These only order the members: some drivers will not remove a volume that still has a snapshot. */
+export function onOtherReferents({ graph, scope }: DependencyContext): Dependency[] {
   const referrers = scope.objects.filter((object) => isCustom(object) || isKind(object, builtin.claim));
-  return [
-    ...finalized.flatMap((user) => [...byFields(graph, scope, user), ...byCatalogue(graph, scope, user)]),
-    // These only order the members: some drivers will not remove a volume that still has a snapshot.
-    ...referrers.flatMap((user) => {
-      const referents = referencesOf(graph, graph.whole(user) ?? user)
-        .filter(({ path, optional }) => !path.startsWith('status.') && (optional || !hasCleanup(graph, user)))
-        .map(({ to }) => to);
-      const needs = membersNamed(graph, scope, referents);
-      return dependencyOn(scope, needs, { type: 'reference', user, confidence: 'possible', evidence: [] });
-    }),
-  ];
+  return referrers.flatMap((user) => {
+    const referents = referencesOf(graph, graph.whole(user) ?? user)
+      .filter(({ path, optional }) => !path.startsWith('status.') && (optional || !hasCleanup(graph, user)))
+      .map(({ to }) => to);
+    const needs = membersNamed(graph, scope, referents);
+    return dependencyOn(scope, needs, { type: 'reference', user, confidence: 'possible', evidence: [] });
+  });
 }
 
 function byFields(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
   const [finalizer] = cleanupsOf(graph, user);
   const bindings = bindingsOf(graph, user);
-  return needsOf(graph, user).flatMap(({ to, route, viaOwner }) => {
+  return needsOf(graph, user).flatMap((need) => {
+    const { to, route, viaOwner } = need;
     if (bindings.some((path) => route.startsWith(path))) return [];
     // An owner that lists its children makes each seem to need all the others.
     if (viaOwner && groupKindOf(to) === groupKindOf(user)) return [];
@@ -39,8 +41,19 @@ function byFields(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
     ];
     const type = viaOwner ? 'reference' : 'cleanup';
     const needs = membersNamed(graph, scope, [to]);
-    return dependencyOn(scope, needs, { type, user, finalizer, confidence: 'likely', evidence });
+    const isKnown = needs.some((needed) => isDeclared(graph, user, need, needed));
+    return dependencyOn(scope, needs, { type, user, finalizer, confidence: 'likely', isKnown, evidence });
   });
+}
+
+/** The catalogue says that the user needs this kind of object, or one of which this is a part. */
+function isDeclared(graph: Graph, user: KubeObject, { to, via, viaOwner }: Need, needed: KubeObject): boolean {
+  const [first = to, ...further] = via;
+  const isPart = ownersOf(needed).some((owner) => owner.kind === first.kind && owner.name === first.name);
+  if (viaOwner || further.length > 0 || (first !== to && !isPart)) return false;
+  return graph.catalogue.references.some(
+    ({ from, to: kind }) => from === groupKindOf(user) && kind === groupKindOf(first),
+  );
 }
 
 /**
@@ -75,7 +88,14 @@ function byCatalogue(graph: Graph, scope: Scope, user: KubeObject): Dependency[]
       const evidence: Evidence[] = [
         { source: 'catalogue', text: `the controller of ${finalizer} needs a ${needed} beside it` },
       ];
-      return dependencyOn(scope, needs, { type: 'cleanup', user, finalizer, confidence: 'likely', evidence });
+      return dependencyOn(scope, needs, {
+        type: 'cleanup',
+        user,
+        finalizer,
+        confidence: 'likely',
+        isKnown: true,
+        evidence,
+      });
     });
   });
 }
