@@ -1,13 +1,25 @@
+import { getOrCreate } from '../model/collections.ts';
 import type { Catalogue, FinalizerEntry } from './catalogue.ts';
+
+/** Every rule asks for every object. Some finalizers hold a UID, so the answers are not kept for ever. */
+const answers = new WeakMap<FinalizerEntry[], Map<string, FinalizerEntry | undefined>>();
+const MOST_ANSWERS = 10_000;
 
 /**
  * The entry that fits best: a user's before a bundled one, then an exact name, then the longest prefix or suffix, then
  * one limited to the kind, then the first. `kind` is `Kind` or `Kind.group`.
  */
 export function finalizerEntry(catalogue: Catalogue, finalizer: string, kind: string): FinalizerEntry | undefined {
-  return catalogue.finalizers
-    .filter((entry) => fitsName(entry, finalizer) && (entry.kinds?.some((one) => sameKind(one, kind)) ?? true))
-    .sort(byFit)[0];
+  const known = getOrCreate(answers, catalogue.finalizers, () => new Map());
+  if (known.size >= MOST_ANSWERS) known.clear();
+  return getOrCreate(
+    known,
+    `${kind} ${finalizer}`,
+    () =>
+      catalogue.finalizers
+        .filter((entry) => fitsName(entry, finalizer) && (entry.kinds?.some((one) => sameKind(one, kind)) ?? true))
+        .sort(byFit)[0],
+  );
 }
 
 /** Whether a whole name fits a pattern in which `*` stands for any run of characters, or none. */

@@ -1,4 +1,5 @@
 import type { Graph } from '../graph/graph.ts';
+import { finish, type Pausable } from '../model/pausable.ts';
 import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
 import { Cascade, type Consequence, type Removal } from './cascade.ts';
 import { relativesIn } from './relatives.ts';
@@ -33,16 +34,21 @@ const IN_TURN: RemovalRule[] = [content, children, reclaimed, claimsOfDeletedSet
 
 /** Every object that goes, at any depth, when these steps are carried out. */
 export function follow(graph: Graph, triggers: readonly Trigger[], relatives = relativesIn(graph)): Cascade {
+  return finish(followInSteps(graph, triggers, relatives));
+}
+
+export function* followInSteps(graph: Graph, triggers: readonly Trigger[], relatives: Relatives): Pausable<Cascade> {
   const cascade = new Cascade(graph, new Edits(graph, triggers), relatives);
   const addAll = (consequences: readonly Consequence[]): void => {
     for (const consequence of consequences) cascade.add(consequence);
   };
-  const settle = (): void => {
+  const settle = function* (): Pausable<void> {
     while (cascade.pending.size > 0) {
       // A Set's iterator also visits what is added on the way.
       for (const removal of cascade.pending) {
         cascade.pending.delete(removal);
         for (const rule of IN_TURN) addAll(rule(cascade, removal));
+        yield;
       }
       addAll(awaited(cascade));
     }
@@ -51,10 +57,10 @@ export function follow(graph: Graph, triggers: readonly Trigger[], relatives = r
   // An object answers to the first way in which it is reached. So starts come first, since what follows from them
   // is never assumed to be wanted; and prunes last, since only what nothing else takes is lost to them.
   for (const rule of STARTS) for (const trigger of triggers) addAll(rule(cascade, trigger));
-  settle();
+  yield* settle();
   for (const rule of AT_ONCE) for (const trigger of triggers) addAll(rule(cascade, trigger));
-  settle();
-  for (let size = 0; size < cascade.removals.size; settle()) {
+  yield* settle();
+  for (let size = 0; size < cascade.removals.size; yield* settle()) {
     size = cascade.removals.size;
     addAll([...cascade.removals.values()].flatMap((removal) => pruned(cascade, removal)));
   }

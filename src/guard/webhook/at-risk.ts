@@ -10,10 +10,10 @@ import type { Cascade } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { finish, type Pausable } from '../../model/pausable.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import { gathers } from '../../plan/teardown/rules/workload.ts';
 import { callsOut, isDeployed, type ReferenceIndex } from './reference-index.ts';
-import type { Steps } from './turns.ts';
 
 export interface AtRisk {
   /** The target, and all that may go with it. */
@@ -22,23 +22,24 @@ export interface AtRisk {
   cleanups: KubeObject[];
 }
 
-const PER_STEP = 500;
-
 /** Undefined when the deletion can leave nothing stuck. */
 export function atRiskIn(...question: Parameters<typeof atRiskInSteps>): AtRisk | undefined {
-  const steps = atRiskInSteps(...question);
-  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+  return finish(atRiskInSteps(...question));
 }
 
-export function* atRiskInSteps(graph: Graph, references: ReferenceIndex, cascade: Cascade): Steps<AtRisk | undefined> {
+export function* atRiskInSteps(
+  graph: Graph,
+  references: ReferenceIndex,
+  cascade: Cascade,
+): Pausable<AtRisk | undefined> {
   const removed = [...cascade.removals.values()].map(({ object }) => object);
   const referrers = new Set<KubeObject>();
   const accounts = new Map<string, Ref>();
-  for (const [index, object] of removed.entries()) {
+  for (const object of removed) {
     const own = references.referrersOf(refOf(object));
     for (const referrer of own) referrers.add(referrer);
     for (const account of accountsRelyingOn(graph, references, object, own)) accounts.set(nameKey(account), account);
-    if (index % PER_STEP === 0) yield;
+    yield;
   }
   const needers = needersAmong(graph, references, referrers);
   yield;

@@ -9,6 +9,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { Index } from '../../model/collections.ts';
 import { isProtected } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
+import { finish, type Pausable } from '../../model/pausable.ts';
 import { groupKindOf, type Ref } from '../../model/ref.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
@@ -54,7 +55,7 @@ export class ReferenceIndex {
   }
 
   /** Several callers may be at it at once, and share the work. */
-  *catchUp(): Generator<void> {
+  *catchUp(): Pausable<void> {
     while (this.#backlog.length > 0) {
       this.update(this.#objectsWith(this.#backlog.splice(-OBJECTS_PER_STEP)));
       yield;
@@ -63,7 +64,7 @@ export class ReferenceIndex {
 
   rebuild(): void {
     this.restart();
-    Array.from(this.catchUp());
+    finish(this.catchUp());
   }
 
   /** The protected objects of a namespace, of a kind, or else of the cluster. */

@@ -175,11 +175,11 @@ describe('protection', () => {
     const crowd = Array.from({ length: 400 }, (_, index) => tree({}, `big/t${index}`));
     const rule = guardOf([...crowd, ...operator(), top, middle, precious]);
     let clock = 0;
-    const turns = new Turns(() => clock++);
+    const turns = new Turns(() => clock++ / 100);
     const answered = [];
     const ask = async (name) => answered.push([name, (await turns.run(rule(namespace(name)))).length]);
     const large = Array.from({ length: 6 }, () => ask('big'));
-    while (clock < 20) await new Promise(setImmediate);
+    while (clock < 3000) await new Promise(setImmediate);
     await Promise.all([ask('shop'), ...large]);
     expect(answered).toEqual([['shop', 1], ...Array(6).fill(['big', 0])]);
   });

@@ -2,9 +2,10 @@
 
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { follow } from '../../impact/follow.ts';
+import { followInSteps } from '../../impact/follow.ts';
 import { isData, lossesIn } from '../../impact/losses.ts';
 import { isProtected } from '../../model/conventions.ts';
+import type { Pausable } from '../../model/pausable.ts';
 import type { DeleteStep } from '../../model/step.ts';
 import { mergedBySureness, objectionsInSteps } from '../../plan/teardown/objections.ts';
 import { refusalsFor } from '../../plan/would-destroy.ts';
@@ -13,7 +14,6 @@ import { isByParent, isOrphan, withoutExempt } from './exemptions.ts';
 import { protectionAgainst } from './protection.ts';
 import type { ReferenceIndex } from './reference-index.ts';
 import type { DeleteAttempt } from './review.ts';
-import type { Steps } from './turns.ts';
 
 /** Only such an objection is ground for a refusal. */
 export function isSure({ confidence }: Diagnosis): boolean {
@@ -29,7 +29,7 @@ export function* objectionsAgainst(
   graph: Graph,
   references: ReferenceIndex,
   deletion: DeleteAttempt,
-): Steps<Diagnosis[]> {
+): Pausable<Diagnosis[]> {
   const target = graph.snapshot.entryWithUid(deletion.object.metadata.uid)?.object;
   const resource = target && graph.resourceOf(target);
   if (!resource || isOrphan(graph, target) || isByParent(graph, deletion)) return [];
@@ -39,7 +39,7 @@ export function* objectionsAgainst(
 
   yield;
   yield* references.catchUp();
-  const cascade = follow(graph, [step], references.relativesIn(graph));
+  const cascade = yield* followInSteps(graph, [step], references.relativesIn(graph));
   yield;
   const losses = refusalsFor(cascade, lossesIn(cascade, new Set([target.metadata.uid])), true).map(
     (loss): Diagnosis => {

@@ -1,6 +1,3 @@
-/** A computation that may be paused wherever it yields. */
-export type Steps<T> = Iterator<void, T> & Iterable<void, T>;
-
 interface Task {
   /** True once it has ended. */
   step(): boolean;
@@ -43,12 +40,14 @@ export class Turns {
 
   #work(): void {
     const end = this.#now() + SLICE;
-    while (this.#tasks.size > 0) {
+    while (this.#tasks.size > 0 && this.#now() < end) {
       const task = [...this.#tasks].reduce((least, other) => (other.spent < least.spent ? other : least));
       const started = this.#now();
-      if (started >= end) return void setImmediate(() => this.#work());
-      if (task.step()) this.#tasks.delete(task);
+      let isDone = task.step();
+      while (!isDone && this.#now() < end) isDone = task.step();
+      if (isDone) this.#tasks.delete(task);
       task.spent += this.#now() - started;
     }
+    if (this.#tasks.size > 0) setImmediate(() => this.#work());
   }
 }

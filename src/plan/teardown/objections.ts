@@ -46,11 +46,11 @@ export function* objectionsInSteps(
     const known = stuck.flatMap((it): Dependency[] => (it.isKnown ? [{ ...it, confidence: 'likely' }] : []));
     return [known, guesses].flatMap((some) => wouldStrand(some, [advice]));
   };
+  yield judge([onBackends], []);
   for (let start = 0; start < candidates.length; start += CLEANUPS_PER_STEP) {
     const finalized = candidates.slice(start, start + CLEANUPS_PER_STEP).filter((it) => hasCleanup(graph, it));
     yield judge([onControllers, onDefinitions, onReferents], finalized);
   }
-  yield judge([onBackends], []);
   yield judge([onUsedObjects], []);
 }
 
