@@ -2,7 +2,7 @@ import type { Graph } from '../graph/graph.ts';
 import { finish, type Pausable } from '../model/pausable.ts';
 import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
 import { Cascade, type Consequence, type Removal } from './cascade.ts';
-import { relativesIn } from './relatives.ts';
+import { type Relatives, relativesIn } from './relatives.ts';
 import {
   children,
   collectedByEdit,
