@@ -77,7 +77,12 @@ async function crowded(plane: ControlPlane, { metric }: Guard): Promise<Figure[]
   const failedOpen = lines.reduce((sum, it) => sum + (it.startsWith(FAIL_OPEN) ? Number(it.split(' ').at(-1)) : 0), 0);
   const unchecked = await metric('unmoor_admissions_total{decision="unchecked"}');
   return [
-    { name: `Protected namespaces let through behind ${LARGE_RULINGS} large rulings`, value: passed, unit: '', atMost: 0 },
+    {
+      name: `Protected namespaces let through behind ${LARGE_RULINGS} large rulings`,
+      value: passed,
+      unit: '',
+      atMost: 0,
+    },
     { name: 'The slowest of those refusals', value: slowest * 1000, unit: ' ms' },
     { name: "Counted as unchecked, against the server's fail-opens", value: unchecked, unit: '', atLeast: failedOpen },
   ];
@@ -93,7 +98,12 @@ async function flooded(plane: ControlPlane, guard: Guard, connections: number): 
   const peak = peakMemory(guard.pid, () => isFlooding);
   const body = Buffer.alloc(6e6, ' ');
   const calls = Array.from({ length: connections }, () => request(url, { method: 'POST', ca, agent: false }));
-  const answers = calls.map((call) => once(call.on('error', () => {}), 'response'));
+  const answers = calls.map((call) =>
+    once(
+      call.on('error', () => {}),
+      'response',
+    ),
+  );
   for (const call of calls) call.write(body);
   await Promise.allSettled(answers);
   for (const call of calls) call.destroy();
@@ -110,7 +120,12 @@ async function frozen(plane: ControlPlane, { pid }: Guard, deletes: number): Pro
       const { code, stderr } = await plane.kubectl(['delete', '--raw', '/api/v1/namespaces/batch/configmaps']);
       if (code !== 0) throw new Error(`the ConfigMaps were not deleted: ${stderr}`);
     });
-    return { name: `Frozen, for each of ${deletes} deleted at once`, value: seconds / deletes, unit: ' s', atMost: 1.2 };
+    return {
+      name: `Frozen, for each of ${deletes} deleted at once`,
+      value: seconds / deletes,
+      unit: ' s',
+      atMost: 1.2,
+    };
   } finally {
     process.kill(pid, 'SIGCONT');
   }
