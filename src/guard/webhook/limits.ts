@@ -1,7 +1,9 @@
 // Bounds on what callers can make the webhook hold: about 64 MiB of bodies, and 512 connections.
 
-import type { IncomingMessage } from 'node:http';
 import type { Server, Socket } from 'node:net';
+import type { Readable } from 'node:stream';
+
+type Request = Readable & { headers: { 'content-length'?: string } };
 
 const MIB = 1024 * 1024;
 /** Twice the largest object that an API server accepts. */
@@ -13,11 +15,11 @@ const MOST_CONNECTIONS = 512;
 
 /** Reads the bodies of requests, within one budget. */
 export class Bodies {
-  readonly #borrowed = new Map<IncomingMessage, number>();
+  readonly #borrowed = new Map<Request, number>();
   #left = SHARED_BYTES;
 
   /** It gives up as soon as it can. The rest is then discarded, since a reset could lose the answer. */
-  read(request: IncomingMessage, deadline: AbortSignal): Promise<Buffer | 'too-large' | 'no-room' | 'too-slow'> {
+  read(request: Request, deadline: AbortSignal): Promise<Buffer | 'too-large' | 'no-room' | 'too-slow'> {
     return new Promise((resolve) => {
       const chunks: Buffer[] = [];
       let size = 0;
@@ -39,12 +41,12 @@ export class Bodies {
   }
 
   /** Call it once the request has been answered: what was parsed takes room too. */
-  release(request: IncomingMessage): void {
+  release(request: Request): void {
     this.#left += this.#borrowed.get(request) ?? 0;
     this.#borrowed.delete(request);
   }
 
-  #borrow(request: IncomingMessage, total: number): boolean {
+  #borrow(request: Request, total: number): boolean {
     if (total <= 0) return true;
     this.release(request);
     if (total > this.#left) return false;
@@ -58,7 +60,7 @@ export class Bodies {
  * A connection beyond the cap takes the place of the oldest, since to turn it away would let idle ones lock the API
  * server out. The function that is returned marks a request's connection as the API server's: those go last.
  */
-export function capConnections(server: Server, most = MOST_CONNECTIONS): (request: IncomingMessage) => void {
+export function capConnections(server: Server, most = MOST_CONNECTIONS): (request: { socket: Socket }) => void {
   const [strangers, known] = [new Map<string, Socket>(), new Map<string, Socket>()];
   // A request shows only the TLS socket, which has the address of the one beneath it.
   const peerOf = ({ remoteAddress, remotePort }: Socket): string => `${remoteAddress} ${remotePort}`;
