@@ -3,19 +3,22 @@ import type { ClusterRequest } from '../commands/cluster.ts';
 import type { ConnectOptions } from '../commands/connect.ts';
 import { checkNamespace } from '../model/namespace.ts';
 import { printable } from '../model/printable.ts';
-import { duration, repeatable } from './flags.ts';
+import { duration, refusedOption, repeatable } from './flags.ts';
 import type { Terminal } from './terminal.ts';
 import { addVerbosityFlags } from './verbosity.ts';
 
 /** Named as the client's options are. */
 export type ConnectionFlags = Omit<ConnectOptions, 'asGroups'> & { asGroup?: string[] };
 
-/** kubectl's flags for choosing a cluster and an identity. Call it last, so that they end the help. */
+/** kubectl's flags for choosing a cluster and an identity. Call it last, so that they end the help.
+ * A command with a report gets `-v` and `--quiet` too.
+ */
 export function addConnectionFlags(
   command: Command,
   context = new Option('--context <name>', 'kubeconfig context'),
 ): Command {
-  return addVerbosityFlags(command)
+  if (command.options.some(({ long }) => long === '--output')) addVerbosityFlags(command);
+  return command
     .optionsGroup('Connection (as in kubectl):')
     .option('-n, --namespace <name>', 'namespace', (name) => name && checkNamespace(name))
     .option('--kubeconfig <file>', 'kubeconfig file')
@@ -37,7 +40,9 @@ export function addConnectionFlags(
     .option('--request-timeout <duration>', 'longest wait for one request', secondsOrDuration)
     .addOption(new Option('--username <name>').hideHelp())
     .addOption(new Option('--password <password>').hideHelp())
-    .addOption(new Option('--cache-dir <folder>', 'has no effect: nothing is cached').hideHelp());
+    .addOption(new Option('--cache-dir <folder>', 'has no effect: nothing is cached').hideHelp())
+    .addOption(refusedOption('--warnings-as-errors', 'is not supported. Test the warnings of -o json'))
+    .addOption(refusedOption('--match-server-version', 'has no meaning here, so leave it out'));
 }
 
 function secondsOrDuration(text: string): number {

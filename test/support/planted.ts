@@ -96,6 +96,7 @@ export const IN_TEXT = [
   `rejected eyJhbGciOiJub25lIn0.${S}.${WORD}`,
   `rejected -----BEGIN PRIVATE KEY-----\n${WORD}\n-----END PRIVATE KEY-----`,
   `secrets "db" is forbidden: ValidatingAdmissionPolicy 'p' with binding 'b' denied request: it is ${WORD}`,
+  `cannot update Secret db: policy 'm' with binding 'b' denied request: no such key: ${WORD}`,
   `cannot delete Secret db: admission webhook "w.test" denied the request: it is ${WORD}`,
 ];
 

@@ -76,6 +76,12 @@ test.each([
     { confidence: 'likely', culprit: 'ValidatingAdmissionPolicy freeze', repairs: [] },
   ],
   [
+    'a mutating policy',
+    [],
+    refused(403, `policy 'stamp' with binding 'b' denied request: no such key: team`),
+    { confidence: 'likely', culprit: 'MutatingAdmissionPolicy stamp', repairs: [] },
+  ],
+  [
     'a webhook that puts it back',
     [mutator],
     dryRun({ allowed: false }),
