@@ -45,7 +45,7 @@ afterAll(async () => {
 async function harbour(context, driver = 'secret', release = 'shop') {
   const here = await site(plane, context);
   const chart = join(plane.directory, here.ns);
-  const env = { HOME: chart, KUBECONFIG: plane.kubeconfig, HELM_DRIVER: driver };
+  const env = { HOME: `${chart}-home`, KUBECONFIG: plane.kubeconfig, HELM_DRIVER: driver };
   ran[here.ns] = [];
   await eventually(async () => Boolean(await plane.get(serviceAccount(here.meta('default')))));
   async function run(...args) {

@@ -42,7 +42,7 @@ async function dock(version, driver) {
   const here = await scene(plane);
   const { ns } = here;
   const chart = join(plane.directory, ns);
-  const env = { HOME: chart, KUBECONFIG: plane.kubeconfig, HELM_DRIVER: driver };
+  const env = { HOME: `${chart}-home`, KUBECONFIG: plane.kubeconfig, HELM_DRIVER: driver };
   const argv = (args) => [programs[version], ...args, '-n', ns];
   await eventually(async () => Boolean(await plane.get(serviceAccount(here.meta('default')))));
   const attempt = (...args) => runCommand(argv(args), { env });
