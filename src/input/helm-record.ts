@@ -13,15 +13,12 @@ export interface Decoded {
   manifests: Manifest[];
 }
 
-/** A record is at most a megabyte, and one that swells beyond this was not written by Helm. */
-const LARGEST_REVISION = 256 * 1024 * 1024;
-
-/** Undefined if it holds no release. */
-export function decodeRecord(record: KubeObject): Decoded | undefined {
+/** Undefined if it holds no release, or one of more than `maxOutputLength` bytes. */
+export function decodeRecord(record: KubeObject, maxOutputLength?: number): Decoded | undefined {
   try {
     const stored = stringAt(record, 'data.release') ?? '';
     const bytes = Buffer.from(isKind(record, builtin.secret) ? atob(stored) : stored, 'base64');
-    const json = bytes[0] === 0x1f ? gunzipSync(bytes, { maxOutputLength: LARGEST_REVISION }) : bytes;
+    const json = bytes[0] === 0x1f ? gunzipSync(bytes, { maxOutputLength }) : bytes;
     const revision = parseExactly(String(json));
     if (!isRecord(revision) || !stringAt(revision, 'name')) return undefined;
     const manifests = manifestsOf(stringAt(revision, 'manifest') ?? '');

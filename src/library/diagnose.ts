@@ -27,13 +27,14 @@ export function readFiles(paths: string[], options: ReadOptions = {}): Promise<C
   return open({ ...options, from: paths }, options);
 }
 
-/** The root causes that concern one object, written `TYPE/NAME`. */
+/** The root causes that concern one object, written `TYPE/NAME`, or a Helm release. */
 export async function why(
   cluster: Cluster,
-  target: string,
+  target: string | { helmRelease: string },
   options: Pick<WhyRequest, 'namespace' | 'stuckAfter'> = {},
 ): Promise<Report> {
-  return whyCommand({ ...options, ...viewOf(cluster), target: [target] }, {});
+  const asked = typeof target === 'string' ? { target: [target] } : { target: [], ...target };
+  return whyCommand({ ...options, ...viewOf(cluster), ...asked }, {});
 }
 
 /** Every finding in the cluster, or in one namespace. */

@@ -9,17 +9,19 @@ import type { Snapshot } from '../snapshot/snapshot.ts';
 
 type Reply = Pick<Answer, 'failure' | 'revision'>;
 
+/** Anyone who may make a ConfigMap can make a record that swells a thousandfold, and the guard reads those too. */
+const LARGEST_REVISION = 16 * 1024 * 1024;
 const UNREADABLE = { failure: { status: 0, message: 'it is not a readable Helm release record' } };
 
 export function outlineOf(record: KubeObject | undefined): Reply {
   if (!record) return { failure: { status: 404, message: "the Helm release's record went while it was being read" } };
-  const decoded = decodeRecord(record);
+  const decoded = decodeRecord(record, LARGEST_REVISION);
   return decoded ? { revision: outlineRevision(record, decoded) } : UNREADABLE;
 }
 
 /** Takes the release's values out of a hook's log. Without the record they are not known, and nothing is left. */
 export function withoutValuesOf(record: KubeObject | undefined, log: string): string {
-  const decoded = record && decodeRecord(record);
+  const decoded = record && decodeRecord(record, LARGEST_REVISION);
   if (!decoded) return '';
   const { revision, manifests } = decoded;
   const values = [revision.config, valueAt(revision, 'chart.values')];

@@ -118,6 +118,17 @@ test('takes neither a lagging watch nor a passing orphan for an orphan, and repo
   await until(() => guard.findings('orphan'), 0);
 });
 
+test('reports a Helm operation once it has been silent past the threshold', async () => {
+  const labels = { owner: 'helm', name: 'till', version: '1', status: 'pending-install' };
+  const release = btoa(JSON.stringify({ name: 'till', info: { status: labels.status } }));
+  const [record] = await plane.create(configMap({ name: 'sh.helm.release.v1.till.v1', labels }, { release }));
+  await until(() => guard.findings('release-stuck'), 1);
+  const [event] = await eventually(async () => (await eventsOn(record)).length > 0 && eventsOn(record));
+  expect(event).toMatchObject({ reason: 'ReleaseStuck', message: expect.stringContaining('the install is dead') });
+  await plane.delete(record);
+  await until(() => guard.findings('release-stuck'), 0);
+});
+
 test('explains a deletion once it is past the threshold, in one Event, and notices the recovery', async () => {
   await plane.create(namespace('mill'));
   const [, , , weaver] = await plane.create(...controller('mill', 'weaver', 'looms.test'));

@@ -5,7 +5,7 @@ groups:
       - alert: UnmoorDeletionStuck
         expr: |-
           max without (instance, pod, confidence) (
-            unmoor_findings{cause!~"in-progress|orphan|stale-owner|invalid-owner|stranded|runaway|api-unavailable|conversion-failing"}
+            unmoor_findings{cause!~"in-progress|orphan|stale-owner|invalid-owner|stranded|runaway|release-stuck|api-unavailable|conversion-failing"}
           ) > 0
         for: 5m
         labels:
@@ -13,6 +13,15 @@ groups:
         annotations:
           summary: "A deletion is stuck: {{ $labels.cause }}"
           description: Run `unmoor scan` for the objects, the culprit and the repair.
+
+      - alert: UnmoorHelmReleaseStuck
+        expr: max without (instance, pod, confidence) (unmoor_findings{cause="release-stuck"}) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Helm refuses to upgrade a release
+          description: Run `unmoor scan` for the release, the culprit and the repair.
 
       - alert: UnmoorApiBroken
         expr: max without (instance, pod, confidence) (unmoor_findings{cause=~"api-unavailable|conversion-failing"}) > 0

@@ -4,6 +4,7 @@ import type { Logger } from '../../controller/logger.ts';
 import { deletionRequestedAt } from '../../diagnose/case.ts';
 import { scan } from '../../diagnose/diagnose.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { pendingSince } from '../../diagnose/helm/state.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
@@ -176,6 +177,11 @@ export class Monitor {
       const threshold = deletionRequestedAt(object) + this.#options.stuckAfter;
       if (threshold <= now) stuck.add(object.metadata.uid);
       else nextAt = Math.min(nextAt, threshold);
+    }
+    // A Helm operation, too, becomes a finding by its silence alone.
+    for (const object of objects) {
+      const threshold = (pendingSince(object) ?? Number.NaN) + this.#options.stuckAfter;
+      if (threshold > now) nextAt = Math.min(nextAt, threshold);
     }
     return { stuck, nextAt };
   }

@@ -80,7 +80,8 @@ export class Reporter {
 }
 
 /** As many as may get an Event. */
-export function stuckObjectsOf({ chain, objects }: Diagnosis): KubeObject[] {
+export function stuckObjectsOf({ cause, chain, objects }: Diagnosis): KubeObject[] {
+  if (cause === 'release-stuck') return objects;
   return [...chain, ...objects].filter(isTerminating).slice(0, MOST_EVENTS.perDiagnosis);
 }
 
@@ -100,7 +101,9 @@ function reasonOf({ cause }: Diagnosis): string {
 function messageOf(diagnosis: Diagnosis, addressee: KubeObject, quotesLogs: boolean): string {
   const { summarise, objects, advice, evidence, finalizer, culprit } = diagnosis;
   const subject = describeKinds(objects.includes(addressee) ? [addressee] : objects);
-  const mayQuoteLog = !quotesLogs && evidence.some(({ source }) => source === 'log');
+  // What is said of a Helm release never quotes its hook's log.
+  const mayQuoteLog =
+    !quotesLogs && diagnosis.cause !== 'release-stuck' && evidence.some(({ source }) => source === 'log');
   const text = mayQuoteLog
     ? `The deletion of ${subject} is stuck${finalizer ? ` on finalizer ${finalizer}` : ''}${culprit ? `; look at ${describeRef(culprit)}` : ''}. The controller's log says why, and \`unmoor why\` quotes it.`
     : `${summarise(subject)}. ${advice[0]?.summary ?? ''}`;
