@@ -56,6 +56,8 @@ beforeAll(async () => {
   succeeds(await helm(plane, 'install', 'guard', ...settings));
   account = await plane.kubeconfigFor(HOME);
   await Promise.all([startReplica(port), startReplica(0)]);
+  // Either may have started first, and the tests take the first for the one that is configured.
+  if (replicas[0].webhookPort !== port) replicas.reverse();
 
   await plane.create(namespace('vault'), configMap({ namespace: 'vault', name: 'keys', labels: PROTECTED }));
   await eventually(async () => (await kubectl('delete ns vault --dry-run=server')).code === 1);

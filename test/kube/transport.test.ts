@@ -74,6 +74,16 @@ test('watches do not hold up other requests, and leaving one closes its connecti
   await expect(watches[1].next()).rejects.toThrow(ConnectionError);
 });
 
+test.for([
+  ['its own limit', { requestTimeout: 1000 }, () => undefined],
+  ["its caller's", {}, () => AbortSignal.timeout(200)],
+])('a request that runs into %s takes the idle connections with it', async ([_, options, deadline]) => {
+  const { client, requests } = await serving([ok, ok, ok, hang, ok], options);
+  await Promise.all([1, 2, 3].map(() => client.request(PING)));
+  await expect(client.request({ ...PING, signal: deadline() })).rejects.toThrow();
+  await eventually(() => requests.every(({ socket }) => socket.destroyed), { timeout: 10_000 });
+});
+
 test('a read outlasts resets, a cut body and 5xx', async () => {
   const cut = (_, response) => response.writeHead(200, { 'content-length': 99 }).write('{', () => response.destroy());
   const statuses = [];
