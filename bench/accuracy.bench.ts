@@ -25,6 +25,7 @@ const BARE: Catalogue = {
   children: [],
   history: [],
   gitOps: [],
+  drainers: [],
 };
 const FAST = ['--kube-api-qps=500', '--kube-api-burst=1000'];
 

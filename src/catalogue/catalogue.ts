@@ -69,7 +69,7 @@ export interface FinalizerEntry {
   unless?: AnyOf;
   /** Kinds (as `Kind.group`) whose objects this finalizer deliberately waits for, while they refer to its object. */
   waitsFor?: (string | AwaitedKind)[];
-  /** On a Node: it stays until the Pods have been evicted. Left out: it does if the Node is cordoned. */
+  /** On a Node, or a machine whose status names one: it stays until the Pods have been evicted. Left out: it does if the Node is cordoned. */
   drains?: boolean;
   /** Kinds of which its controller needs an object in the same namespace, though no field refers to it. */
   needs?: string[];
@@ -118,7 +118,23 @@ export interface GitOpsEntry {
   markers: string[];
 }
 
+/** A product that empties Nodes, and the Pods that it treats otherwise than `kubectl drain` does. */
+export interface DrainerEntry {
+  name: string;
+  /** It is at work while this holds a terminating Node, or a terminating object of the kind `machine` that names one. */
+  finalizer?: string;
+  machine?: string;
+  /** It does not evict a Pod that passes one of these tests, and waits for it. */
+  marks?: FieldTest[];
+  /** An annotation that is such a mark for as long as its value, a duration, runs from the Pod's start. */
+  timedMark?: string;
+  /** It neither evicts nor waits for these Pods, nor for those that tolerate its `taint`. */
+  skips?: AnyOf;
+  taint?: string;
+}
+
 export interface Catalogue {
+  drainers: DrainerEntry[];
   finalizers: FinalizerEntry[];
   references: ReferenceEntry[];
   children: ChildEntry[];

@@ -6,12 +6,12 @@ import { uniqueBy } from '../model/collections.ts';
 import { isStill, isTerminating, type KubeObject, type Manifest, uidOf } from '../model/object.ts';
 import { type Ref, refOf } from '../model/ref.ts';
 import type { StepResult } from '../model/step.ts';
-import { isLost, type Recreation, type RecreationPlan, reattach } from '../plan/recreate.ts';
+import { halvesOf, isLost, type Recreation, type RecreationPlan, reattach } from '../plan/recreate.ts';
 import type { Proposal, Remarks } from './agreement.ts';
 import type { Change } from './change.ts';
 
 /** `live` is the object as it is now, unless it has gone. */
-type RecreationLook = (begun: Recreation, live?: KubeObject) => Promise<RecreationPlan & Omit<Proposal, 'plan'>>;
+export type RecreationLook = (begun: Recreation, live?: KubeObject) => Promise<RecreationPlan & Omit<Proposal, 'plan'>>;
 
 export type Recreated = Remarks &
   (
@@ -19,6 +19,7 @@ export type Recreated = Remarks &
     | { outcome: 'unfinished'; failure?: StepResult; recreation: Recreation }
     | {
         outcome: 'finished';
+        recreation: Recreation;
         successor: KubeObject;
         /** Something else had created it, or an earlier try of ours. */
         wasTaken: boolean;
@@ -86,7 +87,7 @@ async function renew(change: Change, { recreation, renew: waves }: RecreationPla
   await change.journal.finish(recreation);
   const wasTaken = renewal.results.some(({ outcome }) => outcome === NAME_TAKEN);
   const disowned = results.filter(({ outcome }) => outcome === UNDONE).map(({ step }) => step.object);
-  return { outcome: 'finished', successor, wasTaken, lost, disowned };
+  return { outcome: 'finished', recreation, successor, wasTaken, lost, disowned };
 }
 
 function unfinished(recreation: Recreation, results: readonly StepResult[]): Recreated {
@@ -100,7 +101,8 @@ export async function unfinishedOperations(
   refs: readonly Ref[],
 ): Promise<UnfinishedOperation[]> {
   const names = new Set(refs.map(nameKey));
-  const notes = (await journal.unfinished()).filter((it) => it.type === type && names.has(nameKey(refOf(it.object))));
+  const isNamed = ({ object }: Recreation): boolean => names.has(nameKey(refOf(object)));
+  const notes = (await journal.unfinished()).filter((it) => it.type === type && halvesOf(it).some(isNamed));
   if (notes.length === 0) return [];
   const cluster = await identifyCluster(client);
   const createdAt = ({ object }: Operation): number => Date.parse(object.metadata.creationTimestamp ?? '');

@@ -1,3 +1,4 @@
+import { isCordoned } from '../graph/drain.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isHold } from '../model/conventions.ts';
 import { stringsAt } from '../model/fields.ts';
@@ -6,6 +7,8 @@ import type { Case } from './case.ts';
 import { type Blocker, isVerdict, type Verdict } from './diagnosis.ts';
 import { absentController, finalizerBlockers } from './finalizer.ts';
 import { awaitingKubernetes } from './progress.ts';
+import { attachedToLostNode } from './rules/attachment.ts';
+import { drainBlockers } from './rules/drain.ts';
 import { namespaceContent } from './rules/namespace.ts';
 import { awaitingKubelet } from './rules/node-unreachable.ts';
 import { ownershipFaults } from './rules/ownership.ts';
@@ -14,7 +17,11 @@ import { admissionBlocking } from './rules/webhook-blocking.ts';
 
 /** All that stands between one object and its removal, one link deep. */
 export function blockersOf(subject: Case): Blocker[] {
-  return isTerminating(subject.object) ? whileTerminating(subject) : beforeDeletion(subject);
+  const { graph, object } = subject;
+  if (isTerminating(object)) return whileTerminating(subject);
+  if (isCordoned(graph, object)) return drainBlockers(graph, object);
+  const unmountable = attachedToLostNode(graph, object);
+  return unmountable ? [unmountable] : beforeDeletion(subject);
 }
 
 function whileTerminating(subject: Case): Blocker[] {

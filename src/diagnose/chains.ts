@@ -100,13 +100,18 @@ function describeEdges(path: readonly Arrow[]): Evidence[] {
   });
 }
 
-/** `fix --finalizer` releases that name all the way down from its target, and does not follow a hunch. */
+/** `fix --finalizer` releases that name all the way down from its target, and follows neither a hunch nor a living object. */
 function releaseFrom(path: readonly Arrow[], verdict: Verdict): KubeObject | undefined {
   const finalizer = releaseIn(verdict)?.finalizer;
   if (!finalizer) return undefined;
   const start = path.findLast((arrow, index) => {
     const waiter = path[index - 1];
-    return !waiter || isHunch(arrow) || finalizersOf(objectAt(waiter)).includes(finalizer);
+    return (
+      !waiter ||
+      !isTerminating(objectAt(waiter)) ||
+      isHunch(arrow) ||
+      finalizersOf(objectAt(waiter)).includes(finalizer)
+    );
   });
   return start && objectAt(start);
 }

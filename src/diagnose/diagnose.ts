@@ -1,4 +1,5 @@
 import { everything, kindDefinedBy, refTo } from '../graph/contents.ts';
+import { isCordoned } from '../graph/drain.ts';
 import type { Graph } from '../graph/graph.ts';
 import { nameKey } from '../graph/references.ts';
 import { builtin, isKind } from '../model/builtins.ts';
@@ -12,8 +13,11 @@ import { merge } from './merge.ts';
 import { unshownDeletions } from './pasted/excerpts.ts';
 import { apisUnavailable } from './rules/api-unavailable.ts';
 import { conversionsFailing } from './rules/conversion-failing.ts';
+import { blockedDrains } from './rules/drain.ts';
+import { podsLostWith } from './rules/node-unreachable.ts';
 import { ownershipFaults } from './rules/ownership.ts';
 import { runawaysAndPileUps } from './rules/pile-up.ts';
+import { mayBeReleased, releasedVolumes } from './rules/released-volume.ts';
 import { stranded } from './rules/stranded.ts';
 
 export interface ScanOptions {
@@ -44,6 +48,8 @@ export function scan(graph: Graph, options: ScanOptions = {}): Diagnosis[] {
   ];
   const judged = new Set(chains.flatMap(({ cause, objects }) => (cause === 'invalid-owner' ? objects.map(uidOf) : [])));
   const dependents = objects.filter((object) => object.metadata.ownerReferences && !judged.has(uidOf(object)));
+  const reached = new Set(chains.flatMap(({ objects: [first], chain }) => [first, ...chain].map(uidOf)));
+  const undrained = objects.filter((object) => isKind(object, builtin.node) && !reached.has(uidOf(object)));
   if (example) dependents.sort((a, b) => Number(isSame(b, example)) - Number(isSame(a, example)));
   return merge([
     ...chains,
@@ -51,6 +57,8 @@ export function scan(graph: Graph, options: ScanOptions = {}): Diagnosis[] {
       ...outages.filter(({ culprit }) => !culprit || !blamed.has(nameKey(culprit))),
       ...stranded(graph, objects),
       ...unshownDeletions(graph, objects),
+      ...blockedDrains(graph, undrained, options.atAnyAge ? 0 : stuckAfter),
+      ...releasedVolumes(graph, objects, namespace),
       ...ownershipFaults(graph, dependents),
       ...runawaysAndPileUps(graph, objects),
       ...stuckReleases(graph, objects, options),
@@ -107,14 +115,18 @@ function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagn
       objects.some((object) => isSame(object, target) || ownersOf(object).some((owner) => owner.uid === uid)));
   if (namespace) return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(concerns);
 
+  const residents = isKind(target, builtin.node) ? podsLostWith(graph, target) : [];
+  const drain = followChains(graph, isCordoned(graph, target) ? [target, ...residents] : residents, stuckAfter);
   const defined = isKind(target, builtin.crd) ? kindDefinedBy(graph, target) : undefined;
   const resource = defined ?? graph.resourceOf(target);
   const peers = resource ? graph.list(resource).objects : [];
-  return unchained([
+  const faults = unchained([
     ...(isKind(target, builtin.apiService) ? apisUnavailable(graph) : []),
     ...(defined ? conversionsFailing(graph, [defined]) : runawaysAndPileUps(graph, peers)),
+    ...(mayBeReleased(target) ? releasedVolumes(graph, graph.list(builtin.claim).objects) : []),
     ...ownershipFaults(graph, [target]),
-  ]).filter(concerns);
+  ]);
+  return [...drain, ...faults.filter(concerns)];
 }
 
 function uidOf({ metadata }: KubeObject): string {

@@ -30,6 +30,8 @@ export interface Verdict {
   withheld?: { release: Release; isForceable: boolean };
   /** Its advice lets the deletion go ahead, though that of its cause in general does not. */
   resumes?: true;
+  /** Someone has made the repair already, and it is about to take effect. */
+  passes?: true;
 }
 
 export type Release = Extract<Repair, { type: 'release' }>;

@@ -53,7 +53,7 @@ describe('a volume that is still attached (kubernetes/cloud-provider-openstack#9
 
   test('is in use while nobody has deleted the attachment', async () => {
     expect(await why(volume, [attachment, node])).toMatchObject([
-      { cause: 'in-use', culprit: 'VolumeAttachment csi-1', repairs: [] },
+      { cause: 'in-use', culprit: 'VolumeAttachment csi-1', repairs: [{ type: 'keep' }] },
     ]);
   });
 });

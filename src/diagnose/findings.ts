@@ -127,6 +127,7 @@ function commandFor(graph: Graph, diagnosis: Diagnosis, repair: Repair): string[
     case 'remove-api-service':
     case 'remove-finished-pod':
     case 'unblock-owner':
+    case 'bind':
     case 'restore':
       return fix(rootsOf);
   }

@@ -1,6 +1,8 @@
-import { builtin } from '../model/builtins.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
+import type { Ref } from '../model/ref.ts';
+import { refTo } from './contents.ts';
 import type { Graph, Listing } from './graph.ts';
 
 /** The Pods that keep a claim: every scheduled one that names it, finished or not. */
@@ -19,10 +21,16 @@ function holds(pod: KubeObject, claim: KubeObject): boolean {
   return !isShutDown && !isAnothers && claimsOf(pod).includes(name);
 }
 
-function claimsOf(pod: KubeObject): string[] {
+export function claimsOf(pod: KubeObject): string[] {
   return recordsAt(pod, 'spec.volumes').flatMap((volume) =>
     valueAt(volume, 'ephemeral')
       ? `${pod.metadata.name}-${volume.name}`
       : (stringAt(volume, 'persistentVolumeClaim.claimName') ?? []),
   );
+}
+
+/** The claim that a volume is bound to or, without a UID, reserved for. */
+export function claimRefOf(volume: KubeObject): Ref | undefined {
+  const [namespace, name, uid] = ['namespace', 'name', 'uid'].map((key) => stringAt(volume, `spec.claimRef.${key}`));
+  return name && isKind(volume, builtin.volume) ? { ...refTo(builtin.claim, name, namespace), uid } : undefined;
 }

@@ -19,8 +19,15 @@ const UNSAFE: Record<string, string> = {
 
 /** Why an object could not go and be created again without loss. */
 export function whyNotRecreatable(graph: Graph, object: KubeObject): string | undefined {
-  const unsafe = UNSAFE[groupKindOf(object)];
-  if (unsafe) return unsafe;
+  return UNSAFE[groupKindOf(object)] ?? whyNoPlaceFor(graph, object);
+}
+
+/** The same for a rescue, which sees to the binding of a claim and its volume. */
+export function whyNotRescuable(graph: Graph, object: KubeObject): string | undefined {
+  return (isKind(object, builtin.claim, builtin.volume) ? whyNoPlaceFor : whyNotRecreatable)(graph, object);
+}
+
+export function whyNoPlaceFor(graph: Graph, object: KubeObject): string | undefined {
   const container = terminatingContainerOf(graph, object);
   const what = container && (isKind(container, builtin.crd) ? 'CRD' : 'namespace');
   if (what) return `its ${what} is being deleted, so it could not be created again`;

@@ -69,6 +69,7 @@ function goesWithContainer({ links }: Removal): boolean {
 /** A claim that stays is destroyed all the same when its volume is let go under it. */
 function protectedClaimsOf(cascade: Cascade): KubeObject[] {
   return [...cascade.removals.values()]
+    .filter(({ object }) => !cascade.edits.isRecreated(object))
     .flatMap(
       ({ object, links }) => (links.some(({ via }) => via === 'release') && claimOf(cascade.graph, object)) || [],
     )

@@ -83,6 +83,16 @@ const reference = z
   .strictObject({ from: kind, to: kind, path: path.optional(), label: text.optional() })
   .refine((entry) => !entry.path !== !entry.label, 'needs either path or label');
 
+const drainer = z.strictObject({
+  name: text,
+  finalizer: text.optional(),
+  machine: kind.optional(),
+  marks: z.array(fieldTest).min(1).optional(),
+  timedMark: text.optional(),
+  skips: anyOf.optional(),
+  taint: text.optional(),
+});
+
 const child = z.strictObject({ parent: kind, child: kind, nameLabel: text, namespaceLabel: text.optional() });
 const history = z.strictObject({ kind, labels: labels.optional() });
 const gitOps = z.strictObject({ name: text, managers: texts.default([]), markers: texts.default([]) });
@@ -99,6 +109,7 @@ export const rulesSchema: z.ZodType<Catalogue> = z.strictObject({
   apiVersion: z.literal(RULES_VERSION, `expected ${RULES_VERSION}, the only version that this release reads`),
   kind: z.literal('Rules', 'expected Rules'),
   finalizers: section(finalizer),
+  drainers: section(drainer),
   references: section(reference),
   children: section(child),
   history: section(history),

@@ -12,6 +12,7 @@ export async function loadCatalogue(ruleFiles: string[], stdin?: Readable): Prom
     const rules = parseRules(await readText(file, stdin), nameOf(file));
     catalogue = {
       finalizers: [...rules.finalizers.map((entry) => ({ ...entry, fromUser: true })), ...catalogue.finalizers],
+      drainers: [...rules.drainers, ...catalogue.drainers],
       references: [...rules.references, ...catalogue.references],
       children: [...rules.children, ...catalogue.children],
       history: [...rules.history.map((entry) => ({ ...entry, fromUser: true })), ...catalogue.history],

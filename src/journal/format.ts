@@ -53,6 +53,8 @@ export interface Operation {
   /** With the owner references that they had before the first write. Their metadata is enough. */
   dependents: { resource: Resource; object: KubeObject }[];
   replacement?: Manifest;
+  /** Of a claim or a volume: the other of the two, and the reclaim policy to put back. */
+  binding?: { partner?: Pick<Operation, 'resource' | 'object' | 'dependents'>; policy: string };
 }
 
 export interface UnfinishedOperation extends Operation {

@@ -34,6 +34,7 @@ export const CAUSES = {
   'stale-owner': { class: 'fault', rank: 60 },
   'invalid-owner': { class: 'fault', rank: 62 },
   stranded: { class: 'fault', rank: 10, stopsWrites: true },
+  'volume-released': { class: 'fault', rank: 59 },
   runaway: { class: 'fault', rank: 61 },
   'would-strand': { class: 'refusal', rank: 0 },
   'would-destroy': { class: 'refusal', rank: 0 },

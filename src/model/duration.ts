@@ -20,10 +20,15 @@ const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h|d)/g;
 
 /** Milliseconds in a duration as kubectl spells it (`90s`, `1h30m`, `0`), with `d` for days as well. */
 export function parseDuration(text: string): number {
+  const duration = durationIn(text);
+  if (duration === undefined) throw new UsageError(`"${text}" is not a duration; write it like 30s, 5m or 1h30m`);
+  return duration;
+}
+
+/** The same for a cluster's text, which may be anything. */
+export function durationIn(text: string): number | undefined {
   if (/^\+?0$/.test(text)) return 0;
-  if (!/\d/.test(text) || text.replace(/^\+/, '').replace(TERM, '') !== '') {
-    throw new UsageError(`"${text}" is not a duration; write it like 30s, 5m or 1h30m`);
-  }
+  if (!/\d/.test(text) || text.replace(/^\+/, '').replace(TERM, '') !== '') return undefined;
   return [...text.matchAll(TERM)].reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
 }
 

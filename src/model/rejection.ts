@@ -83,6 +83,10 @@ export function judgesContent({ origin }: Rejection): boolean {
   return origin === 'validation' || origin === 'webhook' || origin === 'policy';
 }
 
+export function isBudgetRefusal(message: string): boolean {
+  return /would violate the pod's disruption budget|more than one PodDisruptionBudget/.test(message);
+}
+
 export function isConversionFailure(message: string): boolean {
   return rejectionOf(message).origin === 'conversion';
 }

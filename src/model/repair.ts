@@ -12,6 +12,7 @@ export type Repair =
   | { type: 'unblock-owner'; dependent: Ref; ownerUid: string }
   | { type: 'recover-namespace'; namespace: string }
   | { type: 'restore'; missing: Ref }
+  | { type: 'bind'; volume: Ref }
   | { type: 'cap' }
   | { type: 'remove-copies' }
   | { type: 'remove-orphans' }

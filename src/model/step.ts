@@ -178,6 +178,10 @@ export interface AttachStep extends Common, Pick<RecreateStep, 'location'> {
 /** Gives a saved claim's volume to the claim of that name, unless another has taken it, and waits until it is bound. */
 export interface BindStep extends Common {
   action: 'bind';
+  /** Default: the one that the saved claim names. */
+  volume?: string;
+  /** The claim of the same namespace that the volume may be taken from. Default: the saved one. */
+  from?: { name: string; uid: string };
 }
 
 /** Sets the policy of a retained volume, but only while it is bound to a restored claim that nothing is deleting. */

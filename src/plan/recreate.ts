@@ -14,6 +14,17 @@ import type { Step } from '../model/step.ts';
 export interface Recreation extends Located {
   /** Each with the links that it had to `object`. */
   dependents: Located[];
+  binding?: Binding;
+}
+
+/** What the rescue of a claim or a volume has to remember of the pair. */
+export interface Binding {
+  /** The claim's volume, or the volume's claim. */
+  partner?: Recreation;
+  /** The reclaim policy before the first write. */
+  policy: string;
+  /** What had become of the volume before it was seen to be retained. */
+  doubt?: 'released' | 'gone';
 }
 
 export interface RecreationPlan {
@@ -31,6 +42,11 @@ export interface Dependents extends Pick<RecreationPlan, 'recreation' | 'detach'
   leaving: KubeObject[];
   /** Otherwise the garbage collector may know of one that we missed. */
   isComplete: boolean;
+}
+
+export function halvesOf(recreation: Recreation): Recreation[] {
+  const partner = recreation.binding?.partner;
+  return partner ? [recreation, partner] : [recreation];
 }
 
 /** Adds the dependents that there are now. The collector cannot be left to detach them: it may not know their kind yet. */

@@ -77,7 +77,7 @@ function sentenceOf(step: Step, subject: string): string {
     case 'attach':
       return `Attach ${subject} to the restored ${listed([...new Set(step.parents.map(({ kind }) => kind))])}`;
     case 'bind':
-      return `Bind ${subject} to the same volume as before`;
+      return `Bind ${subject} to ${step.volume ? `the volume ${step.volume}` : 'the same volume as before'}`;
     case 'reclaim-policy':
       return `Set the reclaim policy of ${subject} back to ${step.policy}`;
     case 'wait':

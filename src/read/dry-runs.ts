@@ -1,6 +1,7 @@
 // The only requests of a diagnosis that are not GETs. Each is a dry run, so nothing is stored.
 
 import type { KubeClient } from '../kube/api.ts';
+import { objectPath } from '../kube/verbs/paths.ts';
 import { PROBE_GRACE_SECONDS } from '../model/conventions.ts';
 import { type Fields, valueAt } from '../model/fields.ts';
 import { finalizersOf } from '../model/object.ts';
@@ -16,6 +17,13 @@ export async function tryDryRun(
 ): Promise<boolean> {
   const { namespace, name, uid, finalizer } = read;
   const options = { dryRun: true, signal };
+  if (read.evict) {
+    const deleteOptions = { dryRun: ['All'], preconditions: { uid } };
+    const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name }, deleteOptions };
+    const path = objectPath(resource, read, 'eviction');
+    await client.request({ method: 'POST', path, query: { dryRun: 'All' }, body, signal });
+    return true;
+  }
   if (!finalizer) {
     await client.delete(resource, { namespace, name, uid }, { ...options, gracePeriodSeconds: PROBE_GRACE_SECONDS });
     return true;

@@ -27,7 +27,15 @@ const read = z.discriminatedUnion('op', [
   }),
   z.object({ op: z.literal('get'), kind: text, namespace, name: text, whole: z.boolean() }),
   container.extend({ op: z.literal('logs') }),
-  z.object({ op: z.literal('probe'), kind: text, namespace, name: text, uid: text, finalizer: text.optional() }),
+  z.object({
+    op: z.literal('probe'),
+    kind: text,
+    namespace,
+    name: text,
+    uid: text,
+    finalizer: text.optional(),
+    evict: z.boolean().optional(),
+  }),
   z.object({ op: z.literal('access'), account: z.object({ namespace: text, name: text }), kind: text, namespace }),
   z.object({ op: z.literal('watchers') }),
   z.object({

@@ -11,7 +11,9 @@ export interface Declared {
 /** `kind` is `Kind.group`. */
 export function declaredFor(catalogue: Catalogue, kind: string, finalizers: readonly string[]): Declared {
   const entries = finalizers.flatMap((finalizer) => finalizerEntry(catalogue, finalizer, kind) ?? []);
+  const drainers = kind === 'Pod' ? catalogue.drainers : [];
   const tests = [
+    ...drainers.flatMap(({ marks, skips }) => [marks, skips].flatMap((it) => valueTests(it))),
     ...entries.flatMap(({ unless, prunes }) =>
       [unless, prunes?.remote, prunes?.namespace?.when].flatMap((it) => valueTests(it)),
     ),
@@ -25,6 +27,7 @@ export function declaredFor(catalogue: Catalogue, kind: string, finalizers: read
   return {
     paths: [...references.flatMap(withParts), ...entries.flatMap(pathsOf), ...tests.flatMap(({ path }) => path ?? [])],
     annotations: [
+      ...drainers.flatMap(({ timedMark }) => timedMark ?? []),
       ...entries.flatMap(({ identifierAnnotations = [] }) => identifierAnnotations),
       ...tests.flatMap(({ annotation }) => annotation ?? []),
     ],

@@ -10,6 +10,7 @@ const POD = '{containers,initContainers}.{name,image}';
 export const ON_EVERY_KIND = [
   'status.conditions.{type,status,lastTransitionTime}',
   'status.completionTime',
+  '{spec,status}.providerID',
   'spec.selector.*',
   'spec.{template,jobTemplate.spec.template}.metadata.labels.*',
   `spec.{template,jobTemplate.spec.template}.spec.${POD}`,
@@ -22,7 +23,7 @@ const WEBHOOKS = [
 const ADMISSION_POLICY = ['spec.{matchConstraints,matchResources,paramKind}.*', 'spec.{policyName,validationActions}'];
 
 export const BY_KIND: Record<string, string[]> = {
-  Pod: [`spec.${POD}`, 'status.startTime'],
+  Pod: [`spec.${POD}`, 'status.startTime', 'spec.tolerations.{key,operator,effect}'],
   Namespace: ['spec.finalizers'],
   Node: ['spec.taints.*'],
   Service: ['spec.clusterIP'],
@@ -74,7 +75,7 @@ export const COUNTS =
   /replicas|instances|desired|(?<!ac)count|size|limit|length|(?<!(account|card|pin).?)number|completions|parallelism|shards|partitions|copies|keep|retain|retention|revision|generation|collision|attempt|retr(y|ies)|failures|^max(imum)?$/i;
 
 /** Other programs' words. They stay, scrubbed. */
-export const MESSAGES = ['message', 'status.conditions.message'];
+export const MESSAGES = ['message', 'status.{conditions,error}.message'];
 
 /**
  * While an object of a custom kind, or of one of these, is terminating, the errors, messages, conditions and times at any

@@ -38,6 +38,8 @@ export interface ProbeRead {
   name: string;
   uid: string;
   finalizer?: string;
+  /** Of evicting the Pod instead. */
+  evict?: boolean;
 }
 
 /** May this ServiceAccount update or patch objects of this kind? */
@@ -111,7 +113,7 @@ export function keyOf(read: Read): string {
     case 'logs':
       return `logs ${namespace} ${read.pod} ${read.container} ${read.previous}`;
     case 'probe':
-      return `probe ${read.uid} ${read.finalizer ?? ''}`;
+      return `probe ${read.uid} ${read.evict ? 'by eviction' : (read.finalizer ?? '')}`;
     case 'access':
       return `access ${read.account.namespace} ${read.account.name} ${read.kind} ${namespace}`;
     case 'revision':

@@ -143,20 +143,16 @@ describe.concurrent('fix --keep', () => {
     expect(denied.report.steps[0].reason).toMatch(/could not be created again.*no new widgets/);
   });
 
-  test('refuses claims, volumes, Namespaces and CRDs, and what is in a terminating namespace or CRD', async () => {
+  test('refuses Namespaces and CRDs, and what is in a terminating namespace or CRD', async () => {
     const { ns, widget, meta, fix } = await stage(plane, 'retired');
     const finalizers = ['retired.test/hold'];
-    const storage = { accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, hostPath: { path: '/data' } };
-    const request = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '2Gi' } } };
     const objects = await plane.create(
       widget('w', { namespace: 'default' }),
       configMap(meta('inside', { finalizers })),
-      { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: ns, finalizers }, spec: request },
-      { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: ns, finalizers }, spec: storage },
     );
     objects.push(await plane.get(namespace(ns)), await plane.get(widgetKinds('retired')[0]));
     await plane.delete(...objects);
-    const reasons = ['its CRD', 'its namespace', 'binding', 'binding', 'content', 'instances'];
+    const reasons = ['its CRD', 'its namespace', 'content', 'instances'];
     for (const [index, object] of objects.entries()) {
       const result = await fix(object, '--keep');
       const steps = [{ status: 'skipped', reason: expect.stringContaining(reasons[index]) }];

@@ -27,7 +27,7 @@ interface Circumstances {
   logs?: Record<string, string[]>;
   /** What the server's metrics say. Left out: they may not be read. */
   watchers?: Record<string, number>;
-  /** Answers a read in place of the objects. By default dry runs pass, and access reviews say no. */
+  /** Answers a read in place of the objects. By default dry runs pass, evictions may not be tried, and access reviews say no. */
   reply?: (read) => object | undefined | false;
 }
 
@@ -55,6 +55,7 @@ function clusterOf(given, { unreadable = [], absent = [], logs = {}, watchers, r
 
   function answerTo(read) {
     if (read.op === 'watchers') return watchers ? { watchers } : FORBIDDEN;
+    if (read.evict) return FORBIDDEN;
     if (read.op === 'probe' || read.op === 'access') return { allowed: read.op === 'probe' };
     if (read.op === 'logs') {
       const lines = Object.entries(logs).flatMap(([name, own]) => (read.pod.startsWith(name) ? own : []));

@@ -1,14 +1,20 @@
 import { identifyCluster } from '../../execute/cluster.ts';
+import type { Located } from '../../graph/locate.ts';
 import type { Operation } from '../../journal/format.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
-import { isStill, isTerminating } from '../../model/object.ts';
+import { stringAt } from '../../model/fields.ts';
+import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
-import { apiVersionOf } from '../../model/resource.ts';
+import type { Spared } from '../../model/step.ts';
+import { halvesOf, type Recreation } from '../../plan/recreate.ts';
 import { planRescue } from '../../plan/repair/rescue.ts';
+import { planStorageRescue } from '../../plan/repair/storage-rescue.ts';
 import type { Target } from '../../read/targets.ts';
 import type { Change, Conclusion } from '../change.ts';
-import { recreate, unfinishedOperations } from '../recreate.ts';
+import { type RecreationLook, recreate, unfinishedOperations } from '../recreate.ts';
 import { dryRunRescue } from './dry-run.ts';
+import { readBearers, saveDisk, startWithPartner } from './keep-storage.ts';
 
 const RESTORE = '`unmoor restore` brings back those that were saved.';
 const RESUME = 'The rescue is not finished. Run the same command again to finish it.';
@@ -18,41 +24,69 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
   const { resource, ref } = target;
   const earlier = await unfinishedOperations(change, 'keep', [ref]);
   const bearer = await change.client.get(resource, ref);
-  const latest = earlier.at(-1)?.object;
-  const isNew = bearer && isTerminating(bearer) && !(latest && isStill(latest, bearer));
-  const object = isNew ? bearer : latest;
-  if (!object && bearer) return { finished: true, warnings: [`${describeRef(ref)} is not being deleted.`] };
-  if (!object) throw await alreadyGone(change, ref);
+  const start = await startOf(change, bearer && { resource, object: bearer }, earlier.at(-1));
+  if (!start && bearer) return { finished: true, warnings: [`${describeRef(ref)} is not being deleted.`] };
+  if (!start) throw await alreadyGone(change, ref);
 
-  const start: Operation = { type: 'keep', resource, object, dependents: [] };
-  const ending = await recreate(change, start, earlier, async (begun, live) => {
-    const { result, gaps, inspector } = await change.ask((graph) => planRescue(graph, begun, live));
-    const obstacle = result.obstacle ?? (live && (await dryRunRescue(change, result.recreation, live)));
-    return { ...result, obstacle, target: refOf(object), gaps, inspector };
-  });
+  const { object, binding } = start;
+  const operation: Operation = { type: 'keep', resource: start.resource, object, dependents: [], binding };
+  const ending = await recreate(change, operation, earlier, (begun, live) => look(change, begun, live));
   if (!ending) return undefined;
   const { gaps, warnings = [] } = ending;
-  if (ending.outcome === 'refused')
-    return { ...(await refuse(change, target, ending.obstacle, ending.hasBegun)), gaps };
+  if (ending.outcome === 'refused') {
+    const spared: Spared[] = [{ action: 'recreate', object, reason: `it cannot be rescued: ${ending.obstacle}` }];
+    const notes = await saveDisk(change, start, spared);
+    if (!notes) return undefined;
+    await change.run({ waves: [], spared });
+    return { finished: false, target: ref, gaps, warnings: [...notes, ...(ending.hasBegun ? [RESUME] : [])] };
+  }
   if (ending.outcome === 'unfinished') return { finished: false, gaps, warnings: [RESUME, ...warnings] };
 
   const { successor, wasTaken, lost, disowned } = ending;
+  // On a later try, the name is most likely taken by what the earlier one created.
+  const taken =
+    wasTaken &&
+    isStill(object, bearer) &&
+    'Something else created it again first, so its spec and status are not the saved ones.';
   const troubles = [
     lost.length > 0 && `Deleted by something else during the rescue: ${describeKinds(lost)}. ${RESTORE}`,
     disowned.length > 0 && `Detached again by a controller or a webhook: ${describeKinds(disowned)}.`,
-    // On a later try, the name is most likely taken by what the earlier one created.
-    wasTaken &&
-      isStill(object, bearer) &&
-      'Something else created it again first, so its spec and status are not the saved ones.',
   ].filter((trouble) => trouble !== false);
-  return { finished: troubles.length === 0, target: refOf(successor), gaps, warnings: [...troubles, ...warnings] };
+  // A claim that has the old volume has all that matters of the old claim.
+  const isWhole = binding ? ending.recreation.binding?.doubt !== 'gone' : !taken;
+  return {
+    finished: isWhole && troubles.length === 0,
+    target: refOf(successor),
+    gaps,
+    warnings: [...troubles, ...(taken ? [taken] : []), ...warnings],
+  };
 }
 
-async function refuse(change: Change, { resource, ref }: Target, why: string, hasBegun: boolean): Promise<Conclusion> {
-  const { kind, namespace, name } = ref;
-  const object = { apiVersion: apiVersionOf(resource), kind, metadata: { namespace, name } };
-  await change.run({ waves: [], spared: [{ action: 'recreate', object, reason: `it cannot be rescued: ${why}` }] });
-  return { finished: false, target: ref, warnings: hasBegun ? [RESUME] : [] };
+/** The rescue to begin, or to take up. Undefined: there is none to make. */
+async function startOf(change: Change, named?: Located, latest?: Recreation): Promise<Recreation | undefined> {
+  if (!named) return latest;
+  const { object } = named;
+  const isNew = isTerminating(object) && !(latest && isStill(latest.object, object));
+  if (!isKind(object, builtin.claim, builtin.volume)) return isNew ? { ...named, dependents: [] } : latest;
+  // Only the earlier note knows the policy that its volume had.
+  const volume = stringAt(object, 'spec.volumeName') ?? object.metadata.name;
+  const isOfVolume = (half: Located): boolean =>
+    isKind(half.object, builtin.volume) && half.object.metadata.name === volume;
+  if (latest && (!isNew || halvesOf(latest).some(isOfVolume))) return latest;
+  return startWithPartner(change, named);
+}
+
+async function look(change: Change, begun: Recreation, live?: KubeObject): ReturnType<RecreationLook> {
+  const bearerOf = begun.binding ? await readBearers(change, halvesOf(begun)) : () => live;
+  const { result, gaps, inspector } = await change.ask((graph) =>
+    begun.binding ? planStorageRescue(graph, begun, bearerOf) : planRescue(graph, begun, live),
+  );
+  let { obstacle } = result;
+  for (const half of halvesOf(result.recreation)) {
+    const bearer = bearerOf(half.object);
+    if (bearer && isTerminating(bearer)) obstacle ??= await dryRunRescue(change, half, bearer);
+  }
+  return { ...result, obstacle, target: refOf(begun.object), gaps, inspector };
 }
 
 async function alreadyGone(change: Change, ref: Ref): Promise<UnmoorError> {

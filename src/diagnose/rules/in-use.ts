@@ -1,10 +1,16 @@
+import { attachmentIn, isAttachment } from '../../graph/attachments.ts';
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
+import { stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import { targetArgs } from '../advice.ts';
+import type { Evidence } from '../../model/report.ts';
+import { quote, targetArgs } from '../advice.ts';
 import type { Case } from '../case.ts';
 import type { Advice, Blocker, Verdict } from '../diagnosis.ts';
+import { keepAdvice } from '../keep.ts';
+import { stillAttached } from './attachment.ts';
 
 export interface Use {
   user: KubeObject;
@@ -21,8 +27,13 @@ export function usedBy(subject: Case, finalizer: string, uses: readonly Use[]): 
 }
 
 export function inUse({ graph, object }: Case, finalizer: string, { user, how, advice }: Use): Verdict {
+  const attachment = isAttachment(user) ? attachmentIn(graph, user) : undefined;
+  const attached = attachment && stillAttached(graph, attachment);
+  // Whoever deletes storage that is in use has often made a mistake.
+  const rescue =
+    isKind(object, builtin.claim, builtin.volume) && isTerminating(object) ? keepAdvice({ graph, object }) : [];
   const remove = {
-    summary: `When ${describeObject(user)} no longer needs it, delete that or point it elsewhere.`,
+    summary: `When ${describeObject(user)} no longer needs it, delete that or point it elsewhere.${rescue.length > 0 ? ' After a mistake, use fix --keep.' : ''}`,
     argv: ['unmoor', 'delete', ...targetArgs(graph, refOf(user)), '--dry-run'],
   };
   return {
@@ -34,10 +45,19 @@ export function inUse({ graph, object }: Case, finalizer: string, { user, how, a
     culprit: refOf(user),
     finalizer,
     evidence: [
+      ...(attached?.evidence ?? failureOf(user)),
       { source: 'reference', text: `${describeObject(user)} ${how}, and is not being deleted`, object: refOf(user) },
     ],
-    advice: [advice ?? remove],
+    advice: [...(attached?.advice ?? [advice ?? remove]), ...rescue],
   };
+}
+
+/** A snapshot that has failed keeps its claim for ever. */
+function failureOf(user: KubeObject): Evidence[] {
+  const message = stringAt(user, 'status.error.message');
+  return message
+    ? [{ source: 'status', text: `${describeObject(user)} reports: ${quote(message)}`, object: refOf(user) }]
+    : [];
 }
 
 export function isLeaving(graph: Graph, user: KubeObject): boolean {

@@ -45,6 +45,33 @@ test.each([
   expect(await why(target, others)).toMatchObject([expected]);
 });
 
+const TAINT = 'node.kubernetes.io/out-of-service';
+const tainted = (ready, timeAdded?) => ({ ...node(ready), spec: { taints: [{ key: TAINT, timeAdded }] } });
+const FORCE = 'kubectl delete pod/db-0 -n shop --grace-period=0 --force';
+const DESCRIBE = 'kubectl describe node/worker';
+
+test.each([
+  ['is lost', node('Unknown'), [DESCRIBE, expect.stringContaining(TAINT), FORCE], 'Ready=Unknown'],
+  ['lives', node('True'), [DESCRIBE, FORCE], 'asked for'],
+  ['has just been tainted', tainted('Unknown', ago(10)), ['unmoor fix pod/db-0 -n shop'], TAINT],
+  [
+    'has a taint with no date, and was written a moment ago',
+    withMetadata(tainted('Unknown'), { managedFields: [{ manager: 'kubectl-taint', time: ago(10) }] }),
+    ['unmoor fix pod/db-0 -n shop'],
+    TAINT,
+  ],
+  ['was tainted long ago', tainted('Unknown', ago(HOUR)), [FORCE], TAINT],
+  ['is tainted, but ready', tainted('True', ago(10)), [DESCRIBE, FORCE], 'while the Node is ready'],
+])('the options for a Pod whose node %s', async (_, home, commands, words) => {
+  const [finding] = await why(stopping(), [home]);
+  expect(finding).toMatchObject({ commands, evidence: expect.stringContaining(words) });
+  expect(finding.leaks.length > 0).toBe(commands.includes(FORCE));
+});
+
+test('a lost Node answers for the Pods that wait for it', async () => {
+  expect(await why(node('Unknown'), [stopping(), pod('shop/web')])).toMatchObject([{ ...UNREACHABLE, count: 1 }]);
+});
+
 test('a node that cannot be read is not called gone', async () => {
   expect(await why(stopping(), [], { unreadable: ['Node'] })).toMatchObject([{ cause: 'unknown', gaps: ['nodes'] }]);
 });

@@ -14,12 +14,14 @@ import {
   withConditions,
   workload,
 } from '../../../test/support/world.ts';
+import { everything } from '../../graph/contents.ts';
 import { Graph } from '../../graph/graph.ts';
 import { loadCatalogue } from '../../input/rules.ts';
 import { builtin } from '../../model/builtins.ts';
 import { cappedNotes } from '../../plan/repair/cap.ts';
 import { planSweep } from '../../plan/sweep/plan.ts';
 import { scan } from '../diagnose.ts';
+import { runawaysAndPileUps } from './pile-up.ts';
 
 const hash = (index) => createHash('sha256').update(`${index}`).digest('hex').slice(0, 8);
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index)).flat();
@@ -156,7 +158,10 @@ test.each([
   ['volumes', many(600, (index) => object('PersistentVolume', `pvc-${index}`))],
 ])('metadata alone accounts for %s', async (_, objects) => {
   const reads = [];
-  expect(await scanned(objects, { reply: (read) => void reads.push(read) })).toEqual([]);
+  expect(await scanned(objects)).toEqual([]);
+  await ask(objects, (graph) => runawaysAndPileUps(graph, everything(graph).objects), {
+    reply: (read) => void reads.push(read),
+  });
   const wholeKinds = new Set(reads.filter(({ whole }) => whole).map(({ kind }) => kind.split('.')[0]));
   expect([...wholeKinds].filter((kind) => !['APIService', 'CustomResourceDefinition'].includes(kind))).toEqual([]);
 });

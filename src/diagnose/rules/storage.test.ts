@@ -8,13 +8,14 @@ const claim = object('PersistentVolumeClaim', 'shop/export-data', { metadata: { 
 const mounting = (claimName, { status, ...spec } = {}) =>
   pod('shop/export', { status, spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }], ...spec } });
 const BY_POD = { cause: 'in-use', confidence: 'certain', culprit: 'Pod shop/export', finalizer: OF_CLAIM };
+const [KEEP, RESCUE] = [{ type: 'keep' }, 'unmoor fix persistentvolumeclaim/export-data -n shop --keep'];
 const UNUSED = { cause: 'unknown', culprit: undefined, repairs: [] };
 
 test.each([
   [
     'a running Pod',
     mounting('export-data'),
-    { ...BY_POD, repairs: [], commands: [expect.stringContaining('--dry-run')] },
+    { ...BY_POD, repairs: [KEEP], commands: [expect.stringContaining('--dry-run'), RESCUE] },
   ],
   [
     'the Pod of an ephemeral volume',
@@ -37,8 +38,8 @@ test.each([
     mounting('export-data', { status: { phase: 'Succeeded' } }),
     {
       ...BY_POD,
-      repairs: [{ type: 'remove-finished-pod', pod: { name: 'export' } }],
-      commands: ['unmoor fix persistentvolumeclaim/export-data -n shop'],
+      repairs: [{ type: 'remove-finished-pod', pod: { name: 'export' } }, KEEP],
+      commands: ['unmoor fix persistentvolumeclaim/export-data -n shop', RESCUE],
     },
   ],
   [
@@ -70,7 +71,7 @@ const BY_CLAIM = {
   confidence: 'certain',
   culprit: 'PersistentVolumeClaim shop/export-data',
   finalizer: OF_VOLUME,
-  repairs: [],
+  repairs: [KEEP],
 };
 
 test.each([

@@ -1,13 +1,13 @@
 // Joins what a finalizer's controller shows to what the finalizer waits for.
 
 import { type Edge, waitsFor } from '../../graph/waits-for.ts';
-import { isTerminating } from '../../model/object.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import type { Blocker, Verdict } from '../diagnosis.ts';
 import type { FinalizerContext } from '../finalizer-context.ts';
 import { isWait } from '../symptom.ts';
 import { isComplaint } from '../symptoms.ts';
-import { drainBlocked, podsBeingDrained } from './drain.ts';
+import { attachedToLostNode, withNodeOfAttachment } from './attachment.ts';
+import { drainOf } from './drain.ts';
 import { inUse, isLeaving } from './in-use.ts';
 
 /**
@@ -20,31 +20,32 @@ export function withWaits(context: FinalizerContext, own: Verdict): Blocker[] {
   const objection = symptoms.find((symptom) => isWait(symptom) || isComplaint(symptom));
   const messages = symptoms.map(({ message }) => message);
   const isUnexplained = namesNoCause(own) && own.cause !== 'in-progress';
-  // Nobody drains a Node for a controller that is not there.
-  const pods = namesNoCause(own) || own.cause === 'cleanup-failing' ? podsBeingDrained(context) : [];
-  const edges: Edge[] = [
-    ...waitsFor(graph, object, finalizer, { isUnexplained, messages, objection: objection?.message, wait }),
-    ...pods.filter(isTerminating).map((to): Edge => ({ to, basis: 'declared', how: 'has yet to leave it' })),
-  ];
+  const drain = drainOf(context, namesNoCause(own) || own.cause === 'cleanup-failing');
+  const edges = waitsFor(graph, object, finalizer, {
+    isUnexplained,
+    messages,
+    objection: objection?.message,
+    wait,
+  }).filter(({ to }) => !drain.edges.some((edge) => edge.to.metadata.uid === to.metadata.uid));
+  const leadsOn = ({ to }: Edge): boolean => isLeaving(graph, to) || attachedToLostNode(graph, to) !== undefined;
   // A controller that is at work may yet get to an object that is only thought to be in its way.
-  const staying = edges.filter(
-    ({ to, basis }) => !isLeaving(graph, to) && (basis === 'declared' || own.cause !== 'in-progress'),
-  );
-  const undrained = drainBlocked(context, pods);
+  const staying = edges.filter((edge) => !leadsOn(edge) && (edge.basis === 'declared' || own.cause !== 'in-progress'));
+  const undrained = drain.verdicts.filter((verdict) => !namesNoCause(verdict));
   const causes = [...staying.map((edge) => keptFor(context, edge, objection?.evidence)), ...undrained];
   const isExplained = namesNoCause(own)
     ? causes.length > 0
     : own.cause === 'cleanup-failing' && (undrained.length > 0 || staying.some(isStated));
   return [
     ...causes,
-    ...(isExplained ? [] : [own]),
-    ...edges.filter(({ to }) => isLeaving(graph, to)).map((edge) => ({ waitsFor: [edge.to], edge, finalizer })),
+    ...(isExplained ? [] : [withNodeOfAttachment(context, own)]),
+    ...drain.verdicts.filter(namesNoCause),
+    ...[...edges.filter(leadsOn), ...drain.edges].map((edge) => ({ waitsFor: [edge.to], edge, finalizer })),
   ];
 }
 
 /** All that such a verdict rests on is that the finalizer stays, which any wait explains better. */
 export function namesNoCause({ cause, confidence, culprit, resumes, evidence: [first] }: Verdict): boolean {
-  if (cause === 'cleanup-failing' || resumes) return confidence === 'possible';
+  if (cause === 'cleanup-failing' || cause === 'drain-blocked' || resumes) return confidence === 'possible';
   if (cause === 'dependency-missing') return first?.source === 'reference' || first?.source === 'catalogue';
   return cause === 'unknown' || cause === 'in-progress' || (cause === 'in-use' && !culprit);
 }

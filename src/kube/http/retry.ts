@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '../../model/duration.ts';
-import { type Rejection, rejectionOf } from '../../model/rejection.ts';
+import { isBudgetRefusal, type Rejection, rejectionOf } from '../../model/rejection.ts';
 
 /** Why one attempt failed. */
 export type AttemptFailure =
@@ -45,6 +45,8 @@ export function retryDelay(failure: AttemptFailure, repeatable: boolean, history
     case 'refusal': {
       const { status, message, latency, retryAfter } = failure;
       if (LASTING.includes(rejectionOf(message).origin) || DEAD_NODE.test(message)) return undefined;
+      // It comes as a 429 or a 500, and is the answer to the question.
+      if (isBudgetRefusal(message)) return undefined;
       // A throttled request was not carried out, so any request may be sent again.
       if (status === 429)
         return retryAfter === undefined ? backoff : askedDelay(retryAfter, THROTTLED_RETRIES, history);

@@ -14,6 +14,7 @@ import type { Repair } from '../../model/repair.ts';
 import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { cap } from './cap.ts';
+import { rebind } from './rebind.ts';
 import { scaleUp } from './scale-up.ts';
 import type { Contribution, Records, Situation } from './situation.ts';
 import { recoverNamespace } from './stranded.ts';
@@ -50,6 +51,8 @@ export function removeBlocker(
       return recoverNamespace(graph, repair.namespace);
     case 'restore':
       return unlessReleased(graph, diagnosis, situation, restore(graph, repair.missing, records, diagnosis.objects));
+    case 'bind':
+      return rebind(graph, diagnosis.objects[0], repair.volume);
     case 'cap':
       return cap(graph, diagnosis);
     // A release comes after every blocker. The rest are the work of `--keep`, `--helm-release` and `sweep`.

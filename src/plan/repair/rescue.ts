@@ -4,7 +4,8 @@ import { whyOnlyAView } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
-import { whyNotRecreatable } from '../../graph/recreatable.ts';
+import { whyNotRescuable } from '../../graph/recreatable.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { CLEANUP_ANNOTATION } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeObject } from '../../model/ref.ts';
@@ -19,7 +20,7 @@ export interface RescuePlan extends RecreationPlan {
 export function planRescue(graph: Graph, begun: Recreation, live: KubeObject | undefined): RescuePlan {
   const { resource } = begun;
   const object = toRevive(live ?? begun.object, begun.object);
-  const unsafe = whyOnlyAView(graph, object) ?? whyNotRecreatable(graph, object);
+  const unsafe = whyOnlyAView(graph, object) ?? whyNotRescuable(graph, object);
   if (unsafe) return { recreation: begun, detach: [], renew: [], obstacle: unsafe, warnings: [] };
 
   const { recreation, detach, leaving, isComplete } = gatherDependents(graph, { ...begun, object });
@@ -43,8 +44,13 @@ export function planRescue(graph: Graph, begun: Recreation, live: KubeObject | u
         ? 'not every kind could be read, and the garbage collector would take a dependent that was missed'
         : undefined,
     warnings: [
-      `A live controller may have begun to clean up after ${describeObject(object)}. What it has removed does not come back.`,
-      'The object gets a new UID, and its controllers may take it for a new one.',
+      // Nothing cleans up after a claim or a volume while they are bound.
+      ...(isKind(object, builtin.claim, builtin.volume)
+        ? []
+        : [
+            `A live controller may have begun to clean up after ${describeObject(object)}. What it has removed does not come back.`,
+          ]),
+      `${describeObject(object)} gets a new UID, and its controllers may take it for a new one.`,
       ...(leaving.length > 0
         ? [`Already being deleted, so in need of a --keep of their own: ${describeKinds(leaving)}.`]
         : []),

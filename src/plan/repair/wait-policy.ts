@@ -39,6 +39,7 @@ export function awaitsNamespaceController({ objects }: Diagnosis): boolean {
 /** A repair was made for these objects, and may still take effect. No finalizer is released meanwhile. */
 export function isRecovering(diagnosis: Diagnosis, { treated, quietFor, isOverdue }: History): boolean {
   const { cause, finalizer, objects } = diagnosis;
+  if (diagnosis.passes) return !isOverdue;
   const treatments = new Set<Treatment | undefined>(objects.map(({ metadata }) => treated.get(metadata.uid)));
   treatments.delete(undefined);
   if (isOverdue || treatments.size === 0 || (isPassing(diagnosis) && !finalizer)) return false;
