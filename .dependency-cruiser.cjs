@@ -22,7 +22,8 @@ const layers = {
   guard: [...engine, 'controller', 'report', 'pki'],
   pki: [],
   testing: ['model', 'input', 'kube', 'controller', 'pki'],
-  cli: ['model', 'report', 'commands', 'guard', 'testing'],
+  mcp: ['model', 'report', 'commands'],
+  cli: ['model', 'report', 'commands', 'mcp', 'guard', 'testing'],
 };
 const pure = [...core, 'plan', 'report'];
 const folders = (names) => `^src/(${names.join('|')})/`;

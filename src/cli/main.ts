@@ -2,4 +2,7 @@
 import { runProgram } from './program.ts';
 import { processTerminal } from './terminal.ts';
 
-process.exitCode = await runProgram(process.argv.slice(2), processTerminal());
+// No top-level await: Node's single executable runs this as CommonJS.
+void runProgram(process.argv.slice(2), processTerminal()).then((code) => {
+  process.exitCode = code;
+});

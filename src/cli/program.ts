@@ -8,6 +8,7 @@ import { registerDelete } from './commands/delete.ts';
 import { registerExplore } from './commands/explore.ts';
 import { registerFix } from './commands/fix.ts';
 import { registerGuard } from './commands/guard.ts';
+import { registerMcp } from './commands/mcp.ts';
 import { registerRestore } from './commands/restore.ts';
 import { registerScan } from './commands/scan.ts';
 import { registerSnapshot } from './commands/snapshot.ts';
@@ -29,6 +30,7 @@ const COMMANDS = [
   registerApply,
   registerGuard,
   registerExplore,
+  registerMcp,
   registerCompletion,
 ];
 

@@ -41,6 +41,8 @@ export interface ConnectOptions {
   stderr?: NodeJS.WritableStream;
   /** Whether a credential plugin may read this process's standard input. Default: false. */
   interactive?: boolean;
+  /** Refuses to send anything but reads and dry runs. */
+  readOnly?: boolean;
   /** Aborts every request of this client. */
   signal?: AbortSignal;
 }

@@ -113,7 +113,7 @@ describe('a plan', () => {
   });
 
   test('is not printed again once it has been carried out', () => {
-    const done = { ...plan, steps: [{ ...release, status: 'done' }], run: 'r1' };
+    const done = { ...plan, steps: [{ ...release, status: 'done' }], run: 'r1', finished: true };
     expect(linesOf(renderText(done, { shown: [plan] }))).toEqual([
       'Changes: 1 done.',
       '  done  release Widget shop/one',

@@ -25,7 +25,8 @@ function write(page: Page, report: Report, { verbose, shown = [] }: TextOptions)
   if (verbose) writeAll(page, report);
   else writeBrief(page, report, shown);
   writeGaps(page, report, verbose ? 12 : 1);
-  const seen = new Set(verbose ? [] : shown.flatMap((plan) => plan.warnings ?? []));
+  // A warning may be the very reason why a run did not finish.
+  const seen = new Set(verbose || !report.finished ? [] : shown.flatMap((plan) => plan.warnings ?? []));
   const news = warnings.filter((warning) => !seen.has(warning));
   if (news.length > 0) page.gap();
   for (const warning of news) page.gist(4, [styled('Warning: ', 'yellow')], warning);

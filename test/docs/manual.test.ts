@@ -32,6 +32,7 @@ const COMMANDS = [
   'guard',
   'guard policies',
   'guard run',
+  'mcp',
   'completion',
 ];
 const run = promisify(execFile);
@@ -136,7 +137,7 @@ async function expectToWork(words) {
   const isService = args.slice(0, 2).join(' ') === 'guard run';
   const local = isService ? ['--bind-address', '127.0.0.1', '--metrics-port', '0'] : [];
   const signal = isService ? AbortSignal.timeout(500) : undefined;
-  const { code, stderr } = await unmoor([...args, ...local], { env, stdin: MANIFEST, signal });
+  const { code, stderr } = await unmoor([...args, ...local], { env, stdin: args[0] === 'mcp' ? '' : MANIFEST, signal });
   expect.soft(stderr, `unmoor ${args.join(' ')}`).not.toMatch(/^error:/m);
   expect.soft(code !== 2 || stderr.includes('no terminal'), `unmoor ${args.join(' ')}: ${stderr}`).toBe(true);
 }

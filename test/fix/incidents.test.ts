@@ -31,7 +31,7 @@ describe.concurrent('the founding incidents', () => {
     await trigger();
     const { code, stdout, stderr } = await fix('--force');
     expect(code, stdout).toBe(0);
-    for (const { name } of challenges) expect(stderr).toContain(`Leaks: ${name}`);
+    for (const { name } of challenges) expect(stderr).toMatch(new RegExp(`Leaks: .*${name}`));
     expect((await user.journalled()).map(({ kind }) => kind)).toEqual(['Namespace', ...Array(4).fill('Challenge')]);
     expect(await world.plane.get(namespace(incident.namespace))).toBeUndefined();
   });

@@ -16,7 +16,7 @@ it('explains the five incidents with no cluster, and exits 0', async () => {
   const causes = stdout
     .split(/^=== /m)
     .slice(1)
-    .map((section) => [...section.matchAll(/^(?:\[\d\] )?([a-z-]+) \((?:certain|likely)/gm)].map(([, cause]) => cause));
+    .map((section) => [...section.matchAll(/([a-z-]+) \((?:certain|likely)/g)].map(([, cause]) => cause));
   expect(causes).toEqual([
     ['dependency-missing'],
     ['runaway'],

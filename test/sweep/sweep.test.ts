@@ -126,7 +126,7 @@ describe.concurrent('orphans', () => {
       [],
       undefined,
     ]);
-    expect(result.stdout).toContain('Delete 4 Secrets in 2 namespaces');
+    expect(result.stderr).toContain('Delete 4 Secrets in 2 namespaces');
 
     const restore = async (namespace) => (await here.run(['restore', '-n', namespace, '--yes'])).code;
     expect([await restore(''), await restore('no-such'), await restore(there.ns)]).toEqual([2, 2, 0]);

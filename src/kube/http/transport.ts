@@ -61,6 +61,8 @@ export class Transport {
 
   /** The last answer, which may be a refusal. */
   async send(request: Request): Promise<Reply> {
+    if (this.#options.readOnly && request.method !== 'GET' && !request.query?.dryRun)
+      throw new UsageError(`this client is read-only, and will not ${request.method} ${request.path}`);
     const { repeatable = request.method === 'GET' } = request;
     const signals = this.#signalsOf(request);
     const work = (): Promise<Attempt> => this.#authenticated(request, signals);
