@@ -43,7 +43,8 @@ export function stateOf(graph: Graph, record: KubeObject): ReleaseState | undefi
     : operation
       ? hookRunsBeside(graph, record, events)
       : [];
-  const signs = [writtenAt(record), revision?.startedAt ?? 0, ...runs.map(succeededAt)];
+  const starts = revision ? [revision, ...revision.hooks].map(({ startedAt = 0 }) => startedAt) : [];
+  const signs = [writtenAt(record), ...starts, ...runs.map(succeededAt)];
   // A hook is gone after it has succeeded too, but an uninstall then writes its record again.
   const isStop = ({ state, event }: HookRun): boolean =>
     state !== 'succeeded' && (state !== 'gone' || event === 'pre-delete');
