@@ -5,7 +5,7 @@ import { latestAmong, latestRecords } from '../graph/helm.ts';
 import { UnmoorError, UsageError } from '../model/errors.ts';
 import { checkReleaseName, type ReleaseName, recordLabelsOf, releaseMarkedOn } from '../model/helm.ts';
 import { checkNamespace } from '../model/namespace.ts';
-import { refOf } from '../model/ref.ts';
+import type { Ref } from '../model/ref.ts';
 import type { Draft } from '../model/report.ts';
 import { listed } from '../model/wording.ts';
 import type { Inspector } from '../read/inspector.ts';
@@ -25,7 +25,12 @@ export async function whyHelmRelease(
   const { result, ...outcome } = await inspector.ask((graph) => diagnoseRelease(graph, release, stuckAfter));
   if (result.isNowhere) throw await noSuchRelease(inspector, release);
   const draft = await draftOf({ ...outcome, result: result.diagnoses });
-  return { ...draft, target: result.record && refOf(result.record), warnings: result.notes };
+  return { ...draft, target: refToRelease(release), warnings: result.notes };
+}
+
+/** For a report's `target`. A release is no object, and may have no record. */
+export function refToRelease({ namespace, name }: ReleaseName): Ref {
+  return { kind: 'Helm release', namespace, name };
 }
 
 /** A file has no current namespace, so a name given without one is looked for in all of them. */

@@ -26,7 +26,8 @@ export function toFindings(graph: Graph, diagnoses: readonly Diagnosis[]): Findi
 export function foldAlike(given: readonly Diagnosis[]): Diagnosis[] {
   const diagnoses = joinSameCause(given);
   // One command has to repair all that is folded.
-  const remedyOf = ({ repair }: Advice): unknown => (repair?.type === 'release' ? repair : repair?.type);
+  const remedyOf = ({ repair }: Advice): unknown =>
+    repair?.type === 'release' || repair?.type === 'helm-release' ? repair : repair?.type;
   const keyOf = ({ cause, finalizer, culprit, objects, advice }: Diagnosis): string =>
     JSON.stringify([cause, finalizer, culprit?.kind, groupKindOf(objects[0]), advice.map(remedyOf)]);
   const alike = groupBy(diagnoses, keyOf);

@@ -1,4 +1,5 @@
 // Helm's releases, as their records show them.
+
 import { isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import {
@@ -11,6 +12,7 @@ import {
 } from '../model/helm.ts';
 import type { KubeObject } from '../model/object.ts';
 import { namespacedName } from '../model/ref.ts';
+import type { Resource } from '../model/resource.ts';
 import { revisionRead } from '../snapshot/reads.ts';
 import { jointTrust } from './confidence.ts';
 import { gitOpsManaging } from './git-ops.ts';
@@ -36,12 +38,24 @@ export function latestRecords(graph: Graph): Listing {
 export function recordsOf(graph: Graph, { namespace, name }: ReleaseName, kinds = RECORD_KINDS): Listing {
   const listings: Listing[] = [];
   for (const kind of kinds) {
-    const { objects, trust } = graph.list(kind, { namespace, hint: { labelSelector: 'owner=helm' } });
-    const records = objects.filter((object) => isHelmRecord(object) && recordLabelsOf(object).name === name);
-    if (records.length > 0) return { objects: records.sort(latestFirst), trust };
+    const { releases, trust } = releasesIn(graph, kind, namespace);
+    const records = releases.get(name) ?? [];
+    if (records.length > 0) return { objects: records, trust };
     listings.push({ objects: [], trust });
   }
   return { objects: [], trust: jointTrust(listings) };
+}
+
+function releasesIn(
+  graph: Graph,
+  kind: Resource,
+  namespace: string,
+): Pick<Listing, 'trust'> & { releases: Map<string, KubeObject[]> } {
+  return graph.memo(releasesIn, `${kind.kind} ${namespace}`, () => {
+    const { objects, trust } = graph.list(kind, { namespace, hint: { labelSelector: 'owner=helm' } });
+    const records = objects.filter(isHelmRecord).sort(latestFirst);
+    return { releases: groupBy(records, (record) => recordLabelsOf(record).name), trust };
+  });
 }
 
 export function isLatest(graph: Graph, record: KubeObject): boolean {

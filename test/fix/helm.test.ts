@@ -119,7 +119,7 @@ describe.concurrent.for([
       expect(await fix()).toMatchObject({ code: 1, writes: [] });
 
       const { code, writes, stdout } = await fix(NOW);
-      expect([code, writes], stdout).toEqual([0, [`patch ${young.target.name}`]]);
+      expect([code, writes], stdout).toEqual([0, [`patch ${young.findings[0].object.name}`]]);
       await helm(...upgrade);
     }
     expect([await status(), (await record(7)).metadata.labels.status]).toEqual(['deployed', 'deployed']);

@@ -12,14 +12,14 @@ import { UnmoorError, UsageError } from '../../model/errors.ts';
 import { isImportable, type ReleaseName, recordLabelsOf } from '../../model/helm.ts';
 import type { LogRecord } from '../../model/log.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeObject, describeRef, type Ref, refOf } from '../../model/ref.ts';
+import { describeObject, describeRef, type Ref } from '../../model/ref.ts';
 import { stepsOf } from '../../model/step.ts';
 import { asFailed, planAdoption, planUnsticking, type ReleaseRepair } from '../../plan/helm/repair.ts';
 import type { Inspection, Inspector } from '../../read/inspector.ts';
 import type { Proposal, Remarks } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { findingsOf } from '../findings.ts';
-import { noSuchRelease, releaseCalled } from '../helm-release.ts';
+import { noSuchRelease, refToRelease, releaseCalled } from '../helm-release.ts';
 import { type FixTargets, namedTargets } from './targets.ts';
 
 export interface HelmFixChoices {
@@ -123,7 +123,7 @@ async function remarksOn({ result, inspector, gaps }: Inspection<ReleaseDiagnosi
     cause !== 'release-stuck' || first === record || !isImportable(first, job.release);
   const patience = `Left alone, since Helm was at work less than ${formatDuration(job.stuckAfter)} ago. If it has stopped, pass --stuck-after 0s.`;
   return {
-    target: record && refOf(record),
+    target: refToRelease(job.release),
     findings: await findingsOf(inspector, diagnoses.filter(isInTheWay)),
     gaps,
     warnings: state && isYoung(state, job.stuckAfter) ? [patience] : notes,

@@ -99,6 +99,7 @@ export function evidenceOn(graph: Graph, record: KubeObject, { object }: HookRun
 
 /** Of the container that failed, or else of the first. Only the reader sees the values that must be taken out of it. */
 function logOf(graph: Graph, record: KubeObject, pod: KubeObject): string[] {
+  if (graph.snapshot.origin.source === 'dump') return [];
   const statuses = containerStatusesOf(pod);
   const hasFailed = (status: unknown): boolean =>
     Boolean(numberAt(status, 'state.terminated.exitCode') || numberAt(status, 'lastState.terminated.exitCode'));

@@ -120,7 +120,7 @@ export function isSame(a: ReleaseName, b: ReleaseName): boolean {
 }
 
 function adoptAdvice(release: ReleaseName, what: string, targets: string[] = []): Advice {
-  return fixAdvice(release, `Give ${what} to this release, which then manages it.`, ['--adopt', ...targets]);
+  return fixAdvice(release, `Give ${what} to this release.`, ['--adopt', ...targets]);
 }
 
 function deleteAdvice(graph: Graph, object: KubeObject): Advice {

@@ -130,7 +130,8 @@ export function planAdoption(
       objection ? { action: 'patch', object, reason: objection } : [],
     ),
     warnings: [
-      adopted.length > 0 && 'What its chart has of these, Helm will overwrite, and an uninstall will delete.',
+      adopted.length > 0 &&
+        'Helm will overwrite those of these objects that the chart has, and an uninstall will delete them.',
       foreign.length > 0 && `Helm did not make ${describeKinds(foreign)}, so Helm 4 may need --force-conflicts.`,
     ].filter((text) => text !== false),
   };

@@ -20,12 +20,10 @@ export function staysBehind(graph: Graph, release: HelmRelease, { scope }: Teard
   const doomed = new Set(scope.objects.filter((it) => isKind(it, builtin.namespace)).map((it) => it.metadata.name));
   const stays = ({ uid = '', namespace = '' }: Ref): boolean => !scope.members.has(uid) && !doomed.has(namespace);
 
-  const [cleared, made] = [true, false].map((isCleared) =>
-    run
-      .filter(({ policies }) => policies.includes('hook-succeeded') === isCleared)
-      .flatMap(({ manifests = [] }) => manifests.map(refTo)),
-  );
-  const clearedNames = new Set(cleared?.map(nameKey));
+  const isCleared = ({ policies }: Hook): boolean => policies.includes('hook-succeeded');
+  const refsOf = ({ manifests = [] }: Hook): Ref[] => manifests.map(refTo);
+  const clearedNames = new Set(run.filter(isCleared).flatMap(refsOf).map(nameKey));
+  const made = run.filter((hook) => !isCleared(hook)).flatMap(refsOf);
   const unmanaged = release.unmanaged
     .flatMap((manifest) => (manifest.metadata.name && graph.get(refTo(manifest))) || [])
     .filter((object) => isKind(object, builtin.crd) || !clearedNames.has(nameKey(refOf(object))));
@@ -36,7 +34,7 @@ export function staysBehind(graph: Graph, release: HelmRelease, { scope }: Teard
     ['marked to stay, or no longer its own', keptIn(graph, release).map(({ object }) => refOf(object))],
     ['the claims of its StatefulSets, with their data', claimsOf(graph, release).map(refOf)],
     ["the chart's CRDs, with their instances", crds.map(refOf)],
-    ['the objects of its hooks', [...hooks.map(refOf), ...(made ?? [])]],
+    ['the objects of its hooks', [...hooks.map(refOf), ...made]],
   ];
   return groups.flatMap(([what, refs]) => {
     const names = uniqueBy(refs, nameKey).filter(stays).map(describeRef);
