@@ -26,6 +26,7 @@ const BARE: Catalogue = {
   history: [],
   gitOps: [],
   drainers: [],
+  producers: [],
 };
 const FAST = ['--kube-api-qps=500', '--kube-api-burst=1000'];
 

@@ -4,6 +4,7 @@ import drainers from './data/drainers.json' with { type: 'json' };
 import finalizers from './data/finalizers.json' with { type: 'json' };
 import gitOps from './data/git-ops.json' with { type: 'json' };
 import history from './data/history.json' with { type: 'json' };
+import producers from './data/producers.json' with { type: 'json' };
 import references from './data/references.json' with { type: 'json' };
 
 /** What unmoor knows without being told. A test holds the data to the schema of a rules file. */
@@ -14,4 +15,5 @@ export const bundledCatalogue: Catalogue = {
   children,
   history,
   gitOps,
+  producers,
 };

@@ -133,6 +133,31 @@ export interface DrainerEntry {
   taint?: string;
 }
 
+/** What makes objects again when they are deleted, though it does not own them. */
+export interface ProducerEntry {
+  /** The tool, for people. */
+  name: string;
+  /** The kind of the object that says what to deploy. Left out: there is none in the cluster. */
+  kind?: string;
+  /** Where a product names that object, as `[namespace_]name[:anything]`. The first that is there counts. */
+  namedBy?: Pick<FieldTest, 'label' | 'annotation'>[];
+  namespaceLabel?: string;
+  /** Of a product that names none: it may be this tool's. */
+  marks?: AnyOf;
+  /** As in `Prune`. Where the list has items, it decides. */
+  inventory?: string;
+  /** Of an item of the inventory, and of a product: it is not made again. */
+  exceptItems?: AnyOf;
+  except?: AnyOf;
+  /** Of the producer: it deploys to another cluster. */
+  remote?: AnyOf;
+  /** Of the producer: it puts nothing back until something happens. */
+  idle?: { when: AnyOf; until: string }[];
+  /** With a merge `patch`, `summary` is the verb for it. `inherited`: the producer's parents hand those fields down. */
+  stop?: { summary: string; patch?: Record<string, unknown>; inherited?: boolean };
+  source?: string;
+}
+
 export interface Catalogue {
   drainers: DrainerEntry[];
   finalizers: FinalizerEntry[];
@@ -140,4 +165,5 @@ export interface Catalogue {
   children: ChildEntry[];
   history: HistoryEntry[];
   gitOps: GitOpsEntry[];
+  producers: ProducerEntry[];
 }

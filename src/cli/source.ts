@@ -37,5 +37,7 @@ export function sourceRequest(flags: SourceFlags, terminal: Terminal): SourceReq
 /** A file always lacks something, so only a live cluster's gaps make an all-clear incomplete. */
 export function exitCodeOf(report: Report, flags: Pick<SourceFlags, 'from'>): ExitCode {
   if (report.findings.some(isProblem)) return Exit.problem;
+  // As for any other target that does not exist.
+  if (report.findings.some(({ cause }) => cause === 'deleted')) return Exit.usage;
   return isIncomplete(report) && !flags.from ? Exit.incomplete : Exit.ok;
 }

@@ -2,17 +2,18 @@ import { plainRef } from '../diagnose/pasted/stand-ins.ts';
 import { weighGaps } from '../diagnose/relevance.ts';
 import { diagnoseTarget } from '../diagnose/target.ts';
 import { UsageError } from '../model/errors.ts';
-import { describeRef, refOf } from '../model/ref.ts';
+import { refOf } from '../model/ref.ts';
 import type { Report } from '../model/report.ts';
-import { NotFoundError } from '../read/inspector.ts';
 import { locate, resolveTargets } from '../read/targets.ts';
 import { publish } from '../report/publish.ts';
 import { draftOf } from './findings.ts';
 import { whyHelmRelease } from './helm-release.ts';
 import type { Observer } from './host.ts';
 import { type SourceRequest, withSource } from './source.ts';
+import type { RecordsRequest } from './who-deleted.ts';
+import { whyAbsent, whyKindless, withOrigins } from './why-origins.ts';
 
-export interface WhyRequest extends SourceRequest {
+export interface WhyRequest extends SourceRequest, RecordsRequest {
   /** `TYPE/NAME`, or `TYPE` and `NAME`. */
   target: string[];
   namespace?: string;
@@ -28,14 +29,18 @@ export function why(request: WhyRequest, host: Observer): Promise<Report> {
     if (request.helmRelease !== undefined)
       return publish(await whyHelmRelease(inspector, request, request.namespace || namespace), request.connectionArgs);
     const { snapshot } = inspector;
+    const inquiry = { ...request, inspector, signal: host.signal };
+    const kindless = await whyKindless(inquiry, request.target, request.namespace || namespace);
+    if (kindless) return publish(kindless, request.connectionArgs);
     const [asked, ...others] = resolveTargets(snapshot.kinds, request.target, request.namespace || namespace);
     if (!asked || others.length > 0) throw new UsageError('why takes one object; use scan for many');
     const ref = locate(snapshot, asked);
     const { result, ...outcome } = await inspector.ask((graph) => diagnoseTarget(graph, ref, request.stuckAfter));
-    if (!result) throw new NotFoundError(describeRef(ref), inspector);
+    if (!result) return publish(await whyAbsent(inquiry, ref), request.connectionArgs);
     const found = outcome.graph.get(ref);
     const target = plainRef(found ? refOf(found) : ref);
     const gaps = weighGaps(outcome.graph, outcome.gaps, [ref], result);
-    return publish({ ...(await draftOf({ ...outcome, result })), gaps, target }, request.connectionArgs);
+    const draft = { ...(await draftOf({ ...outcome, result })), gaps, target };
+    return publish(await withOrigins(inquiry, draft, ref, found), request.connectionArgs);
   });
 }

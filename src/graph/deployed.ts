@@ -56,7 +56,8 @@ function listingOf(graph: Graph, ref: Ref | undefined): Listing {
   return { objects: found.state === 'present' ? [found.object] : [], trust: 'certain' };
 }
 
-function refIn(item: unknown): Ref | undefined {
+/** The object that an item of an inventory stands for. */
+export function refIn(item: unknown): Ref | undefined {
   if (typeof item === 'string') {
     const [, namespace, name, group, kind = ''] = /^([^_]*)_(.+)_([^_]*)_([^_]+)$/.exec(item) ?? [];
     // A colon, as in the names of roles, is written as two underscores.

@@ -15,7 +15,9 @@ const DECISIONS = ['allowed', 'warned', 'denied', 'overridden', 'unchecked', 'ma
 export type AdmissionDecision = (typeof DECISIONS)[number];
 
 /** The causes that a scan can give. The rest are refusals of commands. */
-const SCAN_CAUSES = (Object.keys(CAUSES) as Cause[]).filter((cause) => traitsOf(cause).class !== 'refusal');
+const SCAN_CAUSES = (Object.keys(CAUSES) as Cause[]).filter(
+  (cause) => !['refusal', 'answer'].includes(traitsOf(cause).class),
+);
 const CONFIDENCES = ['certain', 'likely', 'possible'];
 
 /** Each is asked at every scrape. */

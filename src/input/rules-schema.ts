@@ -97,6 +97,29 @@ const child = z.strictObject({ parent: kind, child: kind, nameLabel: text, names
 const history = z.strictObject({ kind, labels: labels.optional() });
 const gitOps = z.strictObject({ name: text, managers: texts.default([]), markers: texts.default([]) });
 
+const producer = z
+  .strictObject({
+    name: text,
+    kind: kind.optional(),
+    namedBy: z.array(z.union([z.strictObject({ label: text }), z.strictObject({ annotation: text })])).optional(),
+    namespaceLabel: text.optional(),
+    marks: anyOf.optional(),
+    inventory: path.optional(),
+    exceptItems: anyOf.optional(),
+    except: anyOf.optional(),
+    remote: anyOf.optional(),
+    idle: z.array(z.strictObject({ when: anyOf, until: text })).optional(),
+    stop: z
+      .strictObject({
+        summary: text,
+        patch: z.record(z.string(), z.unknown()).optional(),
+        inherited: z.boolean().optional(),
+      })
+      .optional(),
+    source: text.optional(),
+  })
+  .refine(({ namedBy, marks }) => namedBy || marks, 'needs namedBy or marks, to know its products');
+
 /** A heading with nothing under it is null in YAML. */
 function section<Entry extends z.ZodType>(entry: Entry): z.ZodType<z.output<Entry>[]> {
   return z
@@ -114,4 +137,5 @@ export const rulesSchema: z.ZodType<Catalogue> = z.strictObject({
   children: section(child),
   history: section(history),
   gitOps: section(gitOps),
+  producers: section(producer),
 });

@@ -17,6 +17,7 @@ export async function loadCatalogue(ruleFiles: string[], stdin?: Readable): Prom
       children: [...rules.children, ...catalogue.children],
       history: [...rules.history.map((entry) => ({ ...entry, fromUser: true })), ...catalogue.history],
       gitOps: [...rules.gitOps, ...catalogue.gitOps],
+      producers: [...rules.producers, ...catalogue.producers],
     };
   }
   return catalogue;

@@ -1,9 +1,10 @@
 interface CauseTraits {
   /**
    * `blocker`: it holds up a deletion. `progress`: a deletion is merely under way. `fault`: it concerns objects that
-   * nobody is deleting. `refusal`: it is why a command will not write.
+   * nobody is deleting. `refusal`: it is why a command will not write. `answer`: it answers a question about
+   * an object that is not stuck.
    */
-  class: 'blocker' | 'progress' | 'fault' | 'refusal';
+  class: 'blocker' | 'progress' | 'fault' | 'refusal' | 'answer';
   /** The lower, the sooner it should be cleared. */
   rank: number;
   /** It stops every write to some objects, and so comes before what stops one cleanup. */
@@ -45,6 +46,8 @@ export const CAUSES = {
   'immutable-field': { class: 'refusal', rank: 0 },
   'field-conflict': { class: 'refusal', rank: 0 },
   'target-terminating': { class: 'refusal', rank: 0 },
+  'would-return': { class: 'answer', rank: 80 },
+  deleted: { class: 'answer', rank: 81 },
 } satisfies Record<string, CauseTraits>;
 
 export type Cause = keyof typeof CAUSES;
@@ -58,5 +61,5 @@ export function byImportance(a: Cause, b: Cause): number {
 }
 
 export function isProblem({ cause }: { cause: Cause }): boolean {
-  return traitsOf(cause).class !== 'progress';
+  return !['progress', 'answer'].includes(traitsOf(cause).class);
 }

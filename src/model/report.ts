@@ -1,4 +1,6 @@
 import type { Cause } from './causes.ts';
+import type { Checked } from './checked.ts';
+import type { Deletion } from './deletion.ts';
 import type { Ref } from './ref.ts';
 import type { Repair } from './repair.ts';
 
@@ -8,14 +10,17 @@ export interface Evidence {
   /** Where it was seen. */
   source:
     | 'annotation'
+    | 'audit-log'
     | 'catalogue'
     | 'collector'
     | 'condition'
     | 'discovery'
     | 'event'
     | 'group'
+    | 'guard'
     | 'helm'
     | 'impact'
+    | 'journal'
     | 'lease'
     | 'likeness'
     | 'log'
@@ -165,6 +170,10 @@ export interface Report {
   targets?: Ref[];
   /** The cluster that was read, where that is one and is known. */
   cluster?: { server: string; context?: string };
+  /** Who asked for the deletion of the target, where that is on record. */
+  deletion?: Deletion;
+  /** What a diagnosis that found no problem looked for. */
+  checked?: Checked;
   /** When the cluster was read. */
   observedAt?: string;
   /** All that the steps set in motion, or would have if the write was refused. */

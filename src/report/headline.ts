@@ -34,6 +34,8 @@ function onDiagnosis({ target, findings, gaps, observedAt = '' }: Report, proble
     return { text: `${describeRef(target)} is being deleted, and nothing shows who will finish that.`, tone: 'unsure' };
   }
   if (problems.length > 0) return { text: onProblems(problems, target), tone: 'bad' };
+  const answer = findings.find(({ cause }) => traitsOf(cause).class === 'answer');
+  if (answer) return { text: onAnswer(answer), tone: 'neutral' };
   if (findings.length > 0) {
     const subject =
       target && isLeaving(target, findings) ? `${describeRef(target)} is being deleted` : 'Deletions are under way';
@@ -41,6 +43,11 @@ function onDiagnosis({ target, findings, gaps, observedAt = '' }: Report, proble
   }
   const scope = gaps.length > 0 ? ' in what was read' : '';
   return { text: `No problem found${target ? ` with ${describeRef(target)}` : ''}${scope}.`, tone: 'good' };
+}
+
+function onAnswer({ cause, confidence, object }: Finding): string {
+  const state = cause === 'deleted' ? 'does not exist' : 'is not stuck, and would come back if it were deleted';
+  return `${describeRef(object)} ${state}: ${cause} (${confidence}).`;
 }
 
 function onProblems(problems: Finding[], target?: Ref): string {

@@ -1,4 +1,5 @@
 import type { Report } from '../model/report.ts';
+import { basisOf } from './basis.ts';
 import { roomFor, writeBrief } from './brief.ts';
 import { headlineOf } from './headline.ts';
 import { DENSITIES, Page, styled, type TextOptions } from './page.ts';
@@ -22,6 +23,8 @@ function write(page: Page, report: Report, { verbose, shown = [] }: TextOptions)
   const { warnings = [], run } = report;
   const headline = headlineOf(report);
   page.prose([], headline.text, 'bold', ...TONE_STYLES[headline.tone]);
+  const basis = basisOf(report);
+  if (basis) page.prose([], basis);
   if (verbose) writeAll(page, report);
   else writeBrief(page, report, shown);
   writeGaps(page, report, verbose ? 12 : 1);

@@ -12,8 +12,17 @@ export interface Declared {
 export function declaredFor(catalogue: Catalogue, kind: string, finalizers: readonly string[]): Declared {
   const entries = finalizers.flatMap((finalizer) => finalizerEntry(catalogue, finalizer, kind) ?? []);
   const drainers = kind === 'Pod' ? catalogue.drainers : [];
-  const tests = [
+  const producers = catalogue.producers.filter((entry) => entry.kind === kind);
+  const tests: FieldTest[] = [
     ...drainers.flatMap(({ marks, skips }) => [marks, skips].flatMap((it) => valueTests(it))),
+    ...producers.flatMap(({ remote, idle = [] }) =>
+      [remote, ...idle.map(({ when }) => when)].flatMap((it) => valueTests(it)),
+    ),
+    ...catalogue.producers.flatMap(({ marks, except, namedBy = [] }) => [
+      ...valueTests(marks),
+      ...valueTests(except),
+      ...namedBy,
+    ]),
     ...entries.flatMap(({ unless, prunes }) =>
       [unless, prunes?.remote, prunes?.namespace?.when].flatMap((it) => valueTests(it)),
     ),
@@ -25,7 +34,12 @@ export function declaredFor(catalogue: Catalogue, kind: string, finalizers: read
   ];
   const references = catalogue.references.flatMap(({ from, path }) => (from === kind && path) || []);
   return {
-    paths: [...references.flatMap(withParts), ...entries.flatMap(pathsOf), ...tests.flatMap(({ path }) => path ?? [])],
+    paths: [
+      ...references.flatMap(withParts),
+      ...producers.flatMap(({ inventory }) => (inventory ? withParts(inventory) : [])),
+      ...entries.flatMap(pathsOf),
+      ...tests.flatMap(({ path }) => path ?? []),
+    ],
     annotations: [
       ...drainers.flatMap(({ timedMark }) => timedMark ?? []),
       ...entries.flatMap(({ identifierAnnotations = [] }) => identifierAnnotations),

@@ -76,7 +76,7 @@ export class Pruner {
     if (this.#shown.size > 0) {
       const first = await change.agree(look);
       const runner = first && new TeardownRunner(change, first);
-      pruned = runner?.conclude(await runner.finish());
+      pruned = await runner?.conclude(await runner.finish());
     }
     const gaps = [...this.#unread, ...(pruned?.gaps ?? [])];
     return pruned && { ...pruned, gaps, verified: applied.verified && this.#unread.length === 0 };

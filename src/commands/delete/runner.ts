@@ -2,16 +2,16 @@ import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { isTerminating } from '../../model/object.ts';
-import { describeObject, groupKindOf } from '../../model/ref.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { groupKindOf } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
 import type { Spared, Step, StepResult } from '../../model/step.ts';
-import { listed } from '../../model/wording.ts';
 import { merged } from '../../plan/teardown/refusals.ts';
 import type { TeardownWave } from '../../plan/teardown/steps.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { diagnoseStalls, findingsOf } from '../findings.ts';
+import { explainReturns, returnsOf } from './returns.ts';
 import { nextRound, type Round, type Survey } from './survey.ts';
 
 /** Rounds that remove only what has appeared since, before whoever makes it is taken to be tireless. */
@@ -53,7 +53,7 @@ export class TeardownRunner {
       const { result, gaps } = this.latest;
       const waves = this.#nextRound(choose(result.waves));
       if (waves.length === 0) return { finished: true, gaps };
-      if (idle === MOST_IDLE_ROUNDS) return { finished: false, findings: this.#tireless(waves.flat()), gaps };
+      if (idle === MOST_IDLE_ROUNDS) return { finished: false, findings: await this.#tireless(waves.flat()), gaps };
 
       for (const entry of result.spared) this.#spared.set(entry.object.metadata.uid, entry);
       const now = new Set(waves.flat().map(({ object }) => object));
@@ -66,10 +66,15 @@ export class TeardownRunner {
     }
   }
 
-  /** Adds the warnings that hold at the end. */
-  conclude(ending: Conclusion | undefined, notes: readonly string[] = []): Conclusion | undefined {
-    const remarks = [...successors(this.latest), ...this.#round.notes, ...notes];
-    return ending && { ...ending, warnings: [...(ending.warnings ?? []), ...remarks] };
+  /** Adds what holds at the end. */
+  async conclude(ending: Conclusion | undefined, notes: readonly string[] = []): Promise<Conclusion | undefined> {
+    if (!ending) return undefined;
+    const { findings, warnings } = await explainReturns(this.#change, successors(this.latest));
+    return {
+      ...ending,
+      findings: [...(ending.findings ?? []), ...findings],
+      warnings: [...(ending.warnings ?? []), ...warnings, ...this.#round.notes, ...notes],
+    };
   }
 
   /** What a wait ran out on may have become stuck since the plan was made. */
@@ -128,28 +133,36 @@ export class TeardownRunner {
     return { finished: false, findings: [...(await findingsOf(denials.inspector, denials.result)), ...findings], gaps };
   }
 
-  #tireless(steps: readonly Step[]): Finding[] {
+  async #tireless(steps: readonly Step[]): Promise<Finding[]> {
     const [first, ...others] = steps.flatMap((step) => (step.action === 'delete' ? [step.object] : []));
     if (!first) return [];
     const managers = new Set(first.metadata.managedFields?.map(({ manager }) => manager));
+    const [producer] = (await this.#change.ask((graph) => returnsOf(graph, [first]))).result;
     const verdict: Verdict = {
       cause: 'dependents-recreated',
       confidence: 'likely',
       summarise: (what) => `Objects appear as fast as they are deleted, most lately ${what}`,
       objects: [first, ...others],
-      evidence: [...managers].map((manager) => ({ source: 'managed-fields', text: `written by "${manager}"` })),
-      advice: [{ summary: 'Stop whatever makes them, then run this again. Their controller is still in place.' }],
+      culprit: producer?.culprit,
+      evidence: [
+        ...(producer?.evidence ?? []),
+        ...[...managers].map((manager) => ({ source: 'managed-fields' as const, text: `written by "${manager}"` })),
+      ],
+      advice: [
+        ...(producer?.advice ?? []),
+        { summary: 'Stop whatever makes them, then run this again. Their controller is still in place.' },
+      ],
     };
     return toFindings(this.latest.graph, merged([verdict]));
   }
 }
 
 /** Objects that have taken the name of a target during the run. They were never in the plan. */
-function successors({ graph, result }: Survey): string[] {
-  const names = result.targets.flatMap((target) => {
+function successors({ graph, result }: Survey): KubeObject[] {
+  const bearers = result.targets.flatMap((target) => {
     const { namespace, name } = target.metadata;
     const bearer = graph.snapshot.entry(groupKindOf(target), namespace, name)?.object;
-    return bearer && !result.scope.members.has(bearer.metadata.uid) ? [describeObject(bearer)] : [];
+    return bearer && !result.scope.members.has(bearer.metadata.uid) ? [bearer] : [];
   });
-  return names.length > 0 ? [`Created again during the run, and left alone: ${listed([...new Set(names)])}.`] : [];
+  return [...new Set(bearers)];
 }

@@ -1,3 +1,4 @@
+import { checkedIn } from '../../diagnose/checked.ts';
 import { scan as diagnoseAll, type ScanOptions } from '../../diagnose/diagnose.ts';
 import { helmWarnings } from '../../diagnose/helm/scan-warnings.ts';
 import { weighGaps } from '../../diagnose/relevance.ts';
@@ -6,6 +7,7 @@ import { isNowhere } from '../../diagnose/target.ts';
 import { refTo } from '../../graph/contents.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import { builtin } from '../../model/builtins.ts';
+import { isProblem } from '../../model/causes.ts';
 import type { Report } from '../../model/report.ts';
 import { NotFoundError } from '../../read/inspector.ts';
 import { publish } from '../../report/publish.ts';
@@ -36,6 +38,7 @@ export async function scan(request: ScanRequest, host: Observer): Promise<Report
     ];
     const subjects = namespace === undefined ? [] : [refTo(builtin.namespace, namespace)];
     const gaps = weighGaps(graph, outcome.gaps, subjects, result);
-    return publish({ ...(await draftOf(outcome)), gaps, warnings }, request.connectionArgs);
+    const checked = result.some(isProblem) ? undefined : checkedIn(graph);
+    return publish({ ...(await draftOf(outcome)), gaps, warnings, checked }, request.connectionArgs);
   });
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Report } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
+import { basisOf } from '../basis.ts';
 import { chainDiagram, type Diagram, waveDiagram } from '../diagram.ts';
 import { headlineOf } from '../headline.ts';
 import { describeRefs } from '../impact.ts';
@@ -19,6 +20,7 @@ export function renderHtml(report: Report): string {
     'unmoor',
     cluster && (cluster.context ? `context ${cluster.context} (${cluster.server})` : cluster.server),
     observedAt && `read at ${observedAt}`,
+    basisOf(report),
     gaps.length > 0 && `${counted(gaps.length, 'gap')}, listed at the end`,
     run && `run ${run}`,
   ];

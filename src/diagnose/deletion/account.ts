@@ -1,0 +1,163 @@
+// What each source says of a deletion, and which of them to believe.
+import { weakest } from '../../graph/confidence.ts';
+import { refTo } from '../../graph/contents.ts';
+import type { Graph } from '../../graph/graph.ts';
+import {
+  type Address,
+  type Deletion,
+  deleterOf,
+  GARBAGE_COLLECTOR,
+  NAMESPACE_CONTROLLER,
+  type RequestRecord,
+} from '../../model/deletion.ts';
+import { MINUTE, SECOND } from '../../model/duration.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { describeRef, type Ref } from '../../model/ref.ts';
+import type { Evidence, Finding, Remedy } from '../../model/report.ts';
+import { apiVersionOf } from '../../model/resource.ts';
+import { listed } from '../../model/wording.ts';
+import { quote } from '../advice.ts';
+import { isBy } from './requests.ts';
+import { isDefinitionOf, isNamespaceOf, type Sought, takesIn } from './sought.ts';
+import { type Step, trace } from './trace.ts';
+
+export interface Account {
+  deletion: Deletion;
+  /** The target, if the source names it. */
+  named?: Ref;
+  /** Whether the source shows that it ever existed. */
+  hasExisted: boolean;
+  /** The objects through which the cascade came, outermost first. */
+  chain: Ref[];
+  evidence: Evidence[];
+}
+
+const DOUBTS = {
+  'dry-run': 'the log leaves out its options, so a dry run would look the same',
+  selector: 'a selector chose which, and the log does not name them',
+  unconfirmed: 'the guard admitted it, and does not watch the kind to see it succeed',
+};
+const GUESSES = {
+  name: 'taken for the owner by its name',
+  time: 'taken for the owner only because it went just before',
+};
+
+export function accountFrom(
+  graph: Graph,
+  source: 'audit-log' | 'guard',
+  records: readonly RequestRecord[],
+  sought: Sought,
+  terminating?: KubeObject,
+): Account | undefined {
+  const isContainer = ({ object }: RequestRecord): boolean =>
+    isNamespaceOf(object, sought) || isDefinitionOf(object, sought);
+  const traced = trace(
+    records.filter((it) => !(isContainer(it) && hasOutlived(graph, it))),
+    sought,
+    terminating,
+  );
+  if (!traced) return undefined;
+  const { steps, hasExisted } = traced;
+  const { user, impersonated, userAgent, at, object } = steps[0].request;
+  const named = steps.map(({ request }) => request.object).filter(({ name }) => name);
+  const own = named.find((it) => takesIn(it, sought));
+  // An Event is no proof, since whoever may write one can put any name in it.
+  const confidence = weakest(traced.confidence, source === 'guard' ? 'likely' : 'certain');
+  const asked = refAt(graph, { ...object, name: object.name ?? sought.name });
+  const isCutShort = [GARBAGE_COLLECTOR, NAMESPACE_CONTROLLER].some((it) => isBy(steps[0].request, it));
+  return {
+    deletion: {
+      source,
+      confidence,
+      object: asked,
+      at: new Date(at).toISOString(),
+      user: quote(user),
+      impersonated: impersonated && quote(impersonated),
+      userAgent: userAgent && quote(userAgent),
+    },
+    named: own && refAt(graph, own),
+    hasExisted,
+    chain: named.filter((it) => it !== own).map((it) => refAt(graph, it)),
+    evidence: [
+      ...(isCutShort
+        ? ['the request that set this controller going is not on record; an earlier log may hold it']
+        : []),
+      ...steps.map((step) => describeStep(graph, step)),
+    ].map((text) => ({ source, text })),
+  };
+}
+
+/**
+ * Given in the order of their authority. One that names the object beats an inference, and of two that are clearly
+ * apart in time the later is about the later object of that name.
+ */
+export function bestOf(accounts: readonly Account[]): Account | undefined {
+  const naming = accounts.filter(({ named }) => named);
+  const timeOf = ({ deletion }: Account): number => Date.parse(deletion.at);
+  const isSuperseded = (one: Account): boolean =>
+    naming.some((other) =>
+      one.named?.uid && other.named?.uid
+        ? one.named.uid !== other.named.uid && timeOf(other) > timeOf(one)
+        : timeOf(other) > timeOf(one) + 10 * MINUTE,
+    );
+  const current = (naming.length > 0 ? naming : accounts).filter((it) => !isSuperseded(it));
+  return current.find(({ deletion }) => deletion.confidence !== 'possible') ?? current[0];
+}
+
+export function deletedFinding(target: Ref, account: Account, others: readonly Account[], remedies: Remedy[]): Finding {
+  const { deletion, chain, hasExisted } = account;
+  const [subject, by] = [describeRef(target), `${deleterOf(deletion)} at ${deletion.at.replace(/\.\d+/, '')}`];
+  const how =
+    chain.length > 0 ? `went with ${describeRef(deletion.object)}, which was deleted by ${by}` : `was deleted by ${by}`;
+  return {
+    cause: 'deleted',
+    confidence: deletion.confidence,
+    summary: `${subject}${hasExisted ? '' : ', if it existed,'} ${how}`,
+    object: target,
+    count: 1,
+    objects: [target],
+    ...(chain.length > 0 && { culprit: deletion.object, chain }),
+    evidence: [account, ...others].flatMap(({ evidence }) => evidence),
+    remedies,
+  };
+}
+
+/** What is older than the request, and not being deleted, was not deleted by it. */
+function hasOutlived(graph: Graph, { object, at }: RequestRecord): boolean {
+  const ref = refAt(graph, object);
+  const live = graph.get(ref);
+  if (!live || isTerminating(live) || graph.now < at) return false;
+  return Date.parse(live.metadata.creationTimestamp ?? '') + SECOND <= at;
+}
+
+function describeStep(graph: Graph, { request, rivals, guessedBy }: Step): string {
+  const { verb, object, at, userAgent, doubt } = request;
+  const some = `${doubt === 'selector' ? 'some' : 'all'} ${object.plural}${object.namespace ? ` in ${object.namespace}` : ''}`;
+  const what = object.name ? describeRef(refAt(graph, object)) : some;
+  const program = userAgent ? ` with ${userAgent.split(' ')[0]}` : '';
+  const isController = [GARBAGE_COLLECTOR, NAMESPACE_CONTROLLER].some((it) => isBy(request, it));
+  return quote(
+    [
+      `${deleterOf(request)} ${verb === 'evict' ? 'evicted' : 'deleted'} ${what} at ${new Date(at).toISOString()}${program}`,
+      rivals.length > 0 && `it may instead have been ${listed([...new Set(rivals.map(deleterOf))])}`,
+      guessedBy && GUESSES[guessedBy],
+      doubt && !isController && DOUBTS[doubt],
+    ]
+      .filter(Boolean)
+      .join('; '),
+  );
+}
+
+/** The kind may no longer be served, and then a path does not tell it. */
+function refAt(graph: Graph, { group, plural, kind, namespace, name = '', uid }: Address): Ref {
+  const resource = graph.kinds.named(plural).find((it) => it.group === group);
+  const ref = resource
+    ? refTo(resource, name, namespace)
+    : {
+        apiVersion: apiVersionOf({ group, version: 'v1' }),
+        kind: kind ?? plural,
+        ...(namespace && { namespace }),
+        name,
+      };
+  return uid ? { ...ref, uid } : ref;
+}

@@ -1,0 +1,156 @@
+// From the requests on record to the one that began it all.
+import { weakest } from '../../graph/confidence.ts';
+import { type Address, GARBAGE_COLLECTOR, NAMESPACE_CONTROLLER, type RequestRecord } from '../../model/deletion.ts';
+import { MINUTE, SECOND } from '../../model/duration.ts';
+import { type KubeObject, ownersOf } from '../../model/object.ts';
+import type { Confidence } from '../../model/report.ts';
+import { pluralOf } from '../../model/wording.ts';
+import { deletionRequestedAt } from '../case.ts';
+import { among, beginningOf, type Choice, isBy, isByKubelet, isRemoval, isSameName } from './requests.ts';
+import { isDefinitionOf, isNamespaceOf, isNear, type Sought, takesIn } from './sought.ts';
+
+export interface Trace {
+  /** From the request that began it, down to the one that took the object. */
+  steps: [Step, ...Step[]];
+  confidence: Confidence;
+  /** Whether any record shows that the object ever existed. */
+  hasExisted: boolean;
+}
+
+export interface Step extends Choice {
+  /** How it is tied to the step below, where no record says so. */
+  guessedBy?: 'name' | 'time';
+}
+
+type Owners = NonNullable<RequestRecord['owners']>;
+
+/** `deletionTimestamp` has whole seconds, admission takes time, and API servers' clocks differ. */
+const TOLERANCE = { before: 30 * SECOND, after: 5 * SECOND };
+/** The namespace controller waits this long before it starts. */
+const NAMESPACE_GRACE = 5 * SECOND;
+
+/** `records` are in the order of time. `terminating` is the object, if it is still there. */
+export function trace(records: readonly RequestRecord[], sought: Sought, terminating?: KubeObject): Trace | undefined {
+  const history = records.filter(({ object }) => object.name && takesIn(object, sought));
+  const own = terminating ? whileTerminating(records, sought, terminating) : onceGone(records, sought, history);
+  if (!own) return undefined;
+  const steps: Trace['steps'] = [own];
+  const known = terminating ? ownersOf(terminating) : history.findLast(({ verb }) => verb === 'create')?.owners;
+  for (let owners = own.request.object.name === sought.name ? known : undefined; ; owners = undefined) {
+    const { request } = steps[0];
+    const earlier = records.filter((it) => it.at <= request.at && !steps.some((step) => step.request === it));
+    const cause = causeOf(records, earlier, request, request.owners ?? [...(owners ?? [])]);
+    if (!cause) break;
+    steps.unshift(cause);
+  }
+  const hasExisted = terminating !== undefined || history.length > 0;
+  const confidence = weakest(...steps.map((it) => it.confidence), hasExisted ? 'certain' : 'likely');
+  return { steps, confidence, hasExisted };
+}
+
+function onceGone(records: readonly RequestRecord[], sought: Sought, history: RequestRecord[]): Step | undefined {
+  const named = beginningOf(history);
+  if (named) return named;
+  const born = history.findLast(({ verb }) => verb === 'create');
+  const finished = history.findLast((it) => isRemoval(it) && isByKubelet(it) && it.at >= (born?.at ?? 0));
+  const lifetime = records.filter(({ at }) => at >= (born?.at ?? 0) && at <= (finished?.at ?? Number.MAX_VALUE));
+  const collections = lifetime.filter((it) => isRemoval(it) && !it.object.name && takesIn(it.object, sought));
+  const whole = collections.filter(({ doubt }) => doubt !== 'selector');
+  // If its creation is not on record, it is the latest object of the name that is meant.
+  const choice = among(born ? whole : whole.slice(-1)) ?? containerOf(lifetime, sought) ?? among(collections.slice(-1));
+  return choice ? { ...choice, confidence: weakest(choice.confidence, 'likely') } : among(finished ? [finished] : []);
+}
+
+/** The object tells when its deletion began, which rules out dry runs, repeats and earlier objects. */
+function whileTerminating(records: readonly RequestRecord[], sought: Sought, object: KubeObject): Step | undefined {
+  const began = deletionRequestedAt(object);
+  const born = Date.parse(object.metadata.creationTimestamp ?? '') || 0;
+  const lifetime = records.filter(({ at }) => at >= born && at < began + TOLERANCE.after);
+  const isIts = ({ uid = object.metadata.uid }: Address): boolean => uid === object.metadata.uid;
+  const created = lifetime.findLastIndex((it) => it.verb === 'create' && takesIn(it.object, sought));
+  const fitting = lifetime
+    .slice(created + 1)
+    .filter(
+      (it) => isRemoval(it) && takesIn(it.object, sought) && isIts(it.object) && it.at >= began - TOLERANCE.before,
+    );
+  const inThatSecond = fitting.filter(({ at }) => at >= began && at < began + SECOND);
+  const nearest = fitting.findLast(({ at }) => at < began) ?? fitting[0];
+  const own = among(inThatSecond.length > 0 ? inThatSecond : nearest ? [nearest] : []);
+  if (own) return own;
+  const before = lifetime.filter(({ at }) => at < began + SECOND);
+  const cause = ownerAmong(before, sought, [...ownersOf(object)]) ?? containerOf(before, sought);
+  return cause && { ...cause, confidence: weakest(cause.confidence, 'likely') };
+}
+
+/** The API server removes a CRD's instances by itself, and no record shows that. */
+function containerOf(records: readonly RequestRecord[], sought: Sought): Choice | undefined {
+  return [isNamespaceOf, isDefinitionOf]
+    .flatMap((holds) => beginningOf(records.filter(({ object }) => holds(object, sought))) ?? [])
+    .sort((a, b) => a.request.at - b.request.at)[0];
+}
+
+function causeOf(
+  records: readonly RequestRecord[],
+  earlier: RequestRecord[],
+  request: RequestRecord,
+  owners: Owners,
+): Step | undefined {
+  if (isBy(request, NAMESPACE_CONTROLLER)) return namespaceDeletion(records, earlier, request);
+  const isCollected = isBy(request, GARBAGE_COLLECTOR);
+  if (isCollected && owners.length === 0) return guessOwner(earlier, request);
+  // An operator's cleanup deletes what its object owns.
+  const owner = request.user.startsWith('system:') ? ownerAmong(earlier, request.object, owners) : undefined;
+  return owner && (isCollected ? owner : { ...owner, confidence: weakest(owner.confidence, 'likely') });
+}
+
+function namespaceDeletion(
+  records: readonly RequestRecord[],
+  earlier: RequestRecord[],
+  { object }: RequestRecord,
+): Step | undefined {
+  const choice = beginningOf(earlier.filter((it) => isNamespaceOf(it.object, object)));
+  if (!choice || choice.rivals.length === 0) return choice;
+  const asked = [choice.request, ...choice.rivals].sort((a, b) => a.at - b.at);
+  const start = records.find((it) => it.at > choice.request.at && isBy(it, NAMESPACE_CONTROLLER))?.at ?? 0;
+  const request = asked.findLast(({ at }) => at <= start - NAMESPACE_GRACE) ?? choice.request;
+  return { ...choice, request, rivals: asked.filter((it) => it !== request) };
+}
+
+/** A dependent goes when the last of its owners does. */
+function ownerAmong(earlier: RequestRecord[], dependent: Pick<Address, 'namespace'>, owners: Owners): Step | undefined {
+  const isOwner = ({ plural, name, uid }: Address): boolean =>
+    owners.some((owner) =>
+      uid && owner.uid
+        ? uid === owner.uid
+        : (name ?? owner.name) === owner.name && plural === pluralOf(owner.kind).toLowerCase(),
+    );
+  const last = earlier.findLast((it) => isRemoval(it) && isNear(it.object, dependent) && isOwner(it.object));
+  return last && beginningAt(earlier, last);
+}
+
+/** The level Metadata records no owners. Controllers name what they make after its owner, and the collector is quick. */
+function guessOwner(earlier: RequestRecord[], { object, at }: RequestRecord): Step | undefined {
+  const others = earlier.filter((it) => isRemoval(it) && isNear(it.object, object) && !isSameName(it.object, object));
+  const stemOf = ({ object: { name } }: RequestRecord): number =>
+    name && `${object.name}-`.startsWith(`${name}-`) ? name.length : 0;
+  const recent = others.filter((it) => it.at > at - MINUTE);
+  const isAsked = (it: RequestRecord): boolean => !isByKubelet(it) && !isBy(it, GARBAGE_COLLECTOR);
+  const namesakes = (recent.some(stemOf) || recent.some(isAsked) ? recent : others).filter(stemOf);
+  const longest = Math.max(...namesakes.map(stemOf));
+  const suspects = namesakes.length > 0 ? namesakes.filter((it) => stemOf(it) === longest) : recent.filter(isAsked);
+  const last = suspects.at(-1);
+  const choice = last && beginningAt(earlier, last);
+  if (!last || !choice) return undefined;
+  const rivals = [
+    ...choice.rivals,
+    ...suspects.filter((it) => it.user !== last.user && !isSameName(it.object, last.object)),
+  ];
+  const guessedBy = namesakes.length > 0 ? 'name' : 'time';
+  const isFair = guessedBy === 'name' && rivals.length === 0 && recent.includes(last);
+  return { ...choice, rivals, guessedBy, confidence: weakest(choice.confidence, isFair ? 'likely' : 'possible') };
+}
+
+function beginningAt(earlier: RequestRecord[], last: RequestRecord): Choice | undefined {
+  if (!last.object.name) return among([last]);
+  return beginningOf(earlier.filter((it) => it.at <= last.at && isSameName(it.object, last.object))) ?? among([last]);
+}

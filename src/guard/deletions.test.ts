@@ -1,0 +1,60 @@
+import { expect, test } from 'vitest';
+import { deleted, object, ownedBy } from '../../test/support/world.ts';
+import { guardRecordsOn } from '../model/deletion.ts';
+import { DeletionRecorder } from './deletions.ts';
+
+function recorder() {
+  const [events, lines] = [[], []];
+  const snapshot = { kinds: { get: () => undefined }, isCurrent: (kind) => kind !== 'Secret' };
+  const client = { create: async (_, event) => events.push(event) };
+  const it = new DeletionRecorder(snapshot, client, { info: (_, line) => lines.push(line) });
+  return {
+    events,
+    lines,
+    ask: (object, user, dryRun = false) => it.admitted({ object, user, dryRun }, 0),
+    gone: (object, at = 0) => it.saw({ type: 'delete', object }, at),
+    flush: (at = 0) => it.flush(at),
+  };
+}
+
+const settings = object('ConfigMap', 'shop/settings');
+
+test('records neither a dry run, nor a repeat, nor a delete that did not take effect', async () => {
+  const { ask, gone, flush, events, lines } = recorder();
+  const [tried, stuck] = [object('ConfigMap', 'shop/tried'), deleted(object('ConfigMap', 'shop/stuck'))];
+  ask(tried, 'ann', true);
+  ask(stuck, 'ann');
+  ask(settings, 'ann');
+  await flush(60_000);
+  for (const each of [tried, stuck, settings]) gone(each, 60_000);
+  await flush(60_000);
+  expect([events, lines]).toEqual([[], []]);
+});
+
+test('names the user whose delete took effect, and says when it cannot see that', async () => {
+  const { ask, gone, flush, lines } = recorder();
+  ask(settings, 'ann');
+  ask(settings, 'bob');
+  gone(settings);
+  ask(object('Secret', 'shop/token'), 'cy');
+  await flush();
+  expect(lines).toEqual(['bob deleted ConfigMap shop/settings', 'cy asked to delete Secret shop/token']);
+});
+
+test('ties dependents to the delete, in whatever order the watches show them', async () => {
+  const { ask, gone, flush, events } = recorder();
+  const child = ownedBy(object('ReplicaSet', 'shop/child'), settings);
+  const shared = ownedBy(ownedBy(object('Pod', 'shop/shared'), child), object('Tree', 'shop/oak'));
+  ask(settings, 'ann');
+  for (const each of [shared, ownedBy(object('Pod', 'shop/grandchild'), child), child, settings]) gone(each);
+  await flush();
+  expect(guardRecordsOn(events[1]).map(({ object }) => object.name)).toEqual(['settings', 'child', 'grandchild']);
+});
+
+test("logs all of a flood, and keeps it from using up another user's Events", async () => {
+  const { ask, flush, events, lines } = recorder();
+  for (let n = 0; n < 1000; n++) ask(object('Secret', `shop/s${n}`), 'ci');
+  ask(object('Secret', 'shop/token'), 'ann');
+  await flush();
+  expect([lines.length, events.length, events.at(-1).involvedObject.name]).toEqual([1001, 61, 'token']);
+});

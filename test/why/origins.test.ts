@@ -1,0 +1,144 @@
+// Who deleted an object, on the audit log of a real server, and what would bring one back.
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { builtin } from '../../src/model/builtins.ts';
+import { startControlPlane } from '../../src/testing/control-plane.ts';
+import { eventually } from '../../src/testing/eventually.ts';
+import { unmoor } from '../support/cli.ts';
+import { configMap, crd, deployment, instanceOf, namespace, pod } from '../support/manifests.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'unmoor-audit-'));
+const LOG = join(folder, 'audit.log');
+/** Requests in the namespace `detailed` are logged with their bodies. */
+const RULES = [{ level: 'RequestResponse', namespaces: ['detailed'] }, { level: 'Metadata' }];
+const users = {};
+let plane;
+
+beforeAll(async () => {
+  const policy = join(folder, 'policy.json');
+  writeFileSync(policy, JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules: RULES }));
+  plane = await startControlPlane({
+    flags: { apiServer: [`--audit-policy-file=${policy}`, `--audit-log-path=${LOG}`] },
+  });
+  for (const user of ['ann', 'bob']) users[user] = await plane.kubeconfigFor({ user, groups: ['system:masters'] });
+  users.eve = await plane.kubeconfigFor({ user: 'eve' });
+  await plane.create(namespace('plain'), namespace('detailed'));
+});
+
+afterAll(async () => {
+  await plane?.stop();
+  rmSync(folder, { recursive: true });
+});
+
+const as = (user, line, input?) => plane.kubectl(line.split(' '), { kubeconfig: users[user], input });
+const run = (line, { state = 'state', kubeconfig = plane.kubeconfig, stdin } = {}) =>
+  unmoor(line.split(' '), { env: { KUBECONFIG: kubeconfig, XDG_STATE_HOME: join(folder, state) }, stdin });
+const gone = (object) => eventually(async () => !(await plane.get(object)));
+const podIn = (namespace) =>
+  eventually(async () => (await plane.client.list(builtin.pod, { namespace })).items[0] ?? false);
+
+/** The server logs a request after it has answered it. */
+const expectDeleter = (target, deletion, code = 2) =>
+  eventually(async () => {
+    const result = await run(`why ${target} --audit-log ${LOG} -o json`);
+    expect({ code: result.code, deletion: result.stdout && result.json().deletion }).toMatchObject({ code, deletion });
+    return result.json();
+  });
+
+describe.concurrent.each(['plain', 'detailed'])('in an audit log, %s', (home) => {
+  const n = `-n ${home}`;
+
+  test('passes over an earlier object, a dry run and a refusal, and sees through impersonation', async () => {
+    const settings = configMap({ namespace: home, name: 'settings' });
+    await plane.create(settings);
+    await as('bob', `delete cm/settings ${n}`);
+    await plane.create(settings);
+    await as('bob', `delete cm/settings ${n} --dry-run=server`);
+    await as('eve', `delete cm/settings ${n}`);
+    await as('ann', `delete cm/settings ${n} --as=deployer --as-group=system:masters`);
+    const confidence = home === 'plain' ? 'likely' : 'certain';
+    const { findings } = await expectDeleter(`cm/settings ${n}`, { user: 'ann', impersonated: 'deployer', confidence });
+    expect(findings.map(({ cause }) => cause)).toEqual(['deleted']);
+    expect(JSON.stringify(findings)).not.toMatch(/bob|eve\b/);
+  });
+
+  test("walks up the garbage collector's cascade, which would have gone the other way", async () => {
+    await plane.create(deployment({ namespace: home, name: 'web' }));
+    const made = await eventually(async () => {
+      const { items } = await plane.client.list(builtin.pod, { namespace: home });
+      return items.find(({ metadata }) => metadata.ownerReferences) ?? false;
+    });
+    const target = `pod/${made.metadata.name} ${n}`;
+    const living = await run(`why ${target} -o json`);
+    const returning = { cause: 'would-return', confidence: 'certain', culprit: { kind: 'Deployment', name: 'web' } };
+    expect({ code: living.code, ...living.json() }).toMatchObject({ code: 0, findings: [returning] });
+
+    await as('ann', `delete deployment/web ${n}`);
+    await gone(made);
+    const { findings } = await expectDeleter(target, { user: 'ann', object: { kind: 'Deployment' } });
+    expect(findings[0].chain.map(({ kind }) => kind)).toEqual(['Deployment', 'ReplicaSet']);
+  });
+
+  test('finds an eviction', async () => {
+    await plane.create(pod({ namespace: home, name: 'solo' }));
+    const eviction = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: 'solo' } });
+    const path = `/api/v1/namespaces/${home}/pods/solo/eviction`;
+    await as('bob', `create --raw ${path}?dryRun=All -f -`, eviction);
+    await as('ann', `create --raw ${path} -f -`, eviction);
+    const { findings } = await expectDeleter(`pod/solo ${n}`, { user: 'ann' });
+    expect(findings[0].evidence[0].text).toContain('ann evicted Pod');
+  });
+
+  test('tells who began a deletion that is stuck, and not who repeated it', async () => {
+    await plane.create(configMap({ namespace: home, name: 'held', finalizers: ['example.com/hold'] }));
+    await as('ann', `delete cm/held ${n} --wait=false`);
+    await as('bob', `delete cm/held ${n} --wait=false`);
+    await expectDeleter(`cm/held ${n} --stuck-after 0s`, { user: 'ann' }, 1);
+  });
+});
+
+describe.concurrent('containers and the journal', () => {
+  test("walks up a namespace's cascade, also in gzip on standard input", async () => {
+    const [home] = await plane.create(namespace('doomed'), configMap({ namespace: 'doomed', name: 'a' }));
+    await as('ann', 'delete ns/doomed --wait=false');
+    await gone(home);
+    await expectDeleter('cm/a -n doomed', { user: 'ann', object: { kind: 'Namespace' } });
+    const { stdout } = await run('why ns/doomed --audit-log -', { stdin: gzipSync(readFileSync(LOG)) });
+    expect(stdout).toContain('Namespace doomed was deleted by ann');
+  });
+
+  test('finds an instance whose kind went with its CRD', async () => {
+    const definition = crd('gadgets.test', 'Gadget');
+    await plane.create(definition, instanceOf(definition, { namespace: 'plain', name: 'one' }));
+    await as('bob', `delete crd/${definition.metadata.name}`);
+    await expectDeleter('gadget/one -n plain', { user: 'bob', object: { kind: 'CustomResourceDefinition' } });
+    expect((await run(`why gizmo/one -n plain --audit-log ${LOG}`)).stderr).toContain('no kind is called');
+  });
+
+  test('offers a restore that works, from the journal', async () => {
+    await plane.create(namespace('kept'), deployment({ namespace: 'kept', name: 'web' }));
+    const made = await podIn('kept');
+    const { run: name } = (await run('delete deployment/web -n kept --yes -o json')).json();
+    const ofPod = (await run(`why pod/${made.metadata.name} -n kept -o json`)).json();
+    expect(ofPod.deletion).toMatchObject({ source: 'journal', run: name, object: { kind: 'Deployment' } });
+    const { findings } = (await run('why deployment/web -n kept -o json')).json();
+    expect((await run(`${findings[0].remedies[0].argv.slice(1).join(' ')} --yes`)).code).toBe(0);
+    const { checked } = (await run('why deployment/web -n kept -o json')).json();
+    expect(checked.checks).toContain('producers');
+  });
+
+  test('says what it could not search', async () => {
+    mkdirSync(join(folder, 'broken/unmoor/runs'), { recursive: true });
+    writeFileSync(join(folder, 'broken/unmoor/runs/1.jsonl'), 'not a header\n');
+    await as('ann', 'create role reader -n plain --verb=get --resource=configmaps');
+    await as('ann', 'create rolebinding reader -n plain --role=reader --user=eve');
+    await eventually(async () => {
+      const { code, stderr } = await run('why cm/never -n plain', { state: 'broken', kubeconfig: users.eve });
+      expect([code, stderr]).toEqual([2, expect.stringMatching(/does not exist.*search journal.*search events/s)]);
+      expect(stderr).not.toContain('not recorded');
+    });
+  });
+});
