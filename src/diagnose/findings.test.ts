@@ -13,6 +13,8 @@ import {
 } from '../../test/support/world.ts';
 
 const TARGET = 'trees.orchard.example.com/oak -n shop';
+const trees = (...places) => places.map((place) => withMetadata(stuck(), object('Tree', place).metadata));
+const SIX = [...'abcdef'];
 const orphan = (home) => ownedBy(object('Secret', `${home}/seed`), object('Tree', `${home}/gone`));
 
 test.each([
@@ -32,6 +34,26 @@ test.each([
     'a repair at the end of a chain',
     [deleted(namespace('shop')), stuck(), ...uninstalled()],
     'unmoor fix namespace/shop --force',
+  ],
+  [
+    'objects in two namespaces',
+    [...trees('park/elm', 'shop/oak'), ...uninstalled()],
+    'unmoor fix trees.orchard.example.com/park/elm trees.orchard.example.com/shop/oak --force',
+  ],
+  [
+    'two namespaces',
+    [deleted(namespace('park')), deleted(namespace('shop')), ...trees('park/elm', 'shop/oak'), ...uninstalled()],
+    'unmoor fix namespace/park namespace/shop --force',
+  ],
+  [
+    'all of a kind that are terminating',
+    [...trees(...SIX.map((home) => `${home}/oak`)), ...uninstalled()],
+    'unmoor fix trees.orchard.example.com -A --force',
+  ],
+  [
+    'all but one of them',
+    [...trees(...SIX.map((name) => `shop/${name}`)), stuck({ finalizers: ['orphan'] }), ...uninstalled()],
+    `unmoor fix ${SIX.map((name) => `trees.orchard.example.com/${name}`).join(' ')} -n shop --force`,
   ],
   ['orphans in several namespaces', [object('Tree', 'shop/oak'), orphan('shop'), orphan('park')], 'unmoor sweep -A'],
   [

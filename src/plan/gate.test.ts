@@ -299,6 +299,22 @@ describe('a prune', () => {
 
   const controller = inNs('Deployment', 'kustomize-controller', { spec: { replicas: 0 } });
 
+  test('that cannot be listed keeps its own controller from being started, and no other', () => {
+    const other = inNs('Deployment', 'web', { spec: { replicas: 0 } });
+    const refusedFor = (object) =>
+      judge([kustomization('k', [ID], going), object], [{ action: 'scale', object, replicas: 1 }], {
+        unreadable: ['Kustomization'],
+      }).refused;
+    expect([controller, other].map(refusedFor)).toEqual([['would-destroy kustomize-controller'], []]);
+  });
+
+  test('that cannot be listed keeps a webhook in place while a namespace is terminating', () => {
+    const hook = object('ValidatingWebhookConfiguration', 'hook');
+    const refusedIn = (home) =>
+      judge([home, kustomization('k', [ID]), hook], [remove(hook)], { unreadable: ['Kustomization'] }).refused;
+    expect([space('ns', going), space('ns')].map(refusedIn)).toEqual([['would-destroy hook'], []]);
+  });
+
   test.each([
     ['scaled up', [controller], { action: 'scale', object: controller, replicas: 1 }],
     ['installed again', [], { action: 'create', object: { ...controller, spec: {} } }],

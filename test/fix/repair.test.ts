@@ -10,11 +10,15 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
+import { spawnUnmoor } from '../support/cli.ts';
 import {
+  binding,
+  claim,
   configMap,
   namespace,
   ownerReference,
   pod,
+  role,
   secret,
   service,
   webhookConfiguration,
@@ -84,7 +88,7 @@ async function deleteOnceHookBites(object) {
 beforeAll(async () => {
   plane = await startControlPlane({ controllerManager: false });
   const names =
-    'alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa chain parent child';
+    'alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar papa chain parent child many spread flaky ci';
   await Promise.all(widgetKinds(...names.split(' ')).map((kind) => plane.create(kind)));
   await plane.startControllerManager();
   node = await startNode(plane, { controllers: { widgets: widgetController } });
@@ -95,6 +99,125 @@ afterAll(async () => {
 });
 
 describe.concurrent('fix', () => {
+  test('several namespaces take one plan, one question and one run, and one that stays stuck holds up no other', async () => {
+    const { ns, widget, grant, run, journal, journalled, createAll } = await stage(plane, 'many');
+    const labelled = (name) => ({ ...namespace(name), metadata: { name, labels: { fleet: ns } } });
+    const names = Array.from({ length: 10 }, (_, index) => `${ns}-${index}`);
+    const homes = await createAll([...names.map(labelled), namespace(`${ns}-other`)]);
+    const widgets = await createAll(homes.map(({ metadata }) => widget('w', { namespace: metadata.name })));
+    await plane.create(...grant(), configMap({ namespace: names[0], name: 'held', finalizers: ['nobody.test/x'] }));
+    await plane.delete(...widgets, ...homes);
+
+    // A second question would find no answer.
+    const args = ['fix', 'ns', '-l', `fleet=${ns}`, '--force', '-o', 'json'];
+    const result = await run(args, { tty: true, stdin: 'y\n' });
+    expect([result.code, result.json().findings.map(({ finalizer }) => finalizer)]).toEqual([1, ['nobody.test/x']]);
+    for (const home of homes.slice(1, -1)) await gone(home);
+    expect(await isDoomed(widgets.at(-1))).toBe(true);
+    expect((await journal.list()).runs).toHaveLength(1);
+    expect((await journalled()).filter(({ kind }) => kind === 'Widget')).toHaveLength(10);
+  });
+
+  test("a finding's command repairs its members in every namespace, and a CRD stands for its stuck instances", async () => {
+    const { ns, widget, grant, json, journalled } = await stage(plane, 'spread');
+    const [{ metadata: far }] = await plane.create(namespace(`${ns}-far`), ...grant());
+    const labels = { finding: ns };
+    const members = await doomed(widget('w', { labels }), widget('w', { labels, namespace: far.name }));
+    const [other] = await doomed(widget('other'));
+    const [living] = await plane.create(widget('living'));
+    const [finding] = (await json(['scan', '-l', `finding=${ns}`, '--stuck-after', '0'])).report.findings;
+    expect(finding.objects).toHaveLength(2);
+    const { argv } = finding.remedies.find(({ repair }) => repair?.type === 'release');
+    expect(outcomeOf(await json([...argv.slice(1), '--yes']))).toEqual([0, 'release']);
+    expect(await Promise.all([...members, other].map(plane.get))).toMatchObject([undefined, undefined, {}]);
+
+    expect(outcomeOf(await json(['fix', 'crd/widgets.spread.test', '--force', '--yes']))).toEqual([0, 'release']);
+    await gone(other);
+    expect(await plane.get(living)).toEqual(living);
+    expect(await journalled()).toHaveLength(3);
+  });
+
+  test.for([
+    ['fix', 'widgets.flaky.test', '--all', '--force'],
+    ['delete', 'widgets.flaky.test', '--all', '--release-if-gone'],
+  ])('%s of many loses nothing to a kill, a lost reply or an error, and finishes when run again', async (words) => {
+    const { ns, widget, grant, run, proxied, journalled, createAll } = await stage(plane, 'flaky');
+    for (const right of grant()) await plane.create(right).catch((error) => expect(error.status).toBe(409));
+    const widgets = await createAll(Array.from({ length: 6 }, (_, index) => widget(`w${index}`)));
+    if (words[0] === 'fix') await plane.delete(...widgets);
+    const args = [...words, '-n', ns, '--yes', '--concurrency', '1'];
+    const isRelease = ({ verb, writes }) => verb === 'patch' && writes;
+    const left = async () => (await Promise.all(widgets.map(plane.get))).filter(Boolean);
+
+    const running = [];
+    const onReply = (call) => void (isRelease(call) && running[0].child.kill('SIGKILL'));
+    await proxied({ onReply }, (env) => running[running.push(spawnUnmoor(args, { env })) - 1].finished);
+    expect(await left()).toHaveLength(5);
+    expect((await journalled()).length).toBeGreaterThan(0);
+
+    const faults = ['drop-reply', { status: 500 }, 'drop-request'];
+    const onRequest = (call) => (isRelease(call) ? faults.shift() : 'pass');
+    const { code, stdout } = await proxied({ onRequest }, (env) => run(args, { env }));
+    expect([code, faults, await left()], stdout).toEqual([0, [], []]);
+    expect(new Set((await journalled()).map(({ metadata }) => metadata.name)).size).toBe(6);
+  });
+
+  test('delete --release-if-gone shows and makes the releases of fix --force, and no others', async () => {
+    const { ns, widget, grant, json, meta } = await stage(plane, 'ci');
+    const [, , owner] = await plane.create(...grant(), widget('w'));
+    await plane.create(claim(meta('data', { ownerReferences: [ownerReference(owner)] })));
+    const remove = (...args) => json(['delete', ...args, '--yes']);
+    expect((await remove(`ns/${ns}`)).report).toMatchObject({ findings: [{ cause: 'would-strand' }], steps: [] });
+    const exposing = await remove('widgets.ci.test/w', '-n', ns, '--release-if-gone');
+    expect(exposing.report).toMatchObject({ findings: [{ cause: 'would-destroy' }], steps: [] });
+
+    const [unproven] = await plane.create(configMap({ name: ns, finalizers: ['nobody.test/x'] }));
+    expect((await remove(`cm/${ns}`, '--release-if-gone', '--timeout', '1s')).code).toBe(1);
+    expect(await finalizersOn(unproven)).toEqual(['nobody.test/x']);
+
+    const skipped = expect.objectContaining({ effect: 'cleanup-skipped', object: refOf(owner) });
+    expect((await remove(`ns/${ns}`, '--release-if-gone', '--dry-run')).report.impact).toContainEqual(skipped);
+    const { code, report, stdout } = await remove(`ns/${ns}`, '--release-if-gone');
+    expect(code, stdout).toBe(0);
+    expect(report.impact).toContainEqual(skipped);
+    await gone(namespace(ns));
+  });
+
+  test.for(['admin', 'edit'])(
+    'the %s role of a namespace explains, fixes, deletes and restores there',
+    async (name) => {
+      const { ns, meta, json } = await stage(plane);
+      const [, owner, bystander] = await plane.create(
+        binding(meta('tenant'), role({ name }), { kind: 'User', name: ns }),
+        configMap(meta('owner')),
+        configMap(meta('bystander')),
+      );
+      const [child] = await plane.create(secret(meta('child', { ownerReferences: [ownerReference(owner)] })));
+      const [held] = await doomed(configMap(meta('held', { finalizers: ['nobody.test/x'] })));
+      const env = { KUBECONFIG: await plane.kubeconfigFor({ user: ns }) };
+      const as = (...args) => json([...args, '-n', ns], { env });
+      await eventually(async () => (await as('why', 'cm/owner')).code === 0);
+      expect((await as('why', 'cm/held')).code).toBe(1);
+      // No role covers the Widgets, and one of them may be stuck.
+      const { code, report } = await as('scan');
+      expect(code).toBe(3);
+      expect(report.gaps.filter((gap) => !gap.irrelevant).every(({ resource }) => /^widgets/.test(resource))).toBe(
+        true,
+      );
+
+      expect(outcomeOf(await as('fix', 'cm/held', '--force', '--yes'))).toEqual([1]);
+      expect(outcomeOf(await as('fix', 'cm/held', '--finalizer', 'nobody.test/x', '--yes'))).toEqual([0, 'release']);
+      expect((await as('delete', 'cm/owner', 'cm/bystander', '--yes')).code).toBe(0);
+      for (const object of [held, owner, child, bystander]) await gone(object);
+
+      expect(await as('restore', 'cm/ownr', '--yes')).toMatchObject({ code: 2 });
+      expect((await as('restore', 'cm/owner', '--yes')).code).toBe(0);
+      const { uid } = (await plane.get(owner)).metadata;
+      expect(await plane.get(child)).toMatchObject({ data: child.data, metadata: { ownerReferences: [{ uid }] } });
+      await gone(bystander);
+    },
+  );
+
   test('a dead controller: nothing without --force, then only its finalizer, with every leak shown first', async () => {
     const { ns, widget, grant, fix, fixAsAdvised, journalled, createAll } = await stage(plane, 'alpha');
     const widgets = Array.from({ length: 30 }, (_, i) => widget(`w${i}`, {}, { spec: { zoneId: `zone-${i}.` } }));

@@ -1,0 +1,28 @@
+import { expect, test } from 'vitest';
+import { definitionOf, namespace, object, ownedBy } from '../../../test/support/world.ts';
+import { groupOf } from '../../model/ref.ts';
+import { withBelongings } from './pick.ts';
+
+const tree = object('Tree', 'shop/oak');
+const run = [
+  namespace('shop'),
+  definitionOf(tree),
+  tree,
+  object('Tree', 'park/elm'),
+  ownedBy(object('PersistentVolumeClaim', 'shop/roots', { spec: { volumeName: 'soil' } }), tree),
+  object('PersistentVolume', 'soil'),
+  object('StatefulSet', 'shop/db', { spec: { volumeClaimTemplates: [{ metadata: { name: 'data' } }] } }),
+  object('PersistentVolumeClaim', 'shop/data-db-0'),
+].map((it) => ({ object: it, resource: { group: groupOf(it.apiVersion), plural: `${it.kind.toLowerCase()}s` } }));
+const CRD = definitionOf(tree).metadata.name;
+
+test.for([
+  ['oak', ['shop', CRD, 'oak', 'roots', 'soil']],
+  ['roots', ['shop', 'roots', 'soil']],
+  ['db', ['shop', 'db', 'data-db-0']],
+  ['shop', ['shop', CRD, 'oak', 'roots', 'soil', 'db', 'data-db-0']],
+  [CRD, ['shop', CRD, 'oak', 'elm', 'roots', 'soil']],
+])('what comes back with %s', ([name, names]) => {
+  const picked = run.filter((saved) => saved.object.metadata.name === name);
+  expect(withBelongings(run, picked).map((saved) => saved.object.metadata.name)).toEqual(names);
+});
