@@ -367,7 +367,7 @@ describe('a deletion that was waiting', () => {
   });
 
   describe('behind a webhook', () => {
-    const rules = [{ operations: ['*'], apiGroups: ['*'], resources: ['*'] }];
+    const rules = [{ operations: ['*'], apiGroups: ['*'], apiVersions: ['*'], resources: ['*'] }];
     const hook = object('ValidatingWebhookConfiguration', 'hook', { webhooks: [{ name: 'a.b.c', rules }] });
     const kept = map('kept', { ...going, ...shielded, finalizers: [CLEANUP] });
     const failure = { status: 500, message: 'Internal error occurred: failed calling webhook "a.b.c": no service' };
