@@ -6,9 +6,10 @@ import { counted } from '../src/model/wording.ts';
 import { type ControlPlane, startControlPlane } from '../src/testing/control-plane.ts';
 import { eventually } from '../src/testing/eventually.ts';
 import { timeCommand, UNMOOR } from './support/command.ts';
-import { createMany, createNamespaces } from './support/objects.ts';
+import { createMany } from './support/objects.ts';
 import { announce, median, printFigures, sizeFlags } from './support/results.ts';
 
+const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
 const GROUP = 'bench.example';
 const RBAC = 'rbac.authorization.k8s.io';
 
@@ -46,13 +47,14 @@ export async function run(args: string[]): Promise<void> {
 
 /** They count as stuck once the namespace controller has tried each, and said what remains. */
 async function stuckNamespaces(plane: ControlPlane, count: number, objects: number, stem: string): Promise<string[]> {
-  const names = await createNamespaces(plane, count, stem);
+  const homes = await createMany(plane, count, (index) => ({ ...NAMESPACE, metadata: { name: `${stem}-${index}` } }));
+  const names = homes.map(({ name }) => name);
   await createMany(plane, count * objects, (index) => ({
     apiVersion: `${GROUP}/v1`,
     kind: 'Widget',
     metadata: { namespace: names[index % count], name: `widget-${index}`, finalizers: [`${GROUP}/cleanup`] },
   }));
-  await plane.delete(...names.map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })));
+  await plane.delete(...homes.map((metadata) => ({ ...NAMESPACE, metadata })));
   const areStuck = async (): Promise<boolean> =>
     (await plane.client.list(builtin.namespace)).items
       .filter(({ metadata }) => names.includes(metadata.name))
