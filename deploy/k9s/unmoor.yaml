@@ -1,5 +1,4 @@
 # Save as plugins/unmoor.yaml in the configuration folder of k9s, which `k9s info` names.
-# k9s hands each value to the script as an argument, so no name from the cluster is read by the shell.
 plugins:
   unmoor-why:
     shortCut: Shift-Q
@@ -8,14 +7,18 @@ plugins:
     command: sh
     args:
       - -c
+      # Names reach the script as arguments, so the shell runs none of them. k9s would fill in a named variable here.
       - &script |
+        case "$*" in
+          '--namespace=- '*) shift ;; # The object is cluster-scoped.
+        esac
         unmoor "$@"
         printf '\nPress Enter to go back. '
         read -r _
       - unmoor
+      - --namespace=$NAMESPACE
       - why
       - $RESOURCE_NAME.$RESOURCE_GROUP/$NAME
-      - --namespace=$NAMESPACE
       - --context=$CONTEXT
   unmoor-fix:
     shortCut: Shift-X
@@ -28,7 +31,7 @@ plugins:
       - -c
       - *script
       - unmoor
+      - --namespace=$NAMESPACE
       - fix
       - $RESOURCE_NAME.$RESOURCE_GROUP/$NAME
-      - --namespace=$NAMESPACE
       - --context=$CONTEXT
