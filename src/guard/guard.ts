@@ -12,6 +12,7 @@ import { connect } from '../kube/connect.ts';
 import { untilAborted } from '../kube/pause.ts';
 import { GUARD_COMPONENT } from '../model/conventions.ts';
 import { ClusterCache } from './cache/cluster-cache.ts';
+import { DeletionRecorder } from './deletions.ts';
 import { GuardMetrics } from './metrics.ts';
 import { Monitor, type MonitorScan } from './monitor/monitor.ts';
 import { Reporter } from './monitor/reporter.ts';
@@ -133,6 +134,8 @@ async function serve(
   };
 
   const validator = webhook && new Validator(cache, urgent, { ...webhook, catalogue, log });
+  const deletions = new DeletionRecorder(cache.snapshot, options.events ? reads : undefined, log);
+  if (webhook) cache.on('change', (event) => deletions.saw(event));
   const token = webhook && new WebhookToken(urgent, webhook.configuration, log);
   const server =
     validator &&
@@ -140,7 +143,8 @@ async function serve(
     new WebhookServer({
       log,
       admits: (path) => token.admits(path),
-      rule: (deletion, deadline) => (latest ? validator.rule(deletion, deadline) : UNCHECKED),
+      rule: (deletion, deadline) =>
+        deletions.noting(deletion, () => (latest ? validator.rule(deletion, deadline) : UNCHECKED)),
       onDecision: (decision, duration) => metrics.admitted(decision, duration),
     });
   const metrics: GuardMetrics = new GuardMetrics({
@@ -169,6 +173,7 @@ async function serve(
     new Monitor(cache, { catalogue, stuckAfter, readTimeout: periods.slack, log, onScan }).run(signal),
     certificate && server?.keepCertificate(certificate, signal),
     token?.run(signal),
+    webhook && deletions.run(signal),
     lease !== undefined && campaign(urgent, lease, onLeadership, log, signal),
   ]);
 }

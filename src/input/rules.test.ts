@@ -22,7 +22,7 @@ test('opens the first version of the format, and keeps the bundled entries', asy
   });
   expect(finalizerEntry(catalogue, 'db.example.com/drop', 'Database.other.io')).toBeUndefined();
   const added = Object.keys(catalogue).map((key) => catalogue[key].length - bundledCatalogue[key].length);
-  expect(added).toEqual([2, 0, 2, 1, 1, 1]);
+  expect(added).toEqual([2, 0, 2, 1, 1, 1, 0]);
 });
 
 test("a user's entry wins over a bundled one, and a later file over an earlier", async () => {

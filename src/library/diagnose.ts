@@ -31,7 +31,7 @@ export function readFiles(paths: string[], options: ReadOptions = {}): Promise<C
 export async function why(
   cluster: Cluster,
   target: string | { helmRelease: string },
-  options: Pick<WhyRequest, 'namespace' | 'stuckAfter'> = {},
+  options: Pick<WhyRequest, 'namespace' | 'stuckAfter' | 'auditLog'> = {},
 ): Promise<Report> {
   const asked = typeof target === 'string' ? { target: [target] } : { target: [], ...target };
   return whyCommand({ ...options, ...viewOf(cluster), ...asked }, {});

@@ -310,6 +310,20 @@ describe.concurrent('a guard that denies', () => {
     await other.stop();
   });
 
+  test('leaves a record of who deleted what, which `why` finds for a dependent too', async () => {
+    const home = 'ledger';
+    const [, owner] = await plane.create(namespace(home), configMap({ namespace: home, name: 'owner' }));
+    await plane.create(configMap({ namespace: home, name: 'dependent', ownerReferences: [ownerReference(owner)] }));
+    const as = (user) => `-n ${home} --as=${user} --as-group=system:masters`;
+    await tryDelete('cm/owner', as('bob'));
+    await kubectl('delete cm/owner', as('ann'));
+    const args = ['why', 'cm/dependent', '-n', home, '-o', 'json', '--kubeconfig', plane.kubeconfig];
+    const { deletion } = await eventually(async () => (await unmoor(args)).json());
+    expect(deletion).toMatchObject({ source: 'guard', user: 'ann', object: { name: 'owner' } });
+    const logged = guard.logs.filter((line) => line.deletion?.object.namespace === home);
+    expect(logged.map((line) => line.deletion.user)).toEqual(['ann', 'ann']);
+  });
+
   test('lets either of two objects that need each other go first', async () => {
     const needing = (name, other) => kiln('pair', name, { kilnRef: { name: other } });
     await plane.create(namespace('pair'), needing('a', 'b'), needing('b', 'a'), needing('c', 'd'), kiln('pair', 'd'));

@@ -12,7 +12,8 @@ metadata:
 webhooks:
   - name: deletions.guard.unmoor.dev
     admissionReviewVersions: [v1]
-    sideEffects: None
+    # It records who deleted what.
+    sideEffects: NoneOnDryRun
     # Not a setting: a guard that is down must block nobody.
     failurePolicy: Ignore
     timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}

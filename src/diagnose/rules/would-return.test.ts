@@ -228,10 +228,19 @@ describe('says that it would stay away', () => {
     ['an Application whose automation is off', tracked, [application({ selfHeal: true, enabled: false })], 'next sync'],
     ['Fleet without drift correction', bundled, fleet({}), 'next deployment'],
     ['a paused owner', controlled(settings, oak), [withSpec(oak, { paused: true })], '"paused"'],
-    ['a tool that is not in this cluster', tracked, [], 'If it runs elsewhere'],
+    ['a tool that is not in this cluster', tracked, [], 'out of sight'],
   ])('for now: %s', async (_, target, others, words) => {
     expect(await answer(target, others)).toMatchObject({ returns: false, warning: expect.stringContaining(words) });
   });
+});
+
+test('never suggests scaling a StatefulSet that would delete its claims', async () => {
+  const set = withSpec(db, { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });
+  expect((await answer(controlled(pod('shop/db-0'), set), [set])).commands).toEqual(starting('unmoor delete'));
+});
+
+test('warns of a tool whose objects may not be listed', async () => {
+  expect((await answer(tracked, [healing], { unreadable: ['Application'] })).warning).toContain('out of sight');
 });
 
 test('stops below a suspended Kustomization', async () => {

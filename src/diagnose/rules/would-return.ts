@@ -4,6 +4,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { producersOf } from '../../graph/returns/chain.ts';
 import type { Producer } from '../../graph/returns/producer.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import { kubectl, targetArgs } from '../advice.ts';
@@ -46,13 +47,19 @@ export function wouldReturn(graph: Graph, object: KubeObject): Return {
   return { diagnosis, warnings };
 }
 
-/** A tool with none of its kinds here has been removed, or works from another cluster. Nothing here tells which. */
+/** A tool with none of its kinds in sight may have been removed, or may work from another cluster. */
 function unseenTools(graph: Graph, object: KubeObject): string[] {
+  const unread = new Set([...graph.failures].map(({ read }) => 'kind' in read && read.kind));
   const isHere = (tool: string): boolean =>
-    graph.catalogue.producers.some(({ name, kind }) => name === tool && kind && graph.kinds.get(kind));
+    graph.catalogue.producers.some(
+      ({ name, kind }) => name === tool && kind && graph.kinds.get(kind) && !unread.has(kind),
+    );
   return gitOpsManaging(graph, [object])
     .filter(({ tool }) => !isHere(tool))
-    .map(({ tool }) => `${tool} deployed ${describeObject(object)}. If it runs elsewhere, it may make it again.`);
+    .map(
+      ({ tool }) =>
+        `${tool} deployed ${describeObject(object)}. What it deploys from is out of sight, so it may make it again.`,
+    );
 }
 
 /** From the top down, since each producer undoes what is done to the one below it. */
@@ -115,5 +122,8 @@ function ending(graph: Graph, object: KubeObject, { name, ref }: Producer): Move
     argv: ['unmoor', 'delete', ...targetArgs(graph, ref)],
   };
   const isScaled = isKind(ref, builtin.deployment, builtin.statefulSet, builtin.replicaSet);
-  return isScaled && isKind(object, builtin.pod, builtin.claim) ? [scale, remove] : [remove];
+  // A StatefulSet may delete its claims when it is scaled, and kubectl would not say so.
+  const whole = isKind(ref, builtin.statefulSet) ? graph.get(ref, { whole: true }) : ref;
+  const keepsData = whole && stringAt(whole, 'spec.persistentVolumeClaimRetentionPolicy.whenScaled') !== 'Delete';
+  return isScaled && keepsData && isKind(object, builtin.pod, builtin.claim) ? [scale, remove] : [remove];
 }

@@ -1,7 +1,7 @@
 // What Kubernetes' own controllers make again.
 import { builtin, isKind } from '../../model/builtins.ts';
 import { conditionsOf, numberAt, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
-import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, groupKindOf } from '../../model/ref.ts';
 import { refTo } from '../contents.ts';
 import type { Graph } from '../graph.ts';
@@ -74,7 +74,8 @@ export function impliedProducer(graph: Graph, object: KubeObject): Producer | un
 }
 
 function kubeletOf(graph: Graph, pod: KubeObject): Producer | undefined {
-  const name = stringAt(graph.whole(pod), 'spec.nodeName');
+  const name =
+    stringAt(graph.whole(pod), 'spec.nodeName') ?? ownersOf(pod).find((it) => isKind(it, builtin.node))?.name;
   const ref = name === undefined ? undefined : refTo(builtin.node, name);
   const node = ref && graph.find(ref);
   if (!ref || node?.state === 'absent') return undefined;
