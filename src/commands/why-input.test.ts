@@ -165,6 +165,14 @@ const CASES = {
     '$ kubectl delete ns shop\nnamespace "shop" deleted\n^C\n',
     `unknown possible Namespace shop: kubectl get namespace/shop ${WHOLE}`,
   ],
+  'an object that is listed after its deletion': [
+    '$ kubectl delete tree oak -n shop\ntree.orchard.test "oak" deleted\n$ kubectl get trees -n shop\nNAME   AGE\noak    3d\n',
+    `unknown possible Tree shop/oak: kubectl get tree.orchard.test/oak -n shop ${WHOLE}`,
+  ],
+  'some conditions': [
+    '$ kubectl get tree oak -n shop -o yaml\n  - reason: Deleting\n    status: "False"\n    type: Ready\n  - message: failed to reach the nursery\n    status: "False"\n    type: Synced\n',
+    `cleanup-failing possible Tree shop/oak: kubectl get tree/oak -n shop ${WHOLE}`,
+  ],
   'a dead webhook': [
     '$ kubectl delete tree oak -n shop\nError from server (InternalError): Internal error occurred: failed calling webhook "v.orchard.test": no endpoints\n',
     'webhook-blocking likely Tree shop/oak: kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml',
@@ -218,6 +226,7 @@ test.each(
     'a bound claim': CLAIM.replace(/Terminating.*/, 'Bound'),
     'an object that only has a finalizer': YAML.replace(/.*deletionTimestamp.*\n/, ''),
     'a failure that is of no deletion': TREE.replace(/.*Deletion Timestamp.*\n/, '').replace('DeleteFailed', 'Dry'),
+    'an evicted Pod': '5m   Warning   Evicted   pod/web   The node was low on memory, and a container failed\n',
     'a deployed release': HELM_STATUS('deployed'),
     'a release that got past its pending revision': HISTORY('pending-upgrade', 'deployed'),
     'a conflict in a log': logged('Operation cannot be fulfilled: the object has been modified'),
@@ -288,7 +297,12 @@ test('any cut of any paste gets a report or a reason, and is never certain', asy
     .join('\n');
   const property = fc.asyncProperty(fc.nat(all.length), fc.nat(1500), fc.nat(200), async (from, length, hole) => {
     const part = all.slice(from, from + length);
-    const { code, stdout, stderr } = await run(part.slice(0, length / 2) + part.slice(length / 2 + hole));
+    const { code, stdout, stderr } = await run(
+      part
+        .split('\n')
+        .toSpliced(hole % 40, hole % 7)
+        .join('\n'),
+    );
     expect(code === 2 ? stderr : stdout).toMatch(/^error: <stdin>|^\{/);
     expect(stdout).not.toMatch(/"certain"|hunter2/);
   });

@@ -26,13 +26,18 @@ export function whyInput(request: Omit<WhyRequest, 'target'>, host: Observer): P
     const { pasted } = graph.snapshot;
     const draft = await draftOf(outcome);
     const leaving = graph.snapshot.allEntries().flatMap(({ object }) => (isTerminating(object) ? object : []));
-    const said = findingsInStatements(graph, leaving).filter((finding) => isNews(finding, draft.findings));
-    const findings = [...draft.findings, ...findingsInReleases(pasted?.releases ?? []), ...said.map(withoutStandIns)];
+    const known = [...draft.findings, ...findingsInReleases(pasted?.releases ?? [])];
+    const said = findingsInStatements(graph, leaving).filter((finding) => isNews(finding, known));
+    const findings = [...known, ...said.map(withoutStandIns)];
     // What could not be read may have been the very thing that is stuck.
     if (findings.length === 0 && pasted?.damage[0]) throw pasted.damage[0];
     findings.sort((a, b) => Number(a.cause === 'unknown') - Number(b.cause === 'unknown'));
     const warnings = [...(draft.warnings ?? []), ...(findings.length === 0 ? whatIsLeftOpen(graph) : [])];
-    const gaps = draft.gaps.map((gap) => ({ ...gap, resource: withoutUnknownGroup(gap.resource) }));
+    // With no object to ask about, the rules missed nothing.
+    const hasObjects = graph.snapshot.allEntries().length > 0;
+    const gaps = draft.gaps
+      .filter(({ type }) => hasObjects || type !== 'unread')
+      .map((gap) => ({ ...gap, resource: withoutUnknownGroup(gap.resource) }));
     return publish({ ...draft, findings, gaps, warnings }, request.connectionArgs);
   });
 }
@@ -44,6 +49,9 @@ function isNews({ cause, culprit }: Finding, known: readonly Finding[]): boolean
 }
 
 function whatIsLeftOpen(graph: Graph): Note[] {
+  const release = graph.snapshot.pasted?.releases.at(-1);
+  if (release?.status === 'failed')
+    return [`The last operation on Helm release ${release.name ?? UNNAMED} failed. It has ended, and blocks no other.`];
   const objects = graph.snapshot.storedObjects().filter((object) => isUndecided(graph, object));
   const [first] = objects;
   if (!first) return [];

@@ -38,6 +38,8 @@ export interface Statement {
   subject?: Ref;
   /** The command was one that deletes. */
   isOfDeletion?: boolean;
+  /** It says that its subject was deleted, and a later output lists that. */
+  isStillListed?: boolean;
 }
 
 /** A Helm release, as `helm status`, `list` or `history` shows it, or as an error of Helm's names it. */

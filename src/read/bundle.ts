@@ -33,9 +33,9 @@ const ALIASES: Record<string, string> = {
 };
 
 export function contentsOfBundle(bundle: Bundle): Contents {
-  const [damage] = bundle.damaged;
-  // Nothing says what else such a folder was meant to hold.
-  if (damage && !isGathered(bundle)) throw damage.error;
+  // In a folder of the user's own, every file of objects is meant, and nothing says what a damaged one held.
+  const isOwn = !isGathered(bundle);
+  if (isOwn && bundle.damaged[0]) throw bundle.damaged[0].error;
   const damaged = [...bundle.damaged];
   const strays = [...bundle.strays];
   const files = bundle.files.flatMap(({ name, scope, documents }) => {
@@ -44,10 +44,9 @@ export function contentsOfBundle(bundle: Bundle): Contents {
       return { scope, listings: contents.listings, contents };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      if (scope || documents.some(({ value }) => isList(value) || stringAt(value, 'metadata.uid'))) {
-        if (!isGathered(bundle)) throw error;
-        damaged.push({ scope, error });
-      } else strays.push(name);
+      if (scope) damaged.push({ scope, error });
+      else if (isOwn && documents.some(({ value }) => isList(value) || stringAt(value, 'metadata.uid'))) throw error;
+      else strays.push(name);
       return [];
     }
   });
@@ -74,7 +73,7 @@ export function contentsOfBundle(bundle: Bundle): Contents {
     objects,
     answers: [
       // Another collector's file shows some objects, and says nothing of the rest.
-      ...(isGathered(bundle) ? [] : files.flatMap(({ contents }) => contents.answers ?? [])),
+      ...(isOwn ? files.flatMap(({ contents }) => contents.answers ?? []) : []),
       ...[...listings, ...acrossNamespaces(listings, objects)].map((it) => answerTo(it, { trust: 'likely' })),
       ...failures.flatMap(({ kind, namespace, message }) =>
         kind ? answerTo({ kind: kindKey(kind), namespace }, { failure: { status: statusOf(message), message } }) : [],
@@ -85,9 +84,7 @@ export function contentsOfBundle(bundle: Bundle): Contents {
     gaps: uniqueBy(failures.map(gapOf), ({ resource, namespace }) => `${resource} ${namespace}`),
     warnings: [
       ...(strays.length > 0 ? [`Skipped ${counted(strays.length, 'file')} with no objects: ${listed(strays)}`] : []),
-      ...(damaged.length > 0
-        ? [`Skipped what cannot be read: ${listed(damaged.map(({ error }) => error.message))}`]
-        : []),
+      ...(damaged[0] ? [`Skipped ${counted(damaged.length, 'damaged file')}. ${damaged[0].error.message}`] : []),
     ],
   };
 }

@@ -7,7 +7,7 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startNode } from '../../src/testing/node/node.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
-import { targetOf } from '../support/cli.ts';
+import { unmoor as command, targetOf } from '../support/cli.ts';
 import { commandsOn, essence } from '../support/diagnosis.ts';
 import {
   binding,
@@ -607,4 +607,29 @@ test('tells an APIService that is broken from one that was uninstalled (operator
   expect((await unmoor.expectCauses(['why', 'ns/empty'], ['api-unavailable'])).findings[0].remedies[0].command).toBe(
     'unmoor fix namespace/empty',
   );
+});
+
+test('what the real kubectl prints is explained as a paste', async () => {
+  await plane.create(namespace('pasted'));
+  const metadata = { namespace: 'pasted', name: 'nightly', finalizers: ['backups.test/expire'] };
+  const backup = await plane.create(instanceOf(BACKUP, metadata));
+  const explained = async (line) => {
+    const { stdout, stderr } = await plane.kubectl(line.split(' '));
+    const stdin = `$ kubectl ${line}\n${stdout}${stderr}`;
+    const { findings } = (await command(['why', '--from', '-', '-o', 'json'], { stdin })).json();
+    return findings.map(({ cause, object, finalizer }) => [cause, object.name, finalizer]);
+  };
+  expect(await explained('describe backup nightly -n pasted')).toEqual([]);
+  expect(await explained('describe ns pasted')).toEqual([]);
+
+  expect(await explained('delete backup nightly -n pasted --timeout=1s')).toEqual([['unknown', 'nightly', undefined]]);
+  await plane.create(warning(backup, 'failed to delete the archive: access denied'));
+  expect(await explained('describe backup nightly -n pasted')).toEqual([
+    ['cleanup-failing', 'nightly', 'backups.test/expire'],
+  ]);
+  expect(await explained('get events -n pasted')).toEqual([['cleanup-failing', 'nightly', undefined]]);
+
+  await plane.kubectl(['delete', 'ns', 'pasted', '--wait=false']);
+  expect(await explained('get ns pasted')).toEqual([['unknown', 'pasted', undefined]]);
+  expect(await explained('create configmap late -n pasted')).toEqual([['target-terminating', 'pasted', undefined]]);
 });

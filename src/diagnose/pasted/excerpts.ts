@@ -15,15 +15,18 @@ import {
 } from '../../model/excerpt.ts';
 import { stringAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { describeRef, groupKindOf, groupOf, type Ref, refOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
+import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { kindArg, namespaceArgs, quote } from '../advice.ts';
 import { deletionRequestedAt } from '../case.ts';
-import { isAboutDeletion } from '../classify-message.ts';
 import type { Advice, Diagnosis, Verdict } from '../diagnosis.ts';
+import { isWait } from '../symptom.ts';
 import { isComplaint, symptomsOf } from '../symptoms.ts';
 import { DELETIONS } from './messages.ts';
 
+/** With no deletion in view, words such as "evicted" and "terminated" say too little. */
+const OF_CLEANUP = /delet|finaliz|destroy|deprovision|uninstall|detach|drain|tear.?down/i;
 const PROTECTION = 'kubernetes.io/pvc-protection';
 
 function excerptOf(graph: Graph, { metadata }: KubeObject): Excerpt | undefined {
@@ -110,8 +113,8 @@ function instead(graph: Graph, diagnosis: Diagnosis): Diagnosis | undefined {
       evidence: [{ source: 'reference', text: `it is used by ${listed(usedBy)}`, object: culprit }],
     };
   }
-  if (finalizersOf(object).length > 0 || !excerptOf(graph, object) || evidence.some((it) => it.source === 'condition'))
-    return undefined;
+  const isSaidAlready = !isTerminating(object) || evidence.some(({ source }) => source === 'condition');
+  if (finalizersOf(object).length > 0 || !excerptOf(graph, object) || isSaidAlready) return undefined;
   return {
     ...diagnosis,
     summarise: (what) => `The input shows the deletion of ${what}, but not what holds it up`,
@@ -123,14 +126,20 @@ function instead(graph: Graph, diagnosis: Diagnosis): Diagnosis | undefined {
 /** The failure of a deletion, by the status or the Events of an object whose finalizers are not shown. */
 function complaintAbout(graph: Graph, object: KubeObject): Verdict | undefined {
   const since = deletionRequestedAt(object) || UNKNOWN_TIME;
-  const complaint = symptomsOf({ graph, object, since, stuckAfter: 0 }, undefined)
-    .filter(isComplaint)
-    .find(({ evidence }) => isAboutDeletion(evidence.text.replaceAll('.', ' ')));
+  const said = symptomsOf({ graph, object, since, stuckAfter: 0 }, undefined);
+  const ofCleanup = [...said.filter(isComplaint), ...said.filter(isWait)].find(({ evidence }) =>
+    OF_CLEANUP.test(evidence.text),
+  );
+  // Kubernetes' own kinds have many troubles that hold up no deletion.
+  const isTroubled = isTerminating(object) && !isBuiltInGroup(groupOf(object.apiVersion));
+  const complaint = ofCleanup ?? (isTroubled ? said.find(isComplaint) : undefined);
   if (!complaint) return undefined;
+  const isDrain = isKind(object, builtin.node) && /drain/i.test(complaint.message);
   return {
-    cause: 'cleanup-failing',
-    confidence: isTerminating(object) ? 'likely' : 'possible',
-    summarise: (what) => `A cleanup for ${what} fails: "${quote(complaint.message)}"`,
+    cause: isDrain ? 'drain-blocked' : isWait(complaint) ? 'unknown' : 'cleanup-failing',
+    confidence: isTerminating(object) && ofCleanup && !isWait(complaint) ? 'likely' : 'possible',
+    summarise: (what) =>
+      `A cleanup for ${what} ${isWait(complaint) ? 'waits' : 'fails'}: "${quote(complaint.message)}"`,
     objects: [object],
     detail: complaint.message,
     evidence: [complaint.evidence],

@@ -24,6 +24,15 @@ const SOMETHING: Ref = { kind: UNKNOWN_KIND, name: UNNAMED };
 const MOST_FINDINGS = 5;
 const MOST_STATEMENTS = 2000;
 
+/** klog's header, a word of Kubernetes, or a namespace and a name. */
+const OF_CLUSTER =
+  /^[IWEF]\d{4} |\b(reconcil|finaliz|kube|namespace|controller|pods?\b|k8s|the server could not find)|[[=][a-z\d-]+\/[a-z\d.-]+(\]| |$)/i;
+
+/** Whether a program that works with Kubernetes wrote it. Any other may fail to delete something too. */
+export function isOfCluster({ line }: LogRecord): boolean {
+  return OF_CLUSTER.test(line);
+}
+
 /** `leaving` are the objects whose logs the rules have judged. */
 export function findingsInStatements(graph: Graph, leaving: readonly KubeObject[]): Finding[] {
   const records = graph.snapshot.suppliedLogs;
@@ -32,17 +41,14 @@ export function findingsInStatements(graph: Graph, leaving: readonly KubeObject[
   const isHeldUp = (record: LogRecord): boolean =>
     lastWords.has(record) && isAboutDeletion(record.message) && classifyRemark(record.message) !== 'activity';
   const logged = records
-    .filter((record) => (isFailure(record) || isHeldUp(record)) && !isNoise(textOf(record)))
+    .filter((record) => (isFailure(record) || isHeldUp(record)) && isOfCluster(record) && !isNoise(textOf(record)))
     .slice(-MOST_STATEMENTS)
     .filter((record) => !leaving.some((object) => mentionOf(record, object, graph.kinds)));
   const statements = [
     ...(graph.snapshot.pasted?.statements ?? []),
     ...logged.toReversed().map((it) => statementOf(graph, it)),
   ];
-  const read = statements.flatMap((statement) => {
-    const reading = readStatement(graph, statement);
-    return reading ? { statement, reading } : [];
-  });
+  const read = statements.map((statement) => ({ statement, reading: readStatement(graph, statement) }));
   // A controller logs one trouble for many objects, and in many words for one.
   const isVague = ({ reading }: (typeof read)[number]): boolean => reading.cause === 'unknown';
   const telling = read.every(isVague) ? read : read.filter((it) => !isVague(it));
@@ -72,10 +78,11 @@ export function findingsInStatements(graph: Graph, leaving: readonly KubeObject[
 }
 
 function statementOf(graph: Graph, record: LogRecord): Statement {
-  const [name, namespace, kind] = ['name', 'namespace', 'controllerKind'].map((key) => stringAt(record.fields, key));
-  const isOfController = kind ?? namespace ?? record.fields.controller ?? /reconcil/i.exec(record.message);
+  const [, home, tag] = /^\[([a-z\d-]+)\/([a-z\d.-]+)\]/.exec(record.message) ?? [];
+  const field = (key: string): string | undefined => stringAt(record.fields, key);
+  const [name = tag, namespace = home, kind] = ['name', 'namespace', 'controllerKind'].map(field);
   // A controller is named for its kind, unless its author says otherwise.
-  const [known] = graph.kinds.named(kind ?? stringAt(record.fields, 'controller') ?? '');
+  const [known] = graph.kinds.named(kind ?? field('controller') ?? '');
   const apiVersion = known ? apiVersionOf(known) : UNKNOWN_API_VERSION;
   const subject = {
     apiVersion,
@@ -83,15 +90,22 @@ function statementOf(graph: Graph, record: LogRecord): Statement {
     name: name ?? UNNAMED,
     ...(namespace && { namespace }),
   };
-  return { source: 'log', text: textOf(record), subject: isOfController ? subject : undefined };
+  return { source: 'log', text: textOf(record), subject };
 }
 
-function readStatement(graph: Graph, { source, text, subject, isOfDeletion: isAsked }: Statement): Reading | undefined {
+function readStatement(
+  graph: Graph,
+  { source, text, subject, isOfDeletion: isAsked, isStillListed }: Statement,
+): Reading {
   const isOfDeletion = isAsked || (source === 'log' && isAboutDeletion(text));
   const exact = readMessage(text, isOfDeletion);
   if (exact) return exact;
   const said = `"${quote(text)}"`;
   const possible = { confidence: 'possible' } as const;
+  if (isStillListed && subject) {
+    const summary = `${describeRef(subject)} was deleted, and later output still shows one of that name`;
+    return { ...possible, cause: 'unknown', summary };
+  }
   if (source === 'output') return { ...possible, cause: 'unknown', summary: `A deletion failed: ${said}` };
   const denial = denialOf(text);
   if (denial) {
@@ -112,8 +126,6 @@ function readStatement(graph: Graph, { source, text, subject, isOfDeletion: isAs
       settle: { summary: 'See whether that still holds.', argv },
     };
   }
-  // Any program may fail to delete something.
-  if (!subject && !(isOfDeletion && /finaliz|volume|\bpods?\b|namespace|\bnode\b/i.test(text))) return undefined;
   if (!isOfDeletion)
     return {
       ...possible,

@@ -3,7 +3,15 @@ import { type Fields, isRecord } from '../../model/fields.ts';
 import type { Command } from './command.ts';
 import { fragmentOf } from './fragments.ts';
 import { type Entry, fieldsOf, KEY_LINE, outline } from './outline.ts';
-import { EVENT_AGE, parseAge, type ShownEvent, type Sighting, SOME_TIME, shown } from './sighting.ts';
+import {
+  EVENT_AGE,
+  parseAge,
+  type ShownEvent,
+  type Sighting,
+  SOME_TIME,
+  shown,
+  TELLS_OF_DELETION,
+} from './sighting.ts';
 
 /** Where a description, or the part of one that someone copied, may begin. */
 export const DESCRIPTION =
@@ -11,6 +19,7 @@ export const DESCRIPTION =
 const ELSEWHERE = /^\s*(```|~~~|Name:\s|(Error|error|Warning|NAME):|Error from server)/;
 const ELISION = /^\s*[[(<]?(\.{3,}|…|snip)[\])>]?\s*$/;
 const EVENT = new RegExp(String.raw`^(Normal|Warning|Error)\s+(\S+)\s+${EVENT_AGE}\s+(?:(\S+(?:, \S+)?)\s{2,})?(.+)$`);
+const OF_KUBERNETES = /^\s*(API Version|Events|Conditions|Finalizers):/;
 const DATE = String.raw`\w{3}, \d\d \w{3} \d{4} [\d:]{8} [-+]\d{4}`;
 const CONDITION = new RegExp(
   String.raw`^([\w./-]+)\s+(True|False|Unknown)\b(?:\s+${DATE}){0,2}(?:\s+(\w+))?(?:\s+(.+))?$`,
@@ -25,8 +34,6 @@ const SIGNATURES: [type: string, key: RegExp][] = [
   ['service', /^(Session Affinity|LoadBalancer Ingress|IP Families)$/],
   ['deployment', /^StrategyType$/],
 ];
-/** The other built-in kinds are described alike whether or not they are being deleted. */
-const TELLS_OF_DELETION = /^(pod|namespace|persistentvolume(claim)?)$/;
 
 /** How many lines from `start` on belong to the description that begins there. */
 export function lengthOfDescription(lines: readonly string[], start: number): number {
@@ -62,7 +69,7 @@ export function described(lines: readonly string[], command: Command | undefined
     // Where the indentation is lost, later keys of the same name are those of owners and conditions.
     const { name: _, namespace: __, labels, annotations, events: ___, ...body } = fieldsOf(entries.toReversed());
     const sighting = fragmentOf({ ...body, metadata: { ...(isRecord(body.metadata) && body.metadata), ...head } });
-    return sighting && (command?.type || sighting.showsDeletion || at('API Version') || at('Events'))
+    return sighting && (command?.type || sighting.showsDeletion || lines.some((line) => OF_KUBERNETES.test(line)))
       ? [{ ...sighting, events }]
       : [];
   }

@@ -1,6 +1,6 @@
 // YAML and JSON that was cut, edited or mangled on its way. Whatever is got from it proves no absence.
 import { InputError } from '../../model/errors.ts';
-import { type Fields, isRecord, stringAt, valueAt } from '../../model/fields.ts';
+import { type Fields, isRecord, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import { LIMITS } from '../limits.ts';
 import { parseYaml } from '../yaml.ts';
 import type { Sighting } from './sighting.ts';
@@ -18,6 +18,7 @@ const JSON_TOKEN = /(?<=^\s*"[^"\n]*": )"[{[].*"(?=,?$)|"(?:[^"\\\n]|\\.)*"(\s*:
 /** What some fields show of an object, even if they begin below its top. */
 export function fragmentOf(value: unknown): Sighting | undefined {
   if (!isRecord(value)) return undefined;
+  if (isCondition(value)) return fragmentOf({ conditions: [value] });
   const pick = (keys: string[]): Fields =>
     Object.fromEntries(keys.flatMap((key) => (value[key] ? [[key, value[key]]] : [])));
   const isInMetadata = ['deletionTimestamp', 'finalizers', 'resourceVersion'].some((key) => key in value);
@@ -33,6 +34,17 @@ export function fragmentOf(value: unknown): Sighting | undefined {
     showsDeletion: Boolean(metadata.deletionTimestamp || (metadata.creationTimestamp && metadata.name)),
     fields: { apiVersion: value.apiVersion, kind: value.kind, metadata, spec: valueAt(value, 'spec'), status },
   };
+}
+
+/** The objects in a value that may be a list, and may be incomplete. */
+export function sightingsIn(value: unknown): Sighting[] {
+  const items = isRecord(value) && 'items' in value ? recordsAt(value, 'items') : [value].flat();
+  const isConditions = items.length > 0 && items.every(isCondition);
+  return (isConditions ? [{ conditions: items }] : items).flatMap((item) => fragmentOf(item) ?? []);
+}
+
+function isCondition(value: unknown): boolean {
+  return isRecord(value) && 'type' in value && /^(true|false|unknown)$/i.test(String(value.status));
 }
 
 function defined(fields: unknown): Fields {

@@ -2,7 +2,7 @@
 import { InputError } from '../../model/errors.ts';
 import { stringifyExactly } from '../../model/exact-json.ts';
 import type { ShownRelease } from '../../model/excerpt.ts';
-import { isRecord, recordsAt, stringAt } from '../../model/fields.ts';
+import { stringAt } from '../../model/fields.ts';
 import type { LogRecord } from '../../model/log.ts';
 import { type DumpedLog, plainText, type Reading, readAt, type SourceDocument } from '../documents.ts';
 import { lineCounter } from '../lines.ts';
@@ -10,7 +10,7 @@ import { isLogLine, parseLog } from '../logs.ts';
 import { pastedYamlAt } from '../pasted-yaml.ts';
 import { type Command, commandIn } from './command.ts';
 import { DESCRIPTION, described, eventsIn, lengthOfDescription } from './describe.ts';
-import { fragmentOf, salvageJson, salvageYaml } from './fragments.ts';
+import { salvageJson, salvageYaml, sightingsIn } from './fragments.ts';
 import { releaseInRow, releaseInStatus, releasesInValue } from './helm.ts';
 import type { Sighting } from './sighting.ts';
 import { HEADING, rowOf } from './tables.ts';
@@ -31,7 +31,7 @@ export type Piece = { command?: Command } & (
 const FENCE = /^\s*(```|~~~)/;
 const JSON_LINE = /^\s*("|[{}[\]]|\.{3}|…)/;
 const JSON_FRAGMENT = /^\s*"\w+": /;
-const YAML_FRAGMENT = /^[ -]*(deletionTimestamp|conditions|info|chart):/m;
+const YAML_FRAGMENT = /^[ -]*((deletionTimestamp|conditions|info|chart):|phase: Terminating)/m;
 const OF_AN_OBJECT = /^\W*(metadata|items|deletionTimestamp)\W*:|"(metadata|items)":/m;
 /** What the journal, stern or a CI job puts before a line of a log. */
 const LOG_TAG =
@@ -239,14 +239,4 @@ class PasteReader {
     }
     return end;
   }
-}
-
-/** The objects in a value that may be a list, and may be incomplete. */
-export function sightingsIn(value: unknown): Sighting[] {
-  const items = Array.isArray(value)
-    ? value
-    : isRecord(value) && 'items' in value
-      ? recordsAt(value, 'items')
-      : [value];
-  return items.flatMap((item) => fragmentOf(item) ?? []);
 }

@@ -26,6 +26,11 @@ export const AGE = String.raw`(?:(?:\d+[ydhms])+|<unknown>|<invalid>)`;
 /** `2m (x12 over 3h)`, with a group for the age and one for the count. */
 export const EVENT_AGE = String.raw`(${AGE})(?: \(x(\d+) over ${AGE}\))?`;
 export const SOME_TIME = new Date(UNKNOWN_TIME).toISOString();
+/** What controllers call the state of an object that is being deleted. */
+export const LEAVING =
+  /^(Terminating|Deleting|Delet(e|ion)_?(Failed|Error|InProgress|Blocked)|Destroying|Deprovisioning|Finalizing)$/i;
+/** kubectl prints the other built-in kinds alike whether or not they are being deleted. */
+export const TELLS_OF_DELETION = /^(pod|namespace|persistentvolume(claim)?)$/;
 
 const UNITS: Record<string, number> = { y: 365 * DAY, d: DAY, h: HOUR, m: MINUTE, s: SECOND };
 

@@ -1,7 +1,7 @@
 // The tables of `kubectl get` and `kubectl events`, also after `grep` has taken their headings.
 import type { Fields } from '../../model/fields.ts';
 import type { Command } from './command.ts';
-import { AGE, EVENT_AGE, parseAge, type Sighting, SOME_TIME, shown } from './sighting.ts';
+import { AGE, EVENT_AGE, LEAVING, parseAge, type Sighting, SOME_TIME, shown, TELLS_OF_DELETION } from './sighting.ts';
 
 type Cells = Record<string, string | undefined>;
 
@@ -41,9 +41,6 @@ const ROWS: [type: string, pattern: RegExp][] = [
 const EVENT_ROW = new RegExp(
   String.raw`^(?:([a-z\d-]+)\s+)??${EVENT_AGE}\s+(Normal|Warning|Error)\s+(\S+)\s+([\w.-]+)/(\S+)\s+(.+)$`,
 );
-const TELLS_OF_DELETION = /^(pod|namespace|persistentvolume(claim)?)$/;
-const LEAVING =
-  /^(Terminating|Deleting|Delet(e|ion)_?(Failed|Error|InProgress|Blocked)|Destroying|Deprovisioning|Finalizing)$/i;
 
 /** What a line shows, if it is a row of a table. `heading` is the line that the table began with. */
 export function rowOf(line: string, heading: string | undefined, command: Command | undefined): Sighting | undefined {

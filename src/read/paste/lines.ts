@@ -7,6 +7,7 @@ import { releaseOf } from '../../input/paste/helm.ts';
 import type { Piece } from '../../input/paste/paste.ts';
 import { type Sighting, terminating } from '../../input/paste/sighting.ts';
 import type { ShownRelease, Statement } from '../../model/excerpt.ts';
+import { stringAt } from '../../model/fields.ts';
 import type { Ref } from '../../model/ref.ts';
 import { scrub, withholdDenial } from '../../secrets/text.ts';
 import { kindOf } from './objects.ts';
@@ -55,12 +56,30 @@ export function readLines(pieces: readonly Piece[]): {
     if (!isTelling && (OF_HELM.test(said) || command?.tool === 'helm')) releases.push(releaseIn(safe, command));
     else statements.push({ source: 'output', text: safe, subject, isOfDeletion });
   }
+  statements.push(...stillListed(pieces));
   // Helm runs within operators and CI jobs too.
   for (const { message, error } of pieces.flatMap((piece) => (piece.type === 'log' ? piece.records : []))) {
     const said = [error ?? '', message].find((text) => OF_HELM.test(text));
     if (said) releases.unshift(releaseIn(harmless(said, undefined), undefined));
   }
   return { sightings, statements, releases };
+}
+
+/** Most tables do not show a deletion, so people show the command that asked for it. */
+function stillListed(pieces: readonly Piece[]): Statement[] {
+  const deleted = new Map<string, Statement>();
+  return pieces.flatMap((piece) => {
+    if (piece.command?.verb === 'apply' || piece.command?.verb === 'create') deleted.clear();
+    const [text, type, name = '', namespace = piece.command?.namespace] =
+      (piece.type === 'line' && DELETED.exec(piece.text.trim())) || [];
+    if (text && type) {
+      const subject = { ...kindOf(type), name, namespace };
+      deleted.set(`${subject.kind} ${name}`, { source: 'output', text, subject, isStillListed: true });
+    }
+    if (piece.type !== 'sighting' || piece.sighting.showsDeletion || piece.sighting.events?.length) return [];
+    const { type: listed = piece.command?.type, fields } = piece.sighting;
+    return (listed && deleted.get(`${kindOf(listed).kind} ${stringAt(fields, 'metadata.name')}`)) || [];
+  });
 }
 
 function releaseIn(error: string, command: Command | undefined): ShownRelease {
@@ -88,6 +107,9 @@ function hangIn(text: string, next: string | undefined, command: Command | undef
   if (type && waitedInVain) return terminating(type, name, namespace);
   const [, plural, awaited] = (command?.verb === 'delete' && TIMED_OUT.exec(text)) || [];
   if (plural) return terminating(plural, awaited, command?.namespace);
+  const changed = /Detected changes to resource (\S+) which is currently being deleted/.exec(text)?.[1];
+  const [applied, appliedName] = next?.trim().split(/[/ ]/) ?? [];
+  if (changed) return { ...terminating('', changed), type: appliedName === changed ? applied : undefined };
   const refused = STILL_TERMINATING.exec(text)?.[1];
   return refused ? terminating('namespace', refused) : undefined;
 }

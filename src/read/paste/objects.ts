@@ -1,12 +1,12 @@
 // Puts together what a paste shows of each object in its several places.
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { finalizerEntry } from '../../catalogue/lookup.ts';
-import { type Sighting, SOME_TIME } from '../../input/paste/sighting.ts';
+import { LEAVING, type Sighting, SOME_TIME } from '../../input/paste/sighting.ts';
 import { builtin } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { InputError } from '../../model/errors.ts';
 import { isClusterScoped, UNKNOWN_API_VERSION, UNKNOWN_KIND, UNNAMED } from '../../model/excerpt.ts';
-import { type Fields, isRecord, recordsAt, stringAt, stringsAt, valueAt } from '../../model/fields.ts';
+import { conditionsOf, type Fields, isRecord, recordsAt, stringAt, stringsAt, valueAt } from '../../model/fields.ts';
 import type { KubeObject, ObjectMeta } from '../../model/object.ts';
 import { groupOf } from '../../model/ref.ts';
 import { splitKind } from '../../snapshot/kinds.ts';
@@ -27,6 +27,8 @@ const BY_FINALIZER: Record<string, string> = {
   'kubernetes.io/pv-protection': 'persistentvolume',
   'customresourcecleanup.apiextensions.k8s.io': 'customresourcedefinition',
 };
+/** A namespace has conditions only once it is being deleted. */
+const OF_NAMESPACE = /^Namespace(Deletion|Content|Finalizers)/;
 
 /** One for each object. */
 export function shownObjects(sightings: readonly Sighting[], catalogue: Catalogue): Shown[] {
@@ -34,8 +36,8 @@ export function shownObjects(sightings: readonly Sighting[], catalogue: Catalogu
   const kindIn = ({ fields }: Sighting): string => String(fields.kind).toLowerCase();
   const at = (field: string) => (it: Sighting) => stringAt(it.fields, `metadata.${field}`);
   // A namespace's conditions are often quoted apart from it.
-  const leaving = typed.filter((it) => kindIn(it) === 'namespace' && at('deletionTimestamp')(it));
-  const names = new Set(leaving.flatMap((it) => at('name')(it) ?? []));
+  const going = typed.filter((it) => kindIn(it) === 'namespace' && at('deletionTimestamp')(it));
+  const names = new Set(going.flatMap((it) => at('name')(it) ?? []));
   const nameOf = (it: Sighting): unknown =>
     valueAt(it.fields, 'metadata.name') ?? (kindIn(it) === 'namespace' && names.size < 2 ? [...names][0] : Symbol());
   return [...groupBy(typed, nameOf).values()]
@@ -43,7 +45,20 @@ export function shownObjects(sightings: readonly Sighting[], catalogue: Catalogu
     .flatMap((alike) => partition(alike, at('namespace')))
     .map((same) => same.reduce(merged))
     .filter(({ isAside }) => !isAside)
-    .map(({ fields, ...rest }) => ({ ...rest, object: toObject(fields) }));
+    .map(({ fields, ...rest }) => ({ ...rest, object: toObject(fields) }))
+    .map((it) => (!it.showsDeletion && saysItIsLeaving(it.object) ? leaving(it) : it));
+}
+
+function saysItIsLeaving(object: KubeObject): boolean {
+  const states = conditionsOf(object).flatMap(({ type, status, reason }) => [reason, status === 'True' ? type : '']);
+  return [stringAt(object, 'status.phase'), stringAt(object, 'status.state'), ...states].some(
+    (it) => LEAVING.test(it ?? '') || OF_NAMESPACE.test(it ?? ''),
+  );
+}
+
+function leaving({ object, ...rest }: Shown): Shown {
+  const metadata = { ...object.metadata, deletionTimestamp: SOME_TIME };
+  return { ...rest, showsDeletion: true, object: { ...object, metadata } };
 }
 
 /** Those that lack the key join the others if those agree. */
@@ -91,7 +106,7 @@ function kindShown({ type, fields }: Sighting, catalogue: Catalogue): Kind {
   const finalizers = stringsAt(fields, 'metadata.finalizers');
   const isNamespace =
     stringsAt(fields, 'spec.finalizers').includes('kubernetes') ||
-    recordsAt(fields, 'status.conditions').some((it) => /^Namespace[A-Z]/.test(String(it.type)));
+    recordsAt(fields, 'status.conditions').some((it) => OF_NAMESPACE.test(String(it.type)));
   const word = type ?? stated ?? (isNamespace ? 'namespace' : finalizers.map((it) => BY_FINALIZER[it]).find(Boolean));
   const guess = word ? kindOf(word, fields) : { kind: UNKNOWN_KIND, apiVersion: UNKNOWN_API_VERSION };
   const kind = stated ?? guess.kind;

@@ -1,7 +1,10 @@
 // Sorts the pieces of one paste: whole objects are a dump, and the rest is what it shows besides.
+
+import { isOfCluster } from '../../diagnose/pasted/statements.ts';
 import { type SourceDocument, whyNothing } from '../../input/documents.ts';
 import type { Command } from '../../input/paste/command.ts';
-import { type Piece, sightingsIn } from '../../input/paste/paste.ts';
+import { sightingsIn } from '../../input/paste/fragments.ts';
+import type { Piece } from '../../input/paste/paste.ts';
 import type { Sighting } from '../../input/paste/sighting.ts';
 import { InputError } from '../../model/errors.ts';
 import type { ShownRelease, Statement } from '../../model/excerpt.ts';
@@ -23,9 +26,6 @@ export interface Paste {
   /** Why some of it could not be read. */
   damage: InputError[];
 }
-
-/** Something that only a program of Kubernetes would log. */
-const OF_KUBERNETES = /^[IWEF]\d{4} |\b(reconcil|finaliz|kube|namespace|controller|pods?\b|k8s)/i;
 
 export function readPaste(pieces: Piece[], source: { text: string; file: string }, target: readonly string[]): Paste {
   const whole: SourceDocument[] = [];
@@ -76,8 +76,7 @@ export function readPaste(pieces: Piece[], source: { text: string; file: string 
     logs: pieces.flatMap((it) => (it.type === 'container-log' ? it.log : [])),
   };
   const hasLog =
-    paste.records.some(({ line }) => OF_KUBERNETES.test(line)) ||
-    pieces.some((it) => it.type === 'log' && it.command?.verb === 'logs');
+    paste.records.some(isOfCluster) || pieces.some((it) => it.type === 'log' && it.command?.verb === 'logs');
   if (whole.length + paste.sightings.length + paste.releases.length + paste.statements.length > 0 || hasLog)
     return paste;
   const hasCommand = pieces.some(({ command }) => command && command.tool !== 'other');
