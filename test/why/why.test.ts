@@ -612,7 +612,7 @@ test('tells an APIService that is broken from one that was uninstalled (operator
 test('what the real kubectl prints is explained as a paste', async () => {
   await plane.create(namespace('pasted'));
   const metadata = { namespace: 'pasted', name: 'nightly', finalizers: ['backups.test/expire'] };
-  const backup = await plane.create(instanceOf(BACKUP, metadata));
+  const [backup] = await plane.create(instanceOf(BACKUP, metadata));
   const explained = async (line) => {
     const { stdout, stderr } = await plane.kubectl(line.split(' '));
     const stdin = `$ kubectl ${line}\n${stdout}${stderr}`;
