@@ -173,6 +173,10 @@ const CASES = {
     '$ kubectl get tree oak -n shop -o yaml\n  - reason: Deleting\n    status: "False"\n    type: Ready\n  - message: failed to reach the nursery\n    status: "False"\n    type: Synced\n',
     `cleanup-failing possible Tree shop/oak: kubectl get tree/oak -n shop ${WHOLE}`,
   ],
+  'an Event in YAML': [
+    'apiVersion: v1\nkind: Event\nmetadata: {name: e, namespace: default, uid: u1}\ninvolvedObject: {apiVersion: v1, kind: PersistentVolume, name: disk-1, uid: u2}\ntype: Warning\nreason: VolumeFailedDelete\nmessage: access denied\n',
+    `cleanup-failing possible PersistentVolume disk-1: kubectl get persistentvolume/disk-1 ${WHOLE}`,
+  ],
   'a dead webhook': [
     '$ kubectl delete tree oak -n shop\nError from server (InternalError): Internal error occurred: failed calling webhook "v.orchard.test": no endpoints\n',
     'webhook-blocking likely Tree shop/oak: kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml',
@@ -227,6 +231,10 @@ test.each(
     'an object that only has a finalizer': YAML.replace(/.*deletionTimestamp.*\n/, ''),
     'a failure that is of no deletion': TREE.replace(/.*Deletion Timestamp.*\n/, '').replace('DeleteFailed', 'Dry'),
     'an evicted Pod': '5m   Warning   Evicted   pod/web   The node was low on memory, and a container failed\n',
+    'many Pods of one name': Array.from(
+      { length: 600 },
+      (_, at) => `web-6d4cf56db6-${(at * 7919 + 1e7).toString(36)} 1/1 Running 0 3d\n`,
+    ).join(''),
     'a deployed release': HELM_STATUS('deployed'),
     'a release that got past its pending revision': HISTORY('pending-upgrade', 'deployed'),
     'a conflict in a log': logged('Operation cannot be fulfilled: the object has been modified'),
@@ -250,6 +258,13 @@ test.each(
 )('nothing is invented for %s', async (_, text) => {
   const { code, json } = await run(text);
   expect([code, json().findings]).toEqual([0, []]);
+});
+
+test.each([
+  '<pre>E0501 10:00:00.000000       1 pots.go:12] failed to delete the pot</pre>',
+  'It logs `time="2025-05-01T10:00:00Z" level=error controller=pots msg="failed to delete the pot"`',
+])('finds the log in %s', async (text) => {
+  expect((await run(text)).json().findings).toMatchObject([{ evidence: [{ text: 'failed to delete the pot' }] }]);
 });
 
 test('says what a table cannot show', async () => {

@@ -1,7 +1,7 @@
 // Makes objects and Events of what pastes show, for the same rules as judge a cluster. They answer no list, so they
 // never prove that something is absent.
 import type { Catalogue } from '../../catalogue/catalogue.ts';
-import { type ShownEvent, SOME_TIME } from '../../input/paste/sighting.ts';
+import { type ShownEvent, type Sighting, SOME_TIME } from '../../input/paste/sighting.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { SECOND } from '../../model/duration.ts';
@@ -22,12 +22,10 @@ export function snapshotWithPastes(
   const now = Date.now();
   const parts = [...dumps, ...pastes.map(({ contents }) => contents)];
   const whole = parts.flatMap(({ objects }) => objects);
-  const shown = shownObjects(
-    pastes.flatMap(({ sightings }) => sightings),
-    catalogue,
-  );
+  const shown = shownObjects([...pastes.flatMap(({ sightings }) => sightings), ...subjectsOf(whole)], catalogue);
   const byName = groupBy(shown.length > 0 ? whole : [], ({ metadata }) => metadata.name);
   const owners = groupBy([...whole, ...shown.map(({ object }) => object)].flatMap(ownersOf), ({ name }) => name);
+  const claims = shown.filter(({ object }) => isKind(object, builtin.claim));
   const excerpts = new Map<string, Excerpt>();
   const objects = shown.flatMap((it, index) => {
     const { name, namespace, uid } = it.object.metadata;
@@ -39,7 +37,7 @@ export function snapshotWithPastes(
     if (twin && (isTerminating(twin) || !isTerminating(it.object))) return eventsOf(it, twin, now);
     // With another UID than its dependents know, it would seem to have been replaced.
     const known = twin?.metadata.uid || uid || owners.get(name)?.find(isSameKind)?.uid;
-    const object = completed(it, shown, known || `${EXCERPT_UID}${index}`);
+    const object = completed(it, claims, known || `${EXCERPT_UID}${index}`);
     excerpts.set(object.metadata.uid, { type: it.type, showsDeletion: it.showsDeletion, usedBy: it.usedBy });
     return [object, ...eventsOf(it, object, now)];
   });
@@ -63,8 +61,18 @@ export function snapshotWithPastes(
   return snapshot;
 }
 
+/** What Events are about, if they are all there is. Beside other objects, they may be of those that have gone since. */
+function subjectsOf(objects: readonly KubeObject[]): Sighting[] {
+  if (!objects.every((object) => isKind(object, builtin.event))) return [];
+  return objects.flatMap(({ involvedObject }) => {
+    if (!isRecord(involvedObject)) return [];
+    const { apiVersion, kind, name, namespace, uid } = involvedObject;
+    return { showsDeletion: false, fields: { apiVersion, kind, metadata: { name, namespace, uid } } };
+  });
+}
+
 /** With what Kubernetes guarantees, and what other parts of the paste say of it. */
-function completed({ object }: Shown, all: readonly Shown[], uid: string): KubeObject {
+function completed({ object }: Shown, claims: readonly Shown[], uid: string): KubeObject {
   const metadata = { ...object.metadata, uid };
   const spec: Fields = isRecord(object.spec) ? { ...object.spec } : {};
   if (isKind(object, builtin.namespace)) {
@@ -73,10 +81,8 @@ function completed({ object }: Shown, all: readonly Shown[], uid: string): KubeO
   }
   // Kubernetes keeps this finalizer on a volume for as long as its claim exists.
   const isClaim = ({ object: it }: Shown): boolean =>
-    isKind(it, builtin.claim) &&
-    it.metadata.name === valueAt(spec, 'claimRef.name') &&
-    valueAt(it, 'spec.volumeName') === metadata.name;
-  if (isKind(object, builtin.volume) && isTerminating(object) && all.some(isClaim))
+    it.metadata.name === valueAt(spec, 'claimRef.name') && valueAt(it, 'spec.volumeName') === metadata.name;
+  if (isKind(object, builtin.volume) && isTerminating(object) && claims.some(isClaim))
     metadata.finalizers ??= ['kubernetes.io/pv-protection'];
   if (isKind(object, builtin.pod) && metadata.deletionTimestamp === SOME_TIME && finalizersOf(object).length === 0) {
     // A table does not show the grace period. With one, the rules go on to look at the Node.
@@ -84,11 +90,11 @@ function completed({ object }: Shown, all: readonly Shown[], uid: string): KubeO
     metadata.deletionTimestamp = new Date(UNKNOWN_TIME + metadata.deletionGracePeriodSeconds * SECOND).toISOString();
   }
   if (isKind(object, builtin.pod)) {
-    const claims = all.filter(
+    const used = claims.filter(
       (it) => it.usedBy?.includes(metadata.name) && it.object.metadata.namespace === metadata.namespace,
     );
-    if (claims.length > 0)
-      spec.volumes ??= claims.map((it) => ({ persistentVolumeClaim: { claimName: it.object.metadata.name } }));
+    if (used.length > 0)
+      spec.volumes ??= used.map((it) => ({ persistentVolumeClaim: { claimName: it.object.metadata.name } }));
   }
   return { ...object, metadata, ...(Object.keys(spec).length > 0 && { spec }) };
 }
