@@ -33,9 +33,9 @@ const JSON_LINE = /^\s*("|[{}[\]]|\.{3}|…)/;
 const JSON_FRAGMENT = /^\s*"\w+": /;
 const YAML_FRAGMENT = /^[ -]*((deletionTimestamp|conditions|info|chart):|phase: Terminating)/m;
 const OF_AN_OBJECT = /^\W*(metadata|items|deletionTimestamp)\W*:|"(metadata|items)":/m;
-/** What the journal, stern, a CI job or a sentence puts before a line of a log. */
+/** What the journal, stern, a CI job or a sentence puts before a line of a log. A YAML key or a time is no tag. */
 const LOG_TAG =
-  /^[^\s{"][^\n{"]{0,300}?[ `](?=[IWEF]\d{4} \d\d:\d\d:\d\d\.|\{"(?:level|ts|time|severity)":|time="\d{4}-)/gm;
+  /^(?!(?:- )?\w+: |\d{4}-\d\d-\d\dT)[^\s{"][^\n{"]{0,300}?[ `](?=[IWEF]\d{4} \d\d:\d\d:\d\d\.|\{"(?:level|ts|time|severity)":|time="\d{4}-)/gm;
 /** A line this long is data, and no pattern is tried on it. */
 const LONGEST_LINE = 20_000;
 
