@@ -24,7 +24,11 @@ export function isCordoned(graph: Graph, node: KubeObject): boolean {
   const hint = { fieldSelector: 'spec.unschedulable=true' };
   if (!graph.snapshot.entry(node.kind, undefined, node.metadata.name)?.whole)
     graph.list(builtin.node, { whole: true, hint });
-  return valueAt(node, 'spec.unschedulable') === true;
+  return isUnschedulable(node);
+}
+
+export function isUnschedulable(object: KubeObject): boolean {
+  return isKind(object, builtin.node) && valueAt(object, 'spec.unschedulable') === true;
 }
 
 export function taintOf(node: KubeObject, key: string): Fields | undefined {

@@ -290,3 +290,25 @@ test('is not ready with an expired certificate', async (context) => {
   const problems = async () => (await fetch(`http://127.0.0.1:${metricsPort}/readyz`)).text();
   await eventually(async () => expect(await problems()).toContain('certificate has expired'));
 });
+
+test('reports a drain from when a budget comes to block it, until the Node is uncordoned', async () => {
+  const blocked = () => guard.findings('drain-blocked');
+  const [node, owner] = await plane.create(
+    { apiVersion: 'v1', kind: 'Node', metadata: { name: 'worker' }, spec: { unschedulable: true } },
+    serviceAccount({ name: 'resident' }),
+  );
+  const metadata = { name: 'resident', ownerReferences: [ownerReference(owner, { controller: true })] };
+  const [resident] = await plane.create(pod(metadata, { nodeName: 'worker', serviceAccountName: 'resident' }));
+  await patch(resident, { status: { phase: 'Running' } }, { subresource: 'status' });
+  const spec = { maxUnavailable: 0, selector: {} };
+  await plane.create({
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    metadata: { name: 'all' },
+    spec,
+  });
+  await until(blocked, 1);
+  await patch(node, { spec: { unschedulable: false } });
+  await until(blocked, 0);
+  expect(proxy.calls.filter(({ subresource }) => subresource === 'eviction')).toEqual([]);
+});

@@ -155,6 +155,7 @@ securityContext:
     - batch
     - coordination.k8s.io
     - discovery.k8s.io
+    - policy
     - rbac.authorization.k8s.io
     - storage.k8s.io
   resources: ["*"]

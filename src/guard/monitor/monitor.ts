@@ -6,6 +6,7 @@ import { scan } from '../../diagnose/diagnose.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { pendingSince } from '../../diagnose/helm/state.ts';
 import { everything } from '../../graph/contents.ts';
+import { isUnschedulable } from '../../graph/drain.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
@@ -164,7 +165,7 @@ export class Monitor {
     this.#gaps = [...gaps.filter(({ reason }) => reason !== NO_PROBES.message), ...confirmed.gaps];
     this.#remember(result, this.#gaps);
     // Silence counts too: a Lease lapses, and progress stops, without any event.
-    const isWaiting = result.length > 0 || snapshot.answers().length > 0;
+    const isWaiting = result.length > 0 || objects.some(isUnschedulable) || snapshot.answers().length > 0;
     this.#dueAt = Math.min(nextAt, deletions.nextAt, isWaiting ? this.#reads.since + this.#reads.last : nextAt);
     return { diagnoses: confirmed.diagnoses, gaps: this.#gaps, graph };
   }
@@ -173,6 +174,8 @@ export class Monitor {
   #deletions(objects: readonly KubeObject[], now: number): { stuck: Set<string>; nextAt: number } {
     const stuck = new Set<string>();
     let nextAt = Number.POSITIVE_INFINITY;
+    // Any namespace can block a drain, so a cordoned Node is watched as closely as a stuck deletion.
+    for (const node of objects.filter(isUnschedulable)) stuck.add(node.metadata.uid);
     for (const object of objects.filter(isTerminating)) {
       const threshold = deletionRequestedAt(object) + this.#options.stuckAfter;
       if (threshold <= now) stuck.add(object.metadata.uid);
@@ -204,7 +207,7 @@ export class Monitor {
     this.#changed = new Set();
     if (changed === 'all') return undefined;
     const scopes = new Set([...changed, ...this.#troubled]);
-    return (object) => isTerminating(object) || scopes.has(scopeOf(object.metadata));
+    return (object) => isTerminating(object) || isUnschedulable(object) || scopes.has(scopeOf(object.metadata));
   }
 
   #remember(diagnoses: readonly Diagnosis[], gaps: readonly Gap[]): void {
@@ -212,7 +215,7 @@ export class Monitor {
       [...diagnoses.flatMap(({ objects }) => objects.map(({ metadata }) => metadata)), ...gaps].map(scopeOf),
     );
     const concerned = diagnoses
-      .filter(({ objects, chain }) => isTerminating(chain[0] ?? objects[0]))
+      .filter(({ objects, chain }) => isTerminating(chain[0] ?? objects[0]) || isUnschedulable(objects[0]))
       .flatMap(({ objects, chain, culprit, evidence }) => [
         ...[...objects, ...chain].map(({ metadata }) => metadata),
         ...[culprit, ...evidence.map(({ object }) => object)].filter((ref) => ref !== undefined),
