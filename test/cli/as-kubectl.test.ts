@@ -12,12 +12,14 @@ import { findProgram } from '../../src/testing/programs/find.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
 import { BUILT_CLI, spawnUnmoor } from '../support/cli.ts';
 import {
+  binding,
   claim,
   configMap,
   deployment,
   namespace,
   ownerReference,
   pod,
+  role,
   secret,
   service,
   serviceAccount,
@@ -238,6 +240,17 @@ describe.concurrent('apply', () => {
       'done delete disk',
       `skipped delete ${ns}`,
     ]);
+  });
+
+  test('--prune does not take a kind that it may not list for an empty one', async () => {
+    const { ns, meta, run } = await scene(plane);
+    const rights = role(meta('maps'), [{ apiGroups: [''], resources: ['configmaps'], verbs: ['*'] }]);
+    await plane.create(rights, binding(meta('maps'), rights, { kind: 'User', name: 'ann' }));
+    const args = ['apply', '-f', '-', '-n', ns, '--as=ann', '--prune', '--all', '-ojson'];
+    const options = { stdin: documents([OLD[0]]) };
+    await eventually(async () => expect((await run([...args, ONLY], options)).code).toBe(0));
+    const blind = await run(args, options);
+    expect([blind.code, blind.json().warnings]).toEqual([3, [expect.stringContaining('--prune-allowlist')]]);
   });
 
   test('--validate refuses, or drops, unknown fields', async () => {

@@ -30,6 +30,7 @@ export interface PruneChoices extends TeardownTerms {
   allowDataLoss?: boolean;
 }
 
+const NOT_LISTED = 'Kinds that could not be listed were not pruned. --prune-allowlist says which kinds to look at.';
 const WITHOUT_PRUNE = { summary: 'Or, if the new manifests end this need, apply once without --prune first.' };
 
 /** Tears down what was applied before and has left the set. It is agreed to with the set, and runs after it. */
@@ -79,7 +80,9 @@ export class Pruner {
       pruned = await runner?.conclude(await runner.finish());
     }
     const gaps = [...this.#unread, ...(pruned?.gaps ?? [])];
-    return pruned && { ...pruned, gaps, verified: applied.verified && this.#unread.length === 0 };
+    const isWhole = this.#unread.length === 0;
+    const warnings = [...(pruned?.warnings ?? []), ...(isWhole ? [] : [NOT_LISTED])];
+    return pruned && { ...pruned, gaps, warnings, verified: applied.verified && isWhole };
   }
 
   /** Its own among the executor's steps, in the waves that follow `earlier`. */
