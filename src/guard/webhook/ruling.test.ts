@@ -122,6 +122,12 @@ describe('an operator that has objects', () => {
     expect(await answerTo([target, ...installed, ...others])).toBe(expected),
   );
 
+  test('among many objects the first few settle it, and it says that there may be more', async () => {
+    const crowd = Array.from({ length: 250 }, (_, index) => tree({}, `shop/t${index}`));
+    const [{ objects, summarise }] = await new Turns().run(guardOf([...installed, ...crowd])(deployment));
+    expect([objects.length, summarise('200 Trees')]).toEqual([200, expect.stringContaining('on at least 200 Trees')]);
+  });
+
   test('with no objects left, all of it may go', async () => {
     const rest = [...installed.slice(1), ...election, definitionOf(tree())];
     for (const target of rest) expect(await answerTo([target, ...rest])).toBe('passes');

@@ -7,7 +7,7 @@ import { isData, lossesIn } from '../../impact/losses.ts';
 import { isProtected } from '../../model/conventions.ts';
 import type { Pausable } from '../../model/pausable.ts';
 import type { DeleteStep } from '../../model/step.ts';
-import { mergedBySureness, objectionsInSteps } from '../../plan/teardown/objections.ts';
+import { CLEANUPS_PER_STEP, mergedBySureness, objectionsInSteps } from '../../plan/teardown/objections.ts';
 import { refusalsFor } from '../../plan/would-destroy.ts';
 import { atRiskInSteps } from './at-risk.ts';
 import { isByParent, isOrphan, withoutExempt } from './exemptions.ts';
@@ -32,11 +32,20 @@ export function* objectionsAgainst(
 ): Pausable<Diagnosis[]> {
   const target = graph.snapshot.entryWithUid(deletion.object.metadata.uid)?.object;
   const resource = target && graph.resourceOf(target);
-  if (!resource || isOrphan(graph, target) || isByParent(graph, deletion)) return [];
+  if (!resource) return [];
   const step: DeleteStep = { action: 'delete', resource, object: target, propagation: deletion.propagation };
   const protection = protectionAgainst(graph, references, step);
-  if (protection.length > 0) return protection;
+  const objections = protection.length > 0 ? protection : yield* harmsOf(graph, references, deletion, step);
+  return objections.length === 0 || isOrphan(graph, target) || isByParent(graph, deletion) ? [] : objections;
+}
 
+function* harmsOf(
+  graph: Graph,
+  references: ReferenceIndex,
+  deletion: DeleteAttempt,
+  step: DeleteStep,
+): Pausable<Diagnosis[]> {
+  const { object: target } = step;
   yield;
   yield* references.catchUp();
   const cascade = yield* followInSteps(graph, [step], references.relativesIn(graph));
@@ -59,5 +68,11 @@ export function* objectionsAgainst(
     yield;
   }
   const merged = mergedBySureness(stuck);
-  return [...merged.filter(isSure), ...losses, ...merged.filter((objection) => !isSure(objection))];
+  const mayBeMore = (atRisk?.cleanups.length ?? 0) > CLEANUPS_PER_STEP;
+  const sure = merged.filter(isSure).map((it) => (mayBeMore ? atLeast(it) : it));
+  return [...sure, ...losses, ...merged.filter((objection) => !isSure(objection))];
+}
+
+function atLeast(objection: Diagnosis): Diagnosis {
+  return { ...objection, summarise: (what) => objection.summarise(`at least ${what}`) };
 }

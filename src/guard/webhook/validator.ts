@@ -1,10 +1,12 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import type { Logger } from '../../controller/logger.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { instancesOf } from '../../graph/contents.ts';
 import { Graph } from '../../graph/graph.ts';
 import { helmReleaseOf } from '../../graph/identity.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { pause } from '../../kube/pause.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { messageOf } from '../../model/errors.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeObject, groupKindOf, refOf } from '../../model/ref.ts';
@@ -90,7 +92,8 @@ export class Validator {
     if (objections.length === 0) return ALLOWED;
     if (object.metadata.annotations?.[OVERRIDE_ANNOTATION] === 'true')
       return this.#decide(deletion, 'overridden', objections);
-    const isUpToDate = await this.#isUpToDate(objections, deadline).catch((error) => {
+    const witnesses = this.#witnessesOf(deletion, objections);
+    const isUpToDate = await this.#isUpToDate(witnesses, deadline).catch((error) => {
       this.#options.log.warn({ err: messageOf(error) }, 'cannot confirm an objection');
       return undefined;
     });
@@ -101,7 +104,7 @@ export class Validator {
     // Asking the server again is pointless until a watch has brought the change.
     const isAsBefore = (witness: KubeObject): boolean =>
       this.#cache.snapshot.entryWithUid(witness.metadata.uid)?.object === witness;
-    while (witnessesOf(objections, this.#cache).every(isAsBefore) && !deadline.aborted) await pause(CATCH_UP, deadline);
+    while (witnesses.every(isAsBefore) && !deadline.aborted) await pause(CATCH_UP, deadline);
     return deadline.aborted ? UNCHECKED : this.rule(deletion, deadline);
   }
 
@@ -123,7 +126,18 @@ export class Validator {
     return this.#turns.run({ next: () => this.#cache.showing(deletion.object, () => steps.next()) }, deadline);
   }
 
-  async #isUpToDate(objections: readonly Diagnosis[], signal: AbortSignal): Promise<boolean> {
+  /** An objection to a CRD may rest on its having objects. A Secret that came with the request needs no second look. */
+  #witnessesOf({ object }: DeleteAttempt, objections: readonly Diagnosis[]): KubeObject[] {
+    const { snapshot } = this.#cache;
+    const graph = new Graph(snapshot, this.#options.catalogue);
+    const instances = isKind(object, builtin.crd) ? instancesOf(graph, object).objects : [];
+    const named = objections.slice(0, MOST_SHOWN).map(({ objects }) => objects[0]);
+    return [...new Set([...named, ...instances.slice(0, 1)])].filter(
+      (it) => !isSecret(it) || snapshot.isCurrent(groupKindOf(it)),
+    );
+  }
+
+  async #isUpToDate(witnesses: readonly KubeObject[], signal: AbortSignal): Promise<boolean> {
     const { snapshot, reader } = this.#cache;
     const isUnchanged = async (previous: KubeObject): Promise<boolean> => {
       const { uid } = previous.metadata;
@@ -135,7 +149,7 @@ export class Validator {
         significanceOf({ type: 'update', previous, object: reader.keep(live) }) !== 'structure'
       );
     };
-    return (await Promise.all(witnessesOf(objections, this.#cache).map(isUnchanged))).every(Boolean);
+    return (await Promise.all(witnesses.map(isUnchanged))).every(Boolean);
   }
 
   #decide(
@@ -155,12 +169,6 @@ export class Validator {
     if (decision !== 'denied') return { decision, messages: [...harms, ...more, ONLY_A_WARNING] };
     return { decision, messages: [...harms, ...more, ...waysOut(object, shown)], warnings: forHelm(object, harms) };
   }
-}
-
-/** A Secret that came with the request needs no second look. */
-function witnessesOf(objections: readonly Diagnosis[], { snapshot }: ClusterCache): KubeObject[] {
-  const witnesses = objections.slice(0, MOST_SHOWN).map(({ objects }) => objects[0]);
-  return witnesses.filter((object) => !isSecret(object) || snapshot.isCurrent(groupKindOf(object)));
 }
 
 /** `helm uninstall` goes on after a refusal and then says only that it failed. It does print warnings. */

@@ -15,7 +15,7 @@ import { onOtherReferents, onReferents } from './rules/referrer.ts';
 import { ancestorsOf, type Scope, scopeOf } from './scope.ts';
 
 const RULES: DependencyRule[] = [onUsedObjects, onControllers, onBackends, onReferents, onOtherReferents];
-const CLEANUPS_PER_STEP = 200;
+export const CLEANUPS_PER_STEP = 200;
 
 /**
  * What a plain `kubectl delete` of the targets would leave stuck, inside them or outside. An objection that rests on no
@@ -46,11 +46,12 @@ export function* objectionsInSteps(
     const known = stuck.flatMap((it): Dependency[] => (it.isKnown ? [{ ...it, confidence: 'likely' }] : []));
     return [known, guesses].flatMap((some) => wouldStrand(some, [advice]));
   };
-  yield judge([onBackends], []);
-  for (let start = 0; start < candidates.length; start += CLEANUPS_PER_STEP) {
-    const finalized = candidates.slice(start, start + CLEANUPS_PER_STEP).filter((it) => hasCleanup(graph, it));
-    yield judge([onControllers, onDefinitions, onReferents], finalized);
-  }
+  const ofCleanups = [onControllers, onDefinitions, onReferents];
+  const finalizedFrom = (start: number): KubeObject[] =>
+    candidates.slice(start, start + CLEANUPS_PER_STEP).filter((it) => hasCleanup(graph, it));
+  yield judge([...ofCleanups, onBackends], finalizedFrom(0));
+  for (let start = CLEANUPS_PER_STEP; start < candidates.length; start += CLEANUPS_PER_STEP)
+    yield judge(ofCleanups, finalizedFrom(start));
   yield judge([onUsedObjects], []);
 }
 
