@@ -254,10 +254,14 @@ describe.concurrent('a guard that denies', () => {
       ...[election, binding(home, election, { kind: 'ServiceAccount', ...home }), configMap(home)],
       ...[crd('looms.test', 'Loom'), crd('looms.test', 'Yarn')],
     ];
+    const spare = configMap({ ...home, name: 'spare' });
     const chart = join(plane.directory, 'weaver');
     await mkdir(join(chart, 'templates'), { recursive: true });
     await writeFile(join(chart, 'Chart.yaml'), JSON.stringify({ apiVersion: 'v2', name: 'weaver', version: '1.0.0' }));
-    await writeFile(join(chart, 'templates/all.yaml'), needed.map((it) => JSON.stringify(it)).join('\n---\n'));
+    await writeFile(
+      join(chart, 'templates/all.yaml'),
+      [...needed, spare].map((it) => JSON.stringify(it)).join('\n---\n'),
+    );
     expect(await helm(plane, 'install', 'weaver', chart, '-n=mill', '--create-namespace')).toMatchObject({ code: 0 });
     await eventually(() =>
       plane.create(custom('looms.test', 'Loom', { namespace: 'mill', name: 'a', finalizers: ['looms.test/weaver'] })),
@@ -272,6 +276,9 @@ describe.concurrent('a guard that denies', () => {
     });
     const left = await Promise.all(needed.map((it) => plane.get(it)));
     expect(needed.filter((_, index) => !left[index] || left[index].metadata.deletionTimestamp)).toEqual([]);
+    expect(await plane.get(spare)).toBeUndefined();
+    expect(await helm(plane, 'rollback', 'weaver', '1', '-n=mill')).toMatchObject({ code: 0 });
+    expect(await plane.get(spare)).toBeDefined();
     await kubectl('patch loom/a -n mill --type=merge -p {"metadata":{"finalizers":null}}');
     expect(await helm(plane, 'uninstall', 'weaver', '-n=mill')).toMatchObject({ code: 0 });
   });

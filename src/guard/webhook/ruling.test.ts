@@ -73,6 +73,11 @@ describe('a reference', () => {
     ['a namespace with an ExternalSecret and its store', [namespace('shop'), external, store], 'warned'],
     ['a namespace whose objects are served from outside', [namespace('shop'), tree(), ...operator()], 'passes'],
     ['what the catalogue says is needed', [kafka, topic], 'refused'],
+    [
+      'one of that kind, in another field',
+      [kafka, { ...withMetadata(topic, { labels: {} }), spec: { kafkaRef: { name: 'bus' } } }],
+      'warned',
+    ],
     ['the namespace of both', [namespace('shop'), kafka, topic], 'refused'],
     ['a part of what is needed', [ownedBy(network, cluster), cluster, machine], 'refused'],
     ['what that only refers to', [network, cluster, machine], 'warned'],

@@ -46,13 +46,13 @@ function byFields(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
   });
 }
 
-/** The catalogue says that the user needs this kind of object, or one of which this is a part. */
-function isDeclared(graph: Graph, user: KubeObject, { to, via, viaOwner }: Need, needed: KubeObject): boolean {
+/** The catalogue declares the field that names this object, or one of which this is a part. */
+function isDeclared(graph: Graph, user: KubeObject, { to, paths, via, viaOwner }: Need, needed: KubeObject): boolean {
   const [first = to, ...further] = via;
   const isPart = ownersOf(needed).some((owner) => owner.kind === first.kind && owner.name === first.name);
   if (viaOwner || further.length > 0 || (first !== to && !isPart)) return false;
   return graph.catalogue.references.some(
-    ({ from, to: kind }) => from === groupKindOf(user) && kind === groupKindOf(first),
+    ({ from, path, label }) => from === groupKindOf(user) && paths[0] === (label ? `label ${label}` : path),
   );
 }
 
