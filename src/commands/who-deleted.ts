@@ -1,6 +1,7 @@
 // Looks for who deleted an object: in audit logs, in the guard's Events and in the journal.
 import type { Readable } from 'node:stream';
 import { namespaceArgs } from '../diagnose/advice.ts';
+import { deletionRequestedAt } from '../diagnose/case.ts';
 import { type Account, accountFrom, bestOf } from '../diagnose/deletion/account.ts';
 import { Sieve } from '../diagnose/deletion/sieve.ts';
 import { type Sought, takesIn } from '../diagnose/deletion/sought.ts';
@@ -15,7 +16,7 @@ import type { SavedObject } from '../journal/reader.ts';
 import { findRemoval, type Removal } from '../journal/search.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { DELETION_KEY, guardRecordsOn, type RequestRecord } from '../model/deletion.ts';
-import { MINUTE } from '../model/duration.ts';
+import { DAY, MINUTE } from '../model/duration.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../model/ref.ts';
 import type { Gap, Remedy } from '../model/report.ts';
@@ -138,7 +139,11 @@ async function searchJournal(
     (!terminating || (object.metadata.uid === terminating.metadata.uid && !isTerminating(object)));
   try {
     const journal = openJournal(env);
-    const { runs, unreadable } = await journal.list();
+    const { runs: all, unreadable } = await journal.list();
+    // A journal can be large, and a terminating object says on which day to look.
+    const runs = all.filter(
+      ({ startedAt }) => !terminating || Math.abs(Date.parse(startedAt) - deletionRequestedAt(terminating)) < DAY,
+    );
     const { result: system } = await inspector.ask(
       (graph) => runs[0] && graph.get(refTo(builtin.namespace, 'kube-system')),
     );
@@ -157,11 +162,12 @@ function journalAccount({ header: { run, command, startedAt }, saved: { object }
   const chain = above.map(refOf);
   const did = deletionTimestamp
     ? `only finished the deletion of ${describeObject(object)}, which someone had asked for by ${deletionTimestamp}`
-    : `saved ${describeObject(object)} in order to delete it`;
+    : `saved ${describeObject(object)} in order to delete it; if that was made again since, the journal would not know`;
   return {
     deletion: {
       source: 'journal',
-      confidence: deletionTimestamp ? 'possible' : 'likely',
+      // What `apply` deletes, it has mostly put back.
+      confidence: deletionTimestamp || command === 'apply' ? 'possible' : 'likely',
       object: chain[0] ?? refOf(object),
       at: startedAt,
       run,

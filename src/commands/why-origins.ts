@@ -42,7 +42,7 @@ export async function whyKindless(
 ): Promise<Draft | undefined> {
   const [[type, name] = ['', ''], ...others] = pairsIn(target);
   const [word = '', ...qualifiers] = type.toLowerCase().split('.');
-  const group = qualifiers.join('.').replace(/^v\d\w*(\.|$)/, '') || undefined;
+  const group = qualifiers.join('.').replace(/^v\d\w*(\.|$)|^core$/, '') || undefined;
   const isServed = inquiry.inspector.snapshot.kinds.named(word).some((it) => it.group === (group ?? it.group));
   if (isServed || others.length > 0) return undefined;
   const inquest = await ask(inquiry, { name, namespace, group, plurals: [word, pluralOf(word)] });

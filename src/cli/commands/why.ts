@@ -43,6 +43,7 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
     const isUnnamed = target.length === 0 && flags.helmRelease === undefined;
     if (isUnnamed && !flags.from)
       throw new UsageError('name an object, such as ns/shop, or give --helm-release or --from');
+    if (flags.auditLog && target.length === 0) throw new UsageError('--audit-log goes with one object, as TYPE/NAME');
     const { why } = await import('../../commands/why.ts');
     const { namespace, helmRelease, stuckAfter } = flags;
     checkStdin(flags.from, flags.logs, flags.rules, flags.auditLog);
