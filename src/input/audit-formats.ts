@@ -32,7 +32,8 @@ export function clusterOf(entry: unknown): string | undefined {
 }
 
 function fromUpstream(event: Fields): Call | undefined {
-  const code = numberAt(event, 'responseStatus.code') ?? 0;
+  // Some log stores export every value as text.
+  const code = Number(valueAt(event, 'responseStatus.code')) || 0;
   const [group = '', plural, namespace, name, uid, subresource] = [
     'apiGroup',
     'resource',
@@ -66,7 +67,7 @@ function fromGke(entry: Fields, payload: Fields): Call | undefined {
   const method = stringAt(payload, 'methodName') ?? '';
   const [group = '', version = '', ...path] = stringAt(payload, 'resourceName')?.split('/') ?? [];
   // The code is gRPC's, and left out when it is 0.
-  const hasFailed = ![0, 200, 201].includes(numberAt(payload, 'status.code') ?? 0);
+  const hasFailed = ![0, 200, 201].includes(Number(valueAt(payload, 'status.code') ?? 0));
   const isUnfinished = valueAt(entry, 'operation.first') === true && valueAt(entry, 'operation.last') !== true;
   const isDryRun = isRecord(entry.labels) && 'command.gke.io/dryRun' in entry.labels;
   if (hasFailed || isUnfinished || isDryRun || !/^v\d/.test(version)) return undefined;

@@ -48,6 +48,7 @@ test.each([
   ['lines with a mark, carriage returns and no end', `\ufeff${lines(two).trim().replace('\n', '\r\n\r\n')}`],
   ['lines with a prefix', lines(two).replace(/^\{/gm, '[pod/api] {')],
   ['an array, as gcloud writes it', JSON.stringify(two, null, 2)],
+  ['lines that end in a comma, with numbers as text', lines(two).replaceAll('\n', ',\n').replaceAll('200', '"200"')],
   ['an array on one line', JSON.stringify(two)],
   ["jq's output", two.map((entry) => JSON.stringify(entry, null, 2)).join('\n')],
   ["a webhook's batch", lines([{ kind: 'EventList', items: two }])],

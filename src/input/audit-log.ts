@@ -67,10 +67,10 @@ export async function readAuditLog(
   return isForeign ? `it is of another cluster: ${listed([...clusters])}` : problem;
 }
 
-/** Collectors put a time or a Pod's name before each line. */
+/** Collectors put a time or a Pod's name before each line, and lines that were picked from an array end in a comma. */
 function parsed(text: string): unknown {
   try {
-    return JSON.parse(text.slice(Math.max(0, text.indexOf('{'))));
+    return JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1));
   } catch {
     return undefined;
   }

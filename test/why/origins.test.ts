@@ -130,6 +130,19 @@ describe.concurrent('containers and the journal', () => {
     expect(checked.checks).toContain('producers');
   });
 
+  test('names what made an object that came back during a delete', async () => {
+    const template = { metadata: { labels: { app: 'db' } }, spec: { containers: [{ name: 'db', image: 'db' }] } };
+    const spec = { selector: { matchLabels: { app: 'db' } }, template };
+    const metadata = { namespace: 'tireless', name: 'db' };
+    await plane.create(namespace('tireless'), { apiVersion: 'apps/v1', kind: 'StatefulSet', metadata, spec });
+    // The delete may end before the controller has made the next Pod.
+    await eventually(async () => {
+      await podIn('tireless');
+      const { findings } = (await run('delete pod/db-0 -n tireless --yes -o json', { state: 'other' })).json();
+      expect(findings).toMatchObject([{ cause: 'would-return', culprit: { kind: 'StatefulSet' } }]);
+    });
+  });
+
   test('says what it could not search', async () => {
     mkdirSync(join(folder, 'broken/unmoor/runs'), { recursive: true });
     writeFileSync(join(folder, 'broken/unmoor/runs/1.jsonl'), 'not a header\n');
