@@ -1,6 +1,6 @@
 import { groupBy } from '../../model/collections.ts';
 import { type ShownRelease, UNNAMED } from '../../model/excerpt.ts';
-import type { Evidence, Finding } from '../../model/report.ts';
+import type { Evidence, Finding, Remedy } from '../../model/report.ts';
 import { namespaceArgs, quote } from '../advice.ts';
 
 const OWNER = String.raw`jsonpath={.metadata.annotations.meta\.helm\.sh/release-name}`;
@@ -67,16 +67,17 @@ function judge({ name, namespace, status = '', error }: ShownRelease): Finding[]
       objects: [object],
       ...(culprit && { culprit }),
       evidence,
-      remedies: [remedy],
+      remedies: [remedy, ...(name ? [onCluster(name, namespace)] : [])],
     },
   ];
 }
 
-function settle(
-  name: string | undefined,
-  namespace: string | undefined,
-  isUnderWay: boolean,
-): Finding['remedies'][number] {
+function onCluster(name: string, namespace: string | undefined): Remedy {
+  const argv = ['unmoor', 'why', '--helm-release', name, ...namespaceArgs(namespace)];
+  return { summary: 'With access to the cluster, this finds what is in its way.', argv };
+}
+
+function settle(name: string | undefined, namespace: string | undefined, isUnderWay: boolean): Remedy {
   if (name && isUnderWay) {
     const argv = ['kubectl', 'get', 'jobs,pods', ...namespaceArgs(namespace)];
     return { summary: 'See whether one of its hooks still runs, or has failed.', argv };
