@@ -56,6 +56,10 @@ async function runPod(metadata, spec, ready = 'True') {
   return patch(created, { status: { phase: 'Running', ...readiness(ready) } }, 'status');
 }
 
+function endPod({ metadata: { namespace, name, uid } }) {
+  return plane.client.delete(builtin.pod, { namespace, name, uid }, { gracePeriodSeconds: 0 });
+}
+
 describe.concurrent('a Node', () => {
   test('names all that blocks its drain, changes nothing, and is cleared as advised', async () => {
     const { ns, meta, json, fix } = await stage(plane);
@@ -113,7 +117,7 @@ describe.concurrent('a Node', () => {
     await patch(sick, { status: readiness('True') }, 'status');
     await patch(budgets[1], { spec: { minAvailable: 0 } });
     await plane.delete(budgets[3]);
-    await plane.client.delete(builtin.pod, residents[4].metadata, { gracePeriodSeconds: 0 });
+    await endPod(residents[4]);
     const unmark = report.findings.find(({ culprit }) => culprit.name === 'batch').remedies[1].argv;
     await plane.kubectl(unmark.slice(1));
     await eventually(async () => expect(await why()).toMatchObject({ code: 0, report: { findings: [] } }));
@@ -230,7 +234,7 @@ describe.concurrent('fix --keep', () => {
       const first = spawnUnmoor(['fix', ...target(data), '--keep', '--yes', '--kubeconfig', proxy.kubeconfig], { env });
       expect((await first.finished).code).toBeNull();
       await proxy.stop();
-      await plane.client.delete(builtin.pod, user.metadata, { gracePeriodSeconds: 0 });
+      await endPod(user);
       await eventually(async () => (await plane.get(data))?.metadata.uid !== data.metadata.uid);
 
       const { code, stdout } = await scene.fix(fatal % 2 ? data : scene.volume, '--keep');
@@ -278,7 +282,7 @@ describe.concurrent('fix --keep', () => {
     await plane.delete(data, await plane.get(namespace(ns)));
     const { code, report } = await fix(data, '--keep');
     expect([code, report.warnings[0]]).toEqual([1, expect.stringContaining('is retained')]);
-    await plane.client.delete(builtin.pod, user.metadata, { gracePeriodSeconds: 0 });
+    await endPod(user);
     await reaches(volume, { status: { phase: 'Released' } });
     await expectNeverReclaimable();
   });
