@@ -97,8 +97,11 @@ class Candidate {
     const arm = (): NodeJS.Timeout => setTimeout(expire, this.#timeLeft());
     checkWhenAsked(lost.signal, () => this.#timeLeft() === 0 && !finished.aborted && expire());
     let deadline = arm();
+    let triedAt = performance.now();
     while (!over.aborted) {
-      await pause(this.#duration / 8, over);
+      // Counted from the start of the last attempt, so that one which hung is repeated at once.
+      await pause(Math.max(0, triedAt + this.#duration / 8 - performance.now()), over);
+      triedAt = performance.now();
       if (lost.signal.aborted || finished.aborted) break;
       if ((await this.#attempt(over, 'renew')) === 'taken') lose('another replica holds it');
       clearTimeout(deadline);

@@ -42,7 +42,7 @@ describe.concurrent('in process', () => {
       concurrency: 1,
       reconcile: () => Promise.resolve(begun.open()).then(() => finish.opened),
     };
-    const { space, running, start } = await withController(context, hanging, { lease: { duration: 3000 } });
+    const { space, running, start } = await withController(context, hanging, { lease: {} });
     await space.create(Widget, 'hung');
     await begun.opened;
     await space.patch(Widget, 'hung', { metadata: { labels: { changed: 'meanwhile' } } });
@@ -52,6 +52,8 @@ describe.concurrent('in process', () => {
     expect(status.conditions[0].message).toMatch(/took longer than .*, and is still running/);
     expect(await running.ended).toMatchObject({ code: 'still-running' });
     await expect(running.fetchPath('/healthz')).rejects.toThrow();
+    // Spares the test most of the wait for the Lease to expire.
+    await space.patch(builtin.lease, 'widgets', { spec: { leaseDurationSeconds: 1 } });
     await space.until(Widget, 'starved', shows('Reconciled'));
   });
 
@@ -59,7 +61,7 @@ describe.concurrent('in process', () => {
     const balancer = await startBalancer(plane);
     context.onTestFinished(balancer.stop);
     const text = (await readFile(plane.kubeconfig, 'utf8')).replace(plane.server, balancer.server);
-    const options = { kubeconfig: { exportConfig: () => text }, watchPeriods: PERIODS, lease: { duration: 9000 } };
+    const options = { kubeconfig: { exportConfig: () => text }, watchPeriods: PERIODS, lease: {} };
     const { space, running } = await withController(context, { reconcile() {} }, options);
     await Promise.all(['a', 'b', 'c'].map((name) => space.create(Widget, name)));
     await eventually(async () => (await running.passes('done')) >= 3);
@@ -293,7 +295,7 @@ describe.concurrent('as a command', () => {
 
   test('a leader that wakes after its Lease has run out aborts before it does more', async (context) => {
     const space = await workspace(plane);
-    const flags = ['-n', space.namespace, '--lease-duration', '3s'];
+    const flags = ['-n', space.namespace, '--lease-duration', '6s'];
     const leader = launch(context, flags, 'sleeper');
     await eventually(() => leader.output.includes('started'));
     await Promise.all(['asks', 'throws', 'writes'].map((name) => space.create(Widget, name)));
