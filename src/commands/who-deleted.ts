@@ -15,9 +15,9 @@ import { openJournal } from '../journal/journal.ts';
 import type { SavedObject } from '../journal/reader.ts';
 import { findRemoval, type Removal } from '../journal/search.ts';
 import { builtin, isKind } from '../model/builtins.ts';
-import { DELETION_KEY, guardRecordsOn, type RequestRecord } from '../model/deletion.ts';
+import { DELETION_KEY, guardRecordsOn, namespaceEventName, type RequestRecord } from '../model/deletion.ts';
 import { DAY, MINUTE } from '../model/duration.ts';
-import { isTerminating, type KubeObject } from '../model/object.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { describeObject, groupKindOf, refOf } from '../model/ref.ts';
 import type { Gap, Remedy } from '../model/report.ts';
 import type { Inspector } from '../read/inspector.ts';
@@ -52,7 +52,7 @@ export async function whoDeleted(
   const until = live && !terminating ? Date.parse(live.metadata.creationTimestamp ?? '') : Number.MAX_VALUE;
   const [audit, guard, journal] = await Promise.all([
     searchAuditLogs(inspector, sought, request, signal),
-    inspector.ask((graph) => guardRecords(graph, sought)),
+    inspector.ask((graph) => guardRecords(graph, sought, terminating)),
     searchJournal(inspector, sought, terminating, request),
   ]);
   const { result: traced } = await inspector.ask((graph) => [
@@ -115,7 +115,11 @@ async function searchAuditLogs(
 }
 
 /** The Events of a Namespace, a CRD or any other cluster-scoped object are in `default`, and so outlive it. */
-function guardRecords(graph: Graph, sought: Sought): RequestRecord[] {
+function guardRecords(graph: Graph, sought: Sought, terminating: KubeObject | undefined): RequestRecord[] {
+  if (terminating && isKind(terminating, builtin.namespace) && ownersOf(terminating).length === 0) {
+    const event = graph.get(refTo(builtin.event, namespaceEventName(terminating.metadata.uid), 'default'));
+    return event ? guardRecordsOn(event) : [];
+  }
   const sieve = new Sieve(sought);
   for (const namespace of new Set([sought.namespace ?? 'default', 'default'])) {
     const { objects } = graph.list(builtin.event, { namespace, hint: { labelSelector: DELETION_KEY } });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { deleted, object, ownedBy } from '../../test/support/world.ts';
-import { guardRecordsOn } from '../model/deletion.ts';
+import { guardRecordsOn, namespaceEventName } from '../model/deletion.ts';
 import { DeletionRecorder } from './deletions.ts';
 
 function recorder() {
@@ -49,6 +49,15 @@ test('ties dependents to the delete, in whatever order the watches show them', a
   for (const each of [shared, ownedBy(object('Pod', 'shop/grandchild'), child), child, settings]) gone(each);
   await flush();
   expect(guardRecordsOn(events[1]).map(({ object }) => object.name)).toEqual(['settings', 'child', 'grandchild']);
+});
+
+test("puts a Namespace's Event in default, under the name that `why` asks for", async () => {
+  const { ask, gone, flush, events } = recorder();
+  const home = object('Namespace', 'shop');
+  ask(home, 'ann');
+  gone(home);
+  await flush();
+  expect(events).toMatchObject([{ metadata: { namespace: 'default', name: namespaceEventName(home.metadata.uid) } }]);
 });
 
 test("logs all of a flood, and keeps it from using up another user's Events", async () => {

@@ -3,10 +3,10 @@ import type { Logger } from '../controller/logger.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { pause } from '../kube/pause.ts';
-import { builtin } from '../model/builtins.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { GUARD_COMPONENT } from '../model/conventions.ts';
-import { type Address, DELETION_KEY, type GuardRecord } from '../model/deletion.ts';
+import { type Address, DELETION_KEY, type GuardRecord, namespaceEventName } from '../model/deletion.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
 import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../model/object.ts';
@@ -157,7 +157,10 @@ export class DeletionRecorder {
       await this.#client?.create(builtin.event, eventFor(entry));
     } catch (error) {
       // A terminating namespace takes no Events, and has one of its own.
-      this.#log[hasStatus(error, 403, 404) ? 'debug' : 'warn']({ err: messageOf(error) }, 'cannot record a deletion');
+      this.#log[hasStatus(error, 403, 404, 409) ? 'debug' : 'warn'](
+        { err: messageOf(error) },
+        'cannot record a deletion',
+      );
     }
   }
 
@@ -181,12 +184,13 @@ function messageFor({ ref, record: { user, confirmed, dependents } }: Entry): st
 
 function eventFor(entry: Entry): Manifest {
   const time = new Date(entry.record.at).toISOString();
+  const isNamed = isKind(entry.ref, builtin.namespace) && !entry.record.dependents;
   return {
     apiVersion: 'v1',
     kind: 'Event',
     metadata: {
       namespace: entry.ref.namespace ?? 'default',
-      generateName: 'unmoor-deletion-',
+      ...(isNamed ? { name: namespaceEventName(entry.ref.uid ?? '') } : { generateName: 'unmoor-deletion-' }),
       labels: { [DELETION_KEY]: 'v1' },
       annotations: { [DELETION_KEY]: JSON.stringify(entry.record) },
     },

@@ -57,6 +57,11 @@ export const NAMESPACE_CONTROLLER = 'system:serviceaccount:kube-system:namespace
 /** The key of a label on the guard's Events, and of the annotation that holds the record. */
 export const DELETION_KEY = 'unmoor.dev/deletion';
 
+/** The Event of a Namespace's deletion has a known name, so that no list of another namespace is needed to find it. */
+export function namespaceEventName(uid: string): string {
+  return `unmoor-deletion-${uid}`;
+}
+
 /** A delete that the guard admitted, with dependents that it then saw go. */
 export interface GuardRecord {
   v: 1;
