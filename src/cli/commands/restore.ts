@@ -24,7 +24,7 @@ export function registerRestore(cli: Cli): void {
       examples(
         ['Undo the latest delete, fix or sweep', 'restore'],
         ['Undo only what it did in one namespace', 'restore -n shop'],
-        ['Bring back one object of it', 'restore deploy/web -n shop'],
+        ['Bring back one object of it', 'restore cm/old -n shop'],
         ['See what can be undone', 'restore --list'],
         ['See what one run would bring back', 'restore 20260301-091500-a1b2c3 --dry-run'],
         ['Forget old runs, and the Secret values in them', 'restore --prune 30d'],
