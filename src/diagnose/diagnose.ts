@@ -8,6 +8,7 @@ import { refOf } from '../model/ref.ts';
 import { DEFAULT_STUCK_AFTER, deletionRequestedAt } from './case.ts';
 import { followChains } from './chains.ts';
 import type { Diagnosis, Verdict } from './diagnosis.ts';
+import { leftBehind } from './helm/leftovers.ts';
 import { stuckReleases, stuckReleasesBehind } from './helm/stuck.ts';
 import { merge } from './merge.ts';
 import { unshownDeletions } from './pasted/excerpts.ts';
@@ -101,7 +102,7 @@ export function explain(graph: Graph, targets: readonly KubeObject[], stuckAfter
     ...unchained(stranded(graph, leaving)),
     ...followChains(graph, leaving, stuckAfter),
     ...staying.flatMap((target) => troublesOf(graph, target, stuckAfter)),
-    ...unchained(stuckReleasesBehind(graph, staying, stuckAfter)),
+    ...unchained([...stuckReleasesBehind(graph, staying, stuckAfter), ...leftBehind(graph, staying)]),
   ]);
 }
 

@@ -106,11 +106,11 @@ describe.concurrent.for([
     await write(PLAIN);
     const operations = [
       ['pending-install', upgrade, atFirstWrite],
-      ['pending-upgrade', upgrade, atPlain],
-      ['pending-rollback', ['rollback', 'shop', '2'], atPlain],
+      ['pending-upgrade', upgrade, atPlain, [`ns/${ns}`]],
+      ['pending-rollback', ['rollback', 'shop', '2'], atPlain, version === 3 ? ['--all'] : ['secret/key']],
       ['uninstalling', ['uninstall', 'shop'], ({ verb, name }) => verb === 'delete' && name === 'plain'],
     ];
-    for (const [pending, args, at] of operations) {
+    for (const [pending, args, at, target] of operations) {
       await killed(args, { at });
       expect((await attempt(...upgrade)).stderr).toMatch(/another operation|no deployed releases/);
       const young = await why();
@@ -118,7 +118,9 @@ describe.concurrent.for([
       expect(young.findings[0].summary).toMatch(new RegExp(`is ${pending}, and .* may still be running`));
       expect(await fix()).toMatchObject({ code: 1, writes: [] });
 
-      const { code, writes, stdout } = await fix(NOW);
+      const repair = (...flags) => (target ? unmoor(['fix', ...target, '-n', ns, '--yes', ...flags]) : fix(flags));
+      if (target) expect(await repair()).toMatchObject({ writes: [], stdout: expect.stringContaining(pending) });
+      const { code, writes, stdout } = await repair(...NOW);
       expect([code, writes], stdout).toEqual([0, [`patch ${young.findings[0].object.name}`]]);
       await helm(...upgrade);
     }
@@ -152,7 +154,8 @@ describe.concurrent.for([
     const timeless = (it) => JSON.stringify(it.map(({ remedies, ...rest }) => rest)).replace(/\d+s ago/, '');
     expect([timeless(replay.findings), replay.gaps]).toEqual([timeless(findings), []]);
 
-    expect(await fix(NOW)).toMatchObject({ code: 0, writes: [`patch ${object.name}`, 'delete check'] });
+    const repaired = await (version === 3 ? fix(NOW) : unmoor(['fix', `ns/${ns}`, '--yes', ...NOW]));
+    expect(repaired).toMatchObject({ code: 0, writes: [`patch ${object.name}`, 'delete check'] });
     await helm('uninstall', 'shop');
   });
 

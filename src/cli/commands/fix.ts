@@ -13,7 +13,7 @@ export function registerFix(cli: Cli): void {
     .description('Make the least damaging repair of what why finds')
     .argument('[target...]', 'TYPE/NAME…, TYPE/NAMESPACE/NAME…, TYPE NAME…, or TYPE with -l, --all or -A')
     .option('-l, --selector <labels>', 'the objects of TYPE that have these labels')
-    .option('--all', 'all that is being deleted in the namespace, or all of TYPE that is')
+    .option('--all', "the namespace's deletions and stuck Helm releases, or all of TYPE that is being deleted")
     .option('-A, --all-namespaces', 'as -l or --all, in every namespace')
     .option('--force', 'also release finalizers whose controller is proven gone, unless data is at stake')
     .option('--finalizer <name>', "also release this finalizer in the targets' chains; repeatable", repeatable)

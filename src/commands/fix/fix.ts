@@ -24,7 +24,7 @@ export interface FixRequest extends ChangeRequest, FixTargets, HelmFixChoices {
 
 /** Makes the least damaging repair of what `why` finds. */
 export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
-  const { force = false, finalizers = [], allowDataLoss } = request;
+  const { force = false, finalizers = [], allowDataLoss, stuckAfter } = request;
   checkHelmChoices(request);
   if (request.helmRelease === undefined) checkTargets(request);
   checkNotBlank({ finalizer: finalizers });
@@ -46,14 +46,14 @@ export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
       return keep(change, target);
     }
     const { result: selection, gaps } = await inspector.ask((graph) => selectTargets(graph, request, namespace));
-    const { refs, isComplete: verified } = selection;
+    const { refs, isComplete: verified, warnings } = selection;
     change.report.gaps.push(...(verified ? gaps.map(dismissed) : gaps));
-    if (refs.length === 0) return { verified, warnings: ['Nothing was selected that needs a repair.'] };
+    if (refs.length === 0) return { verified, warnings: ['Nothing was selected that needs a repair.', ...warnings] };
     const [rescue] = isReleasing ? [] : await unfinishedOperations(change, 'keep', refs);
     if (rescue)
       throw new UsageError(`a rescue of ${describeObject(rescue.object)} was cut short; finish it with --keep`);
-    const options = { force, finalizers, allowDataLoss };
+    const options = { force, finalizers, allowDataLoss, stuckAfter };
     const conclusion = await new Repairer(change, refs, options, snapshot.suppliedLogs).run();
-    return conclusion && { ...conclusion, verified };
+    return conclusion && { ...conclusion, verified, warnings: [...(conclusion.warnings ?? []), ...warnings] };
   });
 }

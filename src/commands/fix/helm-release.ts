@@ -27,8 +27,6 @@ export interface HelmFixChoices {
   helmRelease?: string;
   /** Give that release the targets or, if there are none, the leftovers that `why` lists for it. */
   adopt?: boolean;
-  /** Milliseconds for which a silent Helm counts as still at work. */
-  stuckAfter?: number;
 }
 
 interface Request extends HelmFixChoices, FixTargets {
@@ -96,6 +94,11 @@ async function propose(change: Change, job: Job): Promise<Proposal> {
   if (result.isNowhere && job.named.length === 0) throw await noSuchRelease(inspector, job.release);
   const state = result.state && !isYoung(result.state, job.stuckAfter) ? result.state : undefined;
   const failed = state?.operation && (await contentAsFailed(change, state));
+  if (state?.operation && !failed)
+    throw new UnmoorError(
+      'helm',
+      `${describeObject(state.record)} has gone, or is not a readable Helm release record; nothing was changed`,
+    );
   const { result: parts, gaps } = await inspector.ask((graph): ReleaseRepair[] => [
     ...(state ? [planUnsticking(graph, state, failed, job.force)] : []),
     ...(job.adopt ? [adoption(graph, job, result.record)] : []),
@@ -131,13 +134,14 @@ async function remarksOn({ result, inspector, gaps }: Inspection<ReleaseDiagnosi
 }
 
 /** If this is no longer the state that was diagnosed, the step's precondition fails. */
-async function contentAsFailed({ client, signal }: Change, { record }: ReleaseState): Promise<string> {
+export async function contentAsFailed(
+  { client, signal }: Change,
+  { record }: ReleaseState,
+): Promise<string | undefined> {
   const resource = isKind(record, builtin.secret) ? builtin.secret : builtin.configMap;
   const whole = await client.get(resource, record.metadata, { signal });
   const decoded = whole && decodeRecord(whole);
-  if (decoded) return encodeRevision(record, asFailed(decoded.revision));
-  const problem = whole ? 'is not a readable Helm release record' : 'went while it was being read';
-  throw new UnmoorError('helm', `${describeObject(record)} ${problem}; nothing was changed`);
+  return decoded && encodeRevision(record, asFailed(decoded.revision));
 }
 
 function adoption(graph: Graph, { release, named }: Job, record: KubeObject | undefined): ReleaseRepair {

@@ -10,13 +10,20 @@ import { parseJson } from '../../model/exact-json.ts';
 import { numberAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
+import { deadReleases } from '../../plan/repair/helm-release.ts';
 import type { Records, TargetState } from '../../plan/repair/situation.ts';
 import type { Change } from '../change.ts';
+import { contentAsFailed } from './helm-release.ts';
 import { retiredVersionEdits } from './retired-versions.ts';
 
 const RECENT_RUNS = 5;
 
-export async function gatherRecords(change: Change, graph: Graph, targets: readonly TargetState[]): Promise<Records> {
+export async function gatherRecords(
+  change: Change,
+  graph: Graph,
+  targets: readonly TargetState[],
+  stuckAfter?: number,
+): Promise<Records> {
   const diagnoses = targets.flatMap((target) => target.diagnoses);
   const { client, journal, signal } = change;
   const advised = diagnoses.flatMap(({ advice }) => advice.flatMap(({ repair }) => repair ?? []));
@@ -40,7 +47,12 @@ export async function gatherRecords(change: Change, graph: Graph, targets: reado
     graph,
     targets.flatMap(({ target }) => target ?? []),
   );
-  return { removed, appliedReplicas, migrations };
+  const failedRevisions = new Map<string, string>();
+  for (const state of deadReleases(graph, diagnoses, stuckAfter)) {
+    const content = state.operation && state.revision && (await contentAsFailed(change, state));
+    if (content) failedRevisions.set(state.record.metadata.uid, content);
+  }
+  return { removed, appliedReplicas, migrations, failedRevisions };
 }
 
 /** Tells targets that a recent repair has seen off from mistyped names, so that to run it again is no error. */

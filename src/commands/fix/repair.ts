@@ -1,7 +1,10 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { youngOperations } from '../../diagnose/helm/scan-warnings.ts';
 import { weighGaps } from '../../diagnose/relevance.ts';
+import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { isProblem } from '../../model/causes.ts';
 import { formatDuration, SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -110,7 +113,7 @@ export class Repairer {
     this.#isFirstLook = false;
     this.#targets = seen.map(({ ref }) => ref);
 
-    const records = await gatherRecords(change, first, seen);
+    const records = await gatherRecords(change, first, seen, this.#options.stuckAfter);
     const history = this.#history.at(seen.flatMap(({ diagnoses }) => diagnoses));
     const { result, graph, gaps } = await inspector.ask((graph) => {
       const targets = this.#examine(graph);
@@ -122,7 +125,7 @@ export class Repairer {
 
   #examine(graph: Graph): (Look['targets'][number] & { isMissing?: true })[] {
     return this.#targets.map((ref) => {
-      const seen = examine(graph, ref);
+      const seen = examine(graph, ref, this.#options.stuckAfter);
       if (!seen) return { ref, state: 'absent', diagnoses: [], isMissing: true };
       return { ...seen, ref: seen.target ? refOf(seen.target) : ref };
     });
@@ -189,8 +192,14 @@ export class Repairer {
       target: this.#target,
       findings: await this.#findings(look, diagnoses),
       gaps: weighGaps(graph, gaps, this.#targets, diagnoses),
-      warnings: [...notes, ...this.#explainSilence(look)],
+      warnings: [...notes, ...this.#explainSilence(look), ...this.#youngOperations(look)],
     };
+  }
+
+  #youngOperations({ graph, targets }: Look): string[] {
+    const namespaces = targets.filter(({ state, ref }) => state === 'alive' && isKind(ref, builtin.namespace));
+    const content = namespaces.flatMap(({ ref }) => everything(graph, ref.name).objects);
+    return youngOperations(graph, content, this.#options.stuckAfter);
   }
 
   /** Says how things stand when no finding does. */

@@ -1,6 +1,8 @@
 // Which objects a repair is about. They are chosen once, and known by UID from then on.
 
 import { scan } from '../../diagnose/diagnose.ts';
+import { youngOperations } from '../../diagnose/helm/scan-warnings.ts';
+import { stuckReleases } from '../../diagnose/helm/stuck.ts';
 import { relevantContent } from '../../diagnose/relevance.ts';
 import { everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph, Listing } from '../../graph/graph.ts';
@@ -21,16 +23,20 @@ export interface FixTargets {
   namespace?: string;
   /** The objects that have these labels, as if each were named. */
   selector?: string;
-  /** The objects that are being deleted. */
+  /** The objects that are being deleted and, if no type is given, the stuck Helm releases. */
   all?: boolean;
   /** Looks in every namespace. Without `selector`, it implies `all`. */
   allNamespaces?: boolean;
+  /** Milliseconds for which a silent Helm counts as still at work. */
+  stuckAfter?: number;
 }
 
 export interface Selection {
   refs: Ref[];
   /** False: a list could not be read, so there may be more. */
   isComplete: boolean;
+  /** What was passed over. */
+  warnings: string[];
 }
 
 export function isByName({ selector, all, allNamespaces }: FixTargets): boolean {
@@ -61,7 +67,8 @@ export function namedTargets(kinds: KindIndex, words: readonly string[], namespa
 }
 
 export function selectTargets(graph: Graph, asked: FixTargets, namespace: string | undefined): Selection {
-  const listings = isByName(asked) ? [] : matching(graph, asked, asked.allNamespaces ? undefined : namespace);
+  const scope = asked.allNamespaces ? undefined : namespace;
+  const listings = isByName(asked) ? [] : matching(graph, asked, scope);
   const chosen = isByName(asked)
     ? namedTargets(graph.kinds, asked.target ?? [], namespace).map(({ ref }) => ref)
     : listings.flatMap(({ objects }) => objects.map(refOf));
@@ -71,17 +78,23 @@ export function selectTargets(graph: Graph, asked: FixTargets, namespace: string
   return {
     refs: uniqueBy([...chosen, ...listings.flatMap(({ objects }) => objects.map(refOf))], nameKey),
     isComplete: listings.every(({ trust }) => trust !== undefined),
+    warnings: asked.target?.length ? [] : youngOperations(graph, everything(graph, scope).objects, asked.stuckAfter),
   };
 }
 
-function matching(graph: Graph, { target: [types] = [], selector }: FixTargets, namespace?: string): Listing[] {
+function matching(
+  graph: Graph,
+  { target: [types] = [], selector, stuckAfter }: FixTargets,
+  namespace?: string,
+): Listing[] {
   // Pods within their grace period are in every busy cluster.
   const isDue = ({ metadata }: KubeObject): boolean =>
     !metadata.deletionGracePeriodSeconds || Date.parse(metadata.deletionTimestamp ?? '') <= graph.now;
   if (types === undefined) {
     const { objects } = everything(graph, namespace);
     const { trust } = relevantContent(graph, namespace);
-    return [{ objects: objects.filter((it) => isTerminating(it) && isDue(it)), trust }];
+    const records = stuckReleases(graph, objects, { stuckAfter }).flatMap((verdict) => verdict.objects);
+    return [{ objects: [...objects.filter((it) => isTerminating(it) && isDue(it)), ...records], trust }];
   }
   return resolveKinds(graph.kinds, types).map((resource) => {
     const listing = graph.list(resource, { namespace: resource.namespaced ? namespace : undefined });

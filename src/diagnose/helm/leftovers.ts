@@ -1,5 +1,6 @@
 // Objects that stop an install with "exists and cannot be imported".
 import { everything, refTo } from '../../graph/contents.ts';
+import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { standingOf } from '../../graph/helm.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
@@ -11,7 +12,7 @@ import type { Evidence } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 import { kindArg, targetArgs } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
-import { fixAdvice } from './stuck.ts';
+import { commandOn, fixAdvice } from './stuck.ts';
 
 /** What one release that is no longer installed has left. */
 export interface Leftovers {
@@ -39,11 +40,26 @@ export function leftoversNear(graph: Graph, release: ReleaseName): Leftovers[] {
   const isNear = (object: KubeObject): boolean => {
     const { namespace, name } = releaseMarkedOn(object) ?? {};
     const home = object.metadata.namespace;
-    if (home && home !== release.namespace) return namespace === release.namespace && name === release.name;
+    // A chart that put an object outside its own namespace, as in kube-system, will want it there again.
+    if (home && home !== release.namespace && home === namespace) return false;
     return name === release.name || namespace === release.namespace || home === release.namespace;
   };
   const objects = [...everything(graph, release.namespace).objects, ...everything(graph).objects];
   return leftoversAmong(graph, uniqueBy(objects, uidOf).filter(isNear));
+}
+
+/** For objects that the user asks about. A dump of some objects does not show that a release has no record. */
+export function leftBehind(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
+  if (graph.snapshot.origin.source === 'dump') return [];
+  // A GitOps tool that has taken an object over leaves Helm's marks on it.
+  const unclaimed = objects.filter((object) => gitOpsManaging(graph, [object]).length === 0);
+  return leftoversAmong(graph, unclaimed).flatMap((leftovers) => {
+    const rest = { summary: 'See what else that release left.', argv: commandOn('why', leftovers.of) };
+    return blocksInstall(graph, leftovers.of, leftovers).map((it) => ({
+      ...it,
+      advice: it.advice.toSpliced(1, 0, rest),
+    }));
+  });
 }
 
 /** The objects that Helm's own error names, in a log that the user gave, and that would still cause it. */

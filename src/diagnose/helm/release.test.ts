@@ -243,9 +243,28 @@ describe('a release that is not installed', () => {
       [],
     ],
     ['a copy of the marks on a dependent', [ownedBy(marked(settings, 'old'), role), role], []],
+    [
+      'what its namesake put in a third namespace',
+      [marked(object('ConfigMap', 'kube-system/lock'), 'till', 'depot')],
+      ['likely ConfigMap kube-system/lock'],
+    ],
+    ['what its namesake left at its own home', [marked(object('ConfigMap', 'depot/lock'), 'till', 'depot')], []],
     ['what a stranger left far away', [marked(role, 'old', 'depot')], []],
   ])('meets %s', async ([, objects, verdicts]) => {
     expect((await diagnosed([...objects, other])).verdicts).toEqual(verdicts);
+  });
+
+  const ARGO = { annotations: { ...marked(role).metadata.annotations, 'argocd.argoproj.io/tracking-id': 'till' } };
+  test.for([
+    ['a leftover', marked(settings), [], 1],
+    ['a cluster-scoped leftover', marked(role), [], 1],
+    ['what an uninstall with its history kept has left', marked(settings), [record('uninstalled')], 1],
+    ['a part of an installed release', marked(settings), [record('deployed')], 0],
+    ['what Argo CD has taken over', withMetadata(marked(role), ARGO), [], 0],
+    ['an object whose records cannot be read', marked(settings), [], 0, { unreadable: ['Secret'] }],
+  ])('why on %s', async ([, target, records, count, circumstances]) => {
+    const findings = await why(target, [...records, other], { ...reading(records), ...circumstances });
+    expect(findings.filter(({ cause }) => cause === 'release-stuck')).toHaveLength(count);
   });
 
   test('is not called gone, and nothing is adopted, when records cannot be read', async () => {

@@ -49,8 +49,13 @@ export function unsettledAmong(graph: Graph, objects: readonly KubeObject[]): Re
 }
 
 /** An operation that has been silent for less than this may be running. */
-export function isYoung({ operation, silentFor }: ReleaseState, stuckAfter: number): boolean {
+export function isYoung({ operation, silentFor }: ReleaseState, stuckAfter = DEFAULT_STUCK_AFTER): boolean {
   return operation !== undefined && silentFor < stuckAfter;
+}
+
+/** It is about an operation or its hooks, and not about leftovers. */
+export function isAboutRecord({ cause, objects: [first] }: Verdict): boolean {
+  return cause === 'release-stuck' && isHelmRecord(first);
 }
 
 export function stuckReleases(

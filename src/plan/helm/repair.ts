@@ -79,21 +79,24 @@ export function planUnsticking(graph: Graph, state: ReleaseState, failed?: strin
 function whyStay(hook: KubeObject, { state }: Pick<HookRun, 'state'>, force: boolean): string | undefined {
   if (isProtected(hook)) return `labelled ${PROTECT_LABEL}=true`;
   if (isContainer(hook) || isKind(hook, builtin.claim, builtin.volume)) return 'it may hold data; delete it by name';
-  return state === 'running' && !force ? 'this hook is still running; --force deletes it' : undefined;
+  return state === 'running' && !force
+    ? 'this hook is still running; fix --helm-release with --force deletes it'
+    : undefined;
 }
 
-function caveatsOf(graph: Graph, { revision, operation, hook }: ReleaseState): string[] {
+function caveatsOf(graph: Graph, { revision, operation, hook, inTheWay }: ReleaseState): string[] {
   const removed = operation === 'uninstall' && revision?.objects.some((ref) => graph.find(ref).state === 'absent');
   const next =
     operation === 'install'
       ? 'Go on with helm upgrade --install, which runs no install hook. To run those, uninstall first.'
       : 'The objects stay as Helm left them. Go on with helm upgrade, rollback or uninstall.';
   const name = hook && `The ${hook.event} hook ${describeRef(hook.ref)}`;
+  const isReplaced = hook?.state === 'running' && !inTheWay.some(({ ref }) => ref.uid === hook.ref.uid);
   return [
     next,
     removed &&
       'Some objects have been deleted. An upgrade makes them anew, and an uninstall runs the delete hooks again.',
-    hook?.state === 'running' && `${name} was still running. Helm's next try replaces it.`,
+    isReplaced && `${name} was still running. Helm replaces it when it next runs that hook.`,
     hook && hook.state !== 'running' && `${name} did not succeed, and what stopped it may stop Helm's next try.`,
   ].filter((text) => typeof text === 'string');
 }

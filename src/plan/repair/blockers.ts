@@ -14,6 +14,7 @@ import type { Repair } from '../../model/repair.ts';
 import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { cap } from './cap.ts';
+import { unstickRelease } from './helm-release.ts';
 import { rebind } from './rebind.ts';
 import { scaleUp } from './scale-up.ts';
 import type { Contribution, Records, Situation } from './situation.ts';
@@ -55,10 +56,11 @@ export function removeBlocker(
       return rebind(graph, diagnosis.objects[0], repair.volume);
     case 'cap':
       return cap(graph, diagnosis);
-    // A release comes after every blocker. The rest are the work of `--keep`, `--helm-release` and `sweep`.
+    case 'helm-release':
+      return unstickRelease(graph, diagnosis, situation);
+    // A release comes after every blocker. The rest are the work of `--keep` and `sweep`.
     case 'release':
     case 'keep':
-    case 'helm-release':
     case 'remove-copies':
     case 'remove-orphans':
     case 'adopt':

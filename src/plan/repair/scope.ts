@@ -3,6 +3,7 @@
 import { DEFAULT_STUCK_AFTER } from '../../diagnose/case.ts';
 import { explain, scan } from '../../diagnose/diagnose.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { isAboutRecord, stuckReleases, stuckReleasesBehind } from '../../diagnose/helm/stuck.ts';
 import { isHunch, linkUp, reach } from '../../diagnose/links.ts';
 import { isWholeSet, merge } from '../../diagnose/merge.ts';
 import { diagnoseTarget } from '../../diagnose/target.ts';
@@ -14,8 +15,8 @@ import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/obj
 import type { Ref } from '../../model/ref.ts';
 import type { TargetState } from './situation.ts';
 
-/** Undefined: it does not exist, and has left nothing behind. */
-export function examine(graph: Graph, ref: Ref): TargetState | undefined {
+/** Undefined: it does not exist, and has left nothing behind. `stuckAfter` is for Helm alone. */
+export function examine(graph: Graph, ref: Ref, stuckAfter = DEFAULT_STUCK_AFTER): TargetState | undefined {
   const found = graph.find(ref);
   if (found.state !== 'present') {
     const diagnoses = diagnoseTarget(graph, ref);
@@ -25,8 +26,11 @@ export function examine(graph: Graph, ref: Ref): TargetState | undefined {
   // What has since been created under its name is not what the user asked about.
   if (ref.uid && ref.uid !== target.metadata.uid) return { state: 'absent', diagnoses: [] };
   if (isTerminating(target)) return { state: 'terminating', target, diagnoses: diagnoseTarget(graph, ref) ?? [] };
-  const diagnoses = isKind(target, builtin.namespace) ? diagnoseContent(graph, ref.name) : diagnoseTarget(graph, ref);
-  return { state: 'alive', target, diagnoses: diagnoses ?? [] };
+  const [diagnoses = [], releases] = isKind(target, builtin.namespace)
+    ? [diagnoseContent(graph, ref.name), stuckReleases(graph, everything(graph, ref.name).objects, { stuckAfter })]
+    : [diagnoseTarget(graph, ref), stuckReleasesBehind(graph, [target], stuckAfter)];
+  const others = diagnoses.filter((diagnosis) => !isAboutRecord(diagnosis));
+  return { state: 'alive', target, diagnoses: [...others, ...releases.map((it) => ({ ...it, chain: [] }))] };
 }
 
 /** What the targets suffer from, as a report shows it: each cause once. */

@@ -28,6 +28,8 @@ export interface ReleaseOptions {
   force: boolean;
   finalizers: readonly string[];
   allowDataLoss?: boolean;
+  /** Milliseconds for which a silent Helm counts as still at work. It shortens no controller's time. */
+  stuckAfter?: number;
 }
 
 /** What a snapshot does not hold. The maps are keyed by `nameKey`. */
@@ -38,6 +40,8 @@ export interface Records {
   appliedReplicas: ReadonlyMap<string, number>;
   /** For the instances of a target CRD whose managedFields name a version that it no longer has. */
   migrations?: readonly Step[];
+  /** By the UID of a Helm record, its content once its operation is marked as failed. */
+  failedRevisions?: ReadonlyMap<string, string>;
 }
 
 /** What was done for an object. `indirect`: it waits for one that was treated, or was itself waited for. */
@@ -62,7 +66,7 @@ export interface History {
 /** One repair's part in a plan. */
 export interface Contribution {
   steps?: Step[];
-  /** Waits that follow `steps`. */
+  /** Waits that follow `steps`, and what may be done only once they have succeeded. */
   checks?: Step[];
   spared?: Spared[];
   warnings?: Note[];
