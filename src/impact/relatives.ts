@@ -1,8 +1,8 @@
 import { everything } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { type Child, Children } from '../graph/parents.ts';
+import { labelledChildren } from '../graph/surroundings.ts';
 import { hasCleanup } from '../graph/traits.ts';
-import { PARENT_LABEL } from '../model/conventions.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 
@@ -34,12 +34,4 @@ export function relativesIn(graph: Graph): Relatives {
         return all.filter(({ metadata }) => metadata.namespace === namespace);
       }),
   };
-}
-
-function labelledChildren(graph: Graph): KubeObject[] {
-  const declared = new Set(graph.catalogue.children.map(({ child }) => child));
-  return graph.kinds.stored.flatMap((resource) => {
-    const hint = declared.has(kindKey(resource)) ? undefined : { labelSelector: PARENT_LABEL };
-    return graph.list(resource, { hint }).objects;
-  });
 }

@@ -1,6 +1,6 @@
 import { dismissed } from '../../diagnose/relevance.ts';
-import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { surroundingsOf } from '../../graph/surroundings.ts';
 import { pause } from '../../kube/pause.ts';
 import { builtin } from '../../model/builtins.ts';
 import { UnmoorError } from '../../model/errors.ts';
@@ -24,9 +24,9 @@ const FIRST_PAUSE = 300;
 export async function survey(change: Change, request: (graph: Graph) => TeardownRequest): Promise<Survey> {
   for (let attempt = 1; ; attempt++) {
     const inspector = await change.inspect();
-    // Lists of the whole cluster answer at once what the rules would ask of each namespace in turn.
+    // These lists answer at once what the rules would ask for in turn.
     await inspector.ask((graph) => [
-      everything(graph),
+      surroundingsOf(graph, request(graph).targets),
       ...[builtin.role, builtin.roleBinding].map((resource) => graph.list(resource, { whole: true })),
     ]);
     const outcome = await inspector.ask((graph) => planTeardown(graph, request(graph)));

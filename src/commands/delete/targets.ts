@@ -1,7 +1,7 @@
-import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerRef, ownerState } from '../../graph/owners.ts';
 import { nameKey } from '../../graph/references.ts';
+import { surroundingsOf } from '../../graph/surroundings.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
@@ -80,7 +80,7 @@ function findMatching(
 function departed(graph: Graph, absent: readonly Ref[], remembered: readonly KubeObject[]): KubeObject[] {
   if (absent.length === 0) return [];
   const wanted = groupBy(absent, nameKey);
-  const owners = everything(graph).objects.flatMap((dependent) =>
+  const owners = surroundingsOf(graph, absent.map(standIn)).objects.flatMap((dependent) =>
     ownersOf(dependent).flatMap((reference) => {
       const ref = ownerRef(graph, dependent, reference);
       return wanted.has(nameKey(ref)) && ownerState(graph, dependent, reference).state === 'gone' ? [ref] : [];

@@ -62,11 +62,7 @@ export function mergedBySureness(objections: readonly Diagnosis[]): Diagnosis[] 
   );
 }
 
-export function dependenciesOn(
-  graph: Graph,
-  scope: Scope,
-  candidates: readonly KubeObject[] = everything(graph).objects,
-): Dependency[] {
+export function dependenciesOn(graph: Graph, scope: Scope, candidates: readonly KubeObject[]): Dependency[] {
   if (scope.members.size === 0) return [];
   const finalized = candidates.filter((object) => hasCleanup(graph, object));
   return RULES.flatMap((rule) => rule({ graph, scope, finalized }));

@@ -15,7 +15,7 @@ import { groupBy } from '../../model/collections.ts';
 import { conditionOf } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf, groupOf, refOf, versionOf } from '../../model/ref.ts';
-import { resourceName } from '../../model/resource.ts';
+import { type Resource, resourceName } from '../../model/resource.ts';
 import type { ReleaseStep } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { keyOf } from '../repair/finalizers.ts';
@@ -111,17 +111,22 @@ function notKnown(graph: Graph, holder: KubeObject, unread: readonly string[]): 
 }
 
 /** An object that cannot be listed may have a finalizer that a member serves. */
-export function unchecked(graph: Graph, scope: Scope, { isAsKubectl }: Tolerance): Diagnosis[] {
+export function unchecked(
+  graph: Graph,
+  scope: Scope,
+  kinds: readonly Resource[],
+  { isAsKubectl }: Tolerance,
+): Diagnosis[] {
   const [first, ...others] = scope.objects.filter(mayServeOthers);
-  const unread = first ? graph.kinds.stored.filter((resource) => !graph.list(resource).trust) : [];
+  const unread = first ? kinds.filter((resource) => !graph.list(resource).trust) : [];
   const resources = unread.filter((resource) => !(isForbidden(graph, resource) && isAsKubectl()));
   if (!first || resources.length === 0) return [];
-  const kinds = listed(resources.map(resourceName));
+  const names = listed(resources.map(resourceName));
   return merged([
     {
       cause: 'would-strand',
       confidence: 'possible',
-      summarise: (what) => `What needs ${what} is not known, because ${kinds} cannot be read across the cluster`,
+      summarise: (what) => `What needs ${what} is not known, because ${names} cannot be read across the cluster`,
       objects: [first, ...others],
       evidence: [],
       advice: [

@@ -1,6 +1,7 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
+import { type Surroundings, surroundingsOf } from '../../graph/surroundings.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
@@ -72,7 +73,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const kept = request.kept?.(graph) ?? [];
   const staying = new Set(kept.flatMap(({ object }) => (isTerminating(object) ? [] : object.metadata.uid)));
   const going = request.targets.filter(({ metadata }) => !staying.has(metadata.uid));
-  const { targets, scope, dependencies, broken } = extentOf(graph, {
+  const { targets, scope, surroundings, dependencies, broken } = extentOf(graph, {
     ...request,
     targets: going,
     orphaning: orphanedBy(request),
@@ -112,7 +113,9 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
       ...undiscoverable(graph, scope),
       ...unreadable(graph, tolerance.unread, allowGaps),
       ...(allowGaps ? [] : undiscovered(graph, scope)),
-      ...(allowGaps || outside === 'abandon' || tolerance.unread.length > 0 ? [] : unchecked(graph, scope, tolerance)),
+      ...(allowGaps || outside === 'abandon' || tolerance.unread.length > 0
+        ? []
+        : unchecked(graph, scope, surroundings.everywhere, tolerance)),
       ...merged(denials),
       ...(outside === 'abandon'
         ? []
@@ -131,6 +134,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
 interface Extent {
   targets: KubeObject[];
   scope: Scope;
+  surroundings: Surroundings;
   dependencies: Dependency[];
   broken: Dependency[];
 }
@@ -138,15 +142,25 @@ interface Extent {
 /** What is taken in may be needed by others in turn. */
 function extentOf(graph: Graph, request: TeardownRequest): Extent {
   for (let targets = uniqueBy(request.targets, uidOf); ; ) {
-    const scope = scopeOf(graph, [...targets, ...(request.records ?? [])], request);
-    const dependencies = dependenciesOn(graph, scope);
+    const { scope, surroundings } = scopeWithin(graph, [...targets, ...(request.records ?? [])], request);
+    const dependencies = dependenciesOn(graph, scope, surroundings.objects);
     const broken = brokenOutside(graph, scope, dependencies);
     const taken = broken
       .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
       .flatMap(({ user }) => withProducers(graph, user));
     const wider = uniqueBy([...targets, ...taken], uidOf);
-    if (wider.length <= targets.length) return { targets, scope, dependencies, broken };
+    if (wider.length <= targets.length) return { targets, scope, surroundings, dependencies, broken };
     targets = wider;
+  }
+}
+
+/** A member that turns up in another namespace, or in none, brings its own surroundings. */
+function scopeWithin(graph: Graph, targets: KubeObject[], memory: Memory): Pick<Extent, 'scope' | 'surroundings'> {
+  for (let known = targets; ; ) {
+    const surroundings = surroundingsOf(graph, known);
+    const scope = scopeOf(graph, targets, memory, surroundings.objects);
+    known = known.concat(scope.objects, memory.remembered?.filter((it) => scope.going.has(it.metadata.uid)) ?? []);
+    if (surroundingsOf(graph, known) === surroundings) return { scope, surroundings };
   }
 }
 

@@ -1,4 +1,3 @@
-import { everything } from '../../graph/contents.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
@@ -64,7 +63,8 @@ function leftoverRights(graph: Graph, scope: Scope): string[] {
 }
 
 function uncollected(graph: Graph, { members, going }: Scope): string[] {
-  const left = everything(graph).objects.filter(
+  const clusterScoped = graph.kinds.stored.flatMap((it) => (it.namespaced ? [] : graph.list(it).objects));
+  const left = clusterScoped.filter(
     (object) =>
       !members.has(object.metadata.uid) &&
       ownersOf(object).some((owner) => going.has(owner.uid) && isVoid(graph, object, owner)),

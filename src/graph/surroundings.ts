@@ -1,0 +1,75 @@
+import { builtin } from '../model/builtins.ts';
+import { compareText } from '../model/collections.ts';
+import { PARENT_LABEL } from '../model/conventions.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Resource } from '../model/resource.ts';
+import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
+import { everything } from './contents.ts';
+import type { Graph } from './graph.ts';
+import { accountsOf, namespaceOfGroup, usersOf } from './rbac.ts';
+
+export interface Surroundings {
+  objects: readonly KubeObject[];
+  /** The kinds that were asked for across the cluster. */
+  everywhere: readonly Resource[];
+}
+
+/** With more namespaces than this, one list of the whole cluster is cheaper than one for each. */
+const FEW = 8;
+const NOTHING: Surroundings = { objects: [], everywhere: [] };
+const BINDINGS = [builtin.roleBinding, builtin.clusterRoleBinding];
+/** Kubernetes' own kinds that can name an object in another namespace. */
+const REFER_ABROAD = [builtin.claim, builtin.roleBinding].map(kindKey);
+
+/**
+ * All that the deletion of these objects can take along or strand. An owner is in its dependent's namespace, so of
+ * other namespaces only three things matter: labelled children, referrers, and what a controller here may serve.
+ */
+export function surroundingsOf(graph: Graph, objects: readonly KubeObject[]): Surroundings {
+  if (objects.length === 0) return NOTHING;
+  const homes = [...new Set(objects.map(({ metadata }) => metadata.namespace ?? ''))].sort(compareText);
+  if (homes.includes('') || homes.length > FEW || reachesAbroad(graph, homes))
+    return graph.memo(surroundingsOf, '*', () => ({ ...everything(graph), everywhere: graph.kinds.stored }));
+  return graph.memo(surroundingsOf, homes.join(), () => {
+    const everywhere = graph.kinds.stored.filter((resource) => mayMatterAbroad(graph, resource));
+    const found = [
+      ...everywhere.flatMap((resource) => graph.list(resource).objects),
+      ...homes.flatMap((namespace) => everything(graph, namespace).objects),
+      ...labelledChildren(
+        graph,
+        graph.kinds.stored.filter((resource) => !everywhere.includes(resource)),
+      ),
+    ];
+    return { objects: [...new Set(found)], everywhere };
+  });
+}
+
+/** The objects that name a parent in a label, which may be in any namespace. */
+export function labelledChildren(graph: Graph, kinds: readonly Resource[] = graph.kinds.stored): KubeObject[] {
+  const { children } = graph.catalogue;
+  return kinds.flatMap((resource) => {
+    const declared = children.filter(({ parent, child }) => child === kindKey(resource) && graph.kinds.get(parent));
+    const labels = new Set([PARENT_LABEL, ...declared.map(({ nameLabel }) => nameLabel)]);
+    return [...labels].flatMap((labelSelector) => graph.list(resource, { hint: { labelSelector } }).objects);
+  });
+}
+
+function mayMatterAbroad(graph: Graph, resource: Resource): boolean {
+  const kind = kindKey(resource);
+  const refers = REFER_ABROAD.includes(kind) || graph.catalogue.references.some(({ from }) => from === kind);
+  return refers || !resource.namespaced || !isBuiltInGroup(resource.group);
+}
+
+/** An account of these namespaces has rights outside them, or the bindings that would show that cannot be read. */
+function reachesAbroad(graph: Graph, homes: readonly string[]): boolean {
+  const bindings = BINDINGS.flatMap((resource) => graph.list(resource, { whole: true }).objects);
+  const isUnknown = [...graph.failures].some(({ read }) =>
+    BINDINGS.some((it) => read.op === 'list' && read.kind === kindKey(it)),
+  );
+  const holdersOf = (binding: KubeObject): (string | undefined)[] => [
+    ...accountsOf(binding).map(({ namespace }) => namespace),
+    ...usersOf(binding).map(({ name }) => namespaceOfGroup(name)),
+  ];
+  const isAbroad = (binding: KubeObject): boolean => !homes.includes(binding.metadata.namespace ?? '');
+  return isUnknown || bindings.filter(isAbroad).some((it) => holdersOf(it).some((home) => homes.includes(home ?? '')));
+}
