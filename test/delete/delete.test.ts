@@ -309,8 +309,10 @@ describe.concurrent('a teardown', () => {
   });
 
   test('does not remove what may be a controller while a kind elsewhere cannot be read', async (context) => {
-    const { meta, remove } = await site(plane, context);
-    await plane.create(deployment(meta('operator')), configMap(meta('plain')));
+    const { ns, meta, remove } = await site(plane, context);
+    const editor = { kind: 'ClusterRole', metadata: { name: 'edit' } };
+    const abroad = binding({ name: `${ns}-edits` }, editor, { kind: 'ServiceAccount', ...meta('default') });
+    await plane.create(deployment(meta('operator')), configMap(meta('plain')), abroad);
     const onRequest = ({ verb, resource, namespace }) =>
       verb === 'list' && resource === 'secrets' && !namespace ? { status: 400 } : 'pass';
     const refused = await remove(['deploy/operator'], { onRequest });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { bundledCatalogue } from '../../catalogue/bundled.ts';
 import { Graph } from '../../graph/graph.ts';
 import { refOf } from '../../model/ref.ts';
-import { snapshotOfDump } from '../../read/dump.ts';
+import { contentsOfDump, snapshotOf } from '../../read/dump.ts';
 import { planRepair } from './plan.ts';
 
 const FINALIZER = 'example.com/cleanup';
@@ -27,7 +27,7 @@ function plan(others, diagnoses, { options = {}, history = {} } = {}) {
   const objects = [...others, ...diagnoses.flatMap((it) => it.objects)];
   const documents = objects.map((value) => ({ value, position: { file: 'dump' } }));
   const [target] = diagnoses[0].objects;
-  return planRepair(new Graph(snapshotOfDump(documents, 0), bundledCatalogue), {
+  return planRepair(new Graph(snapshotOf([contentsOfDump(documents)], 0), bundledCatalogue), {
     targets: [{ state: target.metadata.deletionTimestamp ? 'terminating' : 'alive', target, diagnoses }],
     diagnoses,
     options: { force: false, finalizers: [], ...options },
