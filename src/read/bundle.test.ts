@@ -104,10 +104,34 @@ describe.each(Object.entries(LAYOUTS))('a bundle of %s', (_, files) => {
   });
 });
 
+test.each(Object.entries(FORMS))('a bundle of crust-gather gives its objects, logs and time as %s', async (_, read) => {
+  const takenAt = new Date().toISOString().replace(/\.\d+/, '.000');
+  const result = await read({
+    'collected.timestamp': json(takenAt.replace('T', ' ').replace('Z', ' UTC')),
+    'apis.json': json({ kind: 'APIGroupDiscoveryList', items: [{ metadata: { name: 'apps' } }] }),
+    'app-versions.yaml': '- name: p\n',
+    'cluster/v1/namespace/ops.yaml': dump(namespace('ops')),
+    'namespaces/ops/apps-v1/deployment/orchard.yaml': dump(manager),
+    'namespaces/ops/v1/pod/p.yaml': dump(running),
+    'namespaces/ops/v1/pod/p/main/current.log': LOG,
+    [`namespaces/shop/${GROUP}-v1beta1/tree/oak.yaml`]: dump(tree),
+  });
+  const { findings, observedAt, warnings } = result.json();
+  expect(findings).toMatchObject([{ cause: 'cleanup-failing', summary: expect.stringContaining('roots too deep') }]);
+  expect([Date.parse(observedAt), warnings]).toEqual([Date.parse(takenAt), undefined]);
+});
+
 describe('an owner that a bundle lacks', () => {
   const dependent = ownedBy(pod('shop/web'), object('ConfigMap', 'shop/gone'));
   const base = { 'cluster-resources/pods/shop.json': json(list('Pod', [dependent])) };
   const none = json(list('ConfigMap', []));
+  const beside = { 'namespaces/shop/v1/configmap/a.yaml': dump(object('ConfigMap', 'shop/a')) };
+
+  test('is only possibly absent if crust-gather has others of its kind', async () => {
+    expect((await scanned({ ...base, ...beside })).findings).toMatchObject([
+      { cause: 'orphan', confidence: 'possible' },
+    ]);
+  });
 
   test.each([
     ['is absent if its list is empty', { 'cluster-resources/configmaps/shop.json': none }, ['orphan']],
@@ -118,6 +142,11 @@ describe('an owner that a bundle lacks', () => {
         'cluster-resources/configmaps/shop.json': none,
         'cluster-resources/configmaps-errors.json': json({ shop: 'timeout' }),
       },
+      [],
+    ],
+    [
+      'is unknown if a file of its kind is damaged',
+      { ...beside, 'namespaces/shop/v1/configmap/gone.yaml': 'metadata: [' },
       [],
     ],
     ['is unknown if its list is cut', { 'cluster-resources/configmaps/shop.json': none.slice(0, -3) }, []],

@@ -74,6 +74,7 @@ export function contentsOfBundle(bundle: Bundle): Contents {
     answers: [
       // Another collector's file shows some objects, and says nothing of the rest.
       ...(isOwn ? files.flatMap(({ contents }) => contents.answers ?? []) : []),
+      ...sampled(files, damaged),
       ...[...listings, ...acrossNamespaces(listings, objects)].map((it) => answerTo(it, { trust: 'likely' })),
       ...failures.flatMap(({ kind, namespace, message }) =>
         kind ? answerTo({ kind: kindKey(kind), namespace }, { failure: { status: statusOf(message), message } }) : [],
@@ -105,6 +106,16 @@ function gathered(documents: SourceDocument[], scope: Scope): Contents & { listi
     ? Array.isArray(value)
     : layout === 'rancher' && isKind(type, builtin.secret);
   return { objects, listings: isPicked ? [] : [{ kind: groupKindOf(type), namespace }] };
+}
+
+/** crust-gather writes a file for each object, and no word of its filters or failures. That proves as little as a dump. */
+function sampled(files: readonly { scope?: Scope; contents: Contents }[], damaged: Bundle['damaged']): Answer[] {
+  const isSpoilt = (scope: Scope): boolean => damaged.some((it) => it.scope?.resource === scope.resource);
+  const items = files.flatMap(({ scope, contents }) =>
+    scope?.layout === 'crust-gather' && !isSpoilt(scope) ? contents.objects : [],
+  );
+  const { answers = [] } = contentsOfDump([{ value: { kind: 'List', items }, position: { file: '' } }]);
+  return answers.map((answer) => ({ ...answer, trust: 'possible' }));
 }
 
 /** Rancher writes "null" for every empty string and every null. */

@@ -22,9 +22,11 @@ export interface Bundle {
   takenAt?: number;
 }
 
+/** What the server answers at `/api` and `/apis`. Its items look like objects. */
+const DISCOVERY = /^\s*\{\s*"kind": ?"(APIGroupDiscoveryList|APIGroupList|APIVersions)"/;
 const LOOKS_LIKE_OBJECTS = /\bapiVersion\b[\s\S]*\bmetadata\b/;
-/** The last line of must-gather's `timestamp`, or a field of Rancher's `metadata.yaml`. */
-const TIME = /^(?:bundlecreatedat: "?)?(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)[.\d]* ?(Z|[-+]\d\d:?\d\d)/gim;
+/** The last line of must-gather's `timestamp`, crust-gather's `collected.timestamp`, or a field of Rancher's `metadata.yaml`. */
+const TIME = /^(?:bundlecreatedat: )?"?(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)[.\d]* ?(Z|UTC|[-+]\d\d:?\d\d)/gim;
 
 export async function readFolder(folder: string): Promise<Bundle> {
   const reader = new BundleReader(Number.POSITIVE_INFINITY);
@@ -102,9 +104,9 @@ class BundleReader {
       return;
     }
     const [, date, clock, zone] = (role.type === 'time' && [...text.matchAll(TIME)].at(-1)) || [];
-    if (date) bundle.takenAt = Date.parse(`${date}T${clock}${zone}`) || undefined;
+    if (date) bundle.takenAt = Date.parse(`${date}T${clock}${zone === 'UTC' ? 'Z' : zone}`) || undefined;
     // A log without the dump's marks names no Pod, and its JSON lines are not objects.
-    if (date || (role.type === 'marked-log' && !opensLog(text))) return;
+    if (date || DISCOVERY.test(text) || (role.type === 'marked-log' && !opensLog(text))) return;
     const scope = role.type === 'objects' ? role.scope : undefined;
     try {
       const documents = [...documentsIn(text, file, (log) => bundle.logs.push(log))].filter(mayHoldObjects);

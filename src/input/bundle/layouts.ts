@@ -1,13 +1,16 @@
 // Where the tools that gather a cluster's state put things. Each path is judged alone, as an archive has no order.
 import type { DumpedLog } from '../documents.ts';
 
-export type Layout = 'troubleshoot' | 'must-gather' | 'rancher';
+export type Layout = 'troubleshoot' | 'must-gather' | 'rancher' | 'crust-gather';
+
+/** The tools that keep a record of their failed reads. */
+type Recording = Exclude<Layout, 'crust-gather'>;
 
 /** What a file of objects was a list of. */
 export interface Scope {
   layout: Layout;
   namespace?: string;
-  /** As the path has it: `pvcs`, or `widgets.example.com`. */
+  /** As the path has it: `pvcs`, `widgets.example.com`, or a kind in lower case. */
   resource: string;
   /** It holds one object that was asked for by name. */
   isSelection?: boolean;
@@ -18,7 +21,7 @@ export type Role =
   | { type: 'log'; source: Omit<DumpedLog, 'text'> }
   /** A log as `cluster-info dump` marks it. */
   | { type: 'marked-log' }
-  | { type: 'failures'; layout: Layout; resource?: string; namespace?: string }
+  | { type: 'failures'; layout: Recording; resource?: string; namespace?: string }
   | { type: 'time' }
   /** A part of the layout that no rule needs. */
   | { type: 'unneeded' }
@@ -37,9 +40,12 @@ const objects =
     scope: { layout, namespace, resource: group === 'core' ? resource : `${resource}.${group}`, isSelection: !!name },
   });
 const failures =
-  (layout: Layout) =>
+  (layout: Recording) =>
   ({ resource, namespace }: Parts): Role => ({ type: 'failures', layout, resource, namespace });
 const unneeded = (): Role => ({ type: 'unneeded' });
+
+/** An apiVersion with a dash for its slash. */
+const API_VERSION = String.raw`({group}-)?v\d+((alpha|beta)\d+)?`;
 
 /** `{part}` is one name in the path. The first that fits the end of a path counts. */
 const PATHS: [pattern: string, role: (parts: Parts) => Role][] = [
@@ -53,6 +59,10 @@ const PATHS: [pattern: string, role: (parts: Parts) => Role][] = [
   ['cluster-resources/(groups|resources|license).json', unneeded],
   ['cluster-resources/(custom-resources/)?{resource}-errors.json', failures('troubleshoot')],
   ['cluster-resources/(custom-resources/)?{resource}(/{namespace})?.(json|yaml)', objects('troubleshoot')],
+  // crust-gather, src/gather/representation.rs. Its paths would fit must-gather's too.
+  ['namespaces/{namespace}/v1/pod/{pod}/{container}/(current|(?<previous>previous)).log', log],
+  [`(cluster|namespaces/{namespace})/${API_VERSION}/{resource}/{name}.yaml`, objects('crust-gather')],
+  ['collected.timestamp', () => ({ type: 'time' })],
   // openshift/oc, pkg/cli/admin/inspect and mustgather
   ['namespaces/{namespace}/pods/{pod}/{container}/{again}/logs/(current|(?<previous>previous))(.insecure)?.log', log],
   ['namespaces/{namespace}/pods/{pod}/{name}.yaml', (it) => objects('must-gather')({ ...it, resource: 'pods' })],
@@ -66,7 +76,7 @@ const PATHS: [pattern: string, role: (parts: Parts) => Role][] = [
   [`logs/{namespace}/{pod}/{container}.log(?<previous>.1)?`, log],
   ['bundleGenerationError.log', failures('rancher')],
   ['metadata.yaml', () => ({ type: 'time' })],
-  ['(version(.yaml)?|analysis.json|event-filter.html|nodes/{node}.zip)', unneeded],
+  ['(version(.yaml)?|app-versions.yaml|analysis.json|event-filter.html|nodes/{node}.zip)', unneeded],
   // kubectl cluster-info dump
   ['logs.txt', () => ({ type: 'marked-log' })],
 ];
