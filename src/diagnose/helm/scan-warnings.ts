@@ -19,13 +19,15 @@ export function helmWarnings(graph: Graph, options: ScanOptions): Note[] {
   const objects = everything(graph, namespace).objects.filter(filter);
   // A dump of some objects does not show that a release has no record.
   const unkept = graph.snapshot.origin.source === 'dump' ? [] : objects.filter((it) => !hasResourcePolicy(it));
-  const leftovers = leftoversAmong(graph, unkept).slice(0, MOST_RELEASES);
+  const leftovers = leftoversAmong(graph, unkept);
+  const others = leftovers.slice(MOST_RELEASES).map(({ of }) => namespacedName(of));
   return [
     ...(atAnyAge ? [] : youngOperations(graph, objects, stuckAfter)),
-    ...leftovers.map(({ of, objects: left }) => ({
+    ...leftovers.slice(0, MOST_RELEASES).map(({ of, objects: left }) => ({
       text: `Helm release ${namespacedName(of)} is not installed, and its marks are on ${describeKinds(left)}, which no other release can import. See`,
       argv: commandOn('why', of),
     })),
+    ...(others.length > 0 ? [`Other releases have left their marks too: ${listed(others, 20)}.`] : []),
   ];
 }
 
