@@ -111,11 +111,14 @@ const SHAPES = [
 ];
 const LONG_RUN = /(?<![\w+/-])(?<!sha\d+:)[\w+/-]{16,}(?![\w+/-])={0,2}/g;
 const IS_A_NAME = new RegExp(NOT_A_NAME.replace('(?!', '^(?:'));
+/** Kubebuilder runs a whole kind together in a webhook's name, digits and all. */
+const IN_WEBHOOK_NAME = /(?:admission|calling) webhook \\*"[a-z\d.-]*$/;
 
 function maskShapes(text: string): string {
   const masked = SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${REDACTED}`), text.replace(URL, shortenUrl));
   return masked.replace(LONG_RUN, (run, at: number) => {
-    const isName = run === run.toLowerCase() && IS_A_NAME.test(masked.slice(at + run.length, at + run.length + 300));
+    const [before, after] = [masked.slice(Math.max(0, at - 300), at), masked.slice(at + run.length).slice(0, 300)];
+    const isName = run === run.toLowerCase() && (IS_A_NAME.test(after) || IN_WEBHOOK_NAME.test(before));
     return !isName && isGenerated(run) ? REDACTED : run;
   });
 }
