@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { unmoor } from '../../test/support/cli.ts';
+import { DELETIONS } from '../diagnose/pasted/messages.ts';
 
 const run = (stdin, ...args) => unmoor(['why', ...args, '--from', '-', '-o', 'json'], { stdin });
 const essence = ({ cause, confidence, object: { kind, namespace, name }, remedies }) =>
@@ -177,6 +178,34 @@ const CASES = {
     'apiVersion: v1\nkind: Event\nmetadata: {name: e, namespace: default, uid: u1}\ninvolvedObject: {apiVersion: v1, kind: PersistentVolume, name: disk-1, uid: u2}\ntype: Warning\nreason: VolumeFailedDelete\nmessage: access denied\n',
     `cleanup-failing possible PersistentVolume disk-1: kubectl get persistentvolume/disk-1 ${WHOLE}`,
   ],
+  'a failing status, with nothing to show a deletion': [
+    'status:\n  conditions:\n  - message: failed to create the pot\n    status: "False"\n    type: Reconciled\n',
+    'unknown possible Object (unnamed): unmoor scan --stuck-after=0s',
+  ],
+  'an Event over several lines': [
+    'Warning  Pruning  3m (x9 over 8d)\ncannot delete\nthe pot\n',
+    'cleanup-failing possible Object (unnamed): unmoor scan --stuck-after=0s',
+  ],
+  'a delete that is said to hang': [
+    '$ kubectl delete ns shop\nnamespace "shop" deleted\nand there it hangs\n',
+    `unknown possible Namespace shop: kubectl get namespace/shop ${WHOLE}`,
+  ],
+  'a namespace in which Secrets remain': [
+    NAMESPACE.replace('trees.orchard.test', 'secrets.'),
+    `unknown possible Namespace shop: kubectl get secrets -n shop -o ${DELETIONS}`,
+  ],
+  'a namespace in which Secrets and others remain': [
+    NAMESPACE.replace('trees', 'secrets. has 1 resource instances, trees'),
+    `unknown possible Namespace shop: kubectl get trees.orchard.test -n shop ${WHOLE}`,
+  ],
+  'a log that has its object in a request': [
+    'E0501 10:00:00.000000 1 c.go:1] "msg"="Reconciler error" "error"="bad soil" "controller"="secret" "request"={"Namespace":"shop","Name":"oak"}\n',
+    `unknown possible Secret shop/oak: kubectl get secret/oak -n shop -o ${DELETIONS}`,
+  ],
+  'an error of Helm, apart from its command': [
+    '```\nhelm upgrade db ./db -n shop\n```\ngives\n```\nError: UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress\n```\n',
+    'release-stuck likely Release shop/db: helm history db -n shop',
+  ],
   'a dead webhook': [
     '$ kubectl delete tree oak -n shop\nError from server (InternalError): Internal error occurred: failed calling webhook "v.orchard.test": no endpoints\n',
     'webhook-blocking likely Tree shop/oak: kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml',
@@ -235,6 +264,8 @@ test.each(
       { length: 600 },
       (_, at) => `web-6d4cf56db6-${(at * 7919 + 1e7).toString(36)} 1/1 Running 0 3d\n`,
     ).join(''),
+    'a Pod that cannot start': 'Warning  Failed  3m  kubelet  Failed to pull the image\n',
+    'a delete that is said not to hang': `${NODES}\n$ kubectl delete ns shop\nnamespace "shop" deleted\nIt no longer hangs.\n`,
     'a deployed release': HELM_STATUS('deployed'),
     'a release that got past its pending revision': HISTORY('pending-upgrade', 'deployed'),
     'a conflict in a log': logged('Operation cannot be fulfilled: the object has been modified'),
@@ -262,9 +293,30 @@ test.each(
 
 test.each([
   '<pre>E0501 10:00:00.000000       1 pots.go:12] failed to delete the pot</pre>',
+  '  * `pots-1 pots {"level":"error","controller":"pots","msg":"failed to delete the pot"}`',
   'It logs `time="2025-05-01T10:00:00Z" level=error controller=pots msg="failed to delete the pot"`',
 ])('finds the log in %s', async (text) => {
   expect((await run(text)).json().findings).toMatchObject([{ evidence: [{ text: 'failed to delete the pot' }] }]);
+});
+
+test('a long log loses none of its errors', async () => {
+  const errors = Array.from({ length: 2500 }, (_, at) => logged(`failed to delete pot ${at}`, { name: `t${at}` }));
+  const { findings, warnings } = (await run([logged('bad soil'), ...errors].join(''))).json();
+  expect(findings.map(({ count, evidence }) => [count, evidence.length])).toEqual([
+    ...Array(5).fill([1, 1]),
+    [2495, 2495],
+  ]);
+  expect(warnings).toEqual([expect.stringMatching(/1 more message .*"bad soil"/)]);
+});
+
+test('a log with no failure is no all-clear', async () => {
+  const { warnings } = (await run(logged('', { level: 'info', msg: 'Reconciling' }))).json();
+  expect(warnings).toEqual([expect.stringContaining('unmoor scan')]);
+});
+
+test('a webhook keeps a name that looks generated', async () => {
+  const { findings } = (await run('Error: failed calling webhook "vk3sorchardtreetemplate.kb.io": EOF')).json();
+  expect(findings[0].summary).toContain('vk3sorchardtreetemplate.kb.io');
 });
 
 test('says what a table cannot show', async () => {

@@ -2,12 +2,13 @@ import { scan } from '../diagnose/diagnose.ts';
 import { isUndecided, lookAt } from '../diagnose/pasted/excerpts.ts';
 import { findingsInReleases } from '../diagnose/pasted/releases.ts';
 import { withoutStandIns, withoutUnknownGroup } from '../diagnose/pasted/stand-ins.ts';
-import { findingsInStatements } from '../diagnose/pasted/statements.ts';
+import { condensed, findingsInStatements } from '../diagnose/pasted/statements.ts';
 import type { Graph } from '../graph/graph.ts';
 import { UNNAMED } from '../model/excerpt.ts';
-import { isTerminating, type KubeObject } from '../model/object.ts';
+import type { KubeObject } from '../model/object.ts';
 import { describeKinds, describeRef, refOf } from '../model/ref.ts';
 import type { Finding, Note, Report } from '../model/report.ts';
+import { counted } from '../model/wording.ts';
 import { publish } from '../report/publish.ts';
 import { draftOf } from './findings.ts';
 import type { Observer } from './host.ts';
@@ -25,27 +26,42 @@ export function whyInput(request: Omit<WhyRequest, 'target'>, host: Observer): P
     const { graph } = outcome;
     const { pasted } = graph.snapshot;
     const draft = await draftOf(outcome);
-    const leaving = graph.snapshot.allEntries().flatMap(({ object }) => (isTerminating(object) ? object : []));
     const known = [...draft.findings, ...findingsInReleases(pasted?.releases ?? [])];
-    const said = findingsInStatements(graph, leaving).filter((finding) => isNews(finding, known));
-    const findings = [...known, ...said.map(withoutStandIns)];
+    const said = findingsInStatements(graph, known).map(withoutStandIns);
+    const vague = said.filter(({ cause }) => cause === 'unknown');
+    const telling = said.filter((finding) => finding.cause !== 'unknown' && isNews(finding, known));
+    // What names no cause is worth a finding only for want of a better.
+    const hasBetter = known.length + telling.length > 0;
+    const findings = [...known, ...condensed(hasBetter ? telling : vague)];
     // What could not be read may have been the very thing that is stuck.
     if (findings.length === 0 && pasted?.damage[0]) throw pasted.damage[0];
     findings.sort((a, b) => Number(a.cause === 'unknown') - Number(b.cause === 'unknown'));
-    const warnings = [...(draft.warnings ?? []), ...(findings.length === 0 ? whatIsLeftOpen(graph) : [])];
+    const notes = hasBetter ? passedOver(vague) : findings.length === 0 ? whatIsLeftOpen(graph) : [];
+    const warnings = [...(draft.warnings ?? []), ...notes];
     // With no object to ask about, the rules missed nothing.
     const hasObjects = graph.snapshot.allEntries().length > 0;
     const gaps = draft.gaps
       .filter(({ type }) => hasObjects || type !== 'unread')
-      .map((gap) => ({ ...gap, resource: withoutUnknownGroup(gap.resource) }));
+      .map((gap) => ({
+        ...gap,
+        resource: withoutUnknownGroup(gap.resource),
+        // The input may well show some objects of that kind.
+        ...(gap.type === 'unread' && { reason: 'the input has no full list' }),
+      }));
     return publish({ ...draft, findings, gaps, warnings }, request.connectionArgs);
   });
 }
 
-function isNews({ cause, culprit }: Finding, known: readonly Finding[]): boolean {
-  if (cause === 'unknown') return known.length === 0;
+function isNews({ culprit }: Finding, known: readonly Finding[]): boolean {
   const blamed = known.flatMap((it) => [it.object, it.culprit ?? [], it.chain ?? []].flat()).map(describeRef);
   return !culprit || !blamed.includes(describeRef(culprit));
+}
+
+function passedOver(vague: readonly Finding[]): Note[] {
+  const example = vague[0]?.evidence[0]?.text;
+  return example
+    ? [`The input has ${counted(vague.length, 'more message')} of no known cause, such as "${example}"`]
+    : [];
 }
 
 function whatIsLeftOpen(graph: Graph): Note[] {
@@ -54,6 +70,10 @@ function whatIsLeftOpen(graph: Graph): Note[] {
     return [`The last operation on Helm release ${release.name ?? UNNAMED} failed. It has ended, and blocks no other.`];
   const objects = graph.snapshot.storedObjects().filter((object) => isUndecided(graph, object));
   const [first] = objects;
+  if (graph.snapshot.suppliedLogs.length > 0 && graph.snapshot.allEntries().length === 0) {
+    const text = 'The log shows no lasting failure, and a log cannot show that nothing is stuck. To see';
+    return [{ text, argv: ['unmoor', 'scan', '--stuck-after=0s'] }];
+  }
   if (!first) return [];
   const alike = objects.filter(({ kind }) => kind === first.kind);
   const namespace = alike.every((it) => it.metadata.namespace === first.metadata.namespace)

@@ -2,6 +2,7 @@
 import { builtin, isKind } from './builtins.ts';
 import type { InputError } from './errors.ts';
 import { groupKindOf, type Ref } from './ref.ts';
+import type { Evidence } from './report.ts';
 
 /** In place of a name or a kind that the paste does not give. */
 export const UNNAMED = '(unnamed)';
@@ -29,9 +30,9 @@ export interface Excerpt {
   usedBy?: string[];
 }
 
-/** An error of a command, or an entry of a controller's log. */
+/** An error of a command, an entry of a controller's log, or a complaint in a status or an Event. */
 export interface Statement {
-  source: 'output' | 'log';
+  source: Evidence['source'];
   /** Scrubbed. */
   text: string;
   /** What the command or the entry was about, as far as it says. */

@@ -8,6 +8,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import {
   type Excerpt,
   isClusterScoped,
+  type Statement,
   UNKNOWN_API_VERSION,
   UNKNOWN_KIND,
   UNKNOWN_TIME,
@@ -27,6 +28,8 @@ import { DELETIONS } from './messages.ts';
 
 /** With no deletion in view, words such as "evicted" and "terminated" say too little. */
 const OF_CLEANUP = /delet|finaliz|destroy|deprovision|uninstall|detach|drain|tear.?down/i;
+/** An Event that is pasted alone does not name its kind, but who sent it tells. */
+const OF_PODS = /^(kubelet|default-scheduler)/;
 const PROTECTION = 'kubernetes.io/pvc-protection';
 
 function excerptOf(graph: Graph, { metadata }: KubeObject): Excerpt | undefined {
@@ -41,7 +44,7 @@ export function withinWhatIsShown(graph: Graph, diagnosis: Diagnosis): Diagnosis
   const judged = isUserInDoubt
     ? waitingFor(diagnosis, refOf(culprit))
     : (diagnosis.cause === 'unknown' && instead(graph, diagnosis)) || diagnosis;
-  const settle = settling(graph, judged);
+  const settle = withoutSecretValues(settling(graph, judged));
   // A command that changes something must not go to a guessed address.
   const isAddressed = [object, ...judged.chain].every((it) => isAddressable(graph, refOf(it)));
   const others = judged.advice.filter((it) => !isLook(it) && (isAddressed || !(it.repair ?? it.argv)));
@@ -57,6 +60,17 @@ export function isUndecided(graph: Graph, object: KubeObject): boolean {
 export function unshownDeletions(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
   if (!graph.snapshot.pasted) return [];
   return objects.flatMap((object) => (isUndecided(graph, object) && complaintAbout(graph, object)) || []);
+}
+
+/** The latest complaint about each custom object that may or may not be on its way out. */
+export function complaintsInDoubt(graph: Graph): Statement[] {
+  return graph.snapshot.storedObjects().flatMap((object) => {
+    if (!isUndecided(graph, object) || isBuiltInGroup(groupOf(object.apiVersion))) return [];
+    const said = symptomsOf({ graph, object, since: UNKNOWN_TIME, stuckAfter: 0 }, undefined).find(
+      (it) => isComplaint(it) && it.evidence.source !== 'log' && !OF_PODS.test(it.speaker ?? ''),
+    );
+    return said ? { source: said.evidence.source, text: said.message, subject: refOf(object) } : [];
+  });
 }
 
 function isLook({ argv = [] }: Advice): boolean {
@@ -83,6 +97,17 @@ function settling(graph: Graph, diagnosis: Diagnosis): Advice {
     summary: `See whether ${controller ?? 'the controller of that finalizer'} is still installed, and runs.`,
     argv: ['kubectl', 'get', 'deployments,statefulsets,daemonsets', '-A'],
   };
+}
+
+/** Its output is going to be pasted, and perhaps in public. */
+function withoutSecretValues(advice: Advice): Advice {
+  const [program = '', verb = '', address = '', ...flags] = advice.argv ?? [];
+  const types = address.split(',');
+  const others = types.filter((type) => !/^secrets?(\/|$)/.test(type));
+  const output = flags.indexOf('yaml');
+  if (output < 0 || others.length === types.length) return advice;
+  const rest = others.length > 0 ? [others.join(','), ...flags] : [address, ...flags.slice(0, output), DELETIONS];
+  return { ...advice, argv: [program, verb, ...rest] };
 }
 
 function waitingFor(diagnosis: Diagnosis, culprit: Ref): Diagnosis {
@@ -181,7 +206,8 @@ export function lookAt(graph: Graph, ref: Ref): Advice {
   const isDirect = ref.name !== UNNAMED && (ref.namespace || isAddressable(graph, ref));
   const selector = ref.name === UNNAMED ? [] : [`--field-selector=metadata.name=${ref.name}`];
   const address = isDirect ? [`${type}/${ref.name}`, ...namespaceArgs(ref.namespace)] : [type, ...place, ...selector];
-  const what = ref.name === UNNAMED ? 'which object it is' : `all of ${describeRef(ref)}`;
+  const part = ref.kind === 'Secret' ? 'the deletion time and the finalizers' : 'all';
+  const what = ref.name === UNNAMED ? 'which object it is' : `${part} of ${describeRef(ref)}`;
   return {
     summary: `This shows ${what}. Add its output to the input.`,
     argv: ['kubectl', 'get', ...address, ...output],

@@ -1,4 +1,4 @@
-// Errors and log entries that are about no object that the input shows to be terminating.
+// Errors, log entries and complaints that are about no object that the input shows to be terminating.
 
 import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
@@ -6,10 +6,11 @@ import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type Statement, UNKNOWN_API_VERSION, UNKNOWN_KIND, UNNAMED } from '../../model/excerpt.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { LogRecord } from '../../model/log.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isTerminating } from '../../model/object.ts';
 import { describeRef, type Ref } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
 import { apiVersionOf } from '../../model/resource.ts';
+import { counted } from '../../model/wording.ts';
 import { quote } from '../advice.ts';
 import { classifyRemark, isAboutDeletion } from '../classify-message.ts';
 import { denialOf } from '../denials.ts';
@@ -17,12 +18,11 @@ import { isFailure, textOf } from '../logs.ts';
 import { mentionOf } from '../mentions.ts';
 import { notFoundIn } from '../not-found.ts';
 import { isNoise } from '../symptoms.ts';
-import { lookAt } from './excerpts.ts';
+import { complaintsInDoubt, lookAt } from './excerpts.ts';
 import { type Reading, readMessage } from './messages.ts';
 
 const SOMETHING: Ref = { kind: UNKNOWN_KIND, name: UNNAMED };
-const MOST_FINDINGS = 5;
-const MOST_STATEMENTS = 2000;
+const MOST_APART = 5;
 
 /** klog's header, a word of Kubernetes, or a namespace and a name. */
 const OF_CLUSTER =
@@ -33,8 +33,10 @@ export function isOfCluster({ line }: LogRecord): boolean {
   return OF_CLUSTER.test(line);
 }
 
-/** `leaving` are the objects whose logs the rules have judged. */
-export function findingsInStatements(graph: Graph, leaving: readonly KubeObject[]): Finding[] {
+/** `known` are the findings of the rules, which have also judged the logs of all that is terminating. */
+export function findingsInStatements(graph: Graph, known: readonly Finding[]): Finding[] {
+  const leaving = graph.snapshot.allEntries().flatMap(({ object }) => (isTerminating(object) ? object : []));
+  const explained = new Set(known.flatMap(({ objects }) => objects.map(describeRef)));
   const records = graph.snapshot.suppliedLogs;
   const lastWords = new Set(new Map(records.map((it) => [`${it.fields.namespace}/${it.fields.name}`, it])).values());
   // A wait is a part of many a deletion that goes well, and counts only if nothing came after it.
@@ -42,18 +44,17 @@ export function findingsInStatements(graph: Graph, leaving: readonly KubeObject[
     lastWords.has(record) && isAboutDeletion(record.message) && classifyRemark(record.message) !== 'activity';
   const logged = records
     .filter((record) => (isFailure(record) || isHeldUp(record)) && isOfCluster(record) && !isNoise(textOf(record)))
-    .slice(-MOST_STATEMENTS)
     .filter((record) => !leaving.some((object) => mentionOf(record, object, graph.kinds)));
   const statements = [
     ...(graph.snapshot.pasted?.statements ?? []),
     ...logged.toReversed().map((it) => statementOf(graph, it)),
+    ...complaintsInDoubt(graph).filter(({ subject }) => !subject || !explained.has(describeRef(subject))),
   ];
-  const read = statements.map((statement) => ({ statement, reading: readStatement(graph, statement) }));
+  const distinct = uniqueBy(statements, ({ text, subject = SOMETHING }) => `${describeRef(subject)} ${text}`);
+  const read = distinct.map((statement) => ({ statement, reading: readStatement(graph, statement) }));
   // A controller logs one trouble for many objects, and in many words for one.
-  const isVague = ({ reading }: (typeof read)[number]): boolean => reading.cause === 'unknown';
-  const telling = read.every(isVague) ? read : read.filter((it) => !isVague(it));
-  const groups = [...groupBy(telling, ({ reading }) => `${reading.cause} ${reading.summary}`).values()];
-  return groups.slice(0, MOST_FINDINGS).map(([{ statement, reading }, ...others]) => {
+  const groups = groupBy(read, ({ reading }) => `${reading.cause} ${reading.summary}`);
+  return [...groups.values()].map(([{ statement, reading }, ...others]) => {
     const { cause, confidence, summary, culprit, settle } = reading;
     const subjectOf = (it: (typeof read)[number]): Ref => {
       const [said, asked] = [it.reading.subject, it.statement.subject];
@@ -77,6 +78,21 @@ export function findingsInStatements(graph: Graph, leaving: readonly KubeObject[
   });
 }
 
+/** A long log has hundreds of wordings. Past the first few, those of one cause are one finding, with all their evidence. */
+export function condensed(findings: readonly Finding[]): Finding[] {
+  const rest = [...groupBy(findings.slice(MOST_APART), ({ cause }) => cause).values()].map((alike): Finding => {
+    const [first] = alike;
+    if (alike.length === 1) return first;
+    const objects = uniqueBy(
+      alike.flatMap((it) => it.objects),
+      describeRef,
+    );
+    const summary = `${first.summary}; and ${counted(alike.length - 1, 'more error')} of this sort`;
+    return { ...first, summary, objects, count: objects.length, evidence: alike.flatMap((it) => it.evidence) };
+  });
+  return [...findings.slice(0, MOST_APART), ...rest];
+}
+
 function statementOf(graph: Graph, record: LogRecord): Statement {
   const [, home, tag] = /^\[([a-z\d-]+)\/([a-z\d.-]+)\]/.exec(record.message) ?? [];
   const field = (key: string): string | undefined => stringAt(record.fields, key);
@@ -97,7 +113,7 @@ function readStatement(
   graph: Graph,
   { source, text, subject, isOfDeletion: isAsked, isStillListed }: Statement,
 ): Reading {
-  const isOfDeletion = isAsked || (source === 'log' && isAboutDeletion(text));
+  const isOfDeletion = isAsked || (source !== 'output' && isAboutDeletion(text));
   const exact = readMessage(text, isOfDeletion);
   if (exact) return exact;
   const said = `"${quote(text)}"`;
@@ -130,7 +146,7 @@ function readStatement(
     return {
       ...possible,
       cause: 'unknown',
-      summary: `A controller fails, and its log does not say whether at a deletion: ${said}`,
+      summary: `A controller fails, and the input does not show whether at a deletion: ${said}`,
     };
   const missing = notFoundIn(graph, text).find(({ mayBeForeign, name }) => !mayBeForeign && name !== subject?.name);
   if (missing) {

@@ -12,7 +12,7 @@ import { type Command, commandIn } from './command.ts';
 import { DESCRIPTION, described, eventsIn, lengthOfDescription } from './describe.ts';
 import { salvageJson, salvageYaml, sightingsIn } from './fragments.ts';
 import { releaseInRow, releaseInStatus, releasesInValue } from './helm.ts';
-import type { Sighting } from './sighting.ts';
+import { EVENT_AGE, type Sighting } from './sighting.ts';
 import { HEADING, rowOf } from './tables.ts';
 
 /** Each piece comes with the command that it is the output of, if the paste shows that. */
@@ -29,13 +29,14 @@ export type Piece = { command?: Command } & (
 );
 
 const FENCE = /^\s*(```|~~~)/;
+const EVENT_HEAD = new RegExp(String.raw`^\s*(Normal|Warning|Error)\s+\w+\s+${EVENT_AGE}\s*$`);
 const JSON_LINE = /^\s*("|[{}[\]]|\.{3}|…)/;
 const JSON_FRAGMENT = /^\s*"\w+": /;
 const YAML_FRAGMENT = /^[ -]*((deletionTimestamp|conditions|info|chart):|phase: Terminating)/m;
 const OF_AN_OBJECT = /^\W*(metadata|items|deletionTimestamp)\W*:|"(metadata|items)":/m;
 /** What the journal, stern, a CI job or a sentence puts before a line of a log. A YAML key or a time is no tag. */
 const LOG_TAG =
-  /^(?!(?:- )?\w+: |\d{4}-\d\d-\d\dT)[^\s{"][^\n{"]{0,300}?[ `](?=[IWEF]\d{4} \d\d:\d\d:\d\d\.|\{"(?:level|ts|time|severity)":|time="\d{4}-)/gm;
+  /^(?: +(?=\* ))?(?!(?:- )?\w+: |\d{4}-\d\d-\d\dT)[^\s{"][^\n{"]{0,300}?[ `](?=[IWEF]\d{4} \d\d:\d\d:\d\d\.|\{"(?:level|ts|time|severity)":|time="\d{4}-)/gm;
 /** A line this long is data, and no pattern is tried on it. */
 const LONGEST_LINE = 20_000;
 
@@ -49,7 +50,7 @@ function unquoted(text: string): string {
     .replace(/^(?:(?:> ?)+|[│┃] ?)/gm, '')
     .replace(/^`+(?=[^`\n]*[ :])(.*?)`*$/gm, '$1')
     .replace(/(?<=[^`\s])```$/gm, '')
-    .replace(/^(<\/?(pre|code)>)+|(<\/?(pre|code)>)+$|(?<=")`$/gm, '')
+    .replace(/^(<\/?(pre|code)>)+|(<\/?(pre|code)>)+$|(?<=["}])`$/gm, '')
     .replace(LOG_TAG, '');
 }
 
@@ -76,7 +77,14 @@ class PasteReader {
   read(): Piece[] {
     for (let at = 0; at < this.#lines.length; ) {
       const framed = this.#frame(at);
-      at += framed || this.#log(at) || this.#description(at) || this.#row(at) || this.#data(at) || this.#other(at);
+      at +=
+        framed ||
+        this.#log(at) ||
+        this.#description(at) ||
+        this.#wrappedEvent(at) ||
+        this.#row(at) ||
+        this.#data(at) ||
+        this.#other(at);
       if (!framed) this.#hasOutput = true;
     }
     return this.#pieces;
@@ -118,6 +126,23 @@ class PasteReader {
     if (sightings.length === 0) return 0;
     for (const sighting of sightings) this.#add({ type: 'sighting', sighting });
     for (const text of lines) this.#add({ type: 'line', text, isData: true });
+    return end - start;
+  }
+
+  /** An Event that a narrow window or a person has broken after its age. */
+  #wrappedEvent(start: number): number {
+    if (!EVENT_HEAD.test(this.#line(start))) return 0;
+    const goesOn = (line: string): boolean =>
+      /\S/.test(line) && !FENCE.test(line) && !commandIn(line) && !/^\s*(Normal|Warning|Error)\s/.test(line);
+    let end = start + 1;
+    while (goesOn(this.#line(end))) end++;
+    const events = eventsIn([
+      this.#lines
+        .slice(start, end)
+        .map((line) => line.trim())
+        .join(' '),
+    ]);
+    this.#add({ type: 'sighting', sighting: { showsDeletion: false, fields: {}, events } });
     return end - start;
   }
 

@@ -25,6 +25,9 @@ const OF_HELM =
 const ERROR = /^\s*(Error from server|error:|Error:|The \w+ "[^"]+" is invalid)/;
 const DELETED = /^([\w.-]+) "([^"]+)" (?:force )?deleted(?: from (\S+) namespace)?\s*$/;
 const TIMED_OUT = /timed out waiting for the condition on ([\w.-]+)\/(\S+)/;
+/** A command that never returns prints nothing more, so here the next words of whoever ran it have to count. */
+const HANGS =
+  /\^C|^(?!.*\b(?:not|no longer|without)\b|.*n't)(?:.*\b(?:hangs|hanging|hung|stuck|forever|never (?:ends?|returns?))\b|\W*ctrl.c\b)/i;
 const STILL_TERMINATING = /namespaces "([^"]+)": The system is ensuring all content is removed/;
 const DELETING = /^(delete|uninstall|drain)$/;
 /** The server quotes the value that it rejects, which may be a whole spec or a Secret's data. */
@@ -39,6 +42,10 @@ export function readLines(pieces: readonly Piece[]): {
   const statements: Statement[] = [];
   const releases: ShownRelease[] = [];
   const lines = pieces.filter((piece) => piece.type === 'line');
+  // People give the command, then a sentence, then its error.
+  const helms = pieces.flatMap(({ command }) => (command?.tool === 'helm' && command.name ? command : []));
+  const onlyHelm =
+    new Set(helms.map(({ namespace, name }) => `${namespace}/${name}`)).size === 1 ? helms[0] : undefined;
   for (const [index, { text, command, isData }] of lines.entries()) {
     const sighting = namespaceIn(text, command) ?? (isData ? undefined : hangIn(text, lines[index + 1]?.text, command));
     if (sighting) sightings.push(sighting);
@@ -53,7 +60,8 @@ export function readLines(pieces: readonly Piece[]): {
     if (!isTelling && !isFailedDeletion && !OF_HELM.test(said)) continue;
     const subject = subjectOf(command);
     const safe = harmless(said, subject);
-    if (!isTelling && (OF_HELM.test(said) || command?.tool === 'helm')) releases.push(releaseIn(safe, command));
+    if (!isTelling && (OF_HELM.test(said) || command?.tool === 'helm'))
+      releases.push(releaseIn(safe, command ?? onlyHelm));
     else statements.push({ source: 'output', text: safe, subject, isOfDeletion });
   }
   statements.push(...stillListed(pieces));
@@ -103,7 +111,7 @@ function namespaceIn(text: string, command: Command | undefined): Sighting | und
 /** kubectl prints "deleted" once it has asked, and then waits. */
 function hangIn(text: string, next: string | undefined, command: Command | undefined): Sighting | undefined {
   const [, type, name, namespace = command?.namespace] = DELETED.exec(text.replace(/\^C.*/, '').trim()) ?? [];
-  const waitedInVain = /\^C/.test(text + (next ?? '')) || TIMED_OUT.exec(next ?? '')?.[2] === name;
+  const waitedInVain = /\^C/.test(text) || HANGS.test(next ?? '') || TIMED_OUT.exec(next ?? '')?.[2] === name;
   if (type && waitedInVain) return terminating(type, name, namespace);
   const [, plural, awaited] = (command?.verb === 'delete' && TIMED_OUT.exec(text)) || [];
   if (plural) return terminating(plural, awaited, command?.namespace);

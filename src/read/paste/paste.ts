@@ -89,7 +89,9 @@ const NOTHING = "holds nothing of Kubernetes: no objects, no output of kubectl o
 /** Older releases of controller-runtime name the controller in the logger, and the object in `request`. */
 function withSubject(record: LogRecord): LogRecord {
   const controller = /^(?:controller-runtime\.manager\.)?controllers?\.(\w+)$/.exec(String(record.fields.logger))?.[1];
-  const [, namespace, name] = /^([\w-]*)\/([\w.-]+)$/.exec(String(record.fields.request)) ?? [];
+  const { request } = record.fields;
+  const [, namespace = stringAt(request, 'Namespace'), name = stringAt(request, 'Name')] =
+    /^([\w-]*)\/([\w.-]+)$/.exec(String(request)) ?? [];
   return { ...record, fields: { controller, name, namespace: namespace || undefined, ...record.fields } };
 }
 
