@@ -19,6 +19,7 @@ import { declaredFor } from './declared.ts';
 import { abridged, fingerprint, isFingerprint, shownPartOf } from './fingerprint.ts';
 import { identifierIn, neededValue } from './identifiers.ts';
 import * as keep from './keep-list.ts';
+import { mentionsOf } from './mentions.ts';
 import { follow, type PathTree, pathTree } from './paths.ts';
 import { statusWord } from './status.ts';
 import { scrub, withholdDenial } from './text.ts';
@@ -103,6 +104,8 @@ function redact(object: KubeObject, rules: Rules): KubeObject {
     const versions = recordsAt(body, 'spec.versions').map(({ name, served, storage }) => ({ name, served, storage }));
     body.spec = { ...body.spec, versions };
   }
+  const mentions = isKind(object, builtin.deployment, builtin.statefulSet, builtin.daemonSet) ? mentionsOf(object) : [];
+  if (mentions.length > 0) body.mentions = mentions;
   return { ...head, ...redactFields(body, { path: '', key: '', trees: rules.trees, isReferencePart: false }, rules) };
 }
 

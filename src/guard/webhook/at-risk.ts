@@ -83,7 +83,7 @@ function servedBy(
   });
 }
 
-/** By way of a workload that is or uses the object, or of a binding that is it, names it, or names a role that gathers it. */
+/** By way of a workload that is or may use the object, or of a binding that is it or leads to it, also through a role. */
 function accountsRelyingOn(
   graph: Graph,
   references: ReferenceIndex,
@@ -94,7 +94,9 @@ function accountsRelyingOn(
     (role) => gathers(role, object),
   );
   const own = isKind(object, builtin.serviceAccount) ? [refOf(object)] : [];
-  const users = [object, ...referrers, ...gatherers.flatMap((role) => references.referrersOf(refOf(role)))];
+  const associates = references.associatesOf(object);
+  const roles = [...gatherers, ...associates.filter((it) => !isDeployed(it))];
+  const users = [object, ...referrers, ...associates, ...roles.flatMap((role) => references.referrersOf(refOf(role)))];
   return own.concat(
     users.flatMap((each) => {
       if (isBinding(each)) return accountsOf(each);

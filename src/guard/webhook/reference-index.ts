@@ -1,5 +1,6 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { Graph } from '../../graph/graph.ts';
+import { helmReleaseOf } from '../../graph/identity.ts';
 import { type Child, childrenAmong, parentsOf } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
 import { nameKey, possibleSecretsOf, referencesOf } from '../../graph/references.ts';
@@ -8,10 +9,12 @@ import type { Relatives } from '../../impact/relatives.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { Index } from '../../model/collections.ts';
 import { isProtected } from '../../model/conventions.ts';
+import { recordsAt, stringsAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
 import { finish, type Pausable } from '../../model/pausable.ts';
 import { groupKindOf, type Ref } from '../../model/ref.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
+import { mentionsOf } from '../../secrets/mentions.ts';
 import type { Snapshot } from '../../snapshot/snapshot.ts';
 
 const FINALIZED = 'finalized';
@@ -92,6 +95,18 @@ export class ReferenceIndex {
     return [...this.#find(`refers ${nameKey(ref)}`), ...hidden];
   }
 
+  /** The workloads and roles that may rely on the object without a reference: by its name, or as one Helm release. */
+  associatesOf(object: KubeObject): KubeObject[] {
+    const { namespace, name } = object.metadata;
+    const release = helmReleaseOf(object);
+    const isSetting = isKind(object, builtin.configMap, builtin.secret);
+    const homes = isSetting ? [namespace, undefined] : [];
+    return [
+      ...homes.flatMap((home) => this.#find(`names ${home} ${fingerprint(name)}`)),
+      ...(release ? this.#find(`deployed by ${release}`) : []),
+    ];
+  }
+
   /** The objects with a finalizer that waits for a controller other than Kubernetes' own. */
   finalized(): KubeObject[] {
     return this.#find(FINALIZED);
@@ -128,8 +143,17 @@ function keysFor(graph: Graph, object: KubeObject): string[] {
     ...(isProtected(object) && !isTerminating(object) ? protections : []),
     ...(isFinalized ? [FINALIZED] : []),
     ...(isTerminating(object) ? [`terminating ${object.metadata.namespace}`] : []),
+    ...(isDeployed(object) && helmReleaseOf(object) ? [`deployed by ${helmReleaseOf(object)}`] : []),
+    ...namesIn(object).map((hidden) => `names ${object.metadata.namespace} ${hidden}`),
     ...parentsOf(graph, object).map(([key]) => `child ${key}`),
     ...referents.map((ref) => `refers ${nameKey(ref)}`),
     ...(mayNeed ? possibleSecretsOf(object) : []).map(({ hidden }) => `hides ${object.metadata.namespace} ${hidden}`),
   ];
+}
+
+/** As fingerprints. */
+function namesIn(object: KubeObject): string[] {
+  if (isDeployed(object)) return mentionsOf(object);
+  const rules = isKind(object, builtin.role, builtin.clusterRole) ? recordsAt(object, 'rules') : [];
+  return rules.flatMap((rule) => stringsAt(rule, 'resourceNames')).map(fingerprint);
 }

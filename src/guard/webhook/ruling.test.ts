@@ -146,15 +146,72 @@ describe('an operator that has objects', () => {
   });
 });
 
+describe('the Helm release of an operator that has objects', () => {
+  const running = (address, container, account = 'default') => {
+    const made = workload('Deployment', address, { account });
+    Object.assign(made.spec.template.spec.containers[0], container);
+    return made;
+  };
+  const serviceOf = (name) => object('Service', `ops/${name}`, { spec: { selector: { id: name } } });
+  const setting = (name, kind = 'ConfigMap') => object(kind, `ops/${name}`);
+  const keeper = {
+    args: ['--verbose', '--settings=$(NAMESPACE)/by-flag', '--store', 'http://store.ops.svc:8081'],
+    env: [
+      { name: 'LOGGING', value: 'by-variable' },
+      { name: 'NAME', value: 'keeper' },
+    ],
+    envFrom: [{ configMapRef: { name: 'extra', optional: true } }],
+  };
+  const secrets = { apiGroups: [''], resources: ['secrets'], verbs: ['get'] };
+  const release = [
+    ...operator('ops/keeper', { without: ['Deployment'] }),
+    ...rights('one', 'ops/keeper', { ...secrets, resourceNames: ['by-role'] }),
+    ...rights('any', 'ops/keeper', secrets),
+    running('ops/keeper', keeper, 'keeper'),
+    running('ops/store', { command: ['/store', '--cache', 'cache:6379', '-c', 'of-store'] }, 'store'),
+    running('ops/cache', {}),
+    running('ops/console', { args: ['keeper', 'of-console'] }),
+    ...['keeper', 'store', 'cache', 'console'].map(serviceOf),
+  ].map(released);
+  const part = (kind, name) => release.find((it) => it.kind === kind && it.metadata.name === name);
+
+  test.each([
+    ['a ConfigMap in its arguments', released(setting('by-flag')), 'refused'],
+    ['a ConfigMap in its environment', released(setting('by-variable')), 'refused'],
+    ['a Secret in its role', released(setting('by-role', 'Secret')), 'refused'],
+    ['a ConfigMap of that name', released(setting('by-role')), 'passes'],
+    ['a Secret that it merely may read', released(setting('other', 'Secret')), 'passes'],
+    ['a ConfigMap that is named like a flag', released(setting('verbose')), 'passes'],
+    ['an optional one', released(setting('extra')), 'passes'],
+    ['one in its arguments that came from elsewhere', setting('by-flag'), 'warned'],
+    ['one in its role that came from elsewhere', setting('by-role', 'Secret'), 'warned'],
+    ['one of that name in another namespace', object('ConfigMap', 'shop/by-flag'), 'passes'],
+    ['a Service that it calls', part('Service', 'store'), 'refused'],
+    ['the workload behind that', part('Deployment', 'store'), 'refused'],
+    ["that workload's account", released(object('ServiceAccount', 'ops/store')), 'refused'],
+    ["that workload's settings", released(setting('of-store')), 'refused'],
+    ['what that workload calls', part('Deployment', 'cache'), 'refused'],
+    ['a Service before itself', part('Service', 'keeper'), 'passes'],
+    ['a workload that only calls it', part('Deployment', 'console'), 'passes'],
+    ['the settings of that one', released(setting('of-console')), 'passes'],
+  ])('%s', async (_, target, expected) => {
+    expect(await answerTo([target, tree(), ...release])).toBe(expected);
+    expect(await answerTo([target, ...release])).toBe('passes');
+  });
+});
+
 describe('a backend', () => {
   const [service] = BACKEND;
   const conversion = { strategy: 'Webhook', webhook: { clientConfig: { service: service.metadata } } };
   const plain = object('Tree', 'shop/plain');
   const converted = definitionOf(plain, { conversion });
+  const kept = (given) =>
+    withMetadata(given, { annotations: { ...ofRelease('ops').annotations, 'helm.sh/resource-policy': 'keep' } });
   test.each([
     ['of a webhook that fails closed', [service, webhook(`check.${GROUP}`)], 'refused'],
     ['its account', [object('ServiceAccount', 'hooks/default'), webhook(`check.${GROUP}`)], 'refused'],
     ['of a webhook in the same release', [released(service), released(webhook(`check.${GROUP}`))], 'warned'],
+    ['of one that Helm will keep', [released(service), kept(webhook(`check.${GROUP}`))], 'refused'],
     ['that converts objects', [released(service), released(converted), plain], 'refused'],
     ['that has none to convert', [service, converted], 'warned'],
   ])('%s', async (_, [target, ...others], expected) =>

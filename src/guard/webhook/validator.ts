@@ -18,7 +18,7 @@ import type { ClusterCache } from '../cache/cluster-cache.ts';
 import { withoutGet } from '../cache/without-get.ts';
 import { SYSTEM_DELETERS } from '../policies.ts';
 import { mayBeExemptUnseen } from './exemptions.ts';
-import { ReferenceIndex } from './reference-index.ts';
+import { isDeployed, ReferenceIndex } from './reference-index.ts';
 import { type AdmissionResult, ALLOWED, type DeleteAttempt, UNCHECKED } from './review.ts';
 import { isOfProtection, isSure, objectionsAgainst } from './ruling.ts';
 import { Turns } from './turns.ts';
@@ -36,6 +36,7 @@ export interface ValidatorOptions {
 /** Milliseconds between two looks at the cache. */
 const CATCH_UP = 10;
 const MOST_SHOWN = 3;
+const MOST_WORKLOADS = 4;
 const ONLY_A_WARNING =
   'This is only a warning. `unmoor delete` keeps a safe order, and `unmoor scan` shows what is stuck.';
 const OUT_OF_TIME: AdmissionResult = {
@@ -126,13 +127,18 @@ export class Validator {
     return this.#turns.run({ next: () => this.#cache.showing(deletion.object, () => steps.next()) }, deadline);
   }
 
-  /** An objection to a CRD may rest on its having objects. A Secret that came with the request needs no second look. */
+  /**
+   * An objection to a CRD may rest on its having objects. An upgrade changes a workload a moment before it deletes what
+   * that used. A Secret that came with the request needs no second look.
+   */
   #witnessesOf({ object }: DeleteAttempt, objections: readonly Diagnosis[]): KubeObject[] {
     const { snapshot } = this.#cache;
     const graph = new Graph(snapshot, this.#options.catalogue);
     const instances = isKind(object, builtin.crd) ? instancesOf(graph, object).objects : [];
     const named = objections.slice(0, MOST_SHOWN).map(({ objects }) => objects[0]);
-    return [...new Set([...named, ...instances.slice(0, 1)])].filter(
+    const users = [...this.#references.referrersOf(refOf(object)), ...this.#references.associatesOf(object)];
+    const workloads = objections.some(isOfProtection) ? [] : [...new Set(users.filter(isDeployed))];
+    return [...new Set([...named, ...instances.slice(0, 1), ...workloads.slice(0, MOST_WORKLOADS)])].filter(
       (it) => !isSecret(it) || snapshot.isCurrent(groupKindOf(it)),
     );
   }
@@ -176,7 +182,14 @@ function forHelm(object: KubeObject, [harm]: readonly string[]): string[] {
   const [namespace, name] = helmReleaseOf(object)?.split('/') ?? [];
   if (!namespace || !name) return [];
   const command = shellCommand(['unmoor', 'delete', '--helm-release', name, '-n', namespace, '--dry-run']);
-  return [`refused: ${harm} To remove the release in order: \`${command}\`.`];
+  const refusal = `refused: ${harm} To remove the release in order: \`${command}\`.`;
+  if (!isDeployed(object)) return [refusal];
+  // No webhook is asked about a webhook configuration. With no revision, a rollback would go one further back.
+  const rollback = shellCommand(['helm', 'rollback', name, 'REVISION', '-n', namespace]);
+  return [
+    refusal,
+    `An uninstall goes on to delete the rest, webhook configurations too. To put that back: \`${rollback}\`, with the last revision in \`helm history\`.`,
+  ];
 }
 
 function waysOut(object: KubeObject, objections: readonly Diagnosis[]): string[] {

@@ -8,7 +8,7 @@ import { describeObject, refOf } from '../../model/ref.ts';
 import type { Dependency, DependencyRule } from './dependency.ts';
 import { merged } from './refusals.ts';
 import { onBackends } from './rules/backend.ts';
-import { onControllers, onDefinitions } from './rules/controller.ts';
+import { onControllers, onDefinitions, onSettings } from './rules/controller.ts';
 import { onUsedObjects } from './rules/in-use.ts';
 import { isAtRisk } from './rules/owners.ts';
 import { onOtherReferents, onReferents } from './rules/referrer.ts';
@@ -46,7 +46,7 @@ export function* objectionsInSteps(
     const known = stuck.flatMap((it): Dependency[] => (it.isKnown ? [{ ...it, confidence: 'likely' }] : []));
     return [known, guesses].flatMap((some) => wouldStrand(some, [advice]));
   };
-  const ofCleanups = [onControllers, onDefinitions, onReferents];
+  const ofCleanups = [onControllers, onDefinitions, onSettings, onReferents];
   const finalizedFrom = (start: number): KubeObject[] =>
     candidates.slice(start, start + CLEANUPS_PER_STEP).filter((it) => hasCleanup(graph, it));
   yield judge([...ofCleanups, onBackends], finalizedFrom(0));

@@ -6,6 +6,7 @@ import { helmReleaseOf } from '../../../graph/identity.ts';
 import { isWorkload, mayServeOthers } from '../../../graph/traits.ts';
 import { backendOf, serviceAt, webhooksOf } from '../../../graph/webhooks.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
+import { hasResourcePolicy } from '../../../model/helm.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { describeObject, describeRef, type Ref, refOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
@@ -52,7 +53,8 @@ function mayBePartOfBackend(object: KubeObject): boolean {
 
 /** An empty kind needs no conversion. And an uninstall may remove a Service a moment before the webhook that calls it. */
 function isStillCalled(graph: Graph, caller: KubeObject, need: KubeObject): boolean {
-  return isKind(caller, builtin.crd) ? instancesOf(graph, caller).objects.length > 0 : !isOfSameRelease(caller, need);
+  if (isKind(caller, builtin.crd)) return instancesOf(graph, caller).objects.length > 0;
+  return !isOfSameRelease(caller, need) || hasResourcePolicy(caller);
 }
 
 /** The Service if it is a member, and what the workloads behind it lose, unless one of them stays whole. */

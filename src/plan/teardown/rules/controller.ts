@@ -14,7 +14,8 @@ import { groupOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
-import { doomedDefinitionsOf, doomedPartsOf, isOfSameRelease } from './workload.ts';
+import { doomedCompanionsOf } from './companions.ts';
+import { doomedDefinitionsOf, doomedPartsOf, doomedSettingsOf, isOfSameRelease } from './workload.ts';
 
 /** What a controller that serves a kind of `group` would lose, and which of that it is known to miss. */
 interface Loss {
@@ -46,6 +47,19 @@ export function onDefinitions(context: DependencyContext): Dependency[] {
       );
     },
     isFelt: (crd) => instancesOf(graph, crd).objects.length > 0,
+  });
+}
+
+/** A setting that a controller names, and that did not come with it. That is worth a warning and no more. */
+export function onSettings(context: DependencyContext): Dependency[] {
+  const { graph, scope } = context;
+  return controllersLosing(context, {
+    of({ workload }): KubeObject[] {
+      if (!workload || scope.members.has(uidOf(workload))) return [];
+      const isBeside = (it: KubeObject): boolean => it.metadata.namespace === workload.metadata.namespace;
+      return doomedSettingsOf(graph, scope, workload, (it) => isBeside(it) && !isOfSameRelease(it, workload));
+    },
+    isFelt: () => false,
   });
 }
 
@@ -110,6 +124,7 @@ function doomedParts(graph: Graph, scope: Scope, controller: FinalizerController
   return uniqueBy(
     [
       ...(workload ? doomedPartsOf(graph, scope, workload, group) : membersNamed(graph, scope, [account])),
+      ...(workload ? doomedCompanionsOf(graph, scope, workload) : []),
       ...(rights.every(({ length }) => length > 0) ? rights.flat() : []),
       ...definitions.filter((crd) => workload && isOfSameRelease(crd, workload)),
     ],

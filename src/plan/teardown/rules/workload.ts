@@ -1,4 +1,4 @@
-// What a workload runs with: its account, what its Pods mount, its rights, and the CRDs that it watches.
+// What a workload runs with: its account, what its Pods mount, its settings, its rights, and the CRDs that it watches.
 
 import { kindDefinedBy, refTo } from '../../../graph/contents.ts';
 import type { Graph } from '../../../graph/graph.ts';
@@ -12,6 +12,7 @@ import { builtin, isKind } from '../../../model/builtins.ts';
 import { getOrCreate } from '../../../model/collections.ts';
 import { type Fields, recordsAt, stringAt, stringsAt } from '../../../model/fields.ts';
 import type { KubeObject } from '../../../model/object.ts';
+import { mentions } from '../../../secrets/mentions.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 
 interface Permission {
@@ -39,8 +40,27 @@ export function doomedPartsOf(graph: Graph, scope: Scope, workload: KubeObject, 
   return [
     ...(scope.members.has(workload.metadata.uid) ? [workload] : []),
     ...membersNamed(graph, scope, [accountOf(workload), ...mounted]),
+    // Another that it names may be one that it makes itself, or one that is being rotated.
+    ...doomedSettingsOf(graph, scope, workload, (it) => isOfSameRelease(it, workload)),
     ...doomedRights(graph, scope, workload, group),
   ];
+}
+
+/** The ConfigMaps and Secrets among the members that its arguments, its environment or its roles name. */
+export function doomedSettingsOf(
+  graph: Graph,
+  scope: Scope,
+  workload: KubeObject,
+  isCandidate: (setting: KubeObject) => boolean,
+): KubeObject[] {
+  const mayReadByName = (setting: KubeObject): boolean => {
+    const { namespace: home, name } = setting.metadata;
+    const { plural: resource } = isKind(setting, builtin.secret) ? builtin.secret : builtin.configMap;
+    return rightsOf(graph, workload, [home])
+      .flatMap(({ rules }) => rules.filter((rule) => stringsAt(rule, 'resourceNames').includes(name)))
+      .some((rule) => ['get', 'watch'].some((verb) => allows(rule, { verb, group: '', resource, name })));
+  };
+  return notableIn(scope).settings.filter((it) => isCandidate(it) && (mentions(workload, it) || mayReadByName(it)));
 }
 
 /** The CRDs among the members whose kinds it may watch. An informer on a missing kind keeps a controller from starting. */
@@ -129,6 +149,7 @@ function allows(rule: Fields, { verb, group, resource, name }: Permission): bool
 
 interface Notable {
   definitions: KubeObject[];
+  settings: KubeObject[];
   /** The namespaces of the roles and bindings, with `undefined` for the cluster's. */
   rbacIn: Set<string | undefined>;
 }
@@ -141,6 +162,7 @@ function notableIn(scope: Scope): Notable {
     const rbac = scope.objects.filter((it) => isBinding(it) || isKind(it, builtin.role, builtin.clusterRole));
     return {
       definitions: scope.objects.filter((it) => isKind(it, builtin.crd)),
+      settings: scope.objects.filter((it) => isKind(it, builtin.configMap, builtin.secret)),
       rbacIn: new Set(rbac.map(({ metadata }) => metadata.namespace)),
     };
   });
