@@ -4,6 +4,7 @@ import { createServer, type Server } from 'node:https';
 import { type Listener, listen } from '../../controller/listen.ts';
 import type { Logger } from '../../controller/logger.ts';
 import { hasStatus } from '../../kube/errors.ts';
+import { TimeoutError } from '../../kube/http/exchange.ts';
 import { pause } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
@@ -87,7 +88,8 @@ export class WebhookServer {
     const arrived = performance.now();
     const timeout = timeoutOf(request);
     const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), timeout * RULING_SHARE);
+    // For this reason, a read that is cut off makes the client drop its idle connections, which may be as dead.
+    const timer = setTimeout(() => deadline.abort(new TimeoutError(timeout)), timeout * RULING_SHARE);
     response.on('close', () => response.writableEnded || deadline.abort());
     const { decision, status, body } = await this.#answer(request, deadline.signal);
     clearTimeout(timer);
