@@ -325,7 +325,9 @@ test('Prometheus scrapes it, loads the alerts and runs the dashboard; one leader
     await prometheus.kill();
   }
   const events = await plane.client.list(builtin.event, { fieldSelector: `involvedObject.uid=${stuck.metadata.uid}` });
-  expect(events.items).toMatchObject([{ reason: 'Unknown', source: { component: 'unmoor-guard' } }]);
+  expect(events.items).toMatchObject(
+    ['Unknown', 'Deleted'].map((reason) => ({ reason, source: { component: 'unmoor-guard' } })),
+  );
 });
 
 test('every option renders, and a mistyped value is refused', async () => {
