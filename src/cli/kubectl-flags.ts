@@ -24,6 +24,7 @@ export interface CommandLine {
 /** The same command line, written so that commander reads it as kubectl would. What is unknown is left for it to report. */
 export function inOurSpelling(program: Command, args: readonly string[]): string[] {
   const { path, tokens } = readCommandLine(program, args);
+  checkCascade(tokens);
   const isOverridden = (flag: Flag, at: number): boolean =>
     tokens.some((later, index) => index > at && later.type === 'flag' && later.option === flag.option);
   const words = tokens.flatMap((token, at) => {
@@ -37,6 +38,21 @@ export function inOurSpelling(program: Command, args: readonly string[]): string
     return isOn(option, value) && !isOverridden(token, at) ? [name] : [];
   });
   return [...path, ...words];
+}
+
+/**
+ * kubectl takes the word after a bare `--cascade` for a name: it deletes the dependents that `orphan` was to keep, and
+ * then fails on that name. We pass over a name that is gone, and so must fail first.
+ */
+function checkCascade(tokens: readonly Token[]): void {
+  const isFlag = (token: Token, long: string): token is Flag => token.type === 'flag' && token.option.long === long;
+  if (tokens.some((token) => isFlag(token, '--ignore-not-found'))) return;
+  for (const [at, token] of tokens.entries()) {
+    const next = tokens[at + 1];
+    if (!isFlag(token, '--cascade') || token.value !== undefined || next?.type !== 'argument') continue;
+    if (token.option.argChoices?.includes(next.text) || next.text === 'false')
+      throw new UsageError(`write --cascade=${next.text}; after a space, "${next.text}" is the name of an object`);
+  }
 }
 
 /**

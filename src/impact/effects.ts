@@ -2,6 +2,7 @@ import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { finalizerEntry } from '../catalogue/lookup.ts';
 import { destructiveEntry } from '../graph/deployed.ts';
 import type { Graph } from '../graph/graph.ts';
+import { whyTransient } from '../graph/transient.ts';
 import { groupBy } from '../model/collections.ts';
 import { numberAt, stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -108,7 +109,7 @@ function deletionOf(cascade: Cascade, removal: Removal): Part[] {
   const store = storeOf(graph, object);
   if (store === 'unknown')
     return [destroyed(`${sizeOf(graph, object)} may be erased: its policy could not be read`), deleted(false)];
-  if (!store) return [deleted(true)];
+  if (!store) return [deleted(edits.isRecreated(object) || !whyTransient(object))];
   const isKept = policyOf(cascade, store) === 'Retain';
   return [deleted(isKept, isKept ? `${describeObject(store)} is retained, with ${sizeOf(graph, store)}` : undefined)];
 }

@@ -74,6 +74,12 @@ export function crdsIn(revision: Fields): Manifest[] {
     .flatMap((file) => readableIn(String(Buffer.from(stringAt(file, 'data') ?? '', 'base64'))) ?? []);
 }
 
+/** One that is only copied into `charts/` need not be declared, and shows in the names of the templates. */
+export function hasSubcharts(revision: Fields): boolean {
+  const isDeclared = recordsAt(revision, 'chart.metadata.dependencies').length > 0;
+  return isDeclared || /^# Source: [^/]+\/charts\//m.test(stringAt(revision, 'manifest') ?? '');
+}
+
 /** A hook that cannot be read matters only if it is to be run. */
 export function readableIn(text: string): Manifest[] | undefined {
   try {

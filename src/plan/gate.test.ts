@@ -106,6 +106,17 @@ describe('the garbage collector', () => {
   });
 });
 
+const hookOf = (events) => ({ annotations: { 'helm.sh/hook': events } });
+
+test.each([
+  ['a delete hook', map('hook', hookOf('pre-delete')), false],
+  ['a hook of installs too', map('hook', hookOf('pre-install,pre-delete')), true],
+  ['a finished Pod', pod('done', {}, { status: { phase: 'Succeeded' } }), false],
+  ['a running Pod', pod('busy', {}, { status: { phase: 'Running' } }), true],
+])('the impact agrees with restore about %s', (_, target, restorable) => {
+  expect(judge([target], [remove(target)]).impact).toMatchObject([{ effect: 'deleted', restorable }]);
+});
+
 describe('stored data', () => {
   const data = claim('data');
 

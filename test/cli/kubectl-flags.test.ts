@@ -23,6 +23,7 @@ test.for([
   [['apply'], 'say what to apply'],
   [['delete', 'cm', '--field-selector', ''], 'needs a field'],
   [['delete', '--helm-release', 'a', '--cascade=orphan'], 'not on a Helm release'],
+  [['delete', 'deploy', 'web', '--cascade', 'orphan'], 'write --cascade=orphan'],
   [['why', '-v=high', 'cm/a'], 'Expected a whole number'],
   [['sweep', '-A=yes'], 'is true or false'],
   [['sweep', '-A='], "unknown option '-="],

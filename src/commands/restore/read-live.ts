@@ -1,5 +1,6 @@
 import { readEach } from '../../execute/read-each.ts';
 import { nameKey } from '../../graph/references.ts';
+import { cronJobOf } from '../../graph/transient.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -7,7 +8,6 @@ import { uniqueBy } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import { cronJobOf } from '../../plan/restore/jobs.ts';
 import { type Saved, SavedRun } from '../../plan/restore/run.ts';
 import { contentOf } from '../../plan/restore/snapshots.ts';
 import { claimOf, volumeOf } from '../../plan/restore/volumes.ts';

@@ -23,6 +23,8 @@ export interface HelmRelease {
   earlier: Manifest[];
   /** The hooks of every event, and the CRDs of the chart's `crds/` folder. Helm makes them, and does not manage them. */
   unmanaged: Manifest[];
+  /** Set if the chart has any. The time is that of the first revision, in milliseconds since the epoch. */
+  subcharts?: { installedAt: number };
   /** In the order in which they run. */
   hooks: Record<HookEvent, Hook[]>;
   /** When the latest revision was rendered, in milliseconds since the epoch. */

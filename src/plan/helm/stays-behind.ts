@@ -4,13 +4,14 @@ import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { hookEventsOf } from '../../model/helm.ts';
-import type { KubeObject, Manifest } from '../../model/object.ts';
+import { type KubeObject, type Manifest, uidOf } from '../../model/object.ts';
 import { describeRef, type Ref, refOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { isClaimOfSet } from '../restore/volumes.ts';
 import type { Teardown } from '../teardown/teardown.ts';
 import type { Hook } from './hooks.ts';
 import { type HelmRelease, keptIn } from './release.ts';
+import { likelySubchartCrds } from './subchart-crds.ts';
 
 const MOST_NAMES = 20;
 
@@ -29,11 +30,14 @@ export function staysBehind(graph: Graph, release: HelmRelease, { scope }: Teard
     .filter((object) => isKind(object, builtin.crd) || !clearedNames.has(nameKey(refOf(object))));
   const hooks = unmanaged.filter((object) => hookEventsOf(object).length > 0);
   const crds = unmanaged.filter((object) => isKind(object, builtin.crd) && !hooks.includes(object));
+  const known = new Set(crds.map(uidOf));
+  const guessed = likelySubchartCrds(graph, release).filter((crd) => !known.has(uidOf(crd)));
 
   const groups: [string, Ref[]][] = [
     ['marked to stay, or no longer its own', keptIn(graph, release).map(({ object }) => refOf(object))],
     ['the claims of its StatefulSets, with their data', claimsOf(graph, release).map(refOf)],
     ["the chart's CRDs, with their instances", crds.map(refOf)],
+    ["CRDs that may be its subcharts', with their instances", guessed.map(refOf)],
     ['the objects of its hooks', [...hooks.map(refOf), ...made]],
   ];
   return groups.flatMap(([what, refs]) => {

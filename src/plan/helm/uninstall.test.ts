@@ -3,6 +3,7 @@ import { graphOf } from '../../../test/support/graph.ts';
 import { planTeardown } from '../teardown/teardown.ts';
 import { hasPassedPreDelete, hooksIn, pastPreDelete } from './hooks.ts';
 import { keptIn, removableIn } from './release.ts';
+import { likelySubchartCrds } from './subchart-crds.ts';
 import { planUninstall } from './uninstall.ts';
 
 const [EARLIER, DEPLOYED, BEGUN, LATER] = [1, 2, 3, 4].map((day) => `2026-01-0${day}T00:00:00Z`);
@@ -207,4 +208,28 @@ describe('after an earlier uninstall', () => {
     expect(uninstall(fields, [home()]).steps).toMatch(/create farewell, delete ns$/);
     expect(uninstall(fields, [home({ deletionTimestamp: LATER })]).steps).not.toContain('farewell');
   });
+});
+
+const OPERATOR = {
+  ...manifest('ClusterRole', 'operator'),
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  rules: [{ apiGroups: ['example.org'] }],
+};
+
+test.each([
+  ['that Helm made during the install', {}, {}, 1],
+  ['that is older', { creationTimestamp: EARLIER }, {}, 0],
+  ['that is younger', { creationTimestamp: LATER }, {}, 0],
+  ['of which the release has an instance', { creationTimestamp: EARLIER }, { manifests: [manifest('Rig', 'one')] }, 1],
+  ['to which the release has rights', { creationTimestamp: EARLIER }, { manifests: [OPERATOR] }, 1],
+  ['that kubectl made', { managedFields: [{ manager: 'kubectl' }] }, {}, 0],
+  ["that is among a release's templates", { annotations: OURS }, {}, 0],
+  ['beside a chart without subcharts', {}, { subcharts: undefined }, 0],
+])("a CRD %s is, or is not, taken for a subchart's", (_, metadata, fields, count) => {
+  const crd = live('CustomResourceDefinition', 'rigs.example.org', {
+    managedFields: [{ manager: 'helm' }],
+    ...metadata,
+  });
+  const release = releaseOf({ subcharts: { installedAt: Date.parse(DEPLOYED) + 2000 }, ...fields });
+  expect(likelySubchartCrds(graphOf([crd]), release)).toHaveLength(count);
 });

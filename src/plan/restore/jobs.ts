@@ -1,15 +1,8 @@
 // A CronJob keeps its runs apart by the list of Jobs in its status, and never adds to it a Job that it did not start.
-import { builtin, isKind } from '../../model/builtins.ts';
+import { cronJobOf } from '../../graph/transient.ts';
 import { stringAt } from '../../model/fields.ts';
-import { type KubeObject, ownersOf } from '../../model/object.ts';
-import type { Ref } from '../../model/ref.ts';
 import { isFinishedJob, isHalfRevived } from '../revive.ts';
 import type { Saved, SavedRun } from './run.ts';
-
-export function cronJobOf(job: KubeObject): Ref | undefined {
-  const owner = ownersOf(job).find((it) => it.controller && isKind(it, builtin.cronJob));
-  return owner && isKind(job, builtin.job) ? { ...owner, namespace: job.metadata.namespace } : undefined;
-}
 
 /** By name. The CronJob's own saved status may be older than they are. */
 export function runningJobsOf(run: SavedRun, cronJob: Saved): string[] {

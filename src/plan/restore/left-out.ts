@@ -1,16 +1,12 @@
 // What must not come back, because it would run again or stand beside the one that its controller makes.
 
 import { hash } from 'node:crypto';
-import { hasEnded } from '../../graph/runnable.ts';
-import { isContainer } from '../../graph/traits.ts';
+import { whyTransient } from '../../graph/transient.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { recordsAt, stringAt, valueAt } from '../../model/fields.ts';
-import { hookEventsOf, isDeleteEvent, isUninstallRecord } from '../../model/helm.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, groupOf, refOf } from '../../model/ref.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
-import { isFinishedJob } from '../revive.ts';
-import { cronJobOf } from './jobs.ts';
 import type { Fate, Saved, SavedRun } from './run.ts';
 
 /** Among fewer dependents than this, five characters of a UID are in no name by chance. */
@@ -20,11 +16,8 @@ export function leftOut(run: SavedRun, saved: Saved): Fate | undefined {
   const { object } = saved;
   const because = (reason: string): Fate => ({ type: 'left-out', reason });
   if (isRemade(run, object)) return because('Kubernetes makes a new one');
-  if (isFinishedPod(object) || (isFinishedJob(object) && cronJobOf(object))) {
-    return because('it had finished, and is not run again');
-  }
-  if (isUninstallRecord(object)) return because('it only said that the Helm release was being uninstalled');
-  if (isDeleteHook(object)) return because('it is a delete hook of a Helm release');
+  const transience = whyTransient(object);
+  if (transience) return because(transience);
   if (isScratchSpace(run, saved)) return because('an ephemeral volume lasts only as long as its Pod');
   if (!isNamedAfterUid(run, saved)) return undefined;
   const reason = "its name comes from its parent's old UID, so the parent makes a new one";
@@ -50,19 +43,6 @@ function isRemade(run: SavedRun, object: KubeObject): boolean {
     isMadeByKubernetes(object) &&
     ownersOf(object).some(({ controller, uid }) => controller && run.withUid(uid))
   );
-}
-
-function isFinishedPod(object: KubeObject): boolean {
-  // A Pod that never ends by itself gets a final phase from its deletion.
-  const wasStopped = isTerminating(object) && stringAt(object, 'spec.restartPolicy') === 'Always';
-  return isKind(object, builtin.pod) && hasEnded(object) && !wasStopped;
-}
-
-/** One that serves other events too may be needed by the release, unless it is there to be run. */
-function isDeleteHook(object: KubeObject): boolean {
-  const events = hookEventsOf(object);
-  if (!events.some(isDeleteEvent) || isKind(object, builtin.claim) || isContainer(object)) return false;
-  return events.every(isDeleteEvent) || isKind(object, builtin.job, builtin.pod);
 }
 
 /** The claim of a Pod's ephemeral volume, or the volume behind that claim. */

@@ -5,6 +5,7 @@ import {
   type Decoded,
   decodeRecord,
   encodeRevision,
+  hasSubcharts,
   hookManifestsIn,
   readableIn,
 } from '../../../input/helm-record.ts';
@@ -48,6 +49,9 @@ export async function readHelmRelease(client: KubeClient, name: string, namespac
     manifests: latest?.manifests ?? [],
     earlier: earlier.flatMap(({ manifests }) => manifests),
     unmanaged: [...hookManifestsIn(revision), ...crdsIn(revision)],
+    ...(hasSubcharts(revision) && {
+      subcharts: { installedAt: Date.parse(stringAt(revision, 'info.first_deployed') ?? '') },
+    }),
     hooks,
     deployedAt: Date.parse(stringAt(revision, 'info.last_deployed') ?? ''),
     ...(isUninstalling && { uninstall: hasPassedPreDelete(revision) ? 'past-pre-delete' : 'begun' }),
