@@ -36,15 +36,8 @@ export function matchesName(pattern: string, name: string): boolean {
   return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
 }
 
-function fitsName(entry: FinalizerEntry, finalizer: string): boolean {
-  switch (entry.match) {
-    case 'exact':
-      return finalizer === entry.finalizer;
-    case 'prefix':
-      return matchesName(`${entry.finalizer}*`, finalizer);
-    case 'suffix':
-      return matchesName(`*${entry.finalizer}`, finalizer);
-  }
+function fitsName({ finalizer: name, match }: FinalizerEntry, finalizer: string): boolean {
+  return match === 'exact' ? finalizer === name : matchesName(match === 'prefix' ? `${name}*` : `*${name}`, finalizer);
 }
 
 /** A kind written without its group fits that kind in any group. */

@@ -1,10 +1,9 @@
 import { identifyCluster } from '../execute/cluster.ts';
 import { NAME_TAKEN, UNDONE } from '../execute/context.ts';
-import { nameKey } from '../graph/references.ts';
 import { isSameCluster, type Operation, type UnfinishedOperation } from '../journal/format.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { isStill, isTerminating, type KubeObject, type Manifest, uidOf } from '../model/object.ts';
-import { type Ref, refOf } from '../model/ref.ts';
+import { nameKey, nameKeyOf, type Ref } from '../model/ref.ts';
 import type { StepResult } from '../model/step.ts';
 import { halvesOf, isLost, type Recreation, type RecreationPlan, reattach } from '../plan/recreate.ts';
 import type { Proposal, Remarks } from './agreement.ts';
@@ -101,7 +100,7 @@ export async function unfinishedOperations(
   refs: readonly Ref[],
 ): Promise<UnfinishedOperation[]> {
   const names = new Set(refs.map(nameKey));
-  const isNamed = ({ object }: Recreation): boolean => names.has(nameKey(refOf(object)));
+  const isNamed = ({ object }: Recreation): boolean => names.has(nameKeyOf(object));
   const notes = (await journal.unfinished()).filter((it) => it.type === type && halvesOf(it).some(isNamed));
   if (notes.length === 0) return [];
   const cluster = await identifyCluster(client);

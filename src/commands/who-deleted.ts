@@ -1,11 +1,11 @@
 // Looks for who deleted an object: in audit logs, in the guard's Events and in the journal.
+
 import type { Readable } from 'node:stream';
 import { namespaceArgs } from '../diagnose/advice.ts';
 import { deletionRequestedAt } from '../diagnose/case.ts';
 import { type Account, accountFrom, bestOf } from '../diagnose/deletion/account.ts';
 import { Sieve } from '../diagnose/deletion/sieve.ts';
 import { type Sought, takesIn } from '../diagnose/deletion/sought.ts';
-import { refTo } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isContainer } from '../graph/traits.ts';
 import { readAuditLog } from '../input/audit-log.ts';
@@ -18,7 +18,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { DELETION_KEY, guardRecordsOn, namespaceEventName, type RequestRecord } from '../model/deletion.ts';
 import { DAY, MINUTE } from '../model/duration.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
-import { describeObject, groupKindOf, refOf } from '../model/ref.ts';
+import { describeObject, groupKindOf, refOf, refTo } from '../model/ref.ts';
 import type { Gap, Remedy } from '../model/report.ts';
 import type { Inspector } from '../read/inspector.ts';
 
@@ -55,21 +55,13 @@ export async function whoDeleted(
     inspector.ask((graph) => guardRecords(graph, sought, terminating)),
     searchJournal(inspector, sought, terminating, request),
   ]);
+  const trace = (graph: Graph, source: 'audit-log' | 'guard', records: RequestRecord[]): Account | undefined => {
+    const earlier = records.filter(({ at }) => at < until);
+    return accountFrom(graph, source, earlier, sought, terminating);
+  };
   const { result: traced } = await inspector.ask((graph) => [
-    accountFrom(
-      graph,
-      'audit-log',
-      audit.records.filter(({ at }) => at < until),
-      sought,
-      terminating,
-    ),
-    accountFrom(
-      graph,
-      'guard',
-      guard.result.filter(({ at }) => at < until),
-      sought,
-      terminating,
-    ),
+    trace(graph, 'audit-log', audit.records),
+    trace(graph, 'guard', guard.result),
   ]);
 
   // What happened before the last creation on record happened to an earlier object. The journal's clock is not the server's.

@@ -22,6 +22,14 @@ export function kubectl(graph: Graph, verb: string, ref: Ref, ...flags: string[]
   return ['kubectl', ...verb.split(' '), ...targetArgs(graph, ref), ...flags];
 }
 
+export function kubectlPatch(graph: Graph, ref: Ref, patch: object): string[] {
+  return kubectl(graph, 'patch', ref, '--type=merge', '-p', JSON.stringify(patch));
+}
+
+export function impersonating({ namespace, name }: Ref): string {
+  return `--as=system:serviceaccount:${namespace}:${name}`;
+}
+
 const LONGEST_QUOTE = 400;
 
 /** Another program's words, on one line and of bounded length. A chain of errors ends in its cause, so the middle goes. */

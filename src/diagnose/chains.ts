@@ -1,8 +1,7 @@
 import { weakest } from '../graph/confidence.ts';
 import type { Graph } from '../graph/graph.ts';
 import { builtin, isKind } from '../model/builtins.ts';
-import { groupBy } from '../model/collections.ts';
-import { SECOND } from '../model/duration.ts';
+import { indexBy, reachableFrom } from '../model/collections.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
@@ -10,7 +9,6 @@ import { counted } from '../model/wording.ts';
 import { type Diagnosis, releaseIn, type Verdict } from './diagnosis.ts';
 import { type Arrow, isHunch, type Link, linkUp, reach } from './links.ts';
 import { awaitingKubernetes, unexplained } from './progress.ts';
-import { COLLECTOR_RATE } from './rules/ownership.ts';
 
 /** A chain keeps this many objects at each end. Whole, the chains of many causes in one line would take quadratic memory. */
 const CHAIN_END = 25;
@@ -21,13 +19,12 @@ const EDGES_SHOWN = 5;
 /** Follows each terminating object through what it waits for, down to the root causes. */
 export function followChains(graph: Graph, roots: readonly KubeObject[], stuckAfter: number): Diagnosis[] {
   const { starts, all } = linkUp(graph, roots, stuckAfter);
-  const arrows = all.flatMap((from) => from.next.map(({ link }) => ({ from, link })));
-  const incoming = groupBy(arrows, ({ link }) => link);
-  const waitersOf = (link: Link): Link[] => incoming.get(link)?.map(({ from }) => from) ?? [];
+  const incoming = indexBy(all, ({ next }) => next.map(({ link }) => link));
+  const waitersOf = (link: Link): Link[] => incoming.get(link) ?? [];
+  const judged = all.filter(({ verdicts }) => verdicts.length > 0);
   // The links from which a verdict can be reached.
-  const explained = new Set(all.filter(({ verdicts }) => verdicts.length > 0));
-  for (const link of explained) for (const waiter of waitersOf(link)) explained.add(waiter);
-  return collect(starts, explained, (link) => incoming.get(link)?.length ?? 0);
+  const explained = reachableFrom(judged, waitersOf);
+  return collect(starts, explained, (link) => waitersOf(link).length);
 }
 
 /** `outer` are the verdicts above that could be restated. `found` is how many diagnoses there were on the way down. */
@@ -128,16 +125,11 @@ function restates({ cause, culprit }: Verdict, outer: Verdict): boolean {
 function unattended({ subject, next }: Link): Verdict {
   const circular = next.map(objectAt).find(isTerminating);
   if (circular)
-    return unexplained(subject, `it seems to wait for ${describeObject(circular)}, which waits for it in turn`, [], []);
+    return unexplained(subject, `it seems to wait for ${describeObject(circular)}, which waits for it in turn`);
   const actor = isKind(subject.object, builtin.namespace)
     ? 'the namespace controller'
     : isKind(subject.object, builtin.crd)
       ? 'the API server'
       : 'the garbage collector';
-  return awaitingKubernetes(
-    subject,
-    actor,
-    `delete ${counted(next.length, 'object')}`,
-    (next.length / COLLECTOR_RATE) * SECOND,
-  );
+  return awaitingKubernetes(subject, actor, `delete ${counted(next.length, 'object')}`, next.length);
 }

@@ -4,7 +4,7 @@ import { isWorking } from '../graph/traits.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { DAY } from '../model/duration.ts';
-import { conditionsOf, isRecord, numberAt, stringAt, valueAt } from '../model/fields.ts';
+import { hasCondition, isRecord, numberAt, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { shapeOf } from '../secrets/fingerprint.ts';
 import { type Family, hasRandomNames, withoutOwnName } from './families.ts';
@@ -67,7 +67,7 @@ function hasFinished(object: KubeObject): boolean {
   if (/^(succeeded|completed?)$/i.test(state) || valueAt(object, 'status.completionTime')) return true;
   // A failed Job has run its course. On other kinds, `Failed` may be why there are so many.
   const endings = ['Complete', 'Completed', 'Succeeded', ...(object.kind === 'Job' ? ['Failed'] : [])];
-  return conditionsOf(object).some(({ type, status }) => status === 'True' && endings.includes(type));
+  return hasCondition(object, ...endings);
 }
 
 function isRandom(key: string, value: unknown): boolean {

@@ -1,18 +1,17 @@
 // The API server's words when it turns a ServiceAccount away, and whether they still hold.
-import { refTo } from '../graph/contents.ts';
+
 import type { Graph } from '../graph/graph.ts';
-import { accountsOf, usersOf } from '../graph/rbac.ts';
+import type { Permission } from '../graph/rbac.ts';
+import { accountsOf, allows, roleBoundBy, usersOf } from '../graph/rbac.ts';
 import { builtin } from '../model/builtins.ts';
-import { recordsAt, stringAt, stringsAt } from '../model/fields.ts';
+import { recordsAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
+import { hasSameName, refTo } from '../model/ref.ts';
 
-export interface Denial {
+/** Its resource has the subresource too: `trees/status`. */
+export interface Denial extends Permission {
   account: Ref;
-  verb: string;
-  /** With its subresource: `trees/status`. */
-  resource: string;
-  group?: string;
   namespace?: string;
 }
 
@@ -43,9 +42,8 @@ export function grantOf(graph: Graph, denial: Denial): [binding: KubeObject, rol
     ...(namespace ? graph.list(builtin.roleBinding, { namespace, whole: true }).objects : []),
   ];
   for (const binding of bindings.filter((each) => bindsAccount(each, denial.account))) {
-    const kind = stringAt(binding, 'roleRef.kind') === 'Role' ? builtin.role : builtin.clusterRole;
-    const role = graph.find(refTo(kind, stringAt(binding, 'roleRef.name') ?? '', namespace), { whole: true });
-    if (role.state === 'present' && allows(role.object, denial)) return [binding, role.object];
+    const role = roleBoundBy(graph, binding);
+    if (role && recordsAt(role, 'rules').some((rule) => allows(rule, denial))) return [binding, role];
   }
   return undefined;
 }
@@ -53,16 +51,7 @@ export function grantOf(graph: Graph, denial: Denial): [binding: KubeObject, rol
 function bindsAccount(binding: KubeObject, { namespace, name }: Ref): boolean {
   const groups = ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'];
   return (
-    accountsOf(binding).some((account) => account.namespace === namespace && account.name === name) ||
+    accountsOf(binding).some((account) => hasSameName(account, { namespace, name })) ||
     usersOf(binding).some((user) => user.kind === 'Group' && groups.includes(user.name))
   );
-}
-
-function allows(role: KubeObject, { verb, resource, group }: Denial): boolean {
-  return recordsAt(role, 'rules').some((rule) => {
-    const has = (field: string, wanted: string | undefined): boolean =>
-      stringsAt(rule, field).some((value) => value === '*' || value === (wanted ?? value));
-    const isForAll = stringsAt(rule, 'resourceNames').length === 0;
-    return isForAll && has('verbs', verb) && has('apiGroups', group) && has('resources', resource);
-  });
 }

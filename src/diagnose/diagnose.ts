@@ -1,13 +1,13 @@
-import { everything, kindDefinedBy, refTo } from '../graph/contents.ts';
+import { everything, kindDefinedBy } from '../graph/contents.ts';
 import { isCordoned } from '../graph/drain.ts';
 import type { Graph } from '../graph/graph.ts';
-import { nameKey } from '../graph/references.ts';
 import { builtin, isKind } from '../model/builtins.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
-import { refOf } from '../model/ref.ts';
+import { isTerminating, type KubeObject, ownersOf, uidOf } from '../model/object.ts';
+import { nameKey, nameKeyOf, refTo } from '../model/ref.ts';
 import { DEFAULT_STUCK_AFTER, deletionRequestedAt } from './case.ts';
 import { followChains } from './chains.ts';
 import type { Diagnosis, Verdict } from './diagnosis.ts';
+import { unchained } from './diagnosis.ts';
 import { leftBehind } from './helm/leftovers.ts';
 import { stuckReleases, stuckReleasesBehind } from './helm/stuck.ts';
 import { merge } from './merge.ts';
@@ -51,7 +51,7 @@ export function scan(graph: Graph, options: ScanOptions = {}): Diagnosis[] {
   const dependents = objects.filter((object) => object.metadata.ownerReferences && !judged.has(uidOf(object)));
   const reached = new Set(chains.flatMap(({ objects: [first], chain }) => [first, ...chain].map(uidOf)));
   const undrained = objects.filter((object) => isKind(object, builtin.node) && !reached.has(uidOf(object)));
-  if (example) dependents.sort((a, b) => Number(isSame(b, example)) - Number(isSame(a, example)));
+  if (example) dependents.sort((a, b) => Number(isSameObject(b, example)) - Number(isSameObject(a, example)));
   return merge([
     ...chains,
     ...unchained([
@@ -75,14 +75,14 @@ export function tooYoung(graph: Graph, diagnoses: readonly Diagnosis[], options:
     (object) => isTerminating(object) && !isOldEnough(graph, object, options) && !isInGrace(object),
   );
   if (young.length === 0) return [];
-  const reported = new Set(diagnoses.flatMap(({ chain, objects }) => [...chain, ...objects].map(identityOf)));
-  return young.filter((object) => !reported.has(identityOf(object)));
+  const reported = new Set(diagnoses.flatMap(({ chain, objects }) => [...chain, ...objects].map(nameKeyOf)));
+  return young.filter((object) => !reported.has(nameKeyOf(object)));
 }
 
 function inScope(graph: Graph, { namespace, filter }: ScanOptions): readonly KubeObject[] {
-  const home = namespace === undefined ? undefined : graph.find(refTo(builtin.namespace, namespace));
+  const home = namespace === undefined ? undefined : graph.get(refTo(builtin.namespace, namespace));
   const { objects: content } = everything(graph, namespace);
-  const all = home?.state === 'present' ? [home.object, ...content] : content;
+  const all = home ? [home, ...content] : content;
   return filter ? all.filter(filter) : all;
 }
 
@@ -112,8 +112,8 @@ function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagn
   if (isKind(target, builtin.namespace)) return scan(graph, { namespace: name, stuckAfter, atAnyAge: true });
   const concerns = ({ objects, culprit, cause }: Verdict): boolean =>
     cause !== 'release-stuck' &&
-    ((culprit !== undefined && nameKey(culprit) === nameKey(refOf(target))) ||
-      objects.some((object) => isSame(object, target) || ownersOf(object).some((owner) => owner.uid === uid)));
+    ((culprit !== undefined && nameKey(culprit) === nameKeyOf(target)) ||
+      objects.some((object) => isSameObject(object, target) || ownersOf(object).some((owner) => owner.uid === uid)));
   if (namespace) return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(concerns);
 
   const residents = isKind(target, builtin.node) ? podsLostWith(graph, target) : [];
@@ -130,18 +130,6 @@ function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagn
   return [...drain, ...faults.filter(concerns)];
 }
 
-function uidOf({ metadata }: KubeObject): string {
-  return metadata.uid;
-}
-
-function identityOf(object: KubeObject): string {
-  return nameKey(refOf(object));
-}
-
-function isSame(a: KubeObject, b: KubeObject): boolean {
-  return a.metadata.name === b.metadata.name && identityOf(a) === identityOf(b);
-}
-
-function unchained(verdicts: readonly Verdict[]): Diagnosis[] {
-  return verdicts.map((verdict) => ({ ...verdict, chain: [] }));
+function isSameObject(a: KubeObject, b: KubeObject): boolean {
+  return a.metadata.name === b.metadata.name && nameKeyOf(a) === nameKeyOf(b);
 }

@@ -64,6 +64,11 @@ export function isVerdict(blocker: Blocker): blocker is Verdict {
   return 'cause' in blocker;
 }
 
+/** For verdicts that nothing waits for. */
+export function unchained(verdicts: readonly Verdict[]): Diagnosis[] {
+  return verdicts.map((verdict) => ({ ...verdict, chain: [] }));
+}
+
 export function releaseIn({ advice }: Verdict): Release | undefined {
   return advice.map(({ repair }) => repair).find((repair) => repair?.type === 'release');
 }

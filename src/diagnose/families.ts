@@ -2,7 +2,7 @@ import type { HistoryEntry } from '../catalogue/catalogue.ts';
 import type { Graph } from '../graph/graph.ts';
 import { hasLabels } from '../graph/selectors.ts';
 import { compareText, groupBy } from '../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
+import { isTerminating, type KubeObject, ownersOf, ownerUidsOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import { fingerprint } from '../secrets/fingerprint.ts';
 
@@ -67,7 +67,7 @@ function mayBeCopy(graph: Graph, object: KubeObject): boolean {
 
 function likenessOf(object: KubeObject): string {
   const labels = Object.entries(object.metadata.labels ?? {}).filter(([key]) => !OWN_UID.test(key));
-  return `${object.apiVersion} ${stemOf(object)} ${ownersOf(object).map(({ uid }) => uid)} ${withoutOwnName(labels.sort().join(), object)}`;
+  return `${object.apiVersion} ${stemOf(object)} ${ownerUidsOf(object)} ${withoutOwnName(labels.sort().join(), object)}`;
 }
 
 export function withoutOwnName(text: string, object: KubeObject): string {

@@ -4,9 +4,11 @@ import type { Graph } from '../graph/graph.ts';
 import { isTellingManager } from '../graph/names.ts';
 import { subjectOf } from '../graph/signals.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import { describeRef, type Ref } from '../model/ref.ts';
+import type { Ref } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
 import { ageOf, type Case } from './case.ts';
+import type { Verdict } from './diagnosis.ts';
+import { evidenceAbout } from './evidence.ts';
 import { type Health, healthOf } from './health.ts';
 import { denialIn } from './logs.ts';
 import { describeSign } from './signs-of-life.ts';
@@ -88,9 +90,14 @@ export function controllerEvidence(context: FinalizerContext): Evidence[] {
   return evidence;
 }
 
+/** A verdict on the context's finalizer. What is known of its controller follows the rule's own evidence. */
+export function onFinalizer(context: FinalizerContext, verdict: Omit<Verdict, 'objects' | 'finalizer'>): Verdict {
+  const evidence = [...verdict.evidence, ...controllerEvidence(context)];
+  return { ...verdict, objects: [context.object], finalizer: context.finalizer, evidence };
+}
+
 function describeAlternative(health: Health): Evidence {
-  const object = subjectOf(health.controller);
   const state =
     'problem' in health ? health.problem : health.state === 'running' ? 'it is running' : 'its Pods cannot be read';
-  return { source: 'workload', text: `${describeRef(object)} may serve it instead: ${state}`, object };
+  return evidenceAbout(subjectOf(health.controller), `may serve it instead: ${state}`, 'workload');
 }

@@ -1,9 +1,8 @@
-import { refTo } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { builtin } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { isHold } from '../model/conventions.ts';
-import { describeKinds, describeRef, groupKindOf, type Ref, refOf } from '../model/ref.ts';
+import { describeKinds, describeRef, groupKindOf, type Ref, refOf, refTo } from '../model/ref.ts';
 import type { Repair } from '../model/repair.ts';
 import type { Finding, Remedy } from '../model/report.ts';
 import { formatCount, listed } from '../model/wording.ts';

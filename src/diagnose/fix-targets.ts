@@ -1,8 +1,7 @@
 import type { Graph } from '../graph/graph.ts';
-import { nameKey } from '../graph/references.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { isTerminating } from '../model/object.ts';
-import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
+import { groupKindOf, nameKey, nameKeyOf, type Ref } from '../model/ref.ts';
 import { kindArg, namespaceArgs } from './advice.ts';
 
 /** Up to here, names are easier to check than a kind. */
@@ -36,6 +35,6 @@ function areAllThatTerminates(graph: Graph, refs: readonly Ref[], kinds: readonl
   return (
     listings.every((listing) => listing?.trust === 'certain') &&
     terminating.length === names.size &&
-    terminating.every((object) => names.has(nameKey(refOf(object))))
+    terminating.every((object) => names.has(nameKeyOf(object)))
   );
 }

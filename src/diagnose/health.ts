@@ -3,13 +3,14 @@ import { namespaceState } from '../graph/contents.ts';
 import type { FinalizerController } from '../graph/controllers.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isHeldBy, type Leadership, leaderships } from '../graph/leases.ts';
-import { isFinished, isReady, podsOf } from '../graph/workloads.ts';
+import { containerStatusesOf, isFinished, isReady, podsOf } from '../graph/workloads.ts';
 import { formatDuration } from '../model/duration.ts';
-import { conditionsOf, numberAt, recordsAt, stringAt } from '../model/fields.ts';
+import { conditionsOf, numberAt, stringAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import { describeObject, describeRef, refOf } from '../model/ref.ts';
+import { describeRef } from '../model/ref.ts';
 import type { Confidence, Evidence } from '../model/report.ts';
 import { quote } from './advice.ts';
+import { evidenceAbout } from './evidence.ts';
 
 export type Health = State & { controller: FinalizerController };
 
@@ -37,10 +38,8 @@ export function healthOf(graph: Graph, controllers: readonly FinalizerController
 }
 
 export function describeSilence({ lease, holder, silence }: Leadership): Evidence {
-  const text = holder
-    ? `${describeObject(lease)} was last renewed ${formatDuration(silence)} ago, by ${holder}`
-    : `${describeObject(lease)} has no holder`;
-  return { source: 'lease', text, object: refOf(lease) };
+  const state = holder ? `was last renewed ${formatDuration(silence)} ago, by ${holder}` : 'has no holder';
+  return evidenceAbout(lease, state, 'lease');
 }
 
 /** The place of a controller: an account that has the rights and no workload of its own, or a name that is left. */
@@ -76,13 +75,8 @@ function ofWorkload(graph: Graph, workload: KubeObject): State {
 
   if (!isServing && namespaceState(graph, namespace) === 'terminating') {
     const evidence = [about(workload, 'has no ready Pod, and none can be created in a terminating namespace')];
-    return {
-      state: 'gone',
-      problem: livedIn(graph, namespace),
-      confidence: trust ?? 'likely',
-      isDisabled: Boolean(trust),
-      evidence,
-    };
+    const problem = livedIn(graph, namespace);
+    return { state: 'gone', problem, confidence: trust ?? 'likely', isDisabled: Boolean(trust), evidence };
   }
   if (numberAt(workload, 'spec.replicas') === 0 && ready.every(isTerminating)) {
     const evidence = [about(workload, 'has 0 replicas')];
@@ -117,12 +111,15 @@ function whyNotReady(workload: KubeObject, pod: KubeObject | undefined): { probl
   const unready = about(workload, 'has no ready Pod');
   if (!pod) return { problem: 'it has no Pod', evidence: [unready, ...obstacleOf(workload)] };
   const state = stateOf(pod);
-  return { problem: `its Pod is ${state}`, evidence: [unready, about(pod, `is ${state}`, 'pod'), ...obstacleOf(pod)] };
+  return {
+    problem: `its Pod is ${state}`,
+    evidence: [unready, evidenceAbout(pod, `is ${state}`, 'pod'), ...obstacleOf(pod)],
+  };
 }
 
 /** `in CrashLoopBackOff`, or `not ready`. */
 function stateOf(pod: KubeObject): string {
-  const reason = [...recordsAt(pod, 'status.initContainerStatuses'), ...recordsAt(pod, 'status.containerStatuses')]
+  const reason = containerStatusesOf(pod)
     .map((status) => stringAt(status, 'state.waiting.reason') ?? stringAt(status, 'state.terminated.reason'))
     .find((text) => text && text !== 'Completed');
   const state = reason ?? stringAt(pod, 'status.phase') ?? 'Pending';
@@ -138,6 +135,6 @@ function obstacleOf(object: KubeObject): Evidence[] {
     .map(({ type, status, message = '' }) => ({ source: 'condition', text: `${type}=${status}: ${quote(message)}` }));
 }
 
-function about(object: KubeObject, predicate: string, source: Evidence['source'] = 'workload'): Evidence {
-  return { source, text: `${describeObject(object)} ${predicate}`, object: refOf(object) };
+function about(workload: KubeObject, predicate: string): Evidence {
+  return evidenceAbout(workload, predicate, 'workload');
 }

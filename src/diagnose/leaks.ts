@@ -1,10 +1,8 @@
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
-import { finalizerEntry } from '../catalogue/lookup.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isHold } from '../model/conventions.ts';
-import { isRecord, valuesAt } from '../model/fields.ts';
+import { leavesOf, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { groupKindOf } from '../model/ref.ts';
 import type { ReleaseCost } from '../model/repair.ts';
 import { isFingerprint, shownPartOf } from '../secrets/fingerprint.ts';
 import { identifierIn } from '../secrets/identifiers.ts';
@@ -23,15 +21,13 @@ const OF_THE_KUBELET = /^status\.(nodeInfo|\w*[cC]ontainerStatuses)\./;
 
 /** What releasing a finalizer costs. Of one that the catalogue lacks, an external leak is assumed. */
 function lossOf(graph: Graph, object: KubeObject, finalizer: string): ReleaseCost {
-  return isHold(finalizer)
-    ? 'cluster'
-    : (finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.ifStripped ?? 'external');
+  return isHold(finalizer) ? 'cluster' : (graph.entryFor(object, finalizer)?.ifStripped ?? 'external');
 }
 
 /** What is left undone by releasing the finalizer, and the identifiers that may be lost with the object. */
 export function leaksOf(graph: Graph, object: KubeObject, finalizer: string): string[] {
   if (isHold(finalizer)) return ["the holder's cleanup may find this object missing"];
-  const entry = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object));
+  const entry = graph.entryFor(object, finalizer);
   if (entry?.ifStripped === 'none') return [];
   // An entry may name only the controller, and then says no more of the cleanup than is assumed without one.
   const skipped =
@@ -63,8 +59,10 @@ function identifiersOf(object: KubeObject, entry: FinalizerEntry | undefined): s
   ];
   const fields = [
     ...Object.entries(object.metadata.annotations ?? {}),
-    ...leaves(object.spec, 'spec'),
-    ...leaves(object.status, 'status'),
+    ...leavesOf({ spec: object.spec, status: object.status }).map(({ path, value }): [string, unknown] => [
+      path,
+      value,
+    ]),
   ].filter(([path]) => !OF_THE_KUBELET.test(path));
   const shown = (found: [string, unknown][]): [string, string][] =>
     found.flatMap(([path, value]) =>
@@ -74,11 +72,4 @@ function identifiersOf(object: KubeObject, entry: FinalizerEntry | undefined): s
     ([path, value]) => `${object.metadata.name}: ${path} = ${quote(value)}`,
   );
   return [...new Set(lines)].slice(0, MOST_IDENTIFIERS);
-}
-
-function leaves(value: unknown, path: string): [string, unknown][] {
-  if (Array.isArray(value)) return value.flatMap((item) => leaves(item, path));
-  return isRecord(value)
-    ? Object.entries(value).flatMap(([key, item]) => leaves(item, `${path}.${key}`))
-    : [[path, value]];
 }

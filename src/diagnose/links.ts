@@ -2,14 +2,13 @@
 
 import type { Graph } from '../graph/graph.ts';
 import { projectOf } from '../graph/projects.ts';
-import { nameKey } from '../graph/references.ts';
 import { strengthOf } from '../graph/waits-for.ts';
 import { isProblem } from '../model/causes.ts';
-import { getOrCreate } from '../model/collections.ts';
+import { getOrCreate, reachableFrom } from '../model/collections.ts';
 import { componentsOf } from '../model/components.ts';
 import { isHold } from '../model/conventions.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import { describeObject, refOf } from '../model/ref.ts';
+import { describeObject, nameKeyOf, refOf } from '../model/ref.ts';
 import { blockersOf } from './blockers.ts';
 import { type Case, deletionRequestedAt } from './case.ts';
 import { isForceable, isVerdict, releaseIn, type Verdict, type Wait } from './diagnosis.ts';
@@ -43,7 +42,7 @@ export function linkUp(
 ): { starts: Link[]; all: Link[] } {
   const links = new Map<string, Link>();
   const linkTo = (object: KubeObject, inherited: number): Link =>
-    getOrCreate(links, nameKey(refOf(object)), () => {
+    getOrCreate(links, nameKeyOf(object), () => {
       const since = isTerminating(object) ? deletionRequestedAt(object) : inherited;
       return { subject: { graph, object, since, stuckAfter }, verdicts: [], next: [] };
     });
@@ -65,10 +64,7 @@ export function linkUp(
 
 /** The starts, and the links that the arrows which pass the test lead to. */
 export function reach(starts: readonly Link[], follows: (arrow: Arrow, from: Link) => boolean): Set<Link> {
-  const reached = new Set(starts);
-  // A Set's iterator also visits what is added on the way.
-  for (const from of reached) for (const arrow of from.next) if (follows(arrow, from)) reached.add(arrow.link);
-  return reached;
+  return reachableFrom(starts, (from) => from.next.flatMap((arrow) => (follows(arrow, from) ? arrow.link : [])));
 }
 
 /** A hunch does not hide what the outer object shows unless it leads to something, and gives no say over finalizers. */

@@ -1,10 +1,9 @@
 import { weakest } from '../graph/confidence.ts';
-import { nameKey } from '../graph/references.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { byImportance, traitsOf } from '../model/causes.ts';
 import { compareText, groupBy, uniqueBy } from '../model/collections.ts';
 import { isTerminating } from '../model/object.ts';
-import { describeObject, refOf } from '../model/ref.ts';
+import { describeObject, nameKey, nameKeyOf } from '../model/ref.ts';
 import { formatCount } from '../model/wording.ts';
 import type { Diagnosis } from './diagnosis.ts';
 
@@ -77,7 +76,7 @@ function combine(group: [Diagnosis, ...Diagnosis[]]): Diagnosis {
   if (group.length === 1) return group[0];
   const [first] = group.sort(byName);
   const all = group.flatMap(({ objects }) => objects);
-  const [, ...others] = uniqueBy(all, (object) => nameKey(refOf(object)));
+  const [, ...others] = uniqueBy(all, nameKeyOf);
   const confidences = new Set(group.map(({ confidence }) => confidence));
   return {
     ...first,

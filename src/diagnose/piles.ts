@@ -1,9 +1,10 @@
 // Which objects nothing accounts for. Metadata decides nearly all of it, so a healthy namespace costs no further read.
+
 import { gitOpsManaging } from '../graph/git-ops.ts';
 import type { Graph } from '../graph/graph.ts';
 import { asksFor, lineageOf } from '../graph/producers.ts';
 import { builtin, isKind } from '../model/builtins.ts';
-import { groupBy } from '../model/collections.ts';
+import { groupBy, indexBy } from '../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import { fingerprint, isFingerprint } from '../secrets/fingerprint.ts';
@@ -66,7 +67,7 @@ function unaccounted(graph: Graph, peers: readonly KubeObject[], neighbours: rea
 }
 
 function nodesAndVolumes(graph: Graph, loose: readonly KubeObject[]): KubeObject[] {
-  return loose.length > 0 ? [builtin.node, builtin.volume].flatMap((resource) => graph.list(resource).objects) : [];
+  return loose.length > 0 ? graph.listAll([builtin.node, builtin.volume]).objects : [];
 }
 
 /** Helm deletes what a release no longer has. A GitOps tool may not, and then every hashed name that it made stays. */
@@ -99,14 +100,11 @@ function withoutNamesake(graph: Graph, loose: readonly KubeObject[], around: rea
   const twins = nameSet([...deployedAmong(graph, others), ...anchors]);
   const hidden = new Map([...names].map((name) => [fingerprint(name), name]));
 
-  const claims = loose.flatMap((object) => {
+  const byName = indexBy(loose, (object) => {
     const carried = textsIn(object).map((text) => (isFingerprint(text) ? (hidden.get(text) ?? text) : text));
-    return [...new Set(carried)]
-      .filter((name) => (name === object.metadata.name ? twins : names).has(name))
-      .map((name) => ({ object, name }));
+    return [...new Set(carried)].filter((name) => (name === object.metadata.name ? twins : names).has(name));
   });
-  const few = [...groupBy(claims, ({ name }) => name).values()].filter(({ length }) => length < MANY_NAMESAKES);
-  const accounted = new Set(few.flat().map(({ object }) => object));
+  const accounted = new Set([...byName.values()].filter(({ length }) => length < MANY_NAMESAKES).flat());
   return loose.filter((object) => !accounted.has(object));
 }
 

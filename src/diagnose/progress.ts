@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE } from '../model/duration.ts';
+import { formatDuration, MINUTE, SECOND } from '../model/duration.ts';
 import { UNKNOWN_TIME } from '../model/excerpt.ts';
 import { refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
@@ -6,6 +6,7 @@ import { kubectl } from './advice.ts';
 import { ageOf, type Case } from './case.ts';
 import type { Advice, Verdict } from './diagnosis.ts';
 import type { FinalizerContext } from './finalizer-context.ts';
+import { COLLECTOR_RATE } from './rules/ownership.ts';
 
 /** Kubernetes' own controllers look again at least this often, so less silence than this means nothing. */
 const RETRY_PERIOD = MINUTE;
@@ -26,9 +27,7 @@ export function inProgress(subject: Case, doing: string, evidence: Evidence[] = 
 export function unexplained(
   subject: Case,
   problem: string,
-  evidence: Evidence[],
-  advice: Advice[],
-  finalizer?: string,
+  { evidence = [], advice = [], finalizer }: Partial<Pick<Verdict, 'evidence' | 'advice' | 'finalizer'>> = {},
 ): Verdict {
   return {
     cause: 'unknown',
@@ -42,12 +41,12 @@ export function unexplained(
   };
 }
 
-/** For a step that only a part of Kubernetes itself has yet to take. `allowance` is how long its queue may be. */
-export function awaitingKubernetes(subject: Case, actor: string, task: string, allowance = 0): Verdict {
-  if (ageOf(subject) < Math.max(subject.stuckAfter, RETRY_PERIOD) + allowance)
+/** For a step that only a part of Kubernetes itself has yet to take. `backlog` is how many objects it has to get through. */
+export function awaitingKubernetes(subject: Case, actor: string, task: string, backlog = 0): Verdict {
+  if (ageOf(subject) < Math.max(subject.stuckAfter, RETRY_PERIOD) + (backlog / COLLECTOR_RATE) * SECOND)
     return inProgress(subject, `${actor} has yet to ${task}`);
   const advice = [{ summary: `Check that ${actor} is running, and read its log.` }];
-  return unexplained(subject, `${actor} should ${task}, and nothing visible stops it`, [], advice);
+  return unexplained(subject, `${actor} should ${task}, and nothing visible stops it`, { advice });
 }
 
 /** Whether there is reason to think that the finalizer's controller runs, here or out of sight. */

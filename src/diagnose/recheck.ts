@@ -1,14 +1,15 @@
 // A controller that backs off says nothing for minutes after a repair, so its last complaint is checked against the cluster.
-import { refTo } from '../graph/contents.ts';
+
 import type { Graph } from '../graph/graph.ts';
 import { needsOf } from '../graph/needs.ts';
 import { webhooksOf } from '../graph/webhooks.ts';
 import { SECOND } from '../model/duration.ts';
-import type { KubeObject } from '../model/object.ts';
-import { describeObject, describeRef, refOf } from '../model/ref.ts';
+import { lastWriteTo } from '../model/object.ts';
+import { describeRef, refTo } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
 import type { Case } from './case.ts';
 import { denialOf, grantOf } from './denials.ts';
+import { evidenceAbout } from './evidence.ts';
 import { notFoundIn } from './not-found.ts';
 
 const STILL_SAID = 30 * SECOND;
@@ -49,12 +50,10 @@ function rightsAreBack(graph: Graph, message: string, said: number): Overruling 
   const denial = denialOf(message);
   const grant = denial && grantOf(graph, denial);
   if (!denial || !grant) return undefined;
-  const text = `${describeObject(grant[0])} now lets ${describeRef(denial.account)} ${denial.verb} ${denial.resource}`;
-  const written = Math.max(...grant.map(lastWriteTo));
-  return {
-    evidence: { source: 'rbac', text, object: refOf(grant[0]) },
-    repairedAt: isAfter(written, said) ? written : undefined,
-  };
+  const right = `${describeRef(denial.account)} ${denial.verb} ${denial.resource}`;
+  const written = Math.max(...grant.map((it) => lastWriteTo(it)));
+  const repairedAt = isAfter(written, said) ? written : undefined;
+  return { evidence: evidenceAbout(grant[0], `now lets ${right}`, 'rbac'), repairedAt };
 }
 
 /** One that was there all along is not the one that the controller misses. */
@@ -68,21 +67,13 @@ function objectIsBack(
     const referred = needsOf(graph, object).find(({ to }) => to.kind === resource.kind && to.name === name)?.to;
     const stated = namespace ?? referred?.namespace;
     for (const home of stated ? [stated] : [object.metadata.namespace, ...homes]) {
-      const found = home || !resource.namespaced ? graph.find(refTo(resource, name, home)) : undefined;
-      if (found?.state !== 'present') continue;
-      const created = Date.parse(found.object.metadata.creationTimestamp ?? '');
-      const text = `${describeObject(found.object)} has been created since`;
-      if (isAfter(created, said))
-        return { evidence: { source: 'object', text, object: refOf(found.object) }, repairedAt: created };
+      const found = home || !resource.namespaced ? graph.get(refTo(resource, name, home)) : undefined;
+      const repairedAt = Date.parse(found?.metadata.creationTimestamp ?? '');
+      if (found && isAfter(repairedAt, said))
+        return { evidence: evidenceAbout(found, 'has been created since', 'object'), repairedAt };
     }
   }
   return undefined;
-}
-
-function lastWriteTo({ metadata: { creationTimestamp, managedFields = [] } }: KubeObject): number {
-  return Math.max(
-    ...[creationTimestamp, ...managedFields.map(({ time }) => time)].map((time) => Date.parse(time ?? '') || 0),
-  );
 }
 
 /** The server cuts its timestamps to whole seconds. */

@@ -1,6 +1,5 @@
 // Whether a gap can bear on an answer. Every gap is listed; only those that can make an all-clear incomplete.
 
-import { jointTrust } from '../graph/confidence.ts';
 import { namespaceState } from '../graph/contents.ts';
 import { gapKey, gapsOf } from '../graph/gaps.ts';
 import { Graph, type Listing } from '../graph/graph.ts';
@@ -61,8 +60,6 @@ function isAtRest(graph: Graph, subject: Ref): boolean {
 
 /** Like `everything`, but for the kinds that cannot bear on an all-clear. */
 export function relevantContent(graph: Graph, namespace: string | undefined): Listing {
-  const listings = graph.kinds.stored
-    .filter((resource) => (resource.namespaced || !namespace) && !isInert(resource))
-    .map((resource) => graph.list(resource, { namespace }));
-  return { objects: listings.flatMap(({ objects }) => objects), trust: jointTrust(listings) };
+  const kinds = graph.kinds.stored.filter((resource) => (resource.namespaced || !namespace) && !isInert(resource));
+  return graph.listAll(kinds, { namespace });
 }

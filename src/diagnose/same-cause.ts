@@ -2,11 +2,10 @@
 
 import { weakest } from '../graph/confidence.ts';
 import { projectOf } from '../graph/projects.ts';
-import { nameKey } from '../graph/references.ts';
 import { traitsOf } from '../model/causes.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
-import { describeKinds } from '../model/ref.ts';
+import { describeKinds, nameKey } from '../model/ref.ts';
 import { listed } from '../model/wording.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
 import { detailOf, membersOf } from './merge.ts';

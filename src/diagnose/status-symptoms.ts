@@ -1,14 +1,14 @@
 // What a controller has written into the object itself.
+import { isCustom } from '../graph/traits.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { cleanupStatusesOf } from '../model/conventions.ts';
 import { type Fields, isRecord, numberAt, recordsAt, stringAt, toCondition } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { groupKindOf, groupOf } from '../model/ref.ts';
+import { groupKindOf } from '../model/ref.ts';
 import { handlerRecordIn, isErrorKey, isMessageKey, timeIn } from '../model/status-words.ts';
 import { counted } from '../model/wording.ts';
 import { isFingerprint } from '../secrets/fingerprint.ts';
 import { WITH_ERROR_FIELDS } from '../secrets/keep-list.ts';
-import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { quote } from './advice.ts';
 import type { Case } from './case.ts';
 import {
@@ -43,9 +43,7 @@ export function fromStatus(subject: Case): Symptom[] {
   const { graph, object } = subject;
   // On built-in kinds the status is Kubernetes' own, except where load balancers and storage drivers report.
   const isOpenToOthers =
-    !isBuiltInGroup(groupOf(object.apiVersion)) ||
-    isKind(object, builtin.service) ||
-    WITH_ERROR_FIELDS.includes(groupKindOf(object));
+    isCustom(object) || isKind(object, builtin.service) || WITH_ERROR_FIELDS.includes(groupKindOf(object));
   const status = isOpenToOthers ? graph.whole(object)?.status : undefined;
   const handlers = Object.entries(object.metadata.annotations ?? {}).flatMap(([key, value]) => {
     const record = handlerRecordIn(value);

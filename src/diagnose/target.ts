@@ -5,6 +5,7 @@ import type { Ref } from '../model/ref.ts';
 import { DEFAULT_STUCK_AFTER } from './case.ts';
 import { explain, scan } from './diagnose.ts';
 import type { Diagnosis } from './diagnosis.ts';
+import { unchained } from './diagnosis.ts';
 import { conversionsFailing } from './rules/conversion-failing.ts';
 
 /** Undefined when the target does not exist, and has left nothing behind. */
@@ -19,13 +20,13 @@ export function diagnoseTarget(graph: Graph, target: Ref, stuckAfter = DEFAULT_S
     return isNowhere(graph, target.name) ? undefined : diagnoses;
   }
   const resource = graph.resourceOf(target);
-  if (found.state === 'absent' || !resource || graph.snapshot.origin.source === 'dump') return undefined;
+  if (found.state === 'absent' || !resource || graph.isDump) return undefined;
   if (graph.failures.size > 0) graph.list(resource, { namespace: target.namespace });
-  return conversionsFailing(graph, [resource], target.namespace).map((verdict) => ({ ...verdict, chain: [] }));
+  return unchained(conversionsFailing(graph, [resource], target.namespace));
 }
 
 export function isNowhere(graph: Graph, namespace: string): boolean {
   const state = namespaceState(graph, namespace);
-  const isMissing = state === 'absent' || (state === 'unknown' && graph.snapshot.origin.source === 'dump');
+  const isMissing = state === 'absent' || (state === 'unknown' && graph.isDump);
   return isMissing && everything(graph, namespace).objects.length === 0;
 }

@@ -3,10 +3,9 @@
 import { builtin } from '../model/builtins.ts';
 import { stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { groupKindOf } from '../model/ref.ts';
+import { groupKindOf, refTo } from '../model/ref.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import { claimRefOf, claimsOf } from './claims.ts';
-import { refTo } from './contents.ts';
 import { podsOn } from './drain.ts';
 import type { Graph } from './graph.ts';
 

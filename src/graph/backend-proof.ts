@@ -1,13 +1,14 @@
 // The proof that a missing Service will not be back: nothing is left that it could select.
+
 import { recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Graph, Listing } from './graph.ts';
-import { helmReleaseOf, programNames } from './identity.ts';
+import { candidateOf, helmReleaseOf, programNames } from './identity.ts';
 import { shareWord } from './names.ts';
 import { runnablesIn } from './runnable.ts';
 import { hasLabels } from './selectors.ts';
-import { accountOf, podLabelsOf } from './workloads.ts';
+import { podLabelsOf } from './workloads.ts';
 
 /** Unrelated programs live side by side in these. */
 const SHARED_NAMESPACES = ['kube-system', 'default'];
@@ -39,10 +40,7 @@ function resembles(workload: KubeObject, service: Ref, related: readonly KubeObj
       telling.some(([key, value]) => other.metadata.labels?.[key] === value)
     );
   };
-  const names = [
-    ...programNames({ workload, account: accountOf(workload), grants: [] }),
-    ...telling.map(([, value]) => value),
-  ];
+  const names = [...programNames(candidateOf(workload)), ...telling.map(([, value]) => value)];
   return related.some(sharesMark) || shareWord([service.name, ...related.flatMap(namesOf)], names);
 }
 

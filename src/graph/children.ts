@@ -6,7 +6,7 @@ import type { Resource } from '../model/resource.ts';
 import { jointTrust } from './confidence.ts';
 import type { Graph, Listing } from './graph.ts';
 import { projectOf } from './projects.ts';
-import { hasLabels } from './selectors.ts';
+import { hasLabels, selectorFor } from './selectors.ts';
 
 export interface MarkedParent {
   uid: string;
@@ -16,12 +16,9 @@ export interface MarkedParent {
 
 /** The objects that name this parent in labels, which the collector knows nothing of: the catalogue's, and the runtime's. */
 export function labelledChildrenOf(graph: Graph, parent: KubeObject): Listing {
-  const marked = graph.kinds.stored.map((resource) => {
-    const { objects, trust } = labelled(graph, resource, { [PARENT_LABEL]: parent.metadata.uid });
-    return { objects: objects.filter(markedParentOf), trust };
-  });
+  const marked = labelled(graph, graph.kinds.stored, { [PARENT_LABEL]: parent.metadata.uid });
   const declared = childEntriesOf(graph, parent).flatMap((entry) => declaredChildren(graph, entry, parent) ?? []);
-  const listings = [...marked, ...declared];
+  const listings = [{ ...marked, objects: marked.objects.filter(markedParentOf) }, ...declared];
   return { objects: [...new Set(listings.flatMap(({ objects }) => objects))], trust: jointTrust(listings) };
 }
 
@@ -72,20 +69,13 @@ function declaredChildren(graph: Graph, entry: ChildEntry, { metadata }: KubeObj
   const resource = graph.kinds.get(entry.child);
   if (!resource) return undefined;
   const { nameLabel, namespaceLabel } = entry;
-  if (!namespaceLabel || !metadata.namespace)
-    return labelled(
-      graph,
-      resource,
-      { [nameLabel]: metadata.name },
-      resource.namespaced ? metadata.namespace : undefined,
-    );
-  return labelled(graph, resource, { [nameLabel]: metadata.name, [namespaceLabel]: metadata.namespace });
+  const { name, namespace } = metadata;
+  if (namespaceLabel && namespace)
+    return labelled(graph, [resource], { [nameLabel]: name, [namespaceLabel]: namespace });
+  return labelled(graph, [resource], { [nameLabel]: name }, resource.namespaced ? namespace : undefined);
 }
 
-function labelled(graph: Graph, resource: Resource, labels: Record<string, string>, namespace?: string): Listing {
-  const labelSelector = Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
-    .join(',');
-  const { objects, trust } = graph.list(resource, { namespace, hint: { labelSelector } });
+function labelled(graph: Graph, kinds: Resource[], labels: Record<string, string>, namespace?: string): Listing {
+  const { objects, trust } = graph.listAll(kinds, { namespace, hint: { labelSelector: selectorFor(labels) } });
   return { objects: objects.filter(({ metadata }) => hasLabels(metadata.labels ?? {}, labels)), trust };
 }

@@ -1,10 +1,9 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { stringAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
-import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
-import { apiVersionOf, type Resource, resourceName } from '../model/resource.ts';
+import { groupKindOf, refOf, refTo } from '../model/ref.ts';
+import { type Resource, resourceName } from '../model/resource.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
-import { jointTrust } from './confidence.ts';
 import type { Graph, Listing } from './graph.ts';
 
 const asked = new WeakSet<Graph>();
@@ -14,24 +13,14 @@ export function everything(graph: Graph, namespace?: string): Listing {
   asked.add(graph);
   return graph.memo(everything, namespace ?? '', () => {
     const resources = graph.kinds.stored.filter(({ namespaced }) => namespaced || namespace === undefined);
-    const listings = resources.map((resource) => graph.list(resource, { namespace }));
+    const { objects, trust } = graph.listAll(resources, { namespace });
     // A dump may have left out any number of kinds without a trace.
-    const trust = graph.snapshot.origin.source === 'cluster' ? jointTrust(listings) : undefined;
-    return { objects: listings.flatMap(({ objects }) => objects), trust };
+    return { objects, trust: graph.isDump ? undefined : trust };
   });
 }
 
 export function askedForEverything(graph: Graph): boolean {
   return asked.has(graph);
-}
-
-export function refTo(resource: Resource, name: string, namespace?: string): Ref {
-  return {
-    apiVersion: apiVersionOf(resource),
-    kind: resource.kind,
-    ...(namespace && resource.namespaced ? { namespace } : {}),
-    name,
-  };
 }
 
 export function namespaceState(graph: Graph, name: string): 'active' | 'terminating' | 'absent' | 'unknown' {

@@ -1,15 +1,18 @@
 // The proof that nothing is left to remove a finalizer. It weighs nothing: any one sign of life defeats it.
+
 import { builtin } from '../model/builtins.ts';
-import { groupBy, uniqueBy } from '../model/collections.ts';
+import { groupBy, indexBy, uniqueBy } from '../model/collections.ts';
 import { MINUTE } from '../model/duration.ts';
 import { stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
+import { lastWriteTo } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
+import { nameKey, refTo } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { isKnownLease } from './clues.ts';
 import { jointTrust } from './confidence.ts';
-import { namespaceState, refTo } from './contents.ts';
+import { namespaceState } from './contents.ts';
 import type { Attribution } from './controllers.ts';
 import type { Graph } from './graph.ts';
 import type { Candidate } from './identity.ts';
@@ -27,7 +30,6 @@ import {
   usersOf,
   writersOf,
 } from './rbac.ts';
-import { nameKey } from './references.ts';
 import { runnablesIn } from './runnable.ts';
 import { surplusWatchers } from './watchers.ts';
 import { accountOf, podLabelsOf } from './workloads.ts';
@@ -83,17 +85,9 @@ export function searchForController(
     const traces = controllers.flatMap((controller) => [controller.account.name, ...identityOf(controller).own]);
     const names = [...(manager ? [manager] : []), ...traces];
     const domains = [finalizer.replace(/\/.*/, ''), resource.group];
-    const sought = {
-      graph,
-      resource,
-      isCustom: isCustomKind(graph, resource),
-      finalizer,
-      domains,
-      entry,
-      release,
-      names,
-    };
-    const surplus = sought.isCustom ? surplusWatchers(graph, resource) : 0;
+    const isCustom = isCustomKind(graph, resource);
+    const sought = { graph, resource, isCustom, finalizer, domains, entry, release, names };
+    const surplus = isCustom ? surplusWatchers(graph, resource) : 0;
     return [
       ...amongWorkloads(sought, runnables.objects, writers.rights),
       ...amongLeases(sought, runnables.objects, attribution),
@@ -114,17 +108,14 @@ function isCustomKind(graph: Graph, { group, plural }: Resource): boolean {
 }
 
 function amongWorkloads(sought: Sought, workloads: readonly KubeObject[], rights: readonly Right[]): SignOfLife[] {
-  const bySubject = groupBy(
-    rights.flatMap((right) => [
-      ...accountsOf(right.binding).map((account) => ({ right, subject: nameKey(account) })),
-      ...usersOf(right.binding).map(({ name }) => ({ right, subject: name })),
-    ]),
-    ({ subject }) => subject,
-  );
+  const bySubject = indexBy(rights, ({ binding }) => [
+    ...accountsOf(binding).map(nameKey),
+    ...usersOf(binding).map(({ name }) => name),
+  ]);
   return workloads.flatMap((workload): SignOfLife[] => {
     const account = accountOf(workload);
     const subjects = [nameKey(account), `system:serviceaccounts:${account.namespace}`, ...OF_EVERY_ACCOUNT];
-    const own = subjects.flatMap((subject) => bySubject.get(subject) ?? []).map(({ right }) => right);
+    const own = subjects.flatMap((subject) => bySubject.get(subject) ?? []);
     const candidate = { account, workload, grants: own.map((right) => ({ ...right, account })) };
     if (isMarked(sought, candidate)) return [{ type: 'workload', workload, right: own[0] }];
 
@@ -181,9 +172,7 @@ function amongLeases(sought: Sought, workloads: readonly KubeObject[], attributi
 function amongWrites({ graph, resource }: Sought, { manager, controllers }: Attribution): SignOfLife[] {
   const lease = controllers[0]?.vacancy?.trace;
   if (!manager || lease?.kind !== 'Lease') return [];
-  const { creationTimestamp, managedFields = [] } = lease.metadata;
-  const touched = [creationTimestamp, stringAt(lease, 'spec.renewTime'), ...managedFields.map(({ time }) => time)];
-  const end = Math.max(...touched.map((time) => Date.parse(time ?? '') || 0)) + WIND_DOWN;
+  const end = Math.max(lastWriteTo(lease), Date.parse(stringAt(lease, 'spec.renewTime') ?? '') || 0) + WIND_DOWN;
   const object = graph
     .list(resource)
     .objects.find(({ metadata }) =>

@@ -1,7 +1,8 @@
 // Who serves a finalizer: every candidate is weighed, those that cannot be it are ruled out, and the rest are ranked.
+
 import { compareText } from '../model/collections.ts';
 import { type KubeObject, ownersOf } from '../model/object.ts';
-import { describeRef } from '../model/ref.ts';
+import { describeRef, nameKey } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
 import { candidatesFor, strayPodOf, tenantsOf } from './candidates.ts';
@@ -14,7 +15,6 @@ import { isHeldBy, type Leadership, leaderships, workloadNameOf } from './leases
 import { isCompanionName, isSiblingName, mentions, phrasesOf, spellsAny } from './names.ts';
 import { hasAnotherJob, leavesKindToOthers, onlyUsesKind, servesOtherDriver } from './products.ts';
 import { isForUsers, type Writers, writersOf } from './rbac.ts';
-import { nameKey } from './references.ts';
 import { subjectOf, WEIGHTS, type Weighed, weigh } from './signals.ts';
 import { emptyServices, formerLeaders } from './vacancies.ts';
 import { workloadsOf } from './workloads.ts';
@@ -111,12 +111,8 @@ function weighed({ graph, resource, writers, release, ...clues }: Search, candid
   const held = leaderships(graph).filter((it) =>
     workload ? isHeldBy(it, workload.metadata) : it.lease === vacancy?.trace,
   );
-  return weigh(candidate, clues, {
-    resource,
-    release,
-    unboundRoles: writers.unboundRoles,
-    leases: held.map(({ lease }) => lease),
-  });
+  const leases = held.map(({ lease }) => lease);
+  return weigh(candidate, clues, { resource, release, unboundRoles: writers.unboundRoles, leases });
 }
 
 function candidatesIn(search: Search): Weighed[] {

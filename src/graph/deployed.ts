@@ -2,15 +2,13 @@
 
 import type { FinalizerEntry, Prune } from '../catalogue/catalogue.ts';
 import { holdsFor } from '../catalogue/field-tests.ts';
-import { finalizerEntry } from '../catalogue/lookup.ts';
 import { builtin } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { stringAt, valuesAt } from '../model/fields.ts';
-import { type KubeObject, ownersOf } from '../model/object.ts';
-import { groupKindOf, groupOf, type Ref } from '../model/ref.ts';
+import { controllerOf, type KubeObject } from '../model/object.ts';
+import { groupOf, type Ref, refTo } from '../model/ref.ts';
 import { apiVersionOf } from '../model/resource.ts';
 import { jointTrust } from './confidence.ts';
-import { refTo } from './contents.ts';
 import type { Graph, Listing } from './graph.ts';
 import { hasLabels } from './selectors.ts';
 
@@ -22,7 +20,7 @@ export interface Deployed {
 
 /** The catalogue's entry for a cleanup, unless the object has switched off what that destroys. */
 export function destructiveEntry(graph: Graph, object: KubeObject, finalizer: string): FinalizerEntry | undefined {
-  const entry = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object));
+  const entry = graph.entryFor(object, finalizer);
   const whole = entry?.unless && graph.whole(object);
   return whole && holdsFor(whole, entry.unless) ? undefined : entry;
 }
@@ -83,7 +81,7 @@ function labelledFor(graph: Graph, { metadata }: KubeObject, { labels }: Prune):
       const { objects, trust } = graph.list(resource, { namespace, hint: { labelSelector: labels.name } });
       // Controllers copy labels to what they make, which goes with its owner or not at all.
       const isDeployed = (object: KubeObject): boolean =>
-        hasLabels(object.metadata.labels, wanted) && !ownersOf(object).some(({ controller }) => controller);
+        hasLabels(object.metadata.labels, wanted) && !controllerOf(object);
       const byName = graph.memo(objects, labels.name, () =>
         groupBy(objects, (it) => it.metadata.labels?.[labels.name]),
       );

@@ -7,9 +7,8 @@ import { compareText } from '../model/collections.ts';
 import { durationIn } from '../model/duration.ts';
 import { type Fields, recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
-import { describeObject } from '../model/ref.ts';
+import { describeObject, refTo } from '../model/ref.ts';
 import { splitKind } from '../snapshot/kinds.ts';
-import { refTo } from './contents.ts';
 import type { Graph, Listing } from './graph.ts';
 import { isFinished } from './workloads.ts';
 

@@ -61,7 +61,7 @@ export function shortfallOf(graph: Graph, budget: KubeObject): Shortfall {
 
 /** A dry run, which spends nothing of a budget. */
 export function tryEviction(graph: Graph, { metadata: { namespace, name, uid } }: KubeObject): Eviction {
-  if (graph.snapshot.origin.source === 'dump') return { outcome: 'untried' };
+  if (graph.isDump) return { outcome: 'untried' };
   const answer = graph.ask({ op: 'probe', kind: builtin.pod.kind, namespace, name, uid, evict: true });
   if (!answer?.failure) return { outcome: answer ? 'allowed' : 'untried' };
   const { message } = answer.failure;

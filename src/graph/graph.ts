@@ -1,11 +1,12 @@
-import type { Catalogue } from '../catalogue/catalogue.ts';
+import type { Catalogue, FinalizerEntry } from '../catalogue/catalogue.ts';
+import { finalizerEntry } from '../catalogue/lookup.ts';
 import { builtin } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { isStill, type KubeObject, type Manifest, uidOf } from '../model/object.ts';
 import { asPart } from '../model/part.ts';
-import { groupKindOf, type Ref, refOf } from '../model/ref.ts';
+import { groupKindOf, type Ref, refOf, refTo } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
-import { apiVersionOf, type Resource, type ServedResource } from '../model/resource.ts';
+import type { Resource, ServedResource } from '../model/resource.ts';
 import { isBuiltInGroup, type KindIndex, kindKey, mayBeView } from '../snapshot/kinds.ts';
 import { type Answer, type GetRead, keyOf, type ListRead, type Read } from '../snapshot/reads.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
@@ -64,6 +65,16 @@ export class Graph {
     return this.snapshot.kinds;
   }
 
+  /** A dump shows a part of a cluster, and can be asked nothing more. */
+  get isDump(): boolean {
+    return this.snapshot.origin.source === 'dump';
+  }
+
+  /** What the catalogue knows of a finalizer on this object. */
+  entryFor(object: Manifest, finalizer: string): FinalizerEntry | undefined {
+    return finalizerEntry(this.catalogue, finalizer, groupKindOf(object));
+  }
+
   resourceOf(object: { apiVersion?: string; kind: string }): ServedResource | undefined {
     return this.kinds.get(groupKindOf(object));
   }
@@ -86,13 +97,8 @@ export class Graph {
 
   /** The objects of a mirror are given as `find` gives them. */
   list(resource: Pick<Resource, 'kind' | 'group'>, { namespace, whole = false, hint }: ListQuery = {}): Listing {
-    const read: ListRead = {
-      op: 'list',
-      kind: kindKey(resource),
-      namespace,
-      whole: whole && hasBody(resource),
-      ...hint,
-    };
+    const kind = kindKey(resource);
+    const read: ListRead = { op: 'list', kind, namespace, whole: whole && hasBody(kind), ...hint };
     return this.memo(Graph, keyOf(read), () => {
       const listing = this.#list(read);
       const mirror = this.kinds.mirrors.get(read.kind);
@@ -104,6 +110,12 @@ export class Graph {
       const objects = stored.objects.filter(({ metadata }) => shown.has(metadata.uid));
       return { objects, trust: jointTrust([listing, stored]) };
     });
+  }
+
+  /** Several kinds as one listing, which is trusted only if each of them is. */
+  listAll(resources: readonly Pick<Resource, 'kind' | 'group'>[], query?: ListQuery): Listing {
+    const listings = resources.map((resource) => this.list(resource, query));
+    return { objects: listings.flatMap(({ objects }) => objects), trust: jointTrust(listings) };
   }
 
   /** A name of a mirror gives the object that it shows, and a part gets a UID of its own: one UID, one object. */
@@ -131,7 +143,7 @@ export class Graph {
     const resource = this.kinds.get(kind);
     if (!resource && this.kinds.isUnserved(kind)) return { state: 'absent', trust: 'certain' };
     const namespace = resource?.namespaced === false ? undefined : ref.namespace;
-    const read: GetRead = { op: 'get', kind, namespace, name: ref.name, whole: whole && kind !== 'Secret' };
+    const read: GetRead = { op: 'get', kind, namespace, name: ref.name, whole: whole && hasBody(kind) };
     const entry = this.snapshot.entry(kind, namespace, ref.name);
     const isEnough = entry && (entry.whole || !read.whole);
     if (isEnough && !after) return { state: 'present', object: entry.object };
@@ -157,10 +169,7 @@ export class Graph {
 
   #findShownBy({ metadata }: KubeObject, source: Resource, { whole }: FindQuery): Presence {
     const { namespace, name } = this.snapshot.entryWithUid(metadata.uid)?.object.metadata ?? metadata;
-    const found = this.findAsServed(
-      { apiVersion: apiVersionOf(source), kind: source.kind, namespace, name },
-      { whole },
-    );
+    const found = this.findAsServed(refTo(source, name, namespace), { whole });
     if (found.state === 'unknown' || (found.state === 'present' && found.object.metadata.uid === metadata.uid))
       return found;
     // Either it is stored under another name, or the mirror lags behind a deletion.
@@ -171,10 +180,9 @@ export class Graph {
   /** Asks for the objects that this one could be showing. If one has its UID, the next graph knows the mirror. */
   #lookBehind(object: KubeObject): void {
     const resource = this.resourceOf(object);
-    if (!resource || isBuiltInGroup(resource.group) || this.snapshot.origin.source === 'dump') return;
+    if (!resource || isBuiltInGroup(resource.group) || this.isDump) return;
     const { namespace, name, labels } = object.metadata;
-    const findIn = (source: Resource): Presence =>
-      this.findAsServed({ apiVersion: apiVersionOf(source), kind: source.kind, namespace, name });
+    const findIn = (source: Resource): Presence => this.findAsServed(refTo(source, name, namespace));
     if (!namespace && labels?.[NAMESPACE_NAME_LABEL] === name) findIn(builtin.namespace);
     if (!mayBeView(resource) || !this.kinds.stored.includes(resource)) return;
     for (const source of this.kinds.stored.filter(({ namespaced }) => namespaced === resource.namespaced)) {
@@ -219,6 +227,6 @@ export class Graph {
 }
 
 /** No diagnosis needs a Secret's values, so they are never asked for. */
-function hasBody(resource: Pick<Resource, 'kind' | 'group'>): boolean {
-  return kindKey(resource) !== 'Secret';
+function hasBody(kind: string): boolean {
+  return kind !== 'Secret';
 }

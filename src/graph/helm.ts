@@ -29,8 +29,8 @@ export function latestAmong(objects: readonly KubeObject[]): KubeObject[] {
 export function latestRecords(graph: Graph): Listing {
   return graph.memo(latestRecords, '', () => {
     const hint = { labelSelector: 'owner=helm,status!=superseded' };
-    const listings = RECORD_KINDS.map((kind) => graph.list(kind, { hint }));
-    return { objects: latestAmong(listings.flatMap(({ objects }) => objects)), trust: jointTrust(listings) };
+    const { objects, trust } = graph.listAll(RECORD_KINDS, { hint });
+    return { objects: latestAmong(objects), trust };
   });
 }
 

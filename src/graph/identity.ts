@@ -1,4 +1,5 @@
 // What a program is called. Its siblings may share any of its names but the first.
+
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { matchesName } from '../catalogue/lookup.ts';
 import { getOrCreate } from '../model/collections.ts';
@@ -8,7 +9,7 @@ import type { Ref } from '../model/ref.ts';
 import { hasWordsOf, isCompanionName, isControllerName, phrasesOf, shareWord } from './names.ts';
 import type { Grant } from './rbac.ts';
 import { hasLabels } from './selectors.ts';
-import { podLabelsOf, podSpecOf } from './workloads.ts';
+import { accountOf, podLabelsOf, podSpecOf } from './workloads.ts';
 
 /** Something that could be a controller: a workload or, where that is not left, the place that it had. */
 export interface Candidate {
@@ -36,6 +37,11 @@ export const NAME_LABEL = /^(app|name|k8s-app|component|app\.kubernetes\.io\/(na
 
 /** Each entry of the catalogue is tried on each workload of an apply. */
 const known = new WeakMap<object, Identity>();
+
+/** A workload by its names alone, with its rights not looked into. */
+export function candidateOf(workload: KubeObject): Candidate {
+  return { account: accountOf(workload), workload, grants: [] };
+}
 
 export function identityOf(candidate: Candidate): Identity {
   const { workload, account, vacancy } = candidate;

@@ -1,7 +1,6 @@
 import type { Manifest } from '../model/object.ts';
-import { groupKindOf, type Ref } from '../model/ref.ts';
+import { groupKindOf, type Ref, refTo } from '../model/ref.ts';
 import type { KindIndex } from '../snapshot/kinds.ts';
-import { refTo } from './contents.ts';
 
 /** The object that a manifest names. Its version and UID do not count, and its kind may no longer be served. */
 export function refIn(kinds: KindIndex, manifest: Manifest, defaultNamespace: string): Ref {

@@ -1,9 +1,9 @@
 // The objects that a controller's free text names.
 
 import type { KubeObject } from '../model/object.ts';
+import { refTo } from '../model/ref.ts';
 import { isDnsName } from '../model/reference-fields.ts';
 import type { Resource } from '../model/resource.ts';
-import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
 import { terminatingInView } from './terminating.ts';
 
@@ -33,10 +33,7 @@ function namedWithKind(graph: Graph, text: string, { metadata }: KubeObject): Ku
       .filter(({ kind, namespaced }) => (isSetOff || kind === word) && isDnsName(name) && (namespace || !namespaced))
       .map((resource) => refTo(resource, name, namespace));
   });
-  return refs.slice(0, MOST_NAMES).flatMap((ref) => {
-    const found = graph.find(ref);
-    return found.state === 'present' ? [found.object] : [];
-  });
+  return refs.slice(0, MOST_NAMES).flatMap((ref) => graph.get(ref) ?? []);
 }
 
 /** Short names such as `no` and `is` are words too, so they do not count. */

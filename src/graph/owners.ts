@@ -1,5 +1,12 @@
-import { getOrCreate } from '../model/collections.ts';
-import { isTerminating, type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../model/object.ts';
+import { indexBy } from '../model/collections.ts';
+import {
+  isTerminating,
+  type KubeObject,
+  type Manifest,
+  type OwnerReference,
+  ownersOf,
+  ownerUidsOf,
+} from '../model/object.ts';
 import { describeObject, groupKindOf, groupOf, type Ref, versionOf } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
@@ -18,21 +25,11 @@ export type OwnerState =
 /** Judges an owner reference as the garbage collector does, by a read made after the dependent was seen. */
 export function ownerState(graph: Graph, dependent: Manifest, reference: OwnerReference): OwnerState {
   const kind = groupKindOf(reference);
-  if (graph.kinds.isUnserved(kind, versionOf(reference.apiVersion))) {
-    return {
-      state: 'invalid',
-      problem: `${reference.kind} is not served at ${reference.apiVersion}`,
-      collected: false,
-    };
-  }
+  if (graph.kinds.isUnserved(kind, versionOf(reference.apiVersion)))
+    return unresolvable(`${reference.kind} is not served at ${reference.apiVersion}`);
   const { namespace } = dependent.metadata;
-  if (!namespace && graph.kinds.get(kind)?.namespaced) {
-    return {
-      state: 'invalid',
-      problem: `a cluster-scoped object cannot be owned by a namespaced ${reference.kind}`,
-      collected: false,
-    };
-  }
+  if (!namespace && graph.kinds.get(kind)?.namespaced)
+    return unresolvable(`a cluster-scoped object cannot be owned by a namespaced ${reference.kind}`);
   const known = graph.snapshot.entryWithUid(reference.uid)?.object;
   const isReachable =
     known?.metadata.name === reference.name &&
@@ -58,6 +55,10 @@ export function ownerState(graph: Graph, dependent: Manifest, reference: OwnerRe
 /** Whether one of the two kinds could be serving the other's UIDs. Kubernetes' own kinds never do. */
 function mayMirror(a: KubeObject, b: OwnerReference): boolean {
   return groupKindOf(a) !== groupKindOf(b) && ![a, b].every(({ apiVersion }) => isBuiltInGroup(groupOf(apiVersion)));
+}
+
+function unresolvable(problem: string): OwnerState {
+  return { state: 'invalid', problem, collected: false };
 }
 
 function unreachable(actual: KubeObject): OwnerState {
@@ -91,12 +92,6 @@ export function liveOwnersOf(graph: Graph, object: KubeObject): KubeObject[] {
 export function dependentsOf(graph: Graph, owner: Pick<KubeObject, 'metadata'>): Listing {
   const { namespace, uid } = owner.metadata;
   const { objects, trust } = everything(graph, namespace);
-  const index = graph.memo(dependentsOf, namespace ?? '', () => {
-    const byOwner = new Map<string, KubeObject[]>();
-    for (const object of objects) {
-      for (const reference of ownersOf(object)) getOrCreate(byOwner, reference.uid, () => []).push(object);
-    }
-    return byOwner;
-  });
+  const index = graph.memo(dependentsOf, namespace ?? '', () => indexBy(objects, ownerUidsOf));
   return { objects: index.get(uid) ?? [], trust };
 }

@@ -2,9 +2,8 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { stringAt } from '../model/fields.ts';
 import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
-import { groupKindOf } from '../model/ref.ts';
+import { groupKindOf, refTo } from '../model/ref.ts';
 import { markedParentOf } from './children.ts';
-import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
 import { STORAGES } from './storages.ts';
 

@@ -9,7 +9,7 @@ const PROBES_PER_COHORT = 3;
 
 /** A dry run on the object or, `borrowed`, on the first of its like. A dump has no cluster to ask. */
 export function probe(graph: Graph, object: KubeObject, finalizer?: string): { answer?: Answer; borrowed: boolean } {
-  if (graph.snapshot.origin.source === 'dump') return { borrowed: false };
+  if (graph.isDump) return { borrowed: false };
   const kind = groupKindOf(object);
   const { namespace } = object.metadata;
   // The namespace controller deletes in the order of names and stops at a refusal, so the first left is the refused one.

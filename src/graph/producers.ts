@@ -1,10 +1,9 @@
 import { groupBy } from '../model/collections.ts';
-import { conditionsOf, isRecord } from '../model/fields.ts';
+import { conditionsOf, hasCondition, isRecord } from '../model/fields.ts';
 import { type Condition, type KubeObject, ownersOf } from '../model/object.ts';
 import { isAmong } from '../secrets/fingerprint.ts';
 import type { Graph } from './graph.ts';
 import { ownerState } from './owners.ts';
-import { hasReadyCondition } from './traits.ts';
 
 const DEEPEST_LINEAGE = 5;
 const MOST_NAMESAKES = 10;
@@ -84,7 +83,7 @@ export function failingConditionOf(producer: KubeObject): Condition | undefined 
   const telling = (condition: Condition): number =>
     2 * Number(speaksOfError(condition)) + Number(condition.type !== 'Ready' && Boolean(condition.message));
   // On an object that is ready, `Hibernated=False` and its like are states, not failures.
-  const isReady = hasReadyCondition(producer);
+  const isReady = hasCondition(producer, 'Ready', 'Available');
   return conditionsOf(producer)
     .filter((condition) => isBad(condition) && (!isReady || condition.status === 'True' || speaksOfError(condition)))
     .sort((a, b) => telling(b) - telling(a))[0];

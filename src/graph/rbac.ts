@@ -2,12 +2,11 @@ import { builtin } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { type Fields, isRecord, recordsAt, stringAt, stringsAt, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { describeRef, type Ref } from '../model/ref.ts';
+import { describeRef, hasSameName, type Ref, refTo } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { jointTrust } from './confidence.ts';
-import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
 import { accountOf, workloadsOf } from './workloads.ts';
 
@@ -17,6 +16,15 @@ export interface Right {
   role: KubeObject;
   /** The role names the kind or its group. A wildcard says little about what the account is for. */
   explicit: boolean;
+}
+
+export interface Permission {
+  verb: string;
+  /** Left out: it is not known. */
+  group?: string;
+  resource: string;
+  /** Left out: any. */
+  name?: string;
 }
 
 export interface Grant extends Right {
@@ -34,16 +42,11 @@ export interface Writers {
 
 /** Who may edit objects of a kind in a namespace. Kubernetes' own bindings are left out. */
 export function writersOf(graph: Graph, resource: Resource, namespace: string | undefined): Writers {
-  const { clusterRoles, bindings, trust } = rbacOf(graph, namespace);
+  const { clusterRoles, roles: local, bindings, trust } = rbacOf(graph, namespace);
   return graph.memo(writersOf, `${kindKey(resource)} ${namespace}`, () => {
-    const roles = [
-      ...clusterRolesFor(graph, resource, clusterRoles),
-      ...editing(rbacOf(graph, namespace).roles, resource),
-    ];
-    const bound = roles.map((entry) => ({
-      ...entry,
-      bindings: bindings.filter((binding) => binds(binding, entry.role)),
-    }));
+    const everywhere = graph.memo(editing, kindKey(resource), () => editing(clusterRoles, resource));
+    const roles = [...everywhere, ...editing(local, resource)];
+    const bound = roles.map((entry) => ({ ...entry, bindings: bindings.filter((it) => binds(it, entry.role)) }));
     const rights = bound.flatMap(({ bindings, ...right }) => bindings.map((binding) => ({ ...right, binding })));
     const grants = rights.flatMap((right) =>
       [...accountsOf(right.binding), ...membersOf(graph, right.binding)].map((account) => ({ ...right, account })),
@@ -58,13 +61,12 @@ export function writersOf(graph: Graph, resource: Resource, namespace: string | 
 
 /** Whether a binding that could be read gives this account any rights, by its name or its namespace's group. */
 export function hasBinding(graph: Graph, { namespace, name }: Ref): boolean {
-  return [builtin.roleBinding, builtin.clusterRoleBinding]
-    .flatMap((resource) => graph.list(resource, { whole: true }).objects)
-    .some(
-      (binding) =>
-        accountsOf(binding).some((account) => account.namespace === namespace && account.name === name) ||
-        usersOf(binding).some((group) => namespaceOfGroup(group.name) === namespace),
-    );
+  const { objects } = graph.listAll([builtin.roleBinding, builtin.clusterRoleBinding], { whole: true });
+  return objects.some(
+    (binding) =>
+      accountsOf(binding).some((account) => hasSameName(account, { namespace, name })) ||
+      usersOf(binding).some((group) => namespaceOfGroup(group.name) === namespace),
+  );
 }
 
 export function accountsOf(binding: KubeObject): Ref[] {
@@ -174,16 +176,7 @@ function rbacOf(graph: Graph, namespace: string | undefined): Rbac {
   });
 }
 
-interface EditingRole {
-  role: KubeObject;
-  explicit: boolean;
-}
-
-function clusterRolesFor(graph: Graph, resource: Resource, clusterRoles: KubeObject[]): EditingRole[] {
-  return graph.memo(clusterRolesFor, kindKey(resource), () => editing(clusterRoles, resource));
-}
-
-function editing(roles: KubeObject[], resource: Resource): EditingRole[] {
+function editing(roles: KubeObject[], resource: Resource): Omit<Right, 'binding'>[] {
   return roles.flatMap((role) => {
     const rules = recordsAt(role, 'rules').filter((rule) => allowsEditing(rule, resource));
     const isGeneral = role.metadata.labels?.['kubernetes.io/bootstrapping'] !== undefined;
@@ -197,9 +190,22 @@ function names(rule: Fields, { group, plural }: Resource): boolean {
 }
 
 function allowsEditing(rule: Fields, { group, plural }: Resource): boolean {
-  const has = (field: string, ...wanted: string[]): boolean =>
-    stringsAt(rule, field).some((value) => value === '*' || wanted.includes(value));
-  return has('verbs', 'update', 'patch') && has('apiGroups', group) && has('resources', plural);
+  // A rule for some objects of the kind counts too.
+  const forAll = { ...rule, resourceNames: [] };
+  return ['update', 'patch'].some((verb) => allows(forAll, { verb, group, resource: plural }));
+}
+
+export function allows(rule: Fields, { verb, group, resource, name }: Permission): boolean {
+  const has = (field: string, wanted?: string): boolean =>
+    stringsAt(rule, field).some((it) => it === '*' || it === (wanted ?? it));
+  const names = stringsAt(rule, 'resourceNames');
+  const isNamed = names.length === 0 || (name !== undefined && names.includes(name));
+  return isNamed && has('verbs', verb) && has('apiGroups', group) && has('resources', resource);
+}
+
+export function roleBoundBy(graph: Graph, binding: KubeObject): KubeObject | undefined {
+  const kind = stringAt(binding, 'roleRef.kind') === 'Role' ? builtin.role : builtin.clusterRole;
+  return graph.get(refTo(kind, stringAt(binding, 'roleRef.name') ?? '', binding.metadata.namespace), { whole: true });
 }
 
 function binds(binding: KubeObject, role: KubeObject): boolean {

@@ -1,8 +1,8 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { type Fields, isRecord, stringAt, valueAt, valuesAt } from '../model/fields.ts';
+import { type Fields, isRecord, leavesOf, stringAt, valueAt, valuesAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { groupKindOf, groupOf, type Ref } from '../model/ref.ts';
+import { groupKindOf, groupOf, hasSameName, nameKey, type Ref, refTo } from '../model/ref.ts';
 import {
   annotationReferencesIn,
   isAmbiguousSecretKey,
@@ -12,7 +12,6 @@ import {
 import type { Resource } from '../model/resource.ts';
 import { fingerprint, isFingerprint, shapeOf } from '../secrets/fingerprint.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
-import { refTo } from './contents.ts';
 import type { Graph } from './graph.ts';
 
 export interface Reference {
@@ -38,9 +37,7 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
     ),
   ];
   const isItself = ({ to }: Reference): boolean =>
-    groupKindOf(to) === groupKindOf(object) &&
-    to.name === object.metadata.name &&
-    to.namespace === object.metadata.namespace;
+    groupKindOf(to) === groupKindOf(object) && hasSameName(to, object.metadata);
   return uniqueBy(
     found.filter((reference) => !isItself(reference)),
     ({ to }) => nameKey(to),
@@ -52,15 +49,12 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
  * so its value is hidden, and it counts only while an object of that kind has the name.
  */
 export function looseReferencesOf(graph: Graph, object: KubeObject): Reference[] {
-  const search = (value: unknown, key: string, path: string): Reference[] => {
-    if (Array.isArray(value)) return value.flatMap((item) => search(item, key, path));
-    if (isRecord(value))
-      return Object.entries(value).flatMap(([inner, item]) => search(item, inner, path ? `${path}.${inner}` : inner));
+  const fields = isBuiltInGroup(groupOf(object.apiVersion)) ? [] : leavesOf(bodyOf(object));
+  const loose = fields.flatMap(({ path, key, value }) => {
     const stem = typeof value === 'string' && !kindNamedBy(key) && /^(.+)Names?$/.exec(key)?.[1];
     const resource = stem ? kindEnding({ graph, object }, stem) : undefined;
     return resource ? reference({ graph, object }, resource, nameBehind(graph, resource, object, value), path) : [];
-  };
-  const loose = isBuiltInGroup(groupOf(object.apiVersion)) ? [] : search(bodyOf(object), '', '');
+  });
   return [...referencesOf(graph, object), ...loose];
 }
 
@@ -85,13 +79,9 @@ export interface PossibleSecret {
 
 /** Such a field counts as a reference only while a Secret of that name exists. */
 export function possibleSecretsOf(object: KubeObject): PossibleSecret[] {
-  const search = (value: unknown, key: string, path: string): PossibleSecret[] => {
-    if (Array.isArray(value)) return value.flatMap((item) => search(item, key, path));
-    if (isRecord(value))
-      return Object.entries(value).flatMap(([inner, item]) => search(item, inner, path ? `${path}.${inner}` : inner));
-    return isAmbiguousSecretKey(key) && isFingerprint(value) && shapeOf(value) ? [{ path, hidden: value }] : [];
-  };
-  return object.metadata.namespace ? search(bodyOf(object), '', '') : [];
+  return (object.metadata.namespace ? leavesOf(bodyOf(object)) : []).flatMap(({ path, key, value }) =>
+    isAmbiguousSecretKey(key) && isFingerprint(value) && shapeOf(value) ? [{ path, hidden: value }] : [],
+  );
 }
 
 /** The name is looked for in a list. To ask for it would write what may be a secret into the server's audit log. */
@@ -111,11 +101,6 @@ function nameBehind(graph: Graph, resource: Resource, { metadata }: KubeObject, 
 
 function bodyOf({ apiVersion: _apiVersion, kind: _kind, metadata: _metadata, ...body }: KubeObject): Fields {
   return body;
-}
-
-/** Equal for all that name the same object, whatever its version or UID. */
-export function nameKey(ref: Ref): string {
-  return `${groupKindOf(ref)} ${ref.namespace ?? ''} ${ref.name}`;
 }
 
 interface Referrer {

@@ -1,12 +1,13 @@
 import { getOrCreate } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
+import { nameKey } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import { jointTrust } from './confidence.ts';
 import type { Graph } from './graph.ts';
-import { nameKey, type Reference, referencesOf } from './references.ts';
+import { type Reference, referencesOf } from './references.ts';
 
 export interface Referrer {
   object: KubeObject;

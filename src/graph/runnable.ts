@@ -1,5 +1,5 @@
 import { builtin, isKind } from '../model/builtins.ts';
-import { conditionOf } from '../model/fields.ts';
+import { hasCondition } from '../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { refOf } from '../model/ref.ts';
 import { jointTrust } from './confidence.ts';
@@ -18,7 +18,7 @@ export function runnablesIn(graph: Graph, namespace?: string): Listing {
   return graph.memo(runnablesIn, namespace ?? '', () => {
     const listings = [
       workloadsOf(graph),
-      ...OTHER_KINDS.map((kind) => graph.list(kind, { namespace })),
+      graph.listAll(OTHER_KINDS, { namespace }),
       graph.list(builtin.pod, { namespace, hint: UNFINISHED }),
     ];
     const able = listings
@@ -42,7 +42,5 @@ function canCreatePods(graph: Graph, workload: KubeObject): boolean {
 
 export function hasEnded(object: KubeObject): boolean {
   if (isKind(object, builtin.pod)) return isFinished(object);
-  return (
-    isKind(object, builtin.job) && ['Complete', 'Failed'].some((end) => conditionOf(object, end)?.status === 'True')
-  );
+  return isKind(object, builtin.job) && hasCondition(object, 'Complete', 'Failed');
 }

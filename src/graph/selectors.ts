@@ -6,6 +6,12 @@ export function hasLabels(labels: Labels, required: unknown): boolean {
   return Object.entries(isRecord(required) ? required : {}).every(([key, value]) => labels?.[key] === value);
 }
 
+/** The same requirement, as a request spells it. */
+export function selectorFor(required: unknown): string {
+  const pairs = Object.entries(isRecord(required) ? required : {});
+  return pairs.map(([key, value]) => `${key}=${value}`).join(',');
+}
+
 /** A LabelSelector. An empty or missing one matches everything. */
 export function matchesSelector(labels: Labels, selector: unknown): boolean {
   return (

@@ -118,16 +118,12 @@ function whoItIs(
   const words = listed(found.map(({ phrase }) => `"${phrase}"`));
   const known = `fits the controller that ${entry?.project ?? 'the catalogue'} is known to use`;
   const added = `is named like "${manager}", the field manager that added the finalizer`;
+  const forPhrases = Math.min(WEIGHTS.mostForPhrases, weightOf(found));
   const signals = [
     ...signal(candidate, at('catalogue', byEntry), 'catalogue', known),
     ...signal(candidate, at('driver', byDriver), 'name', `is named for driver ${driver}`),
     ...signal(candidate, at('manager', byManager), 'managed-fields', added),
-    ...signal(
-      candidate,
-      Math.min(WEIGHTS.mostForPhrases, weightOf(found)),
-      'name',
-      `shares ${words} with the finalizer`,
-    ),
+    ...signal(candidate, forPhrases, 'name', `shares ${words} with the finalizer`),
   ];
   return { fits: { entry: byEntry, driver: byDriver, manager: byManager }, signals };
 }

@@ -1,5 +1,5 @@
-import { groupBy } from '../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
+import { indexBy, reachableFrom } from '../model/collections.ts';
+import { isTerminating, type KubeObject, ownerUidsOf, uidOf } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import type { Graph } from './graph.ts';
@@ -24,9 +24,8 @@ export function terminatingInView(graph: Graph): TerminatingIndex {
       .map(({ object }) => object)
       .filter(isTerminating);
     const by = (keysOf: (object: KubeObject) => string[]): ((key: string) => KubeObject[]) => {
-      const pairs = objects.flatMap((object) => [...new Set(keysOf(object))].map((key) => ({ key, object })));
-      const groups = groupBy(pairs, ({ key }) => key);
-      return (key) => graph.memo(groups, key, () => groups.get(key)?.map(({ object }) => object) ?? []);
+      const index = indexBy(objects, (object) => new Set(keysOf(object)));
+      return (key) => index.get(key) ?? [];
     };
     return {
       children: new Children(graph, objects),
@@ -40,14 +39,7 @@ export function terminatingInView(graph: Graph): TerminatingIndex {
 
 function ownersPastLiving(graph: Graph, object: KubeObject): string[] {
   const ownersIn = (child: KubeObject): KubeObject[] =>
-    ownersOf(child).flatMap(({ uid }) => graph.snapshot.entryWithUid(uid)?.object ?? []);
-  const living = new Set(ownersIn(object).filter((owner) => !isTerminating(owner)));
-  const found: string[] = [];
-  // A Set's iterator also visits what is added on the way.
-  for (const each of living)
-    for (const owner of ownersIn(each)) {
-      if (isTerminating(owner)) found.push(owner.metadata.uid);
-      else living.add(owner);
-    }
-  return found;
+    ownerUidsOf(child).flatMap((uid) => graph.snapshot.entryWithUid(uid)?.object ?? []);
+  const livingIn = (child: KubeObject): KubeObject[] => ownersIn(child).filter((owner) => !isTerminating(owner));
+  return [...reachableFrom(livingIn(object), livingIn)].flatMap(ownersIn).filter(isTerminating).map(uidOf);
 }

@@ -1,9 +1,8 @@
-import { finalizerEntry } from '../catalogue/lookup.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isHold } from '../model/conventions.ts';
-import { conditionsOf, stringAt, valueAt } from '../model/fields.ts';
+import { hasCondition, stringAt, valueAt } from '../model/fields.ts';
 import { finalizersOf, type KubeObject, type Manifest, ownersOf } from '../model/object.ts';
-import { groupKindOf, groupOf } from '../model/ref.ts';
+import { groupOf } from '../model/ref.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import type { Graph } from './graph.ts';
 
@@ -14,13 +13,8 @@ const EXTENSIONS = [builtin.validatingWebhook, builtin.mutatingWebhook, builtin.
 
 /** The finalizers that wait for a controller other than Kubernetes' own. */
 export function cleanupsOf(graph: Graph, object: KubeObject): string[] {
-  const kind = groupKindOf(object);
-  return [...new Set(finalizersOf(object))].filter((finalizer) =>
-    graph.memo(
-      cleanupsOf,
-      `${kind} ${finalizer}`,
-      () => !isHold(finalizer) && !finalizerEntry(graph.catalogue, finalizer, kind)?.controller.builtIn,
-    ),
+  return [...new Set(finalizersOf(object))].filter(
+    (it) => !isHold(it) && !graph.entryFor(object, it)?.controller.builtIn,
   );
 }
 
@@ -34,6 +28,13 @@ export function isContainer(object: Manifest): boolean {
 
 export function isCustom({ apiVersion = '' }: { apiVersion?: string }): boolean {
   return !isBuiltInGroup(groupOf(apiVersion));
+}
+
+/** Kubernetes keeps one in every namespace. */
+export function isInEveryNamespace(object: KubeObject): boolean {
+  const { name } = object.metadata;
+  if (isKind(object, builtin.serviceAccount)) return name === 'default';
+  return isKind(object, builtin.configMap) && name === 'kube-root-ca.crt';
 }
 
 export function isWorkload(object: KubeObject): boolean {
@@ -55,14 +56,10 @@ export function isBinding(object: Manifest): boolean {
   return isKind(object, builtin.roleBinding, builtin.clusterRoleBinding);
 }
 
-export function hasReadyCondition(object: KubeObject): boolean {
-  return conditionsOf(object).some(({ type, status }) => /^(Ready|Available)$/.test(type) && status === 'True');
-}
-
 /** Whether its own status says that it runs or is ready. */
 export function isWorking(object: KubeObject): boolean {
   return (
-    hasReadyCondition(object) ||
+    hasCondition(object, 'Ready', 'Available') ||
     ['phase', 'state'].some((key) => /^(running|ready|available|healthy)$/i.test(stringAt(object.status, key) ?? '')) ||
     ['ready', 'readyToUse'].some((key) => valueAt(object.status, key) === true)
   );

@@ -1,11 +1,10 @@
 // What a finalizer waits for. No product is known here: an edge follows a convention, or the catalogue declares it.
 
 import { holdsFor } from '../catalogue/field-tests.ts';
-import { finalizerEntry } from '../catalogue/lookup.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
-import { groupKindOf, groupOf, type Ref, refOf } from '../model/ref.ts';
+import { isTerminating, type KubeObject, ownerUidsOf } from '../model/object.ts';
+import { groupOf, nameKey, nameKeyOf, type Ref, refOf } from '../model/ref.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { childEntriesOf, parentLabelOn } from './children.ts';
 import { everything, terminatingContainerOf } from './contents.ts';
@@ -14,7 +13,7 @@ import type { Graph } from './graph.ts';
 import { objectsNamedIn } from './named-objects.ts';
 import { liveOwnersOf } from './owners.ts';
 import { kindsBeside, projectOf } from './projects.ts';
-import { looseReferencesOf, nameKey } from './references.ts';
+import { looseReferencesOf } from './references.ts';
 import { type Referrer, referrerIndex } from './referrers.ts';
 import { terminatingInView } from './terminating.ts';
 
@@ -104,7 +103,7 @@ export function strengthOf({ basis }: Pick<Edge, 'basis'>): number {
 
 /** The objects that refer to this one, and that the catalogue says its finalizer waits for. It need not be terminating. */
 export function declaredWaits(graph: Graph, object: KubeObject, finalizer: string): Edge[] {
-  const awaited = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.waitsFor ?? [];
+  const awaited = graph.entryFor(object, finalizer)?.waitsFor ?? [];
   return awaited.flatMap((item) => {
     const { kind, while: tests } = typeof item === 'string' ? { kind: item, while: undefined } : item;
     const resource = graph.kinds.get(kind);
@@ -115,8 +114,8 @@ export function declaredWaits(graph: Graph, object: KubeObject, finalizer: strin
 }
 
 function announced({ graph, wait }: Waiter): Edge[] {
-  const found = wait?.on && graph.find(wait.on);
-  return found?.state === 'present' ? [{ to: found.object, basis: 'declared', how: 'has to go first' }] : [];
+  const to = wait?.on && graph.get(wait.on);
+  return to ? [{ to, basis: 'declared', how: 'has to go first' }] : [];
 }
 
 /** What it waits for could be anywhere, which is too much to read. Beyond its namespace, only its project's kinds are. */
@@ -134,7 +133,7 @@ function readSurroundings({ graph, object, finalizer, isUnexplained }: Waiter): 
 
 /** Until the first reads have come back, every finalizer looks unexplained. */
 function isSettled(graph: Graph): boolean {
-  return graph.memo(isSettled, '', () => graph.wanted.size === 0 || graph.snapshot.origin.source === 'dump');
+  return graph.memo(isSettled, '', () => graph.wanted.size === 0 || graph.isDump);
 }
 
 function children({ graph, object }: Waiter): Edge[] {
@@ -167,7 +166,7 @@ function users(waiter: Waiter): Edge[] {
   const { graph, object, finalizer, messages, wait, isUnexplained } = waiter;
   const isProtecting = PROTECTING.test(finalizer);
   // The catalogue knows better, also where it finds none.
-  const isDeclared = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.waitsFor;
+  const isDeclared = graph.entryFor(object, finalizer)?.waitsFor;
   if (isDeclared || !(isProtecting || messages.some((message) => IN_USE.test(message)))) return [];
   const countsLiving = (wait && IN_USE.test(wait.message)) || (isProtecting && isUnexplained);
   return referrersIn(waiter, () => true)
@@ -225,11 +224,10 @@ function logged({ graph, object, wait }: Waiter): Edge[] {
 
 function referents({ graph, object, finalizer, isUnexplained }: Waiter): Edge[] {
   // An inventory may tell of another cluster, or of objects that stay, and `deployed` knows which.
-  const inventory = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.prunes?.inventory;
+  const inventory = graph.entryFor(object, finalizer)?.prunes?.inventory;
   return looseReferencesOf(graph, graph.whole(object) ?? object).flatMap(({ to: ref, path, optional }): Edge[] => {
-    const found = optional || path === inventory ? undefined : graph.find(ref);
-    if (found?.state !== 'present' || !isTerminating(found.object)) return [];
-    const to = found.object;
+    const to = optional || path === inventory ? undefined : graph.get(ref);
+    if (!to || !isTerminating(to)) return [];
     const edge = (basis: Basis): Edge[] => [{ to, basis, how: `is what its ${path} refers to` }];
     if (path.startsWith('status.')) return edge('record');
     const container = terminatingContainerOf(graph, to);
@@ -247,17 +245,17 @@ function isKin({ object, finalizer }: Waiter, other: KubeObject): boolean {
   return (
     isBuiltInGroup(group) ||
     [finalizer, groupOf(object.apiVersion)].map(projectOf).includes(projectOf(group)) ||
-    ownersOf(other).some(({ uid }) => uid === object.metadata.uid)
+    ownerUidsOf(other).includes(object.metadata.uid)
   );
 }
 
 /** The two halves of a pair refer to each other, and a dependent to its owner. Neither is a user. */
 function isPartOf(waiter: Waiter, other: KubeObject): boolean {
-  return refersTo(waiter, other) || ownersOf(other).some(({ uid }) => uid === waiter.object.metadata.uid);
+  return refersTo(waiter, other) || ownerUidsOf(other).includes(waiter.object.metadata.uid);
 }
 
 function refersTo({ graph, object }: Waiter, other: KubeObject): boolean {
-  const key = nameKey(refOf(other));
+  const key = nameKeyOf(other);
   return looseReferencesOf(graph, graph.whole(object) ?? object).some(({ to }) => nameKey(to) === key);
 }
 
@@ -266,7 +264,7 @@ function selfAndAbove(graph: Graph, object: KubeObject): KubeObject[] {
   const all = [object, terminatingContainerOf(graph, object) ?? []].flat();
   let generation = [object];
   for (let count = 0; count < MOST_GENERATIONS; count++) {
-    const uids = new Set(generation.flatMap(ownersOf).map(({ uid }) => uid));
+    const uids = new Set(generation.flatMap(ownerUidsOf));
     generation = [...uids].flatMap((uid) => graph.snapshot.entryWithUid(uid)?.object ?? []);
     all.push(...generation);
   }

@@ -1,13 +1,12 @@
 import { builtin, isKind, POLICY_KINDS } from '../model/builtins.ts';
 import { type Fields, isRecord, recordsAt, stringAt, stringsAt, valueAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import { describeRef, type Ref } from '../model/ref.ts';
+import { describeRef, hasSameName, type Ref, refTo } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource, ServedResource } from '../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { possibleBackends } from './backend-proof.ts';
-import { jointTrust } from './confidence.ts';
-import { definitionOf, namespaceState, refTo } from './contents.ts';
+import { definitionOf, namespaceState } from './contents.ts';
 import type { Graph } from './graph.ts';
 import { hasLabels, matchesSelector } from './selectors.ts';
 import { podLabelsOf, workloadsOf } from './workloads.ts';
@@ -25,20 +24,16 @@ const EXEMPT = [builtin.validatingWebhook, builtin.mutatingWebhook, ...POLICY_KI
 
 export function webhooksOf(graph: Graph): { webhooks: AdmissionWebhook[]; trust?: Confidence } {
   return graph.memo(webhooksOf, '', () => {
-    const listings = [builtin.mutatingWebhook, builtin.validatingWebhook].map((resource) =>
-      graph.list(resource, { whole: true }),
+    const { objects, trust } = graph.listAll([builtin.mutatingWebhook, builtin.validatingWebhook], { whole: true });
+    const webhooks = objects.flatMap((configuration) =>
+      recordsAt(configuration, 'webhooks').map((definition) => ({
+        configuration,
+        definition,
+        name: stringAt(definition, 'name') ?? '',
+        service: serviceAt(definition, 'clientConfig.service'),
+      })),
     );
-    const webhooks = listings
-      .flatMap(({ objects }) => objects)
-      .flatMap((configuration) =>
-        recordsAt(configuration, 'webhooks').map((definition) => ({
-          configuration,
-          definition,
-          name: stringAt(definition, 'name') ?? '',
-          service: serviceAt(definition, 'clientConfig.service'),
-        })),
-      );
-    return { webhooks, trust: jointTrust(listings) };
+    return { webhooks, trust };
   });
 }
 
@@ -62,8 +57,8 @@ export function intercepts(
   const { namespace } = object.metadata;
   if (!namespace)
     return resource.kind !== 'Namespace' || matchesSelector(object.metadata.labels, definition.namespaceSelector);
-  const home = graph.find(refTo(builtin.namespace, namespace));
-  return home.state !== 'present' || matchesSelector(home.object.metadata.labels, definition.namespaceSelector);
+  const home = graph.get(refTo(builtin.namespace, namespace));
+  return !home || matchesSelector(home.metadata.labels, definition.namespaceSelector);
 }
 
 function covers(rule: Fields, operation: string, { group, plural, namespaced }: Resource): boolean {
@@ -105,10 +100,7 @@ export function backendOf(graph: Graph, service: Ref): Backend {
     if (found.state === 'present' && !isTerminating(found.object))
       return { state: 'installed', workloads: selectedBy(graph, found.object) };
 
-    const related = (): KubeObject[] => [
-      ...callersOf(graph, service),
-      ...(found.state === 'present' ? [found.object] : []),
-    ];
+    const related = (): KubeObject[] => callersOf(graph, service).concat(found.state === 'present' ? found.object : []);
     const { objects: workloads, trust } = possibleBackends(graph, service, related);
     return trust && workloads.length === 0 ? { state: 'uninstalled' } : { state: 'no-service', workloads };
   });
@@ -121,8 +113,8 @@ function selectedBy(graph: Graph, service: KubeObject): KubeObject[] {
     .filter((workload) => isRecord(selector) && hasLabels(podLabelsOf(workload), selector));
 }
 
-function callersOf(graph: Graph, { namespace, name }: Ref): KubeObject[] {
-  const isIt = (called: Ref | undefined): boolean => called?.namespace === namespace && called?.name === name;
+function callersOf(graph: Graph, backend: Ref): KubeObject[] {
+  const isIt = (called: Ref | undefined): boolean => hasSameName(called, backend);
   const apiServices = graph.list(builtin.apiService, { whole: true }).objects;
   return [
     ...webhooksOf(graph).webhooks.flatMap(({ configuration, service }) => (isIt(service) ? configuration : [])),

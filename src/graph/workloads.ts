@@ -1,21 +1,17 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { compareText } from '../model/collections.ts';
-import { conditionOf, isRecord, stringAt, valueAt } from '../model/fields.ts';
-import { type KubeObject, ownersOf } from '../model/object.ts';
+import type { Fields } from '../model/fields.ts';
+import { hasCondition, isRecord, recordsAt, stringAt, valueAt } from '../model/fields.ts';
+import { controllerOf, type KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
-import { jointTrust } from './confidence.ts';
-import { refTo } from './contents.ts';
+import { refTo } from '../model/ref.ts';
 import type { Graph, Listing } from './graph.ts';
-import { matchesSelector } from './selectors.ts';
+import { matchesSelector, selectorFor } from './selectors.ts';
 
 /** Every Deployment, StatefulSet and DaemonSet, whole. */
 export function workloadsOf(graph: Graph): Listing {
-  return graph.memo(workloadsOf, '', () => {
-    const listings = [builtin.deployment, builtin.statefulSet, builtin.daemonSet].map((resource) =>
-      graph.list(resource, { whole: true }),
-    );
-    return { objects: listings.flatMap(({ objects }) => objects), trust: jointTrust(listings) };
-  });
+  const kinds = [builtin.deployment, builtin.statefulSet, builtin.daemonSet];
+  return graph.memo(workloadsOf, '', () => graph.listAll(kinds, { whole: true }));
 }
 
 /** A bare Pod counts as a workload of its own. */
@@ -41,32 +37,28 @@ export function accountOf(workload: KubeObject): Ref {
 export function podsOf(graph: Graph, workload: KubeObject): Listing {
   if (isKind(workload, builtin.pod)) return { objects: [workload], trust: 'certain' };
   const selector = valueAt(workload, 'spec.selector');
-  const matchLabels = valueAt(selector, 'matchLabels');
-  const labelSelector = Object.entries(isRecord(matchLabels) ? matchLabels : {})
-    .map(([key, value]) => `${key}=${value}`)
-    .join(',');
-  const { objects, trust } = graph.list(builtin.pod, {
-    namespace: workload.metadata.namespace,
-    whole: true,
-    hint: { labelSelector },
-  });
+  const hint = { labelSelector: selectorFor(valueAt(selector, 'matchLabels')) };
+  const { objects, trust } = graph.list(builtin.pod, { namespace: workload.metadata.namespace, whole: true, hint });
   const pods = objects.filter((pod) => matchesSelector(pod.metadata.labels, selector) && mayOwn(workload, pod));
   return { objects: pods.sort((a, b) => compareText(a.metadata.name, b.metadata.name)), trust };
 }
 
 /** Selectors overlap: a Deployment's may match the Pods of the DaemonSet beside it. */
 function mayOwn({ kind, metadata: { name } }: KubeObject, pod: KubeObject): boolean {
-  const owner = ownersOf(pod).find(({ controller }) => controller);
+  const owner = controllerOf(pod);
   if (!owner) return true;
   if (kind === 'Deployment') return owner.kind === 'ReplicaSet' && owner.name.replace(/-[^-]+$/, '') === name;
   return owner.kind === kind && owner.name === name;
 }
 
 export function isReady(podOrNode: KubeObject): boolean {
-  return conditionOf(podOrNode, 'Ready')?.status === 'True';
+  return hasCondition(podOrNode, 'Ready');
 }
 
 export function isFinished(pod: KubeObject): boolean {
-  const phase = stringAt(pod, 'status.phase');
-  return phase === 'Succeeded' || phase === 'Failed';
+  return ['Succeeded', 'Failed'].includes(stringAt(pod, 'status.phase') ?? '');
+}
+
+export function containerStatusesOf(pod: KubeObject): Fields[] {
+  return [...recordsAt(pod, 'status.initContainerStatuses'), ...recordsAt(pod, 'status.containerStatuses')];
 }

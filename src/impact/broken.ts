@@ -6,7 +6,7 @@ import { hasLabels } from '../graph/selectors.ts';
 import { isContainer, isWorkload } from '../graph/traits.ts';
 import { isFinished, podLabelsOf } from '../graph/workloads.ts';
 import { builtin, isKind } from '../model/builtins.ts';
-import { groupBy, uniqueBy } from '../model/collections.ts';
+import { groupBy, reachableFrom, uniqueBy } from '../model/collections.ts';
 import { isRecord, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { refOf } from '../model/ref.ts';
@@ -66,8 +66,9 @@ function referrersOf(cascade: Cascade, loses: KubeObject, scope: string | undefi
 function selectedBy(graph: Graph, loses: KubeObject): Breakage[] {
   const selector = isKind(loses, builtin.service) ? valueAt(graph.whole(loses), 'spec.selector') : undefined;
   if (!isRecord(selector) || Object.keys(selector).length === 0) return [];
-  return [builtin.deployment, builtin.statefulSet, builtin.daemonSet, builtin.pod]
-    .flatMap((resource) => graph.list(resource, { namespace: loses.metadata.namespace, whole: true }).objects)
+  const kinds = [builtin.deployment, builtin.statefulSet, builtin.daemonSet, builtin.pod];
+  const { objects } = graph.listAll(kinds, { namespace: loses.metadata.namespace, whole: true });
+  return objects
     .filter((workload) => hasLabels(podLabelsOf(workload), selector) && !isSpent(workload))
     .map((workload) => ({ object: topOwnerOf(graph, workload), loses, how: 'selected' }));
 }
@@ -81,10 +82,8 @@ function isSpent(object: KubeObject): boolean {
 
 /** A Deployment speaks for its ReplicaSets and Pods. */
 function topOwnerOf(graph: Graph, object: KubeObject): KubeObject {
-  const line = new Set([object]);
-  for (const member of line) {
-    const [owner] = isWorkload(member) ? liveOwnersOf(graph, member) : [];
-    if (owner && isWorkload(owner)) line.add(owner);
-  }
+  const ownersAbove = (member: KubeObject): KubeObject[] =>
+    isWorkload(member) ? liveOwnersOf(graph, member).slice(0, 1).filter(isWorkload) : [];
+  const line = reachableFrom([object], ownersAbove);
   return [...line].at(-1) ?? object;
 }

@@ -1,5 +1,4 @@
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
-import { finalizerEntry } from '../catalogue/lookup.ts';
 import { destructiveEntry } from '../graph/deployed.ts';
 import type { Graph } from '../graph/graph.ts';
 import { whyTransient } from '../graph/transient.ts';
@@ -126,8 +125,7 @@ function sizeOf(graph: Graph, object: KubeObject): string {
 
 function cleanupEffects(graph: Graph, removal: Removal): Part[] {
   const { object, cleanups, skipped } = removal;
-  const entryOf = (finalizer: string): FinalizerEntry | undefined =>
-    finalizerEntry(graph.catalogue, finalizer, groupKindOf(object));
+  const entryOf = (finalizer: string): FinalizerEntry | undefined => graph.entryFor(object, finalizer);
   const describe = (finalizer: string): string =>
     `${finalizer} ${entryOf(finalizer)?.cleansUp ?? 'is not in the catalogue, so what it cleans up is not known'}`;
   const unseen = prunedBy(graph, removal)?.unseen;

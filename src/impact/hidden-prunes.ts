@@ -2,8 +2,7 @@
 
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import type { Graph } from '../graph/graph.ts';
-import { fitsEntry } from '../graph/identity.ts';
-import { accountOf } from '../graph/workloads.ts';
+import { candidateOf, fitsEntry } from '../graph/identity.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { isTerminating, type KubeObject, uidOf } from '../model/object.ts';
@@ -19,8 +18,7 @@ export function hidingPrunes({ graph, edits }: Cascade, isTeardown: boolean): Ku
   const starters = edits.triggers
     .flatMap((trigger) => startedBy(graph, trigger) ?? [])
     .filter((workload) => {
-      const candidate = { account: accountOf(workload), workload, grants: [] };
-      const served = pruners.filter((entry) => fitsEntry(candidate, entry));
+      const served = pruners.filter((entry) => fitsEntry(candidateOf(workload), entry));
       return kindsOf(graph, served).some((resource) => !graph.list(resource).trust);
     });
   // What a teardown removes was asked for, and kubectl would remove it too.

@@ -8,7 +8,7 @@ import type { Graph } from '../graph/graph.ts';
 import { liveOwnersOf, ownerState } from '../graph/owners.ts';
 import { cleanupsOf, isContainer } from '../graph/traits.ts';
 import { builtin, isKind } from '../model/builtins.ts';
-import { groupBy } from '../model/collections.ts';
+import { indexBy } from '../model/collections.ts';
 import { isProtected } from '../model/conventions.ts';
 import { valueAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../model/object.ts';
@@ -135,11 +135,8 @@ export function exposedData(
   { graph, removals }: Cascade,
   isCulprit = ({ skipped }: Removal): boolean => skipped.length > 0,
 ): Exposure[] {
-  const dependents = groupBy(
-    [...removals.values()].flatMap((removal) =>
-      removal.links.filter(({ via }) => via === 'owner' || via === 'retention').map(({ from }) => ({ from, removal })),
-    ),
-    ({ from }) => from,
+  const dependents = indexBy(removals.values(), ({ links }) =>
+    links.filter(({ via }) => via === 'owner' || via === 'retention').map(({ from }) => from),
   );
   const ownerOf = new Map<Removal, Removal | undefined>();
   for (const removal of removals.values()) if (isCulprit(removal)) ownerOf.set(removal, undefined);
@@ -152,7 +149,7 @@ export function exposedData(
       exposures.push({ data: removal, through: line.slice(0, -1), culprit: (line.at(-1) ?? owner).object });
       continue;
     }
-    for (const { removal: dependent } of dependents.get(removal) ?? []) {
+    for (const dependent of dependents.get(removal) ?? []) {
       if (!ownerOf.has(dependent) && !isCondemned(graph, dependent.object)) ownerOf.set(dependent, removal);
     }
   }

@@ -51,3 +51,17 @@ export class Index {
     return [...(this.#ids.get(key) ?? [])];
   }
 }
+
+/** Like `groupBy`, for items that belong under any number of keys. */
+export function indexBy<T, K>(items: Iterable<T>, keysOf: (item: T) => Iterable<K>): Map<K, T[]> {
+  const index = new Map<K, T[]>();
+  for (const item of items) for (const key of keysOf(item)) getOrCreate(index, key, () => []).push(item);
+  return index;
+}
+
+/** The starts and all that they lead to, the nearest first. A Set's iterator also visits what is added on the way. */
+export function reachableFrom<T>(starts: Iterable<T>, nextOf: (item: T) => Iterable<T>): Set<T> {
+  const reached = new Set(starts);
+  for (const item of reached) for (const next of nextOf(item)) reached.add(next);
+  return reached;
+}

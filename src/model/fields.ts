@@ -46,6 +46,13 @@ export function valuesAt(root: unknown, path: string): unknown[] {
   return values;
 }
 
+/** Every plain value below this one, with its dotted path and the last key of that. Lists add nothing to a path. */
+export function leavesOf(value: unknown, path = '', key = ''): { path: string; key: string; value: unknown }[] {
+  if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, path, key));
+  if (!isRecord(value)) return [{ path, key, value }];
+  return Object.entries(value).flatMap(([inner, item]) => leavesOf(item, path ? `${path}.${inner}` : inner, inner));
+}
+
 export function conditionsOf(object: Manifest): Condition[] {
   return recordsAt(object, 'status.conditions').map(toCondition);
 }
@@ -64,4 +71,9 @@ export function toCondition(condition: Fields): Condition {
 
 export function conditionOf(object: Manifest, type: string): Condition | undefined {
   return conditionsOf(object).find((condition) => condition.type === type);
+}
+
+/** Whether a condition of one of these types is `True`. */
+export function hasCondition(object: Manifest, ...types: string[]): boolean {
+  return conditionsOf(object).some(({ type, status }) => status === 'True' && types.includes(type));
 }

@@ -81,6 +81,26 @@ export function ownersOf(object: Manifest): readonly OwnerReference[] {
   return object.metadata.ownerReferences ?? [];
 }
 
+export function ownerUidsOf(object: Manifest): string[] {
+  return ownersOf(object).map(({ uid }) => uid);
+}
+
+/** The reference to the one owner that manages it. */
+export function controllerOf(object: Manifest): OwnerReference | undefined {
+  return ownersOf(object).find(({ controller }) => controller);
+}
+
+/** Whether a foreground deletion of the owner waits for this dependent. */
+export function blocksOwner(dependent: KubeObject, owner: KubeObject): boolean {
+  return ownersOf(dependent).some(({ uid, blockOwnerDeletion }) => uid === owner.metadata.uid && blockOwnerDeletion);
+}
+
+/** When it was created, or last written by one of these managers. 0: it does not say. */
+export function lastWriteTo({ metadata }: KubeObject, managers = metadata.managedFields ?? []): number {
+  const times = [metadata.creationTimestamp, ...managers.map(({ time }) => time)];
+  return Math.max(...times.map((time) => Date.parse(time ?? '') || 0));
+}
+
 /** Whether `live` is the very object that was planned for, and not another of its name. */
 export function isStill(planned: Manifest, live: KubeObject | undefined): live is KubeObject {
   return live !== undefined && live.metadata.uid === planned.metadata.uid;

@@ -1,5 +1,7 @@
 import { groupBy } from './collections.ts';
 import type { Manifest } from './object.ts';
+import type { Resource } from './resource.ts';
+import { apiVersionOf } from './resource.ts';
 import { counted, listed } from './wording.ts';
 
 /** Points at one object, which may no longer exist. */
@@ -15,9 +17,22 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name, uid } }: 
   return { apiVersion, kind, ...(namespace ? { namespace } : {}), name: name ?? '', ...(uid ? { uid } : {}) };
 }
 
+export function refTo(resource: Resource, name: string, namespace?: string): Ref {
+  const { kind, namespaced } = resource;
+  return { apiVersion: apiVersionOf(resource), kind, ...(namespace && namespaced && { namespace }), name };
+}
+
 /** `apps/token`, or `worker-1`. */
 export function namespacedName({ namespace, name = '' }: { namespace?: string; name?: string }): string {
   return namespace ? `${namespace}/${name}` : name;
+}
+
+/** Whatever their kinds. */
+export function hasSameName(
+  a: Pick<Ref, 'namespace' | 'name'> | undefined,
+  b: Pick<Ref, 'namespace' | 'name'>,
+): boolean {
+  return a?.name === b.name && a.namespace === b.namespace;
 }
 
 /** `Secret apps/token`, or `Node worker-1`. Not yet escaped for any medium. */
@@ -59,4 +74,13 @@ export function versionOf(apiVersion: string): string {
 export function groupKindOf({ apiVersion, kind }: { apiVersion?: string; kind: string }): string {
   const group = groupOf(apiVersion ?? '');
   return group ? `${kind}.${group}` : kind;
+}
+
+/** Equal for all that name the same object, whatever its version or UID. */
+export function nameKey(ref: Ref): string {
+  return `${groupKindOf(ref)} ${ref.namespace ?? ''} ${ref.name}`;
+}
+
+export function nameKeyOf(object: Manifest): string {
+  return nameKey(refOf(object));
 }

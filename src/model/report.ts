@@ -105,6 +105,11 @@ export interface Finding {
   remedies: Remedy[];
 }
 
+/** The fields by which a finding names its objects. The first is the example. */
+export function concerning(objects: [Ref, ...Ref[]]): Pick<Finding, 'object' | 'count' | 'objects'> {
+  return { object: objects[0], count: objects.length, objects };
+}
+
 /** A finding that an ignore file sets aside. */
 export interface IgnoredFinding extends Finding {
   /** `entry` is its file and line. */

@@ -44,6 +44,11 @@ export type Step =
   | ReclaimPolicyStep
   | WaitStep;
 
+export type StepOf<Action extends Step['action']> = Step & { action: Action };
+
+/** A table with a function for each action. The compiler asks for the row of a new one. */
+export type ByAction<Argument, Result> = { [A in Step['action']]: (step: StepOf<A>, argument: Argument) => Result };
+
 interface Common<Subject = KubeObject> {
   resource: Resource;
   /** As the planner saw it; metadata is enough, unless it is to be created. Only this UID is ever written to. */

@@ -1,10 +1,9 @@
-import { nameKey } from '../graph/references.ts';
-import { refOf } from '../model/ref.ts';
+import { nameKeyOf } from '../model/ref.ts';
 import type { Step } from '../model/step.ts';
 
 /** The same repair to the same name, whichever object bears it. */
 export function attemptKey(step: Step): string {
-  return `${step.action} ${nameKey(refOf(step.object))} ${detailOf(step)}`;
+  return `${step.action} ${nameKeyOf(step.object)} ${detailOf(step)}`;
 }
 
 /** This change, to this very object. */

@@ -2,7 +2,7 @@ import { groupBy } from '../model/collections.ts';
 import type { Manifest } from '../model/object.ts';
 import { describeObjects, groupKindOf, refOf } from '../model/ref.ts';
 import type { StepReport, StepStatus } from '../model/report.ts';
-import type { Plan, Spared, Step, StepResult } from '../model/step.ts';
+import type { ByAction, Plan, Spared, Step, StepOf, StepResult } from '../model/step.ts';
 import { listed } from '../model/wording.ts';
 
 /** One object's part in a report. Lines that differ only in their object are merged. */
@@ -32,58 +32,36 @@ export function summarizeSpared(spared: readonly Spared[]): StepReport[] {
   return merge(spared.map((entry) => ({ ...entry, sentence, status: 'skipped' })));
 }
 
-function lineOf(step: Step, status: StepStatus, wave: number, note?: string): Line {
+function lineOf<A extends Step['action']>(step: StepOf<A>, status: StepStatus, wave: number, note?: string): Line {
   const { action, object, reason, leaks } = step;
-  const sentence = (subject: string): string => sentenceOf(step, subject);
+  const sentence = (subject: string): string => SENTENCES[action as A](step, subject);
   const happens = status === 'planned' || status === 'done' || status === 'failed';
   return { action, object, sentence, status, wave, reason: note ?? reason, leaks: happens ? leaks : undefined };
 }
 
-function sentenceOf(step: Step, subject: string): string {
-  switch (step.action) {
-    case 'delete': {
-      const manner = step.propagation === 'Orphan' ? ', keeping dependents' : '';
-      return `Delete ${subject}${manner}`;
-    }
-    case 'save':
-      return `Save ${subject} in the journal`;
-    case 'release':
-      return `Release the finalizer ${step.finalizer} on ${subject}`;
-    case 'scale':
-      return `Scale ${subject} to ${step.replicas}`;
-    case 'annotate':
-      return step.value === null ? `Remove ${step.key} from ${subject}` : `Annotate ${subject} with ${step.key}`;
-    case 'remove-webhook':
-      return `Remove the webhook ${step.webhook} from ${subject}`;
-    case 'migrate-managers':
-      return `Take a retired API version out of the managedFields of ${subject}`;
-    case 'unblock':
-      return `Stop ${subject} from blocking an owner's deletion`;
-    case 'detach':
-      return `Detach ${subject} from an owner`;
-    case 'patch':
-      return `Patch ${subject} to ${step.purpose}`;
-    case 'adopt':
-      return `Attach ${subject} to the new ${listed(step.owners.map(({ kind }) => kind))}`;
-    case 'create':
-    case 'apply':
-      return `Create ${subject}`;
-    case 'configure':
-      return `Configure ${subject}`;
-    case 'replace':
-      return `Replace ${subject}`;
-    case 'recreate':
-      return `Re-create ${subject}`;
-    case 'attach':
-      return `Attach ${subject} to the restored ${listed([...new Set(step.parents.map(({ kind }) => kind))])}`;
-    case 'bind':
-      return `Bind ${subject} to ${step.volume ? `the volume ${step.volume}` : 'the same volume as before'}`;
-    case 'reclaim-policy':
-      return `Set the reclaim policy of ${subject} back to ${step.policy}`;
-    case 'wait':
-      return `Wait for ${subject} to ${step.until.type === 'gone' ? 'go' : step.until.goal}`;
-  }
-}
+const SENTENCES: ByAction<string, string> = {
+  delete: ({ propagation }, what) => `Delete ${what}${propagation === 'Orphan' ? ', keeping dependents' : ''}`,
+  save: (_, what) => `Save ${what} in the journal`,
+  release: ({ finalizer }, what) => `Release the finalizer ${finalizer} on ${what}`,
+  scale: ({ replicas }, what) => `Scale ${what} to ${replicas}`,
+  annotate: ({ key, value }, what) => (value === null ? `Remove ${key} from ${what}` : `Annotate ${what} with ${key}`),
+  'remove-webhook': ({ webhook }, what) => `Remove the webhook ${webhook} from ${what}`,
+  'migrate-managers': (_, what) => `Take a retired API version out of the managedFields of ${what}`,
+  unblock: (_, what) => `Stop ${what} from blocking an owner's deletion`,
+  detach: (_, what) => `Detach ${what} from an owner`,
+  patch: ({ purpose }, what) => `Patch ${what} to ${purpose}`,
+  adopt: ({ owners }, what) => `Attach ${what} to the new ${listed(owners.map(({ kind }) => kind))}`,
+  create: (_, what) => `Create ${what}`,
+  apply: (_, what) => `Create ${what}`,
+  configure: (_, what) => `Configure ${what}`,
+  replace: (_, what) => `Replace ${what}`,
+  recreate: (_, what) => `Re-create ${what}`,
+  attach: ({ parents }, what) =>
+    `Attach ${what} to the restored ${listed([...new Set(parents.map(({ kind }) => kind))])}`,
+  bind: ({ volume }, what) => `Bind ${what} to ${volume ? `the volume ${volume}` : 'the same volume as before'}`,
+  'reclaim-policy': ({ policy }, what) => `Set the reclaim policy of ${what} back to ${policy}`,
+  wait: ({ until }, what) => `Wait for ${what} to ${until.type === 'gone' ? 'go' : until.goal}`,
+};
 
 function merge(lines: Line[]): StepReport[] {
   return [...groupBy(lines, likeness).values()].map((group) => {
@@ -96,9 +74,9 @@ function merge(lines: Line[]): StepReport[] {
       object: refOf(object),
       count: group.length,
       objects: group.map((line) => refOf(line.object)),
-      ...(wave === undefined ? {} : { wave }),
-      ...(reason === undefined ? {} : { reason }),
-      ...(leaks.length === 0 ? {} : { leaks }),
+      ...(wave !== undefined && { wave }),
+      ...(reason !== undefined && { reason }),
+      ...(leaks.length > 0 && { leaks }),
     };
   });
 }

@@ -43,28 +43,18 @@ export function refusalsFor(cascade: Cascade, losses: readonly Loss[], isTeardow
 function describeLoss({ type, object, culprit = object, unseen }: Loss, what: string): string {
   const where = unseen === 'remote' ? 'in another cluster, where we cannot look' : 'which could not all be read';
   const pruned = `${describeObject(culprit)} would prune ${object === culprit ? `what it deployed, ${where}` : what}`;
-  switch (type) {
-    case 'protected':
-      return `The deletion would destroy ${what}, labelled ${PROTECT_LABEL}=true`;
-    case 'exposed':
-      return `Without the cleanup of ${describeObject(culprit)}, which might have kept it, ${what} would be deleted`;
-    case 'pruned':
-      return `It was not named, but ${pruned}`;
-    case 'started':
-      return `Once its controller runs again, ${pruned}`;
-    case 'applied':
-      return `The change would have Kubernetes delete ${what}, with the stored data`;
-    case 'replaced':
-      return `Kubernetes would delete ${what} with ${describeObject(culprit)}, and nothing makes it again for the new one`;
-    case 'unchecked':
-      return `The change to ${what} may have Kubernetes delete data: not all that decides it could be read`;
-    case 'hidden-prune':
-      return `The change to ${what} may set off a prune: the GitOps objects that wait for it could not all be read`;
-    case 'unretained':
-      return `The data of ${what} cannot be retained, because PersistentVolumes cannot be read`;
-    case 'unread':
-      return `Data may depend on ${what}, whose cleanup would be skipped: not everything beside it could be read`;
-  }
+  return {
+    protected: `The deletion would destroy ${what}, labelled ${PROTECT_LABEL}=true`,
+    exposed: `Without the cleanup of ${describeObject(culprit)}, which might have kept it, ${what} would be deleted`,
+    pruned: `It was not named, but ${pruned}`,
+    started: `Once its controller runs again, ${pruned}`,
+    applied: `The change would have Kubernetes delete ${what}, with the stored data`,
+    replaced: `Kubernetes would delete ${what} with ${describeObject(culprit)}, and nothing makes it again for the new one`,
+    unchecked: `The change to ${what} may have Kubernetes delete data: not all that decides it could be read`,
+    'hidden-prune': `The change to ${what} may set off a prune: the GitOps objects that wait for it could not all be read`,
+    unretained: `The data of ${what} cannot be retained, because PersistentVolumes cannot be read`,
+    unread: `Data may depend on ${what}, whose cleanup would be skipped: not everything beside it could be read`,
+  }[type];
 }
 
 function routeTo({ removals }: Cascade, object: KubeObject): Evidence {

@@ -1,8 +1,7 @@
-import { refTo } from '../graph/contents.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { UsageError } from '../model/errors.ts';
 import { checkNamespace } from '../model/namespace.ts';
-import { describeRef, type Ref } from '../model/ref.ts';
+import { describeRef, type Ref, refTo } from '../model/ref.ts';
 import type { ServedResource } from '../model/resource.ts';
 import { listed } from '../model/wording.ts';
 import { type KindIndex, kindKey, qualifiedName } from '../snapshot/kinds.ts';

@@ -1,4 +1,4 @@
-import { isRecord, valuesAt } from '../model/fields.ts';
+import { leavesOf, valuesAt } from '../model/fields.ts';
 import type { Manifest } from '../model/object.ts';
 import { hideSecretValues, hideValues } from './values.ts';
 
@@ -12,10 +12,8 @@ const VARIABLES = ['spec', 'spec.template.spec'].flatMap((spec) =>
 /** A hook's script may echo what the chart gave it: a Secret, a variable, or any of the release's `values`. */
 export function hideChartValues(text: string, manifests: readonly Manifest[], values?: unknown): string {
   const variables = manifests.flatMap((manifest) => VARIABLES.flatMap((path) => valuesAt(manifest, path)));
-  const held = [...variables, ...leavesOf(values)].filter((value) => String(value).length >= SHORTEST_PRIVATE_VALUE);
+  const held = [...variables, ...leavesOf(values).map(({ value }) => value ?? '')].filter(
+    (value) => String(value).length >= SHORTEST_PRIVATE_VALUE,
+  );
   return hideValues(hideSecretValues(text, manifests), held);
-}
-
-function leavesOf(value: unknown): unknown[] {
-  return isRecord(value) || Array.isArray(value) ? Object.values(value).flatMap(leavesOf) : [value ?? ''];
 }

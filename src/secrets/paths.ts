@@ -1,3 +1,5 @@
+import { getOrCreate } from '../model/collections.ts';
+
 /** `*` is one step of a tree that keeps all that is below it. */
 export interface PathTree<T> {
   /** For the plain value at this path. */
@@ -11,8 +13,7 @@ export function pathTree<T>(paths: readonly string[], use: T): PathTree<T> {
   for (const path of paths.flatMap(expand)) {
     let node = root;
     for (const key of path.split('.')) {
-      const next = node.below.get(key) ?? { below: new Map() };
-      node.below.set(key, next);
+      const next = getOrCreate(node.below, key, () => ({ below: new Map() }));
       if (key === '*') next.below.set(key, next);
       node = next;
     }

@@ -1,4 +1,4 @@
-import { groupBy } from '../model/collections.ts';
+import { indexBy } from '../model/collections.ts';
 import { groupOf } from '../model/ref.ts';
 import type { Discovery, Resource, ServedResource } from '../model/resource.ts';
 
@@ -39,7 +39,7 @@ export class KindIndex {
 
   readonly #exhaustive: boolean;
   readonly #byKey: Map<string, ServedResource>;
-  readonly #byName: Map<string, { resource: ServedResource }[]>;
+  readonly #byName: Map<string, ServedResource[]>;
 
   constructor(discovery: Discovery, exhaustive: boolean, mirrors: ReadonlyMap<string, Mirror> = new Map()) {
     this.discovery = discovery;
@@ -50,12 +50,10 @@ export class KindIndex {
     );
     this.stored = resources.filter((resource) => hasLifecycle(resource) && !mirrors.has(kindKey(resource)));
     this.#byKey = new Map(resources.map((resource) => [kindKey(resource), resource]));
-    const names = resources.flatMap((resource) =>
-      [...new Set([resource.kind.toLowerCase(), resource.plural, resource.singular, ...resource.shortNames])].map(
-        (name) => ({ name, resource }),
-      ),
+    this.#byName = indexBy(
+      resources,
+      (it) => new Set([it.kind.toLowerCase(), it.plural, it.singular, ...it.shortNames]),
     );
-    this.#byName = groupBy(names, ({ name }) => name);
   }
 
   get(key: string): ServedResource | undefined {
@@ -64,7 +62,7 @@ export class KindIndex {
 
   /** The kinds that go by a kind name, plural, singular or short name, in any group. */
   named(name: string): ServedResource[] {
-    return (this.#byName.get(name.toLowerCase()) ?? []).map(({ resource }) => resource);
+    return [...(this.#byName.get(name.toLowerCase()) ?? [])];
   }
 
   /**

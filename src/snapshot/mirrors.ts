@@ -1,4 +1,4 @@
-import { compareText } from '../model/collections.ts';
+import { compareText, reachableFrom } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import type { ServedResource } from '../model/resource.ts';
@@ -56,7 +56,6 @@ function isAlias({ metadata: mirror }: KubeObject, { metadata: primary }: KubeOb
 
 /** A mirror of a mirror shows what that one does. */
 function followed(start: Mirror, direct: ReadonlyMap<string, Mirror>): Mirror {
-  const line = new Set([start]);
-  for (const { of } of line) line.add(direct.get(of) ?? start);
+  const line = reachableFrom([start], ({ of }) => [direct.get(of) ?? start]);
   return [...line].reduce((near, far) => ({ of: far.of, isPart: near.isPart || far.isPart }));
 }

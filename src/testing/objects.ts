@@ -4,7 +4,7 @@ import { hasStatus } from '../kube/errors.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { HOUR } from '../model/duration.ts';
 import { UsageError } from '../model/errors.ts';
-import { conditionOf, conditionsOf, recordsAt, stringAt } from '../model/fields.ts';
+import { conditionsOf, hasCondition, recordsAt, stringAt } from '../model/fields.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import { groupKindOf, versionOf } from '../model/ref.ts';
 import type { Resource, ServedResource } from '../model/resource.ts';
@@ -95,7 +95,7 @@ function establish(client: KubeClient, { metadata }: KubeObject): Promise<KubeOb
   const backdate = async (): Promise<KubeObject> => {
     const crd = await client.get(builtin.crd, metadata);
     if (!crd) throw new Error('it was deleted');
-    if (conditionOf(crd, 'Established')?.status !== 'True') throw new Error(JSON.stringify(conditionsOf(crd)));
+    if (!hasCondition(crd, 'Established')) throw new Error(JSON.stringify(conditionsOf(crd)));
     const lastTransitionTime = new Date(Date.now() - HOUR).toISOString();
     const conditions = conditionsOf(crd).map((condition) => ({ ...condition, lastTransitionTime }));
     const patch = { type: 'merge', body: { status: { conditions } } } as const;

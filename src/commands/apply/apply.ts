@@ -1,12 +1,11 @@
 import { matchesName } from '../../catalogue/lookup.ts';
-import { nameKey } from '../../graph/references.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import { manifestsOf, type SourceManifest } from '../../input/manifests.ts';
 import { JournalError } from '../../journal/format.ts';
 import { groupBy } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/object.ts';
-import { refOf } from '../../model/ref.ts';
+import { nameKeyOf, refOf } from '../../model/ref.ts';
 import { type ApplySettings, newItem } from '../../plan/apply/decision.ts';
 import { reportOnSet } from '../../plan/apply/report.ts';
 import { resolveTargets } from '../../plan/apply/targets.ts';
@@ -92,8 +91,8 @@ async function readUnfinishedReplacements({ change, set, warnings }: Preflight):
   try {
     const refs = set.map(({ manifest }) => refOf(manifest));
     const notes = await unfinishedOperations(change, 'replace', refs);
-    const byName = groupBy(notes, ({ object }) => nameKey(refOf(object)));
-    for (const item of set) item.unfinished = byName.get(nameKey(refOf(item.manifest))) ?? [];
+    const byName = groupBy(notes, ({ object }) => nameKeyOf(object));
+    for (const item of set) item.unfinished = byName.get(nameKeyOf(item.manifest)) ?? [];
   } catch (error) {
     if (!(error instanceof JournalError)) throw error;
     warnings.add(`an interrupted replacement would go unnoticed: ${error.message}`);

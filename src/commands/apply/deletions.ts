@@ -3,10 +3,9 @@
 import { namespaceArgs } from '../../diagnose/advice.ts';
 import { diagnoseTarget } from '../../diagnose/target.ts';
 import type { Located } from '../../graph/locate.ts';
-import { nameKey } from '../../graph/references.ts';
 import { formatDuration } from '../../model/duration.ts';
 import { finalizersOf } from '../../model/object.ts';
-import { describeKinds, describeObject, refOf } from '../../model/ref.ts';
+import { describeKinds, describeObject, nameKeyOf, refOf } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
@@ -44,7 +43,7 @@ export async function refuseWaiting({ set, change, settings, gaps }: Preflight, 
 function findingFor(holder: Located, items: readonly ApplyItem[], state: string, argv: string[]): Finding {
   const { object } = holder;
   const all = items.map(({ manifest, live }) => live ?? manifest);
-  const inside = all.filter((each) => nameKey(refOf(each)) !== nameKey(refOf(object)));
+  const inside = all.filter((each) => nameKeyOf(each) !== nameKeyOf(object));
   const what = inside.length > 0 ? describeKinds(inside) : 'whatever is applied to it';
   const finalizers = finalizersOf(object);
   return findingOn(inside[0] ?? object, {

@@ -2,7 +2,7 @@ import { gapAt } from '../../execute/read-each.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { isRefusal } from '../../kube/errors.ts';
 import { uniqueBy } from '../../model/collections.ts';
-import { type KubeObject, uidOf } from '../../model/object.ts';
+import { identityOnly, type KubeObject, uidOf } from '../../model/object.ts';
 import type { Gap, StepReport } from '../../model/report.ts';
 import { stepsOf } from '../../model/step.ts';
 import {
@@ -110,7 +110,8 @@ export class Pruner {
     const listed = (await Promise.all(this.#lists.map(read))).flat();
     this.#unread = unread;
     const applied = listed.filter((object) => wasApplied(object, settings.fieldManager));
-    return uniqueBy(outsideSet(applied, set), uidOf).map(identityOf);
+    // The planner reads each target for itself, without its Secret values.
+    return uniqueBy(outsideSet(applied, set), uidOf).map(identityOnly);
   }
 
   async #plan(selected: readonly KubeObject[]): Promise<Round> {
@@ -132,9 +133,4 @@ export class Pruner {
     const losses = await findingsOf(round.inspector, (await round.inspector.ask(judge)).result);
     return { ...round, warnings: round.notes, refusals: [...(round.refusals ?? []), ...losses] };
   }
-}
-
-/** The planner reads each target for itself, without its Secret values. */
-function identityOf({ apiVersion, kind, metadata: { namespace, name, uid } }: KubeObject): KubeObject {
-  return { apiVersion, kind, metadata: { namespace, name, uid } };
 }

@@ -7,7 +7,8 @@ import type { KubeClient } from '../../kube/api.ts';
 import { InputError } from '../../model/errors.ts';
 import { checkNamespace } from '../../model/namespace.ts';
 import { type KubeObject, uidOf } from '../../model/object.ts';
-import { type HelmRelease, idOf, isOfPreDeleteHook, keptIn, removableIn } from '../../plan/helm/release.ts';
+import { namespacedName } from '../../model/ref.ts';
+import { type HelmRelease, isOfPreDeleteHook, keptIn, removableIn } from '../../plan/helm/release.ts';
 import type { Manner } from '../../plan/teardown/manner.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import { resolveKinds, resolveTargets } from '../../read/targets.ts';
@@ -75,7 +76,8 @@ function findHelmRelease(
   const isRecord = ({ metadata: { namespace, labels } }: KubeObject): boolean =>
     namespace === release.namespace && labels?.owner === 'helm' && labels.name === release.name;
   const gone = remembered.filter(
-    (it) => (helmReleaseOf(it) === idOf(release) || isRecord(it)) && !graph.snapshot.entryWithUid(it.metadata.uid),
+    (it) =>
+      (helmReleaseOf(it) === namespacedName(release) || isRecord(it)) && !graph.snapshot.entryWithUid(it.metadata.uid),
   );
   return {
     targets: [...targets, ...gone],

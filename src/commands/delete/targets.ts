@@ -1,12 +1,11 @@
 import type { Graph } from '../../graph/graph.ts';
 import { ownerRef, ownerState } from '../../graph/owners.ts';
-import { nameKey } from '../../graph/references.ts';
 import { surroundingsOf } from '../../graph/surroundings.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
 import { servedUid } from '../../model/part.ts';
-import { describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { describeRef, groupKindOf, nameKey, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 
@@ -86,7 +85,7 @@ function departed(graph: Graph, absent: readonly Ref[], remembered: readonly Kub
       return wanted.has(nameKey(ref)) && ownerState(graph, dependent, reference).state === 'gone' ? [ref] : [];
     }),
   );
-  return [...remembered.filter((object) => wanted.has(nameKey(refOf(object)))), ...[...owners, ...absent].map(standIn)];
+  return [...remembered.filter((object) => wanted.has(nameKeyOf(object))), ...[...owners, ...absent].map(standIn)];
 }
 
 function standIn(ref: Ref): KubeObject {

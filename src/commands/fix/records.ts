@@ -2,14 +2,13 @@
 
 import { identifyCluster } from '../../execute/cluster.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { nameKey } from '../../graph/references.ts';
 import type { SavedObject } from '../../journal/reader.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { parseJson } from '../../model/exact-json.ts';
 import { numberAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
-import { type Ref, refOf } from '../../model/ref.ts';
+import { nameKey, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { deadReleases } from '../../plan/repair/helm-release.ts';
 import type { Records, TargetState } from '../../plan/repair/situation.ts';
 import type { Change } from '../change.ts';
@@ -61,7 +60,7 @@ export async function wasRepaired({ client, journal }: Change, targets: readonly
   const names = new Set(targets.map(nameKey));
   const namespaces = new Set(targets.filter((it) => isKind(it, builtin.namespace)).map(({ name }) => name));
   const concerns = ({ object }: SavedObject): boolean =>
-    names.has(nameKey(refOf(object))) || namespaces.has(object.metadata.namespace ?? '');
+    names.has(nameKeyOf(object)) || namespaces.has(object.metadata.namespace ?? '');
   for (const run of runs.slice(0, RECENT_RUNS)) if ((await journal.read(run)).objects.some(concerns)) return true;
   return false;
 }

@@ -6,13 +6,12 @@ import { stuckReleases } from '../../diagnose/helm/stuck.ts';
 import { relevantContent } from '../../diagnose/relevance.ts';
 import { everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph, Listing } from '../../graph/graph.ts';
-import { nameKey } from '../../graph/references.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { type Ref, refOf } from '../../model/ref.ts';
+import { nameKey, nameKeyOf, type Ref, refOf } from '../../model/ref.ts';
 import { resolveKind, resolveKinds, resolveTargets, type Target } from '../../read/targets.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
 import { checkNotBlank } from '../usage.ts';
@@ -116,7 +115,7 @@ function mayBeInTrouble(graph: Graph, objects: readonly KubeObject[]): (object: 
         ...objects.flatMap((object) => [object.metadata, ...ownersOf(object)].map(({ uid }) => uid)),
       ]),
   );
-  return (object) => !isPlain(object) || involved.has(object.metadata.uid) || involved.has(nameKey(refOf(object)));
+  return (object) => !isPlain(object) || involved.has(object.metadata.uid) || involved.has(nameKeyOf(object));
 }
 
 function narrowed(listing: Listing, test: (object: KubeObject) => boolean): Listing {

@@ -1,3 +1,4 @@
+import { claimRefOf } from '../../graph/claims.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -7,7 +8,6 @@ import { listed } from '../../model/wording.ts';
 import { withBelongings } from '../../plan/restore/pick.ts';
 import type { Saved } from '../../plan/restore/run.ts';
 import { isContent } from '../../plan/restore/snapshots.ts';
-import { claimOf } from '../../plan/restore/volumes.ts';
 import { resolveTargets } from '../../read/targets.ts';
 import type { KindIndex } from '../../snapshot/kinds.ts';
 
@@ -57,5 +57,5 @@ function bearersOf(kinds: KindIndex, saved: readonly Saved[], target: string): S
 function isWithin(namespace: string, object: KubeObject): boolean {
   if (isKind(object, builtin.namespace)) return object.metadata.name === namespace;
   if (isContent(object)) return stringAt(object, 'spec.volumeSnapshotRef.namespace') === namespace;
-  return (claimOf(object) ?? object.metadata).namespace === namespace;
+  return (claimRefOf(object) ?? object.metadata).namespace === namespace;
 }

@@ -1,12 +1,11 @@
-import { nameKey } from '../../graph/references.ts';
+import { isCustom } from '../../graph/traits.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { isRefusal } from '../../kube/errors.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Manifest, ownersOf } from '../../model/object.ts';
-import { groupKindOf, groupOf, refOf } from '../../model/ref.ts';
+import { groupKindOf, nameKeyOf } from '../../model/ref.ts';
 import { type Plan, stepsOf } from '../../model/step.ts';
 import { describeLosses, type Remark } from '../../plan/restore/warnings.ts';
-import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 
 const GENERATED = /^(.+-)([a-z\d]{5,})$/;
 
@@ -15,7 +14,7 @@ const GENERATED = /^(.+-)([a-z\d]{5,})$/;
  * that where the suffix is random, or comes from the parent's UID in a way that we do not know.
  */
 export async function findDoubles(client: KubeClient, plan: Plan): Promise<string[]> {
-  const known = new Set([...stepsOf(plan), ...(plan.spared ?? [])].map(({ object }) => nameKey(refOf(object))));
+  const known = new Set([...stepsOf(plan), ...(plan.spared ?? [])].map(({ object }) => nameKeyOf(object)));
   const recreated = stepsOf(plan).filter((step) => step.action === 'recreate');
   const uids = new Set(recreated.map(({ object }) => object.metadata.uid));
   const children = recreated.filter(
@@ -33,7 +32,7 @@ export async function findDoubles(client: KubeClient, plan: Plan): Promise<strin
         if (!isRefusal(error)) throw error;
       });
     const patterns = new Set(group.map((step) => patternOf(step.object)));
-    const doubles = listing?.items.filter((it) => !known.has(nameKey(refOf(it))) && patterns.has(patternOf(it))) ?? [];
+    const doubles = listing?.items.filter((it) => !known.has(nameKeyOf(it)) && patterns.has(patternOf(it))) ?? [];
     const text =
       'its controller has made it beside a restored object of nearly the same name; check which of them is used';
     for (const double of doubles) remarks.push({ object: double, text });
@@ -43,7 +42,7 @@ export async function findDoubles(client: KubeClient, plan: Plan): Promise<strin
 
 /** Equal for the children of one operator's object whose names differ only in a suffix. */
 function patternOf(child: Manifest): string | undefined {
-  const controller = ownersOf(child).find((owner) => owner.controller && !isBuiltInGroup(groupOf(owner.apiVersion)));
+  const controller = ownersOf(child).find((owner) => owner.controller && isCustom(owner));
   const [, stem, suffix] = GENERATED.exec(child.metadata.name ?? '') ?? [];
   return controller && suffix ? [groupKindOf(controller), controller.name, stem, suffix.length].join(' ') : undefined;
 }

@@ -1,7 +1,7 @@
 import { bundledCatalogue } from '../../catalogue/bundled.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import { Graph } from '../../graph/graph.ts';
-import { nameKey, referencesOf } from '../../graph/references.ts';
+import { referencesOf } from '../../graph/references.ts';
 import type { RunHeader } from '../../journal/format.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
@@ -9,7 +9,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
-import { describeKinds, describeObject, refOf } from '../../model/ref.ts';
+import { describeKinds, describeObject, nameKeyOf } from '../../model/ref.ts';
 import { asServedKind } from '../../model/resource.ts';
 import type { Spared } from '../../model/step.ts';
 import { counted, listed } from '../../model/wording.ts';
@@ -88,7 +88,7 @@ async function leftToEarlierTries(
   choose: (saved: readonly Saved[]) => Saved[],
 ): Promise<string[]> {
   const uids = new Set(objects.map(({ object }) => object.metadata.uid));
-  const names = new Set(objects.map(({ object }) => nameKey(refOf(object))));
+  const names = new Set(objects.map(({ object }) => nameKeyOf(object)));
   const tries = header.command === DELETE_COMMAND ? await journal.runsOf(DELETE_COMMAND, header.cluster) : [];
   const before = tries.slice(tries.indexOf(header.run) + 1).slice(0, RECENT_TEARDOWNS);
   const warnings: string[] = [];
@@ -97,7 +97,7 @@ async function leftToEarlierTries(
     if (!earlier.some(({ intent, object }) => intent === 'delete' && uids.has(object.metadata.uid))) continue;
     const fates = fatesOf(await readLive(client, journal, earlier));
     const missing = [...fates].flatMap(([{ object }, { type }]) =>
-      type === 'recreate' && !names.has(nameKey(refOf(object))) ? object : [],
+      type === 'recreate' && !names.has(nameKeyOf(object)) ? object : [],
     );
     if (missing.length > 0)
       warnings.push(

@@ -1,16 +1,16 @@
 import { readEach } from '../../execute/read-each.ts';
-import { nameKey } from '../../graph/references.ts';
+import { claimRefOf } from '../../graph/claims.ts';
 import { cronJobOf } from '../../graph/transient.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Ref, refOf } from '../../model/ref.ts';
+import { nameKey, nameKeyOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import { type Saved, SavedRun } from '../../plan/restore/run.ts';
 import { contentOf } from '../../plan/restore/snapshots.ts';
-import { claimOf, volumeOf } from '../../plan/restore/volumes.ts';
+import { volumeOf } from '../../plan/restore/volumes.ts';
 
 type Wanted = Ref & { resource: Resource };
 
@@ -29,7 +29,7 @@ export async function readLive(client: KubeClient, journal: Journal, saved: read
   await read([...saved.map(wantedOf), ...homes], true);
 
   const isTaken = ({ object }: Saved): boolean =>
-    (live.get(nameKey(refOf(object))) ?? object).metadata.uid !== object.metadata.uid;
+    (live.get(nameKeyOf(object)) ?? object).metadata.uid !== object.metadata.uid;
   const whole: Saved[] = [];
   for (const entry of saved) {
     whole.push(isTaken(entry) && entry.location ? { ...entry, object: await journal.load(entry.location) } : entry);
@@ -43,7 +43,7 @@ function needsOf(object: KubeObject): Wanted[] {
   const as = (resource: Resource, ref: Ref | undefined): Wanted[] => (ref ? [{ ...ref, resource }] : []);
   return [
     ...as(builtin.volume, volumeOf(object)),
-    ...as(builtin.claim, claimOf(object)),
+    ...as(builtin.claim, claimRefOf(object)),
     ...as(builtin.cronJob, cronJobOf(object)),
     ...[contentOf(object) ?? []].flat(),
   ];

@@ -1,11 +1,10 @@
-import type { Verdict } from '../../diagnose/diagnosis.ts';
+import { unchained } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
-import type { Graph } from '../../graph/graph.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Finding, Gap } from '../../model/report.ts';
+import type { Gap } from '../../model/report.ts';
 import { type Execution, type Plan, type Step, stepsOf } from '../../model/step.ts';
 import { stepKey } from '../../plan/keys.ts';
 import { SweptObjects, WATCHED_USERS } from '../../plan/sweep/new-referrers.ts';
@@ -88,8 +87,9 @@ async function surveyCluster({ change, request, watches }: Sweep): Promise<Sweep
     ...verdict,
     advice: verdict.advice.filter(({ repair }) => !repair || repair.type === 'cap'),
   }));
+  const shown = unchained([...(adopt ? [] : staleOwners), ...answered]);
   const written = new Set(stepsOf(plan).map(({ object }) => object.metadata.uid));
-  const findings = plainFindings(outcome.graph, [...(adopt ? [] : staleOwners), ...answered]).map((finding) => ({
+  const findings = toFindings(outcome.graph, shown).map((finding) => ({
     ...finding,
     planned: finding.objects.some(({ uid }) => written.has(uid)),
   }));
@@ -145,7 +145,7 @@ async function conclude(
   const { change, request } = context;
   const { namespace } = request;
   const { gaps, graph, result } = survey;
-  const unadopted = plainFindings(graph, request.adopt ? [] : result.staleOwners);
+  const unadopted = toFindings(graph, unchained(request.adopt ? [] : result.staleOwners));
   if (change.stopped) {
     const unchecked = change.runName
       ? ['The owners were not checked again. If one has come back, restore this run.']
@@ -181,9 +181,4 @@ async function recheck(
     result.swept.map((copies) => stillProducing(client, graph.snapshot, duplicates, copies, signal)),
   );
   return { findings: [], gaps: [], warnings: warnings.filter((warning) => warning !== undefined) };
-}
-
-function plainFindings(graph: Graph, verdicts: Verdict[]): Finding[] {
-  const diagnoses = verdicts.map((verdict) => ({ ...verdict, chain: [] }));
-  return toFindings(graph, diagnoses);
 }

@@ -1,3 +1,4 @@
+import { evidenceAbout } from '../../diagnose/evidence.ts';
 import { addressOf } from '../../execute/context.ts';
 import { readEach } from '../../execute/read-each.ts';
 import type { KubeClient } from '../../kube/api.ts';
@@ -74,11 +75,11 @@ export function newReferrerFindings(uses: readonly NewReferrer[], { run = '' }: 
       count: users.length,
       objects: users.map(refOf),
       culprit: refOf(first.used),
-      evidence: uses.slice(0, MOST_EXAMPLES).map((use) => ({
-        source: 'object',
-        text: `${describeObject(use.user)} names ${describeObject(use.used)}, and did not when the sweep was planned`,
-        object: refOf(use.user),
-      })),
+      evidence: uses
+        .slice(0, MOST_EXAMPLES)
+        .map(({ user, used }) =>
+          evidenceAbout(user, `names ${describeObject(used)}, and did not when the sweep was planned`, 'object'),
+        ),
       remedies: [{ summary: 'Bring the run back.', argv: ['unmoor', 'restore', run] }],
     },
   ];

@@ -1,6 +1,6 @@
 // What each source says of a deletion, and which of them to believe.
+
 import { weakest } from '../../graph/confidence.ts';
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import {
   type Address,
@@ -12,9 +12,9 @@ import {
 } from '../../model/deletion.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeRef, type Ref } from '../../model/ref.ts';
+import { describeRef, type Ref, refTo } from '../../model/ref.ts';
 import type { Evidence, Finding, Remedy } from '../../model/report.ts';
-import { apiVersionOf } from '../../model/resource.ts';
+import { concerning } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 import { quote } from '../advice.ts';
 import { isBy } from './requests.ts';
@@ -113,9 +113,7 @@ export function deletedFinding(target: Ref, account: Account, others: readonly A
     cause: 'deleted',
     confidence: deletion.confidence,
     summary: `${subject}${hasExisted ? '' : ', if it existed,'} ${how}`,
-    object: target,
-    count: 1,
-    objects: [target],
+    ...concerning([target]),
     ...(chain.length > 0 && { culprit: deletion.object, chain }),
     evidence: [account, ...others].flatMap(({ evidence }) => evidence),
     remedies,
@@ -151,13 +149,7 @@ function describeStep(graph: Graph, { request, rivals, guessedBy }: Step): strin
 /** The kind may no longer be served, and then a path does not tell it. */
 function refAt(graph: Graph, { group, plural, kind, namespace, name = '', uid }: Address): Ref {
   const resource = graph.kinds.named(plural).find((it) => it.group === group);
-  const ref = resource
-    ? refTo(resource, name, namespace)
-    : {
-        apiVersion: apiVersionOf({ group, version: 'v1' }),
-        kind: kind ?? plural,
-        ...(namespace && { namespace }),
-        name,
-      };
+  const guess = { group, version: 'v1', kind: kind ?? plural, plural, namespaced: true };
+  const ref = refTo(resource ?? guess, name, namespace);
   return uid ? { ...ref, uid } : ref;
 }

@@ -1,9 +1,10 @@
 // What has become of the hooks that a revision names.
+
 import type { Graph } from '../../graph/graph.ts';
-import { podsOf } from '../../graph/workloads.ts';
+import { containerStatusesOf, podsOf } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { SECOND } from '../../model/duration.ts';
-import { conditionOf, numberAt, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
+import { conditionOf, hasCondition, numberAt, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import {
   hookEventsOf,
   isAwaited,
@@ -18,7 +19,7 @@ import { type Ref, refOf } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
 import { revisionRead } from '../../snapshot/reads.ts';
 import { quote } from '../advice.ts';
-import { containerStatusesOf, lastWordsOf } from './last-words.ts';
+import { lastWordsOf } from './last-words.ts';
 
 export interface HookRun {
   event: string;
@@ -58,8 +59,8 @@ export function hookRunsBeside(graph: Graph, record: KubeObject, events: readonl
     const { labels } = object.metadata;
     return releaseMarkedOn(object)?.name ?? labels?.['app.kubernetes.io/instance'] ?? labels?.release ?? name;
   };
-  return [builtin.job, builtin.pod]
-    .flatMap((resource) => graph.list(resource, { namespace }).objects)
+  const { objects } = graph.listAll([builtin.job, builtin.pod], { namespace });
+  return objects
     .filter((object) => ownersOf(object).length === 0 && ownerOf(object) === name)
     .flatMap((candidate) => {
       const event = hookEventsOf(candidate).find((it) => events.includes(it));
@@ -99,7 +100,7 @@ export function evidenceOn(graph: Graph, record: KubeObject, { object }: HookRun
 
 /** Of the container that failed, or else of the first. Only the reader sees the values that must be taken out of it. */
 function logOf(graph: Graph, record: KubeObject, pod: KubeObject): string[] {
-  if (graph.snapshot.origin.source === 'dump') return [];
+  if (graph.isDump) return [];
   const statuses = containerStatusesOf(pod);
   const hasFailed = (status: unknown): boolean =>
     Boolean(numberAt(status, 'state.terminated.exitCode') || numberAt(status, 'lastState.terminated.exitCode'));
@@ -116,10 +117,9 @@ function runOf(graph: Graph, object: KubeObject, event: string): HookRun {
 }
 
 function stateOf(graph: Graph, hook: KubeObject): HookRun['state'] {
-  const holds = (type: string): boolean => conditionOf(hook, type)?.status === 'True';
   const phase = stringAt(hook, 'status.phase');
-  if (holds('Failed') || phase === 'Failed') return 'failed';
-  if (!isAwaited(hook) || holds('Complete') || phase === 'Succeeded') return 'succeeded';
+  if (hasCondition(hook, 'Failed') || phase === 'Failed') return 'failed';
+  if (!isAwaited(hook) || hasCondition(hook, 'Complete') || phase === 'Succeeded') return 'succeeded';
   const { objects: pods, trust } = podsOf(graph, hook);
   const runs = (pod: KubeObject): boolean => {
     const statuses = containerStatusesOf(pod);

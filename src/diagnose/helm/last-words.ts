@@ -1,8 +1,8 @@
 import type { Graph } from '../../graph/graph.ts';
-import { podsOf } from '../../graph/workloads.ts';
+import { containerStatusesOf, podsOf } from '../../graph/workloads.ts';
 import { builtin } from '../../model/builtins.ts';
 import { compareText } from '../../model/collections.ts';
-import { conditionOf, numberAt, recordsAt, stringAt } from '../../model/fields.ts';
+import { conditionOf, numberAt, stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
@@ -31,10 +31,6 @@ function lastWarningOn(graph: Graph, { kind, metadata: { namespace, uid } }: Kub
     .objects.filter((event) => event.type === 'Warning' && stringAt(event, 'involvedObject.uid') === uid)
     .slice(-1)
     .map((event) => `${stringAt(event, 'reason')}: ${stringAt(event, 'message')}`);
-}
-
-export function containerStatusesOf(pod: KubeObject): Record<string, unknown>[] {
-  return [...recordsAt(pod, 'status.initContainerStatuses'), ...recordsAt(pod, 'status.containerStatuses')];
 }
 
 function containerStatesOf(pod: KubeObject): string[] {

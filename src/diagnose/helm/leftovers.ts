@@ -1,5 +1,5 @@
 // Objects that stop an install with "exists and cannot be imported".
-import { everything, refTo } from '../../graph/contents.ts';
+import { everything } from '../../graph/contents.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { standingOf } from '../../graph/helm.ts';
@@ -7,7 +7,7 @@ import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { markOf } from '../../model/conventions.ts';
 import { ADOPTED_ANNOTATION, hookEventsOf, isImportable, type ReleaseName, releaseMarkedOn } from '../../model/helm.ts';
 import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
-import { describeKinds, describeObject, namespacedName, refOf } from '../../model/ref.ts';
+import { describeKinds, describeObject, hasSameName, namespacedName, refOf, refTo } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 import { kindArg, targetArgs } from '../advice.ts';
@@ -74,7 +74,7 @@ export function refusedInLogs(graph: Graph, release: ReleaseName): KubeObject[] 
 
 export function refusedByHelm(graph: Graph, release: ReleaseName, object: KubeObject): Verdict {
   const owner = releaseMarkedOn(object);
-  const standing = owner && !isSame(owner, release) ? standingOf(graph, owner, object) : undefined;
+  const standing = owner && !hasSameName(owner, release) ? standingOf(graph, owner, object) : undefined;
   const whose = {
     alive: 'which is still installed',
     gone: 'which is no longer installed',
@@ -129,10 +129,6 @@ export function blocksInstall(graph: Graph, release: ReleaseName, { of, objects 
       ],
     }),
   ];
-}
-
-export function isSame(a: ReleaseName, b: ReleaseName): boolean {
-  return a.name === b.name && a.namespace === b.namespace;
 }
 
 function adoptAdvice(release: ReleaseName, what: string, targets: string[] = []): Advice {

@@ -18,7 +18,7 @@ export function helmWarnings(graph: Graph, options: ScanOptions): Note[] {
   const { namespace, filter = () => true, stuckAfter, atAnyAge } = options;
   const objects = everything(graph, namespace).objects.filter(filter);
   // A dump of some objects does not show that a release has no record.
-  const unkept = graph.snapshot.origin.source === 'dump' ? [] : objects.filter((it) => !hasResourcePolicy(it));
+  const unkept = graph.isDump ? [] : objects.filter((it) => !hasResourcePolicy(it));
   const leftovers = leftoversAmong(graph, unkept);
   const others = leftovers.slice(MOST_RELEASES).map(({ of }) => namespacedName(of));
   return [

@@ -1,9 +1,10 @@
 // How a release stands, by the record of its latest revision.
+
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { revisionIn } from '../../graph/helm.ts';
 import { isHelmRecord, type Operation, operationOf, type Revision, recordLabelsOf } from '../../model/helm.ts';
-import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { isTerminating, type KubeObject, lastWriteTo } from '../../model/object.ts';
 import { eventsOf, type HookRun, hookRunsBeside, hookRunsOf, hooksInTheWay, succeededAt } from './hooks.ts';
 
 export interface ReleaseState {
@@ -68,7 +69,7 @@ export function pendingSince(object: KubeObject): number | undefined {
   return isHelmRecord(object) && operationOf(recordLabelsOf(object).status) ? writtenAt(object) : undefined;
 }
 
-function writtenAt({ metadata: { creationTimestamp, managedFields = [] } }: KubeObject): number {
-  const times = managedFields.flatMap(({ manager, time }) => (manager === OURS ? [] : [time]));
-  return Math.max(...[creationTimestamp, ...times].map((time) => Date.parse(time ?? '') || 0));
+function writtenAt(record: KubeObject): number {
+  const byOthers = record.metadata.managedFields?.filter(({ manager }) => manager !== OURS);
+  return lastWriteTo(record, byOthers);
 }

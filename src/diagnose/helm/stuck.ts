@@ -89,11 +89,10 @@ function recordsBehind(graph: Graph, object: KubeObject): KubeObject[] {
   });
   const { namespace } = object.metadata;
   const hook = lineage.find((it) => hookEventsOf(it).length > 0);
-  const nearby = hook && namespace ? RECORD_KINDS.map((it) => graph.list(it, { namespace })) : [];
-  const ofHook = unsettledAmong(
-    graph,
-    nearby.flatMap(({ objects }) => objects),
-  ).filter((state) => [state.hook, ...state.inTheWay].some((run) => run?.ref.uid === hook?.metadata.uid));
+  const nearby = hook && namespace ? graph.listAll(RECORD_KINDS, { namespace }).objects : [];
+  const ofHook = unsettledAmong(graph, nearby).filter((state) =>
+    [state.hook, ...state.inTheWay].some((run) => run?.ref.uid === hook?.metadata.uid),
+  );
   return [...records, ...ofHook.map(({ record }) => record)];
 }
 

@@ -1,9 +1,8 @@
 // The rules take what they see of an object for all of it. This holds their verdicts to what an excerpt shows.
 
-import { finalizerEntry } from '../../catalogue/lookup.ts';
 import { weakest } from '../../graph/confidence.ts';
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { isCustom } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import {
   type Excerpt,
@@ -16,7 +15,7 @@ import {
 } from '../../model/excerpt.ts';
 import { stringAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeRef, groupKindOf, groupOf, type Ref, refOf } from '../../model/ref.ts';
+import { describeRef, groupOf, type Ref, refOf, refTo } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { kindArg, namespaceArgs, quote } from '../advice.ts';
@@ -79,12 +78,8 @@ function isLook({ argv = [] }: Advice): boolean {
 
 /** The one command whose output tells what the input leaves open. */
 function settling(graph: Graph, diagnosis: Diagnosis): Advice {
-  const {
-    objects: [object],
-    cause,
-    finalizer,
-    advice,
-  } = diagnosis;
+  const { cause, finalizer, advice } = diagnosis;
+  const [object] = diagnosis.objects;
   const look = advice.find(isLook);
   if (look && cause !== 'unknown') return look;
   if (look && isKind(object, builtin.namespace)) {
@@ -92,7 +87,7 @@ function settling(graph: Graph, diagnosis: Diagnosis): Advice {
     return { summary: 'This shows what is left in it. Add its output to the input.', argv };
   }
   if (!look || !finalizer) return lookAt(graph, nextInSight(diagnosis));
-  const controller = finalizerEntry(graph.catalogue, finalizer, groupKindOf(object))?.controller.description;
+  const controller = graph.entryFor(object, finalizer)?.controller.description;
   return {
     summary: `See whether ${controller ?? 'the controller of that finalizer'} is still installed, and runs.`,
     argv: ['kubectl', 'get', 'deployments,statefulsets,daemonsets', '-A'],
@@ -156,7 +151,7 @@ function complaintAbout(graph: Graph, object: KubeObject): Verdict | undefined {
     OF_CLEANUP.test(evidence.text),
   );
   // Kubernetes' own kinds have many troubles that hold up no deletion.
-  const isTroubled = isTerminating(object) && !isBuiltInGroup(groupOf(object.apiVersion));
+  const isTroubled = isTerminating(object) && isCustom(object);
   const complaint = ofCleanup ?? (isTroubled ? said.find(isComplaint) : undefined);
   if (!complaint) return undefined;
   const isDrain = isKind(object, builtin.node) && /drain/i.test(complaint.message);
@@ -191,10 +186,8 @@ function isAddressable(graph: Graph, ref: Ref): boolean {
 export function lookAt(graph: Graph, ref: Ref): Advice {
   if (ref.kind === UNKNOWN_KIND) {
     const argv = ['unmoor', 'scan', ...namespaceArgs(ref.namespace), '--stuck-after=0s'];
-    return {
-      summary: 'The input does not say what kind of object it is. On the cluster, this finds every deletion.',
-      argv,
-    };
+    const summary = 'The input does not say what kind of object it is. On the cluster, this finds every deletion.';
+    return { summary, argv };
   }
   const object = graph.get(ref);
   const typed = object && excerptOf(graph, object)?.type;

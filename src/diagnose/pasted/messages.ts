@@ -1,8 +1,9 @@
 // What an error says by itself, with no cluster to check it against.
-import { refTo } from '../../graph/contents.ts';
+
 import { builtin } from '../../model/builtins.ts';
 import type { Cause } from '../../model/causes.ts';
 import type { Ref } from '../../model/ref.ts';
+import { refTo } from '../../model/ref.ts';
 import { rejectionOf } from '../../model/rejection.ts';
 import type { Confidence } from '../../model/report.ts';
 import { pluralOf } from '../../model/wording.ts';

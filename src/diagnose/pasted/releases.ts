@@ -1,6 +1,8 @@
 import { groupBy } from '../../model/collections.ts';
 import { type ShownRelease, UNNAMED } from '../../model/excerpt.ts';
+import type { Ref } from '../../model/ref.ts';
 import type { Evidence, Finding, Remedy } from '../../model/report.ts';
+import { concerning } from '../../model/report.ts';
 import { namespaceArgs, quote } from '../advice.ts';
 
 const OWNER = String.raw`jsonpath={.metadata.annotations.meta\.helm\.sh/release-name}`;
@@ -43,33 +45,16 @@ function judge({ name, namespace, status = '', error }: ShownRelease): Finding[]
     : isUnderWay
       ? `${release} is ${status}${error ? ', and Helm has failed on it' : '; the input does not show whether Helm still runs'}`
       : `${release} ${error?.includes('another operation') ? 'has an operation that has not ended' : `may be stuck: "${quote(error ?? '')}"`}`;
-  const remedy = culprit
-    ? {
-        summary: 'See which release it belongs to, if any.',
-        argv: [
-          'kubectl',
-          'get',
-          `${culprit.kind.toLowerCase()}/${culprit.name}`,
-          ...namespaceArgs(within),
-          '-o',
-          OWNER,
-        ],
-      }
-    : settle(name, namespace, isUnderWay);
+  const remedy = culprit ? askOwnerOf(culprit) : settle(name, namespace, isUnderWay);
   const confidence = error && (isUnderWay || !isNameTaken) ? 'likely' : 'possible';
-  return [
-    {
-      cause: 'release-stuck',
-      confidence,
-      summary,
-      object,
-      count: 1,
-      objects: [object],
-      ...(culprit && { culprit }),
-      evidence,
-      remedies: [remedy, ...(name ? [onCluster(name, namespace)] : [])],
-    },
-  ];
+  const remedies = [remedy, ...(name ? [onCluster(name, namespace)] : [])];
+  const names = { ...concerning([object]), ...(culprit && { culprit }) };
+  return [{ cause: 'release-stuck', confidence, summary, ...names, evidence, remedies }];
+}
+
+function askOwnerOf({ kind, name, namespace }: Ref): Remedy {
+  const argv = ['kubectl', 'get', `${kind.toLowerCase()}/${name}`, ...namespaceArgs(namespace), '-o', OWNER];
+  return { summary: 'See which release it belongs to, if any.', argv };
 }
 
 function onCluster(name: string, namespace: string | undefined): Remedy {
@@ -78,14 +63,16 @@ function onCluster(name: string, namespace: string | undefined): Remedy {
 }
 
 function settle(name: string | undefined, namespace: string | undefined, isUnderWay: boolean): Remedy {
-  if (name && isUnderWay) {
-    const argv = ['kubectl', 'get', 'jobs,pods', ...namespaceArgs(namespace)];
-    return { summary: 'See whether one of its hooks still runs, or has failed.', argv };
-  }
-  return name
+  if (!name)
+    return {
+      summary: 'See which release it is.',
+      argv: ['helm', 'list', '-A', '--pending', '--uninstalling', '--failed'],
+    };
+  const where = namespaceArgs(namespace);
+  return isUnderWay
     ? {
-        summary: 'See which operation it stopped in, and when.',
-        argv: ['helm', 'history', name, ...namespaceArgs(namespace)],
+        summary: 'See whether one of its hooks still runs, or has failed.',
+        argv: ['kubectl', 'get', 'jobs,pods', ...where],
       }
-    : { summary: 'See which release it is.', argv: ['helm', 'list', '-A', '--pending', '--uninstalling', '--failed'] };
+    : { summary: 'See which operation it stopped in, and when.', argv: ['helm', 'history', name, ...where] };
 }

@@ -1,17 +1,17 @@
 // Errors, log entries and complaints that are about no object that the input shows to be terminating.
 
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type Statement, UNKNOWN_API_VERSION, UNKNOWN_KIND, UNNAMED } from '../../model/excerpt.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { LogRecord } from '../../model/log.ts';
 import { isTerminating } from '../../model/object.ts';
-import { describeRef, type Ref } from '../../model/ref.ts';
+import { describeRef, type Ref, refTo } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
+import { concerning } from '../../model/report.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import { counted } from '../../model/wording.ts';
-import { quote } from '../advice.ts';
+import { impersonating, quote } from '../advice.ts';
 import { classifyRemark, isAboutDeletion } from '../classify-message.ts';
 import { denialOf } from '../denials.ts';
 import { isFailure, textOf } from '../logs.ts';
@@ -61,16 +61,14 @@ export function findingsInStatements(graph: Graph, known: readonly Finding[]): F
       return (said?.name === asked?.name ? asked : undefined) ?? said ?? asked ?? culprit ?? SOMETHING;
     };
     const object = subjectOf({ statement, reading });
-    const objects = uniqueBy([object, ...others.map(subjectOf)], describeRef);
+    const [, ...rest] = uniqueBy([object, ...others.map(subjectOf)], describeRef);
     const evidence = [{ source: statement.source, text: quote(statement.text) }];
     const remedies = [settle ?? lookAt(graph, object)];
     return {
       cause,
       confidence,
       summary,
-      object,
-      count: objects.length,
-      objects,
+      ...concerning([object, ...rest]),
       ...(culprit && { culprit }),
       evidence,
       remedies,
@@ -100,13 +98,8 @@ function statementOf(graph: Graph, record: LogRecord): Statement {
   // A controller is named for its kind, unless its author says otherwise.
   const [known] = graph.kinds.named(kind ?? field('controller') ?? '');
   const apiVersion = known ? apiVersionOf(known) : UNKNOWN_API_VERSION;
-  const subject = {
-    apiVersion,
-    kind: known?.kind ?? kind ?? UNKNOWN_KIND,
-    name: name ?? UNNAMED,
-    ...(namespace && { namespace }),
-  };
-  return { source: 'log', text: textOf(record), subject };
+  const subject = { apiVersion, kind: known?.kind ?? kind ?? UNKNOWN_KIND, name: name ?? UNNAMED };
+  return { source: 'log', text: textOf(record), subject: namespace ? { ...subject, namespace } : subject };
 }
 
 function readStatement(
@@ -126,21 +119,23 @@ function readStatement(
   const denial = denialOf(text);
   if (denial) {
     const { account, verb, resource, group, namespace } = denial;
-    const as = `--as=system:serviceaccount:${account.namespace}:${account.name}`;
     const [plural, subresource] = resource.split('/');
     const where = [
       ...(subresource ? [`--subresource=${subresource}`] : []),
       ...(namespace ? ['-n', namespace] : ['-A']),
     ];
-    const argv = ['kubectl', 'auth', 'can-i', verb, [plural, group].filter(Boolean).join('.'), ...where, as];
+    const argv = [
+      'kubectl',
+      'auth',
+      'can-i',
+      verb,
+      [plural, group].filter(Boolean).join('.'),
+      ...where,
+      impersonating(account),
+    ];
     const summary = `${describeRef(account)} was not allowed to ${verb} ${resource}`;
-    return {
-      ...possible,
-      cause: 'controller-forbidden',
-      summary,
-      culprit: account,
-      settle: { summary: 'See whether that still holds.', argv },
-    };
+    const settle = { summary: 'See whether that still holds.', argv };
+    return { ...possible, cause: 'controller-forbidden', summary, culprit: account, settle };
   }
   if (!isOfDeletion)
     return {
@@ -151,12 +146,8 @@ function readStatement(
   const missing = notFoundIn(graph, text).find(({ mayBeForeign, name }) => !mayBeForeign && name !== subject?.name);
   if (missing) {
     const culprit = refTo(missing.resource, missing.name, missing.namespace ?? subject?.namespace);
-    return {
-      ...possible,
-      cause: 'dependency-missing',
-      summary: `A cleanup does not find ${describeRef(culprit)}`,
-      culprit,
-    };
+    const summary = `A cleanup does not find ${describeRef(culprit)}`;
+    return { ...possible, cause: 'dependency-missing', summary, culprit };
   }
   return classifyRemark(text) === 'wait'
     ? { ...possible, cause: 'unknown', summary: `A controller holds up a deletion: ${said}` }

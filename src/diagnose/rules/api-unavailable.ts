@@ -11,33 +11,25 @@ import { describeMissingService } from '../missing-service.ts';
 
 /** Each APIService that is down. Any one of them holds every terminating namespace, such as `victim`. */
 export function apisUnavailable(graph: Graph, victim?: KubeObject): Verdict[] {
-  return graph.list(builtin.apiService, { whole: true }).objects.flatMap((apiService): Verdict[] => {
+  return graph.list(builtin.apiService, { whole: true }).objects.flatMap((apiService): Verdict | [] => {
     const available = conditionOf(apiService, 'Available');
     const service = serviceAt(apiService, 'spec.service');
     if (available?.status !== 'False' || !service) return [];
     const culprit = refOf(apiService);
     const { state, evidence, advice } = describeBackend(graph, culprit, service);
-    return [
-      {
-        cause: 'api-unavailable',
-        confidence: 'certain',
-        summarise: (what) =>
-          victim
-            ? `The deletion of ${what} waits for APIService ${culprit.name}, ${state}`
-            : `No namespace can be deleted because of ${what}, ${state}`,
-        objects: [victim ?? apiService],
-        culprit,
-        evidence: [
-          {
-            source: 'condition',
-            text: `Available=False (${available.reason}): ${quote(available.message ?? '')}`,
-            object: culprit,
-          },
-          ...evidence,
-        ],
-        advice: [advice],
-      },
-    ];
+    const text = `Available=False (${available.reason}): ${quote(available.message ?? '')}`;
+    return {
+      cause: 'api-unavailable',
+      confidence: 'certain',
+      summarise: (what) =>
+        victim
+          ? `The deletion of ${what} waits for APIService ${culprit.name}, ${state}`
+          : `No namespace can be deleted because of ${what}, ${state}`,
+      objects: [victim ?? apiService],
+      culprit,
+      evidence: [{ source: 'condition', text, object: culprit }, ...evidence],
+      advice: [advice],
+    };
   });
 }
 
@@ -60,19 +52,13 @@ function describeBackend(
     const summary =
       'Bring the Service back. Or, if you know that its backend was uninstalled, remove the APIService yourself.';
     const evidence = [describeMissingService(service, backend.workloads)];
-    return {
-      state: 'whose Service is gone',
-      evidence,
-      advice: { summary, argv: kubectl(graph, 'describe', workload ? refOf(workload) : apiService) },
-    };
+    const argv = kubectl(graph, 'describe', workload ? refOf(workload) : apiService);
+    return { state: 'whose Service is gone', evidence, advice: { summary, argv } };
   }
   const advice = {
     summary: 'Repair the backend. Removing the APIService would hide its objects from the cleanup.',
     argv: kubectl(graph, 'describe', workload ? refOf(workload) : service),
   };
-  return {
-    state: 'which is down',
-    evidence: backend.state === 'installed' ? backendIs('still installed') : [],
-    advice,
-  };
+  const evidence = backend.state === 'installed' ? backendIs('still installed') : [];
+  return { state: 'which is down', evidence, advice };
 }

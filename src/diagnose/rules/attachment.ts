@@ -1,13 +1,12 @@
 // From a volume's attachment on to the Node that has it.
 
 import { type Attachment, attachmentIn, isAttachment } from '../../graph/attachments.ts';
-import { refTo } from '../../graph/contents.ts';
 import { taintOf } from '../../graph/drain.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { builtin } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeObjects, refOf } from '../../model/ref.ts';
+import { describeObjects, refOf, refTo } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
 import { kubectl } from '../advice.ts';
 import type { Case } from '../case.ts';

@@ -7,8 +7,9 @@ import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, describeObjects, refOf } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
 import { counted, listed } from '../../model/wording.ts';
-import { kubectl, quote } from '../advice.ts';
+import { kubectl, kubectlPatch, quote } from '../advice.ts';
 import type { Advice } from '../diagnosis.ts';
+import { evidenceAbout } from '../evidence.ts';
 
 /** What keeps some Pods on their Node. */
 export interface Obstacle {
@@ -32,12 +33,8 @@ export function budgetObstacle(
 ): Obstacle {
   if (others.length > 0) return overlap(budget, others);
   const { reason, evidence, ...rest } = explain(graph, budget, shortfallOf(graph, budget), kept);
-  return {
-    ...rest,
-    culprit: budget,
-    reason: `${describeObject(budget)} ${reason}`,
-    evidence: [...evidence, ...(evidence.length > 0 ? [] : [stateOf(budget)])],
-  };
+  const shown = evidence.length > 0 ? evidence : [stateOf(budget)];
+  return { ...rest, culprit: budget, reason: `${describeObject(budget)} ${reason}`, evidence: shown };
 }
 
 function overlap(first: KubeObject, others: readonly KubeObject[]): Obstacle {
@@ -100,10 +97,9 @@ function explain(
     case 'unready': {
       // One that is not waiting for its own eviction is the likelier cause.
       const pods = shortfall.pods.toSorted((a, b) => Number(kept.includes(a)) - Number(kept.includes(b)));
-      const patch = JSON.stringify({ spec: { unhealthyPodEvictionPolicy: 'AlwaysAllow' } });
       const letGo = {
         summary: 'Or have the budget let go of Pods that are not ready.',
-        argv: kubectl(graph, 'patch', ref, '--type=merge', '-p', patch),
+        argv: kubectlPatch(graph, ref, { spec: { unhealthyPodEvictionPolicy: 'AlwaysAllow' } }),
         leaks: ['a Pod that is about to recover may be evicted'],
       };
       return {
@@ -150,8 +146,7 @@ function stateOf(budget: KubeObject): Evidence {
   const counts = ['currentHealthy', 'desiredHealthy', 'disruptionsAllowed'].map(
     (key) => `${key}: ${numberAt(budget, `status.${key}`) ?? 0}`,
   );
-  const text = `${describeObject(budget)} has ${[settingOf(budget), ...counts].join(', ')}`;
-  return { source: 'status', text, object: refOf(budget) };
+  return evidenceAbout(budget, `has ${[settingOf(budget), ...counts].join(', ')}`, 'status');
 }
 
 function settingOf(budget: KubeObject): string {

@@ -4,7 +4,7 @@ import { quote } from '../advice.ts';
 import { ageOf } from '../case.ts';
 import { isAboutDeletion, isTransportError } from '../classify-message.ts';
 import type { Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
+import { controllerRef, type FinalizerContext, onFinalizer } from '../finalizer-context.ts';
 import { keepAdvice } from '../keep.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { logAdvice } from '../progress.ts';
@@ -71,26 +71,21 @@ function verdict(context: FinalizerContext, confidence: Confidence, quoted: Symp
   const missing = danglingReferences(context).slice(0, 2);
   const node = missing.find(({ ref }) => ref.kind === 'Node');
   const note = node ? `; ${describeRef(node.ref)} no longer exists` : '';
-  return {
+  const lastResort =
+    'As a last resort, release the finalizer. The object goes, and the garbage collector takes its dependents.';
+  return onFinalizer(context, {
     cause: 'cleanup-failing',
     confidence,
     detail: quoted.message,
     summarise: (what) => `The controller of finalizer ${finalizer} ${verb} ${what}: "${quote(quoted.message)}"${note}`,
-    objects: [object],
     culprit: health?.controller.workload && controllerRef(context),
-    finalizer,
-    evidence: [...[quoted, ...others, ...missing].flatMap(({ evidence }) => evidence), ...controllerEvidence(context)],
+    evidence: [quoted, ...others, ...missing].flatMap(({ evidence }) => evidence),
     advice: [
       ...(quoted.messageClass === 'refusal' && !quoted.isAside ? keepAdvice(context) : []),
       logAdvice(context, advice),
-      releaseAdvice(
-        graph,
-        object,
-        finalizer,
-        'As a last resort, release the finalizer. The object goes, and the garbage collector takes its dependents.',
-      ),
+      releaseAdvice(graph, object, finalizer, lastResort),
     ],
-  };
+  });
 }
 
 function wordingOf({ messageClass, message }: Symptom): { verb: string; advice: string } {

@@ -3,13 +3,13 @@ import { isHeldBy } from '../../graph/leases.ts';
 import { describeRef, refOf } from '../../model/ref.ts';
 import { kubectl, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
+import { controllerRef, type FinalizerContext, onFinalizer } from '../finalizer-context.ts';
 import { describeSilence } from '../health.ts';
 import { isFailure, logsOf, textOf } from '../logs.ts';
 import { describeSign } from '../signs-of-life.ts';
 
 export function controllerDown(context: FinalizerContext): Verdict | undefined {
-  const { graph, object, finalizer, health, attribution } = context;
+  const { graph, finalizer, health, attribution } = context;
   const culprit = controllerRef(context);
   if (health?.state !== 'down' || !culprit) return leaderless(context);
   const [pod] = health.pods;
@@ -27,37 +27,32 @@ export function controllerDown(context: FinalizerContext): Verdict | undefined {
         summary: 'Repair the controller, and it will finish the cleanup.',
         argv: kubectl(graph, 'describe', pod ? refOf(pod) : culprit),
       };
-  return {
+  return onFinalizer(context, {
     cause: 'controller-down',
     confidence: weakest(health.confidence, confidence),
     detail: `${health.problem} ${confidence === 'possible'}`,
     summarise: (what) =>
       `${describeRef(culprit)}, which ${confidence === 'possible' ? 'may serve' : 'serves'} finalizer ${finalizer} on ${what}, is down: ${health.problem}`,
-    objects: [object],
     culprit,
-    finalizer,
     evidence: [
       ...(lastWords ? [{ source: 'log' as const, text: quote(textOf(lastWords)), object: refOf(pod) }] : []),
       ...leaders.map((leadership) => describeSign({ type: 'lease', leadership })),
-      ...controllerEvidence(context),
     ],
     advice: [advice],
-  };
+  });
 }
 
 /** A hosted controller shows only through its Lease. */
 function leaderless(context: FinalizerContext): Verdict | undefined {
-  const { object, finalizer, health, attribution, hasLeader } = context;
+  const { finalizer, health, attribution, hasLeader } = context;
   const [leadership] = attribution.leases;
   if (health || hasLeader || !leadership) return undefined;
-  return {
+  return onFinalizer(context, {
     cause: 'controller-down',
     confidence: 'likely',
     summarise: (what) => `The controller of finalizer ${finalizer} on ${what} has no live leader`,
-    objects: [object],
     culprit: refOf(leadership.lease),
-    finalizer,
-    evidence: [describeSilence(leadership), ...controllerEvidence(context)],
-    advice: [{ summary: 'It may run outside the cluster. Have whoever runs it bring it back.' }],
-  };
+    evidence: [describeSilence(leadership)],
+    advice: [{ summary: 'It may run outside the cluster. Have whoever runs it bring itback.' }],
+  });
 }

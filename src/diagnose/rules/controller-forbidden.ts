@@ -1,13 +1,14 @@
 import { weakest } from '../../graph/confidence.ts';
 import { type FinalizerController, PLAUSIBLE } from '../../graph/controllers.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { describeRef, groupKindOf, hasSameName, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
-import { kindArg, namespaceArgs, quote } from '../advice.ts';
+import { impersonating, kindArg, namespaceArgs, quote } from '../advice.ts';
 import { ageOf } from '../case.ts';
 import { type Denial, denialOf, grantOf, isDenial, isUnauthorized } from '../denials.ts';
 import type { Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
+import { evidenceAbout } from '../evidence.ts';
+import { controllerRef, type FinalizerContext, onFinalizer } from '../finalizer-context.ts';
 import { denialIn, logsOf, textOf } from '../logs.ts';
 import { isStale, LONGEST_BACKOFF, type Symptom } from '../symptom.ts';
 import { isComplaint } from '../symptoms.ts';
@@ -42,15 +43,11 @@ export function deniedElsewhere(context: FinalizerContext): Verdict | undefined 
     .filter(({ time = graph.now }) => graph.now - time < LONGEST_BACKOFF);
   for (const text of new Set(recent.map(textOf).reverse())) {
     const denial = denialOf(text);
-    if (!denial || !isSameAccount(denial.account, account) || !namespaces.includes(denial.namespace)) continue;
+    if (!denial || !hasSameName(denial.account, account) || !namespaces.includes(denial.namespace)) continue;
     // No cleanup depends on an Event.
     if (denial.resource === 'events' || grantOf(graph, denial)) continue;
-    return verdict(
-      context,
-      /^(list|watch)$/.test(denial.verb) ? 'likely' : 'possible',
-      [{ source: 'log', text: quote(text) }],
-      denial,
-    );
+    const confidence = /^(list|watch)$/.test(denial.verb) ? 'likely' : 'possible';
+    return verdict(context, confidence, [{ source: 'log', text: quote(text) }], denial);
   }
   return undefined;
 }
@@ -64,75 +61,51 @@ function isOwnDenial(
   const account = health?.controller.account;
   const denial = denialOf(message);
   // An Event or a condition may come from a controller that we have not found.
-  if (denial) return !account || !evidence.object || isSameAccount(denial.account, account);
+  if (denial) return !account || !evidence.object || hasSameName(denial.account, account);
   if (!isUnauthorized(message)) return isDenial(message);
   if (lacksRights || !account || health.state !== 'running') return true;
   // A Pod's token is void once its account has been made anew.
-  const found = graph.find(account);
+  const found = graph.get(account);
   const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '');
-  return found.state !== 'present' || health.pods.some((pod) => createdAt(pod) < createdAt(found.object));
-}
-
-function isSameAccount(a: Ref, b: Ref): boolean {
-  return a.namespace === b.namespace && a.name === b.name;
+  return !found || health.pods.some((pod) => createdAt(pod) < createdAt(found));
 }
 
 function verdict(context: FinalizerContext, confidence: Confidence, evidence: Evidence[], denial?: Denial): Verdict {
   const { graph, object, finalizer, health } = context;
   const culprit = controllerRef(context);
   const account = denial?.account ?? health?.controller.account;
-  const check = account && [
-    'kubectl',
-    'auth',
-    'can-i',
-    '--list',
-    `--as=system:serviceaccount:${account.namespace}:${account.name}`,
-  ];
+  const check = account && ['kubectl', 'auth', 'can-i', '--list', impersonating(account)];
   const right = denial ? `${denial.verb} ${denial.resource}` : `update ${kindArg(graph, refOf(object))}`;
-  return {
+  return onFinalizer(context, {
     cause: 'controller-forbidden',
     confidence,
     summarise: (what) =>
       `${culprit ? describeRef(culprit) : 'The controller'} lacks the rights to clear finalizer ${finalizer} from ${what}`,
-    objects: [object],
     culprit,
-    finalizer,
-    evidence: [...evidence, ...controllerEvidence(context)],
+    evidence,
     advice: [
       {
         summary: `Give it back its ServiceAccount and bindings (it needs at least to ${right}), and it will finish the cleanup.`,
         argv: check && [...check, ...namespaceArgs(denial ? denial.namespace : object.metadata.namespace)],
       },
     ],
-  };
+  });
 }
 
 function lackOfRights(
   { graph, object, attribution }: FinalizerContext,
   { account, grants }: FinalizerController,
 ): Evidence | undefined {
-  if (graph.find(account).state === 'absent' && graph.snapshot.origin.source === 'cluster') {
-    return {
-      source: 'rbac',
-      text: `${describeRef(account)} no longer exists, so the server rejects its token`,
-      object: account,
-    };
-  }
+  if (graph.find(account).state === 'absent' && !graph.isDump)
+    return evidenceAbout(account, 'no longer exists, so the server rejects its token', 'rbac');
   if (grants.length > 0) return undefined;
   // Rights can also come from a group or another authoriser, so the server has the last word.
   const { namespace = '', name } = account;
-  const review = graph.ask({
-    op: 'access',
-    account: { namespace, name },
-    kind: groupKindOf(object),
-    namespace: object.metadata.namespace,
-  });
+  const target = { kind: groupKindOf(object), namespace: object.metadata.namespace };
+  const review = graph.ask({ op: 'access', account: { namespace, name }, ...target });
   if (review?.failure) graph.failures.add(review);
   if (review?.allowed ?? !attribution.trust) return undefined;
   const source = review?.allowed === false ? 'the server says that' : 'no binding shows otherwise, so';
-  return {
-    source: 'rbac',
-    text: `${source} ${describeRef(account)} may not edit ${kindArg(graph, refOf(object))}`,
-    object: account,
-  };
+  const text = `${source} ${describeRef(account)} may not edit ${kindArg(graph, refOf(object))}`;
+  return { source: 'rbac', text, object: account };
 }

@@ -6,7 +6,8 @@ import { builtin } from '../../model/builtins.ts';
 import { describeObject, describeRef, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import type { Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
+import { evidenceAbout } from '../evidence.ts';
+import { controllerRef, type FinalizerContext, onFinalizer } from '../finalizer-context.ts';
 import { describeSilence } from '../health.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { confidenceDespite, describeSign } from '../signs-of-life.ts';
@@ -31,7 +32,7 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
   if (!absence) return undefined;
   const { problem, evidence } = absence;
   // A dump shows a part of the cluster, and nothing of who is connected to it.
-  const isCluster = graph.snapshot.origin.source === 'cluster';
+  const isCluster = !graph.isDump;
   const { signs, isComplete } = isCluster
     ? searchForController(graph, object, finalizer, attribution)
     : { signs: [], isComplete: false };
@@ -51,18 +52,16 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
   const release = proven
     ? 'Or release the finalizer, and clean up by hand.'
     : 'Or, once you are sure that it runs nowhere else, release the finalizer.';
-  return {
+  return onFinalizer(context, {
     cause: 'controller-gone',
     confidence,
     detail: problem,
     summarise: (what) =>
       `The controller of finalizer ${finalizer} on ${what} ${isInDoubt ? 'may be' : 'is'} gone: ${problem}`,
-    objects: [object],
     culprit: controllerRef(context),
-    finalizer,
-    evidence: [...vetoes, ...evidence, ...unmetNeed, ...controllerEvidence(context)],
+    evidence: [...vetoes, ...evidence, ...unmetNeed],
     advice: [{ summary: reinstall }, releaseAdvice(graph, object, finalizer, release, proven)],
-  };
+  });
 }
 
 function absenceIn({ graph, finalizer, health, attribution }: FinalizerContext): Absence | undefined {
@@ -83,13 +82,10 @@ function absenceIn({ graph, finalizer, health, attribution }: FinalizerContext):
   // That nothing fits is not enough: something must say that there was a controller.
   if (leftovers.length === 0) return undefined;
   const text = 'no Deployment, StatefulSet or DaemonSet fits its controller by name, image, labels or rights';
+  const byLeftovers = leftovers.length > 1 || workloads ? 'likely' : 'possible';
   return {
     problem: 'no workload in the cluster fits it',
-    confidence: weakest(
-      atMost,
-      leftovers.length > 1 || workloads ? 'likely' : 'possible',
-      workloadsOf(graph).trust ?? 'possible',
-    ),
+    confidence: weakest(atMost, byLeftovers, workloadsOf(graph).trust ?? 'possible'),
     isDisabled,
     evidence: [{ source: 'workload', text }, ...evidence],
   };
@@ -106,13 +102,10 @@ function describeLeftover(leftover: Leftover): Evidence | [] {
       return describeSilence(leftover.leadership);
     case 'vacancy': {
       const { name, trace } = leftover;
-      const [source, fate] =
-        trace.kind === 'Lease' ? (['lease', 'ran out in the hands of'] as const) : (['workload', 'selects'] as const);
-      return {
-        source,
-        text: `${describeObject(trace)} ${fate} a Pod of ${name}, and no such workload exists`,
-        object: refOf(trace),
-      };
+      const missing = `a Pod of ${name}, and no such workload exists`;
+      return trace.kind === 'Lease'
+        ? evidenceAbout(trace, `ran out in the hands of ${missing}`, 'lease')
+        : evidenceAbout(trace, `selects ${missing}`, 'workload');
     }
     case 'release':
       return {

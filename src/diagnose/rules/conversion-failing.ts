@@ -1,16 +1,17 @@
-import { definitionOf, refTo } from '../../graph/contents.ts';
+import { definitionOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { backendOf, serviceAt } from '../../graph/webhooks.ts';
 import { builtin } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeRef } from '../../model/ref.ts';
+import { describeRef, refTo } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import type { Evidence } from '../../model/report.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../../snapshot/kinds.ts';
 import type { Read } from '../../snapshot/reads.ts';
-import { kubectl, quote } from '../advice.ts';
+import { kubectl, kubectlPatch, quote } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
+import { evidenceAbout } from '../evidence.ts';
 
 /** The kinds whose stored objects could not be listed, in a namespace or at all. `victim` is what waits for them. */
 export function conversionsFailing(
@@ -47,14 +48,7 @@ export function conversionFailing(graph: Graph, resource: Resource, object: Kube
         { summary: `Bring the conversion webhook back${service ? `, behind ${describeRef(service)}` : ''}.` },
         {
           summary: `As a last resort, if every ${resource.kind} in the cluster is to be discarded, turn conversion off.`,
-          argv: kubectl(
-            graph,
-            'patch',
-            culprit,
-            '--type=merge',
-            '-p',
-            '{"spec":{"conversion":{"strategy":"None","webhook":null}}}',
-          ),
+          argv: kubectlPatch(graph, culprit, { spec: { conversion: { strategy: 'None', webhook: null } } }),
           leaks: ['no field is converted, so controllers may misread these objects, and a write may drop fields'],
         },
       ]
@@ -72,12 +66,7 @@ export function conversionFailing(graph: Graph, resource: Resource, object: Kube
       `Stored ${resourceName(resource)} cannot be converted, which ${object.metadata.deletionTimestamp ? `blocks the deletion of ${what}` : 'blocks their use and their deletion'}`,
     objects: [object],
     culprit,
-    evidence: [
-      failure,
-      ...(isUninstalled
-        ? [{ source: 'object' as const, text: `${describeRef(service)} is gone or going`, object: service }]
-        : []),
-    ],
+    evidence: [failure, ...(isUninstalled ? [evidenceAbout(service, 'is gone or going', 'object')] : [])],
     advice,
   };
 }

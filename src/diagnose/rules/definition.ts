@@ -13,5 +13,5 @@ export function definitionCleanup(subject: Case, finalizer: string): Blocker[] {
   if (objects.length > 0) return [...failing, { waitsFor: objects }];
   if (failing.length > 0) return failing;
   if (trust) return [awaitingKubernetes(subject, 'the API server', 'notice that no instance is left')];
-  return [unexplained(subject, 'it waits for its instances, which could not be read', [], [], finalizer)];
+  return [unexplained(subject, 'it waits for its instances, which could not be read', { finalizer })];
 }

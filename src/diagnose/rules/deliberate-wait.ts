@@ -1,4 +1,5 @@
 // The controller could go on, and holds back: it waits for something, or has been told to.
+
 import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
@@ -6,13 +7,14 @@ import { isCustom } from '../../graph/traits.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import type { Confidence, Evidence } from '../../model/report.ts';
+import type { Confidence } from '../../model/report.ts';
 import { type Brake, brakeOf } from '../../model/status-words.ts';
-import { kubectl, quote } from '../advice.ts';
+import { kubectl, kubectlPatch, quote } from '../advice.ts';
 import { ageOf } from '../case.ts';
 import { isAboutDeletion, wordsOf } from '../classify-message.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
-import { controllerEvidence, type FinalizerContext } from '../finalizer-context.ts';
+import { evidenceAbout } from '../evidence.ts';
+import { controllerEvidence, type FinalizerContext, onFinalizer } from '../finalizer-context.ts';
 import { keepAdvice } from '../keep.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { inProgress, isServed, logAdvice } from '../progress.ts';
@@ -101,23 +103,21 @@ export function lastingWait(context: FinalizerContext): Verdict | undefined {
 }
 
 function waiting(context: FinalizerContext, wait: Symptom, confidence: Confidence): Verdict {
-  const { object, finalizer } = context;
+  const { finalizer } = context;
   const isPause = wait.messageClass === 'pause';
   const how = wait.isDeliberate || isPause ? 'on purpose' : 'while its controller waits';
   const summary = isPause ? WORDING.pause.advice : 'If the deletion is meant, remove what still uses or holds it.';
   const advice =
     wait.isDeliberate || isPause ? { summary } : logAdvice(context, 'Find what it waits for, and clear that.');
-  return {
+  return onFinalizer(context, {
     cause: 'in-use',
     confidence,
     detail: wait.message,
     summarise: (what) => `Finalizer ${finalizer} keeps ${what} ${how}: "${quote(wait.message)}"`,
-    objects: [object],
-    finalizer,
-    evidence: [wait.evidence, ...controllerEvidence(context)],
+    evidence: [wait.evidence],
     advice: [advice, ...waysOut(context, confidence)],
     ...(isPause && { resumes: true }),
-  };
+  });
 }
 
 function heldBy(
@@ -130,24 +130,20 @@ function heldBy(
   const [{ brake, on }] = settings;
   const isOwn = on.metadata.uid === object.metadata.uid;
   const detail = `${WORDING[brake].state}, by ${settings.map(({ where }) => where).join(' and ')}${isOwn ? '' : ` of ${describeObject(on)}`}`;
-  const evidence = settings.map(
-    ({ where }): Evidence => ({ source: 'object', text: `${describeObject(on)} has ${where} set`, object: refOf(on) }),
-  );
-  return {
+  const evidence = settings.map(({ where }) => evidenceAbout(on, `has ${where} set`, 'object'));
+  return onFinalizer(context, {
     cause: 'in-use',
     confidence,
     detail,
     summarise: (what) => `Finalizer ${finalizer} keeps ${what} on purpose: ${detail}`,
-    objects: [object],
     culprit: isOwn ? undefined : refOf(on),
-    finalizer,
-    evidence: [...(said ? [said.evidence] : []), ...evidence, ...controllerEvidence(context)],
+    evidence: [...(said ? [said.evidence] : []), ...evidence],
     advice: [
       ...settings.map(({ argv }): Advice => ({ summary: WORDING[brake].advice, argv })),
       ...waysOut(context, confidence),
     ],
     resumes: true,
-  };
+  });
 }
 
 /** A release would skip a cleanup that is only waiting, so it is offered only where that is in doubt. */
@@ -162,10 +158,7 @@ function waysOut(context: FinalizerContext, confidence: Confidence): Advice[] {
 
 /** The object's own settings, then the pauses of its owners and of what it refers to, which may cover it too. */
 function settingsAround({ graph, object }: FinalizerContext): Setting[] {
-  const referents = needsOf(graph, object).flatMap(({ to }) => {
-    const found = isCustom(to) ? graph.find(to) : undefined;
-    return found?.state === 'present' ? [found.object] : [];
-  });
+  const referents = needsOf(graph, object).flatMap(({ to }) => (isCustom(to) && graph.get(to)) || []);
   const others = [...liveOwnersOf(graph, object).filter(isCustom), ...referents];
   const inherited = others.flatMap((other) => settingsOf(graph, other)).filter(({ brake }) => brake === 'pause');
   return [...settingsOf(graph, object), ...inherited];
@@ -177,10 +170,7 @@ function settingsOf(graph: Graph, on: KubeObject): Setting[] {
   const spec = isCustom(on) ? graph.whole(on)?.spec : undefined;
   const fields = Object.entries(isRecord(spec) ? spec : {}).flatMap(([key, value]) => {
     const brake = value === true && brakeOf(key, 'true');
-    const patch = JSON.stringify({ spec: { [key]: false } });
-    return brake
-      ? { brake, on, where: `spec.${key}`, argv: kubectl(graph, 'patch', ref, '--type=merge', '-p', patch) }
-      : [];
+    return brake ? { brake, on, where: `spec.${key}`, argv: kubectlPatch(graph, ref, { spec: { [key]: false } }) } : [];
   });
   const marks = (noun: string, verb: string, marked: Record<string, string> = {}): Setting[] =>
     Object.entries(marked).flatMap(([key, value]) => {

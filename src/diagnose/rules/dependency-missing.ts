@@ -1,19 +1,19 @@
 import { weakest } from '../../graph/confidence.ts';
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { type Need, needsOf } from '../../graph/needs.ts';
 import { possibleSecretsOf, secretBehind } from '../../graph/references.ts';
+import { isCustom } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeRef, groupKindOf, groupOf, type Ref } from '../../model/ref.ts';
+import { describeRef, groupKindOf, type Ref, refTo } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { isFingerprint, shapeOf } from '../../secrets/fingerprint.ts';
-import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { isAboutDeletion, isTransportError, wordsOf } from '../classify-message.ts';
 import { denialOf } from '../denials.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
-import { controllerEvidence, controllerRef, type FinalizerContext } from '../finalizer-context.ts';
+import { evidenceAbout } from '../evidence.ts';
+import { controllerRef, type FinalizerContext, onFinalizer } from '../finalizer-context.ts';
 import { releaseAdvice } from '../leaks.ts';
 import { type NotFound, notFoundIn } from '../not-found.ts';
 import { latestComplaints } from '../symptoms.ts';
@@ -74,7 +74,7 @@ export function dependencyImplied(context: FinalizerContext): Verdict | undefine
 
 /** The Secrets of an Ingress or a Pod are for running it. A volume names those that its driver deletes it with. */
 function isCleanedUpByReferences(object: KubeObject): boolean {
-  return !isBuiltInGroup(groupOf(object.apiVersion)) || isKind(object, builtin.volume);
+  return isCustom(object) || isKind(object, builtin.volume);
 }
 
 function fits(message: string, { ref, weight, via, viaOwner }: Dangling): boolean {
@@ -92,7 +92,7 @@ export function dependencyFoundMissing(context: FinalizerContext): Verdict | und
   const { object, health, hasLeader } = context;
   const isServed = health?.state === 'running' || hasLeader;
   // Most of what a built-in object refers to is for running it, not for cleaning up after it.
-  if (isBuiltInGroup(groupOf(object.apiVersion)) && (!isServed || isKind(object, builtin.pod))) return undefined;
+  if (!isCustom(object) && (!isServed || isKind(object, builtin.pod))) return undefined;
   const needed = missingKind(context);
   if (needed) return verdict(context, { ...needed, confidence: isServed ? 'likely' : 'possible' });
   const [dangling] = danglingReferences(context);
@@ -102,7 +102,7 @@ export function dependencyFoundMissing(context: FinalizerContext): Verdict | und
 /** A field such as `webhookSecret` reads like a name, and no Secret has it. It may be a literal, so it is not shown. */
 export function secretPossiblyMissing(context: FinalizerContext): Verdict | undefined {
   const { graph, object } = context;
-  if (isBuiltInGroup(groupOf(object.apiVersion))) return undefined;
+  if (!isCustom(object)) return undefined;
   const { namespace } = object.metadata;
   const field = possibleSecretsOf(graph.whole(object) ?? object).find(
     ({ path, hidden }) =>
@@ -124,9 +124,8 @@ function missingReferences({ graph, object }: FinalizerContext): Dangling[] {
   const missing = needs.flatMap(({ to, route, paths, via, viaOwner }): Dangling[] => {
     const found = graph.find(to);
     if (found.state !== 'absent') return [];
-    const evidence: Evidence[] = [
-      { source: 'reference', text: `${route} refers to ${describeRef(to)}, which does not exist`, object: to },
-    ];
+    const text = `${route} refers to ${describeRef(to)}, which does not exist`;
+    const evidence: Evidence[] = [{ source: 'reference', text, object: to }];
     const confidence = weakest(found.trust, viaOwner ? 'possible' : 'likely');
     return [{ ref: to, confidence, evidence, via, viaOwner, weight: weightOf(to, paths) }];
   });
@@ -154,10 +153,8 @@ export function missingKind({ graph, object, attribution }: FinalizerContext): M
     const resource = graph.kinds.get(key);
     const listing = resource && graph.list(resource, { namespace });
     if (!resource || !listing?.trust || listing.objects.length > 0) continue;
-    const evidence: Evidence[] = [
-      { source: 'catalogue', text: `its controller needs a ${resource.kind} in this namespace, and there is none` },
-    ];
-    return { ref: refTo(resource, '*', namespace), confidence: 'likely', evidence };
+    const text = `its controller needs a ${resource.kind} in this namespace, and there is none`;
+    return { ref: refTo(resource, '*', namespace), confidence: 'likely', evidence: [{ source: 'catalogue', text }] };
   }
   return undefined;
 }
@@ -170,7 +167,7 @@ function confirm(
   if (resource.kind === object.kind && name === object.metadata.name) return undefined;
   const isMeant = (ref: Ref): boolean => ref.name === name && ref.kind === resource.kind;
   const referred = missingReferences(context).find(({ ref }) => isMeant(ref));
-  if (referred) return { ...referred, confidence: graph.snapshot.origin.source === 'cluster' ? 'certain' : 'likely' };
+  if (referred) return { ...referred, confidence: !graph.isDump ? 'certain' : 'likely' };
   if (mayBeForeign) return undefined;
   if (needsOf(graph, object).some(({ to }) => isMeant(to) && graph.find(to).state === 'present')) return undefined;
 
@@ -184,7 +181,7 @@ function confirm(
   if (!ref || states.some(({ state }) => state === 'present')) return undefined;
   const [first] = states;
   if (first?.state !== 'absent') return { ref, confidence: 'likely', evidence: [] };
-  const evidence: Evidence[] = [{ source: 'object', text: `${describeRef(ref)} does not exist`, object: ref }];
+  const evidence = [evidenceAbout(ref, 'does not exist', 'object')];
   return { ref, confidence: first.trust === 'certain' ? 'certain' : 'likely', evidence };
 }
 
@@ -196,17 +193,15 @@ function verdict(context: FinalizerContext, { ref, confidence, evidence }: Missi
     summary: `Bring back ${missing} from a backup, and the controller will finish.${isNamed ? ' Only if unmoor deleted it does its journal have a copy.' : ''}`,
     repair: isNamed ? { type: 'restore', missing: ref } : undefined,
   };
-  return {
+  return onFinalizer(context, {
     cause: 'dependency-missing',
     confidence,
     summarise: (what) => `The cleanup behind finalizer ${finalizer} on ${what} needs ${missing}, which is gone`,
-    objects: [object],
     culprit: ref,
-    finalizer,
-    evidence: [...evidence, ...controllerEvidence(context)],
+    evidence,
     advice: [
       isKind(ref, builtin.node) ? NODE_ADVICE : restore,
-      releaseAdvice(graph, object, finalizer, 'Or release the finalizer, and clean up by hand.'),
+      releaseAdvice(graph, object, finalizer, 'Or release the finalizer, and clean up byhand.'),
     ],
-  };
+  });
 }

@@ -10,11 +10,12 @@ import { isReady } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { stringAt } from '../../model/fields.ts';
-import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
+import { controllerOf, isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
 import { describeObject, describeObjects, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { kubectl, quote, targetArgs } from '../advice.ts';
 import type { Blocker, Verdict } from '../diagnosis.ts';
+import { evidenceAbout } from '../evidence.ts';
 import type { FinalizerContext } from '../finalizer-context.ts';
 import { stillAttached } from './attachment.ts';
 import { budgetObstacle, type Obstacle } from './budget.ts';
@@ -102,7 +103,7 @@ function refusedEvictions(drain: Drain, pods: readonly KubeObject[]): DrainVerdi
   // A dry run calls the cluster's webhooks, so the like Pods of one controller share one.
   const cohorts = groupBy(pods, (pod) =>
     [
-      controllerOf(pod) ?? uidOf(pod),
+      controllerOf(pod)?.uid ?? uidOf(pod),
       isReady(pod),
       stringAt(pod, 'status.phase'),
       budgetsOver(graph, pod).map(uidOf),
@@ -123,12 +124,8 @@ function refusedEvictions(drain: Drain, pods: readonly KubeObject[]): DrainVerdi
   });
   const groups = groupBy(refused, ({ budgets, members }) => budgets.map(uidOf).join() || members);
   return [...groups.values()].map((group) => {
-    const [
-      {
-        budgets: [budget, ...others],
-        members: [first],
-      },
-    ] = group;
+    const [budget, ...others] = group[0].budgets;
+    const [first] = group[0].members;
     const kept = group.flatMap(({ members }) => members);
     const words = group.find((each) => each.words)?.words;
     const tried: Evidence[] = words
@@ -217,13 +214,7 @@ function leftAttached({ graph, node }: Drain, attachment: Attachment): DrainVerd
 function blocked(drain: Drain, pods: readonly KubeObject[], confidence: Confidence, obstacle: Obstacle): DrainVerdict {
   const { node, attachments } = drain;
   const { culprit, reason, evidence, advice, since } = obstacle;
-  const residents = pods.slice(0, MOST_PODS).map(
-    (pod): Evidence => ({
-      source: 'pod',
-      text: `${describeObject(pod)} is on ${describeObject(node)}`,
-      object: refOf(pod),
-    }),
-  );
+  const residents = pods.slice(0, MOST_PODS).map((pod) => evidenceAbout(pod, `is on ${describeObject(node)}`, 'pod'));
   const volumes = attachments.flatMap(({ object, volume, users = [] }): Evidence[] => {
     const user = users.find((pod) => pods.includes(pod));
     const text = user && `volume ${volume} stays attached until ${describeObject(user)} has gone`;
@@ -240,8 +231,4 @@ function blocked(drain: Drain, pods: readonly KubeObject[], confidence: Confiden
     advice,
     since,
   };
-}
-
-function controllerOf(pod: KubeObject): string | undefined {
-  return ownersOf(pod).find(({ controller }) => controller)?.uid;
 }

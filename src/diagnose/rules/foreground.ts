@@ -1,16 +1,15 @@
+import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { dependentsOf } from '../../graph/owners.ts';
 import { compareText } from '../../model/collections.ts';
-import { SECOND } from '../../model/duration.ts';
-import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { blocksOwner, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
-import type { Evidence } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import { kubectl } from '../advice.ts';
 import type { Case } from '../case.ts';
 import type { Advice, Blocker, Verdict } from '../diagnosis.ts';
+import { createdBy, evidenceAbout } from '../evidence.ts';
 import { awaitingKubernetes, unexplained } from '../progress.ts';
-import { COLLECTOR_RATE } from './ownership.ts';
 
 const FOREGROUND = 'foregroundDeletion';
 const MOST_NAMED = 10;
@@ -23,7 +22,9 @@ export function foregroundDeletion(subject: Case): Blocker[] {
     if (misowned.length > 0) return misowned;
     if (dependentsOf(graph, object).trust)
       return [awaitingKubernetes(subject, 'the garbage collector', `remove ${FOREGROUND}`)];
-    return [unexplained(subject, 'it waits for its dependents, and not every kind could be read', [], [], FOREGROUND)];
+    return [
+      unexplained(subject, 'it waits for its dependents, and not every kind could be read', { finalizer: FOREGROUND }),
+    ];
   }
   const cycle = cycleThrough(graph, object);
   const recreated = blocking.filter(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') > subject.since);
@@ -35,31 +36,20 @@ export function foregroundDeletion(subject: Case): Blocker[] {
 }
 
 export function orphaning(subject: Case): Blocker[] {
-  const { objects } = dependentsOf(subject.graph, subject.object);
-  return [
-    awaitingKubernetes(
-      subject,
-      'the garbage collector',
-      `detach ${counted(objects.length, 'dependent')}`,
-      (objects.length / COLLECTOR_RATE) * SECOND,
-    ),
-  ];
+  const { length } = dependentsOf(subject.graph, subject.object).objects;
+  return [awaitingKubernetes(subject, 'the garbage collector', `detach ${counted(length, 'dependent')}`, length)];
 }
 
 function blockingDependentsOf(graph: Graph, owner: KubeObject): KubeObject[] {
-  return dependentsOf(graph, owner).objects.filter((dependent) => blocks(dependent, owner));
-}
-
-function blocks(dependent: KubeObject, owner: KubeObject): boolean {
-  return ownersOf(dependent).some(({ uid, blockOwnerDeletion }) => uid === owner.metadata.uid && blockOwnerDeletion);
+  return dependentsOf(graph, owner).objects.filter((dependent) => blocksOwner(dependent, owner));
 }
 
 /** The garbage collector never deletes a cluster-scoped dependent of a namespaced owner, and waits for it all the same. */
 function clusterScopedBlockers({ graph, object: owner }: Case): Verdict[] {
   const kinds = owner.metadata.namespace ? graph.kinds.stored.filter(({ namespaced }) => !namespaced) : [];
-  return kinds
-    .flatMap((kind) => graph.list(kind).objects)
-    .filter((dependent) => blocks(dependent, owner))
+  return graph
+    .listAll(kinds)
+    .objects.filter((dependent) => blocksOwner(dependent, owner))
     .map((dependent) => ({
       cause: 'invalid-owner',
       confidence: 'certain',
@@ -68,13 +58,7 @@ function clusterScopedBlockers({ graph, object: owner }: Case): Verdict[] {
       objects: [owner],
       culprit: refOf(dependent),
       finalizer: FOREGROUND,
-      evidence: [
-        {
-          source: 'owner',
-          text: `${describeObject(dependent)} is cluster-scoped, and so cannot be owned by a ${owner.kind}`,
-          object: refOf(dependent),
-        },
-      ],
+      evidence: [evidenceAbout(dependent, `is cluster-scoped, and so cannot be owned by a ${owner.kind}`, 'owner')],
       advice: [unblock(dependent, owner)],
     }));
 }
@@ -97,7 +81,7 @@ function cycleThrough(graph: Graph, start: KubeObject): Verdict | undefined {
   const enter = (object: KubeObject): void => {
     cycles.set(object.metadata.uid, undefined);
     depths.set(object.metadata.uid, path.length);
-    const ahead = blockingDependentsOf(graph, object).filter(waitsInForeground).reverse();
+    const ahead = blockingDependentsOf(graph, object).filter(isDeletingDependents).reverse();
     path.push({ object, ahead, lastInRing: path.at(-1)?.lastInRing ?? -1 });
   };
   if (!cycles.has(start.metadata.uid)) enter(start);
@@ -119,10 +103,6 @@ function cycleThrough(graph: Graph, start: KubeObject): Verdict | undefined {
     }
   }
   return cycles.get(start.metadata.uid);
-}
-
-function waitsInForeground(object: KubeObject): boolean {
-  return isTerminating(object) && finalizersOf(object).includes(FOREGROUND);
 }
 
 /** The same ring always starts alike. */
@@ -148,6 +128,7 @@ function ownerCycle(members: [KubeObject, ...KubeObject[]]): Verdict {
 
 function dependentsRecreated({ graph, object }: Case, recreated: KubeObject[]): Verdict {
   const managers = new Set(recreated.flatMap(({ metadata }) => metadata.managedFields?.[0]?.manager ?? []));
+  const after = `after its owner's deletion at ${object.metadata.deletionTimestamp}`;
   return {
     cause: 'dependents-recreated',
     confidence: 'likely',
@@ -156,16 +137,10 @@ function dependentsRecreated({ graph, object }: Case, recreated: KubeObject[]): 
     culprit: recreated[0] && refOf(recreated[0]),
     finalizer: FOREGROUND,
     evidence: [
-      ...recreated.slice(0, 3).map(
-        (dependent): Evidence => ({
-          source: 'owner',
-          text: `${describeObject(dependent)} was created at ${dependent.metadata.creationTimestamp}, after its owner's deletion at ${object.metadata.deletionTimestamp}`,
-          object: refOf(dependent),
-        }),
-      ),
-      ...[...managers].map(
-        (manager): Evidence => ({ source: 'managed-fields', text: `created by field manager "${manager}"` }),
-      ),
+      ...recreated
+        .slice(0, 3)
+        .map((it) => evidenceAbout(it, `was created at ${it.metadata.creationTimestamp}, ${after}`, 'owner')),
+      ...[...managers].map(createdBy),
     ],
     advice: [
       {

@@ -15,20 +15,15 @@ export function hold(subject: Case, finalizer: string): Blocker[] {
     const problem = holder
       ? `it is held by ${describeRef(holder)}, which could not be read`
       : 'it has a hold whose holder is not recorded';
-    return [
-      unexplained(
-        subject,
-        problem,
-        [],
-        [releaseAdvice(graph, object, finalizer, 'If nothing needs it, release the hold.')],
-        finalizer,
-      ),
-    ];
+    const advice = [releaseAdvice(graph, object, finalizer, 'If nothing needs it, release the hold.')];
+    return [unexplained(subject, problem, { advice, finalizer })];
   }
   if (found.state === 'present' && found.object.metadata.uid === holder.uid) {
     return usedBy(subject, finalizer, [{ user: found.object, how: 'holds it for its own cleanup' }]);
   }
   const confidence = found.state === 'absent' ? found.trust : 'certain';
+  const text = `the holder was ${describeRef(holder)} with UID ${holder.uid}, and no such object exists`;
+  const repair = { type: 'release', finalizer, loss: 'none', proven: confidence === 'certain' } as const;
   return [
     {
       cause: 'in-use',
@@ -37,18 +32,8 @@ export function hold(subject: Case, finalizer: string): Blocker[] {
       objects: [object],
       culprit: holder,
       finalizer,
-      evidence: [
-        {
-          source: 'annotation',
-          text: `the holder was ${describeRef(holder)} with UID ${holder.uid}, and no such object exists`,
-        },
-      ],
-      advice: [
-        {
-          summary: 'Free the hold. Nothing needs it any more.',
-          repair: { type: 'release', finalizer, loss: 'none', proven: confidence === 'certain' },
-        },
-      ],
+      evidence: [{ source: 'annotation', text }],
+      advice: [{ summary: 'Free the hold. Nothing needs it any more.', repair }],
     },
   ];
 }

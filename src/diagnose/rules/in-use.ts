@@ -9,6 +9,7 @@ import type { Evidence } from '../../model/report.ts';
 import { quote, targetArgs } from '../advice.ts';
 import type { Case } from '../case.ts';
 import type { Advice, Blocker, Verdict } from '../diagnosis.ts';
+import { evidenceAbout } from '../evidence.ts';
 import { keepAdvice } from '../keep.ts';
 import { stillAttached } from './attachment.ts';
 
@@ -46,7 +47,7 @@ export function inUse({ graph, object }: Case, finalizer: string, { user, how, a
     finalizer,
     evidence: [
       ...(attached?.evidence ?? failureOf(user)),
-      { source: 'reference', text: `${describeObject(user)} ${how}, and is not being deleted`, object: refOf(user) },
+      evidenceAbout(user, `${how}, and is not being deleted`, 'reference'),
     ],
     advice: [...(attached?.advice ?? [advice ?? remove]), ...rescue],
   };
@@ -55,9 +56,7 @@ export function inUse({ graph, object }: Case, finalizer: string, { user, how, a
 /** A snapshot that has failed keeps its claim for ever. */
 function failureOf(user: KubeObject): Evidence[] {
   const message = stringAt(user, 'status.error.message');
-  return message
-    ? [{ source: 'status', text: `${describeObject(user)} reports: ${quote(message)}`, object: refOf(user) }]
-    : [];
+  return message ? [evidenceAbout(user, `reports: ${quote(message)}`, 'status')] : [];
 }
 
 export function isLeaving(graph: Graph, user: KubeObject): boolean {

@@ -1,6 +1,7 @@
 import { ownerState } from '../../graph/owners.ts';
+import { hasEnded } from '../../graph/runnable.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { conditionOf, stringAt } from '../../model/fields.ts';
+import { stringAt } from '../../model/fields.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import { ageOf } from '../case.ts';
@@ -40,6 +41,5 @@ export function jobNoLongerTracked(context: FinalizerContext): Verdict | undefin
 
 /** A Job that another controller manages is that one's to track. */
 function isDoneWith(job: KubeObject): boolean {
-  const isFinished = ['Complete', 'Failed'].some((type) => conditionOf(job, type)?.status === 'True');
-  return isFinished && (stringAt(job, 'spec.managedBy') ?? JOB_CONTROLLER) === JOB_CONTROLLER;
+  return hasEnded(job) && (stringAt(job, 'spec.managedBy') ?? JOB_CONTROLLER) === JOB_CONTROLLER;
 }

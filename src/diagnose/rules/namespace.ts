@@ -1,7 +1,8 @@
-import { everything, refTo } from '../../graph/contents.ts';
+import { everything } from '../../graph/contents.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { conditionsOf } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { refTo } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import type { Evidence } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
@@ -73,10 +74,8 @@ function fromCondition({ graph, object }: Case, hint: Evidence): Verdict | undef
   const [, kindGroup = '', kind = ''] = /webhook for ([\w.-]+)\/\w+, Kind=(\w+)/.exec(hint.text) ?? [];
   if (kind && isConversionFailure(hint.text)) {
     const guess = { group: kindGroup, version: '', kind, plural: `${kind.toLowerCase()}s`, namespaced: true };
-    return {
-      ...conversionFailing(graph, graph.kinds.get(`${kind}.${kindGroup}`) ?? guess, object, hint),
-      confidence: 'likely',
-    };
+    const resource = graph.kinds.get(`${kind}.${kindGroup}`) ?? guess;
+    return { ...conversionFailing(graph, resource, object, hint), confidence: 'likely' };
   }
   return refusalIn({ graph, object }, hint.text, hint, 'likely');
 }
@@ -101,11 +100,8 @@ function unseen(subject: Case, hints: Evidence[], isEmpty: boolean): Verdict {
   const advice = [
     { summary: 'Look again with its content in view: with more rights, or with these objects in the dump.', argv },
   ];
-  return unexplained(
-    subject,
-    kinds.length > 0 ? `it reports that ${listed(kinds)} remain${held}` : 'what holds it could not be read',
-    hints,
-    advice,
-    finalizers.length === 1 ? finalizers[0] : undefined,
-  );
+  const problem =
+    kinds.length > 0 ? `it reports that ${listed(kinds)} remain${held}` : 'what holds it could not be read';
+  const finalizer = finalizers.length === 1 ? finalizers[0] : undefined;
+  return unexplained(subject, problem, { evidence: hints, advice, finalizer });
 }

@@ -1,11 +1,10 @@
-import { refTo } from '../../graph/contents.ts';
 import { taintOf } from '../../graph/drain.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { builtin } from '../../model/builtins.ts';
 import { formatDuration, MINUTE } from '../../model/duration.ts';
 import { conditionOf, stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { refOf } from '../../model/ref.ts';
+import { refOf, refTo } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { kubectl, quote, targetArgs } from '../advice.ts';
 import type { Case } from '../case.ts';
@@ -97,8 +96,7 @@ export function awaitingKubelet(subject: Case): Verdict | undefined {
       advice,
     };
   }
-  if (!node)
-    return unexplained(subject, 'no kubelet has confirmed that it stopped, and its node could not be read', [], []);
+  if (!node) return unexplained(subject, 'no kubelet has confirmed that it stopped, and its node could not be read');
   const overdue = { ...subject, since: graph.now + graceLeft };
   const verdict = awaitingKubernetes(overdue, `the kubelet on ${name}`, 'confirm that it stopped');
   return verdict.cause === 'unknown' ? { ...verdict, evidence: [...idleTaint, ...verdict.evidence], advice } : verdict;

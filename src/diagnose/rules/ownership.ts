@@ -28,7 +28,7 @@ export function ownershipFaults(graph: Graph, objects: readonly KubeObject[]): V
   const found = objects.flatMap((object) =>
     object.metadata.ownerReferences && !isTerminating(object) ? (faultOf(graph, object) ?? []) : [],
   );
-  const isLive = graph.snapshot.origin.source === 'cluster';
+  const isLive = !graph.isDump;
   const faults =
     isLive && found.length <= FEW
       ? found.filter(({ dependent }) => graph.find(refOf(dependent), { after: dependent }).state !== 'absent')

@@ -1,13 +1,12 @@
 // A retained volume goes on naming the claim that it had, by UID, and so no later claim can bind it.
 
 import { claimRefOf } from '../../graph/claims.ts';
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { RECLAIM_POLICY } from '../../graph/storages.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeObject, describeRef, refOf } from '../../model/ref.ts';
+import { describeObject, describeRef, hasSameName, refOf, refTo } from '../../model/ref.ts';
 import { kubectl, targetArgs } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
 
@@ -93,9 +92,8 @@ function adviceFor(graph: Graph, claim: KubeObject, volume: KubeObject): Advice 
   };
 }
 
-function isForNamesake(volume: KubeObject, { metadata: { namespace, name } }: KubeObject): boolean {
-  const former = claimRefOf(volume);
-  return former?.namespace === namespace && former?.name === name;
+function isForNamesake(volume: KubeObject, claim: KubeObject): boolean {
+  return hasSameName(claimRefOf(volume), claim.metadata);
 }
 
 function isReleased(volume: KubeObject): boolean {

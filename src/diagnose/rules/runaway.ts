@@ -13,6 +13,7 @@ import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { kubectl, quote } from '../advice.ts';
 import { compareCopies, isHistory } from '../compare-copies.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
+import { createdBy, evidenceAbout } from '../evidence.ts';
 import { type Family, familiesAmong } from '../families.ts';
 
 const FEWEST = 100;
@@ -156,7 +157,7 @@ export function describeGrowth(graph: Graph, members: Family['members']): string
 
 export function describeCreator(object: KubeObject): Evidence | undefined {
   const manager = creatorOf(object);
-  return manager ? { source: 'managed-fields', text: `created by field manager "${manager}"` } : undefined;
+  return manager ? createdBy(manager) : undefined;
 }
 
 function describeRate(count: number, span: number): string {
@@ -169,8 +170,7 @@ export function describeFailure(producer: KubeObject | undefined): Evidence | un
   const condition = producer && failingConditionOf(producer);
   if (!condition) return undefined;
   const { type, status, message } = condition;
-  const text = `${describeObject(producer)} has ${type}=${status}${message ? `: ${quote(message)}` : ''}`;
-  return { source: 'condition', text, object: refOf(producer) };
+  return evidenceAbout(producer, `has ${type}=${status}${message ? `: ${quote(message)}` : ''}`, 'condition');
 }
 
 function describeAttempts(producer: KubeObject | undefined, made: number): Evidence | undefined {

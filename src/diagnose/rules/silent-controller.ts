@@ -15,10 +15,8 @@ export function silentController(context: FinalizerContext): Verdict {
   const controller = health?.controller.workload && controllerRef(context);
   const evidence = [...lastWords(context), ...controllerEvidence(context)];
   if (isServed(context) && ageOf(context) < context.stuckAfter) {
-    return {
-      ...inProgress(context, `the controller of finalizer ${finalizer} has yet to finish`, evidence, finalizer),
-      confidence: 'possible',
-    };
+    const doing = `the controller of finalizer ${finalizer} has yet to finish`;
+    return { ...inProgress(context, doing, evidence, finalizer), confidence: 'possible' };
   }
   const pod = health?.state === 'running' ? health.pods[0] : undefined;
   const advice = [
@@ -30,7 +28,7 @@ export function silentController(context: FinalizerContext): Verdict {
         },
     releaseAdvice(graph, object, finalizer, 'If nothing will ever remove it, release the finalizer.'),
   ];
-  return { ...unexplained(context, silenceOf(context), evidence, advice, finalizer), culprit: controller };
+  return { ...unexplained(context, silenceOf(context), { evidence, advice, finalizer }), culprit: controller };
 }
 
 /** They name no cause, but a reader may see more in them. */

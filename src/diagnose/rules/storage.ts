@@ -1,8 +1,5 @@
-import { podsMounting } from '../../graph/claims.ts';
-import { refTo } from '../../graph/contents.ts';
+import { claimRefOf, podsMounting } from '../../graph/claims.ts';
 import { isFinished } from '../../graph/workloads.ts';
-import { builtin } from '../../model/builtins.ts';
-import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { Case } from '../case.ts';
@@ -25,12 +22,10 @@ export function volumeProtection(subject: Case, finalizer: string): Blocker[] {
 export function boundClaimOf({ graph, object }: Case): KubeObject | 'unknown' | undefined {
   const volume = graph.whole(object);
   if (!volume) return 'unknown';
-  const [name, namespace, uid] = ['name', 'namespace', 'uid'].map((key) => stringAt(volume, `spec.claimRef.${key}`));
-  const found = name ? graph.find(refTo(builtin.claim, name, namespace)) : undefined;
-  if (found?.state === 'unknown') return 'unknown';
-  return found?.state === 'present' && (uid ?? found.object.metadata.uid) === found.object.metadata.uid
-    ? found.object
-    : undefined;
+  const ref = claimRefOf(volume);
+  const found = ref && graph.find(ref);
+  if (found?.state !== 'present') return found?.state === 'unknown' ? 'unknown' : undefined;
+  return !ref?.uid || ref.uid === found.object.metadata.uid ? found.object : undefined;
 }
 
 function mounting(pod: KubeObject): Use {
@@ -45,11 +40,6 @@ function mounting(pod: KubeObject): Use {
 
 function unused(subject: Case, finalizer: string, isKnown: boolean, users: string): Blocker {
   if (isKnown) return awaitingKubernetes(subject, 'kube-controller-manager', `remove ${finalizer}`);
-  return unexplained(
-    subject,
-    `${finalizer} waits until it is unused, and its ${users} could not be read`,
-    [],
-    [],
-    finalizer,
-  );
+  const problem = `${finalizer} waits until it is unused, and its ${users} could not be read`;
+  return unexplained(subject, problem, { finalizer });
 }

@@ -1,10 +1,9 @@
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { probe } from '../../graph/probe.ts';
 import { type AdmissionWebhook, backendOf, intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeRef, type Ref, refOf } from '../../model/ref.ts';
+import { describeRef, type Ref, refOf, refTo } from '../../model/ref.ts';
 import { isConversionFailure, policyKindIn, rejectionOf } from '../../model/rejection.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
@@ -57,12 +56,12 @@ export function refusalIn(
   const { origin, name } = rejection;
   // Admission may treat the controller better than it treats us.
   const ofOthers = confidence === 'possible' ? confidence : 'likely';
-  if (origin === 'policy')
-    return blocked(attempt, `Policy ${name} denies`, refTo(policyKindIn(rejection), name), [evidence], ofOthers);
+  const denies = (who: string, culprit?: Ref): Verdict =>
+    blocked(attempt, `${who} ${name} denies`, { culprit, evidence: [evidence], confidence: ofOthers });
+  if (origin === 'policy') return denies('Policy', refTo(policyKindIn(rejection), name));
   const webhook = webhookNamed(attempt, name, message);
-  return origin === 'webhook'
-    ? blocked(attempt, `Webhook ${name} denies`, webhook && refOf(webhook.configuration), [evidence], ofOthers)
-    : unreachable(attempt, name, webhook, [evidence], confidence);
+  if (origin === 'webhook') return denies('Webhook', webhook && refOf(webhook.configuration));
+  return unreachable(attempt, name, webhook, [evidence], confidence);
 }
 
 function intercepting({ graph, object, finalizer }: Attempt): AdmissionWebhook[] {
@@ -94,25 +93,21 @@ function unreachable(
   const culprit = webhook && refOf(webhook.configuration);
   const service = webhook?.service;
   const backend = service && backendOf(graph, service);
+  const because = (state: string, advice: Advice, ...more: Evidence[]): Verdict =>
+    blocked(attempt, `Webhook ${name}, ${state}, blocks`, {
+      culprit,
+      evidence: [...evidence, ...more],
+      confidence,
+      advice,
+    });
   if (culprit && service && backend?.state === 'uninstalled') {
-    const gone: Evidence = {
-      source: 'object',
-      text: `${describeRef(service)}, its backend, is gone or going`,
-      object: service,
-    };
+    const text = `${describeRef(service)}, its backend, is gone or going`;
     const advice: Advice = {
       summary: 'Remove the webhook, which has outlived its backend.',
       repair: { type: 'remove-webhook', configuration: culprit, webhook: name },
       leaks: ['what it checked or filled in is no longer enforced'],
     };
-    return blocked(
-      attempt,
-      `Webhook ${name}, whose backend was uninstalled, blocks`,
-      culprit,
-      [...evidence, gone],
-      confidence,
-      advice,
-    );
+    return because('whose backend was uninstalled', advice, { source: 'object', text, object: service });
   }
   const [workload] = backend && 'workloads' in backend ? backend.workloads : [];
   const lookAt = workload ? refOf(workload) : backend?.state === 'no-service' ? culprit : (service ?? culprit);
@@ -120,17 +115,10 @@ function unreachable(
   if (service && backend?.state === 'no-service') {
     const summary =
       'Bring the Service back. Or, if you know that its backend was uninstalled, remove the webhook yourself.';
-    const all = [...evidence, describeMissingService(service, backend.workloads)];
-    return blocked(attempt, `Webhook ${name}, whose Service is gone, blocks`, culprit, all, confidence, {
-      summary,
-      argv,
-    });
+    return because('whose Service is gone', { summary, argv }, describeMissingService(service, backend.workloads));
   }
   const summary = "Repair the webhook's backend, which is still installed or is outside the cluster.";
-  return blocked(attempt, `Webhook ${name}, which does not answer, blocks`, culprit, evidence, confidence, {
-    summary,
-    argv,
-  });
+  return because('which does not answer', { summary, argv });
 }
 
 function mutator(attempt: Attempt): AdmissionWebhook | undefined {
@@ -139,19 +127,10 @@ function mutator(attempt: Attempt): AdmissionWebhook | undefined {
 
 function putBack(attempt: Attempt): Verdict {
   const webhook = mutator(attempt);
-  const evidence: Evidence[] = [
-    {
-      source: 'probe',
-      text: 'a dry run of its removal succeeded, and returned the object with the finalizer still on it',
-    },
-  ];
-  return blocked(
-    attempt,
-    `${webhook ? `Webhook ${webhook.name}` : 'A mutating webhook'} undoes`,
-    webhook && refOf(webhook.configuration),
-    evidence,
-    'likely',
-  );
+  const text = 'a dry run of its removal succeeded, and returned the object with the finalizer still on it';
+  const culprit = webhook && refOf(webhook.configuration);
+  const deed = `${webhook ? `Webhook ${webhook.name}` : 'A mutating webhook'} undoes`;
+  return blocked(attempt, deed, { culprit, evidence: [{ source: 'probe', text }], confidence: 'likely' });
 }
 
 /** The write touched only a finalizer, so whatever made the object invalid was a webhook's edit or is a schema rule. */
@@ -160,36 +139,24 @@ function invalidated(attempt: Attempt, evidence: Evidence): Verdict | undefined 
   const webhook = mutator(attempt);
   const resource = graph.resourceOf(object);
   if (!finalizer || !resource) return undefined;
-  if (!webhook)
-    return blocked(
-      attempt,
-      "A rule of the kind's schema rejects",
-      refTo(builtin.crd, resourceName(resource)),
-      [evidence],
-      'likely',
-    );
-  const advice = {
-    summary: 'Limit the webhook to CREATE, or exempt objects that are being deleted.',
-    argv: kubectl(graph, 'edit', refOf(webhook.configuration)),
-  };
-  return blocked(
-    attempt,
-    `Webhook ${webhook.name} edits fields that may not change, which defeats`,
-    refOf(webhook.configuration),
-    [evidence],
-    'likely',
-    advice,
-  );
+  const culprit = webhook ? refOf(webhook.configuration) : refTo(builtin.crd, resourceName(resource));
+  const grounds = { culprit, evidence: [evidence], confidence: 'likely' as const };
+  if (!webhook) return blocked(attempt, "A rule of the kind's schema rejects", grounds);
+  const summary = 'Limit the webhook to CREATE, or exempt objects that are being deleted.';
+  const deed = `Webhook ${webhook.name} edits fields that may not change, which defeats`;
+  return blocked(attempt, deed, { ...grounds, advice: { summary, argv: kubectl(graph, 'edit', culprit) } });
 }
 
+/** `deed` opens the sentence "… the deletion of Kind name". */
 function blocked(
   { graph, object, finalizer }: Attempt,
   deed: string,
-  culprit: Ref | undefined,
-  evidence: Evidence[],
-  confidence: Confidence,
-  advice?: Advice,
+  { culprit, evidence, confidence, advice }: Pick<Verdict, 'culprit' | 'evidence' | 'confidence'> & { advice?: Advice },
 ): Verdict {
+  const meet = {
+    summary: 'Meet its condition, or exempt this object. It would refuse a forced release too.',
+    argv: culprit && kubectl(graph, 'get', culprit, '-o', 'yaml'),
+  };
   return {
     cause: 'webhook-blocking',
     confidence,
@@ -200,11 +167,6 @@ function blocked(
     culprit,
     finalizer,
     evidence,
-    advice: [
-      advice ?? {
-        summary: 'Meet its condition, or exempt this object. It would refuse a forced release too.',
-        argv: culprit && kubectl(graph, 'get', culprit, '-o', 'yaml'),
-      },
-    ],
+    advice: [advice ?? meet],
   };
 }

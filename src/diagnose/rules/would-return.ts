@@ -7,7 +7,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
-import { kubectl, targetArgs } from '../advice.ts';
+import { kubectl, kubectlPatch, targetArgs } from '../advice.ts';
 import type { Advice, Diagnosis } from '../diagnosis.ts';
 
 export interface Return {
@@ -104,7 +104,7 @@ function stopping(graph: Graph, { name, ref, stop }: Producer): Move[] {
     return [{ brief: `change ${name}`, summary, argv: kubectl(graph, 'edit', ref) }];
   }
   const action = `${stop.summary} ${name}`;
-  const argv = kubectl(graph, 'patch', ref, '--type=merge', '-p', JSON.stringify(stop.patch));
+  const argv = kubectlPatch(graph, ref, stop.patch);
   return [{ brief: action.charAt(0).toLowerCase() + action.slice(1), summary: `${action}.`, argv }];
 }
 

@@ -1,12 +1,13 @@
 // A volume is reclaimed when its policy allows that and its claimRef names a UID that is gone. No write here leaves
 // it so: the claimRef moves while the policy is Retain, and the policy goes back only when both sides show Bound.
 
+import { claimRefOf } from '../../graph/claims.ts';
 import { builtin } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
 import { changes } from '../../model/merge-patch.ts';
 import { isStill, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import type { BindStep, Outcome, ReclaimPolicyStep } from '../../model/step.ts';
-import { claimOf, isBound, policyOf, volumeOf, whyNotBindable } from '../../plan/restore/volumes.ts';
+import { isBound, policyOf, volumeOf, whyNotBindable } from '../../plan/restore/volumes.ts';
 import { addressOf, DONE, type Performed, refused, type StepContext, UNDONE } from '../context.ts';
 import { type Amendment, amend, ifNeeded } from './amend.ts';
 import { findOwners } from './owners.ts';
@@ -27,7 +28,7 @@ export async function performBind(step: BindStep, context: StepContext): Promise
   const result = await amend(context, { resource: builtin.volume, name }, (volume) => {
     const obstacle = whyNotBindable(volume, former, uid);
     if (obstacle) return { outcome: refused(`its volume ${name} ${obstacle}`) };
-    if (claimOf(volume)?.uid === uid) return { outcome: DONE };
+    if (claimRefOf(volume)?.uid === uid) return { outcome: DONE };
     // A claim that names no volume may yet get another, which would release this one. So it is only reserved.
     const holder = { namespace, name: claim.metadata.name, uid: volumeOf(claim) ? uid : null, resourceVersion: null };
     const patch = { spec: { claimRef: { apiVersion: 'v1', kind: claim.kind, ...holder } } };
@@ -66,7 +67,7 @@ async function isSafelyBound(volume: KubeObject, saved: KubeObject, context: Ste
   const home = await client.get(builtin.namespace, { name: saved.metadata.namespace ?? '' }, { metadataOnly: true });
   const claim = await client.get(builtin.claim, saved.metadata);
   if (!home || !claim || [home, claim].some(isTerminating)) return false;
-  if (!isBound(volume) || !isBound(claim) || claimOf(volume)?.uid !== claim.metadata.uid) return false;
+  if (!isBound(volume) || !isBound(claim) || claimRefOf(volume)?.uid !== claim.metadata.uid) return false;
   const { living } = await findOwners(ownersOf(claim), claim, context);
   return ownersOf(claim).every(({ uid }) => living.some((owner) => owner.uid === uid));
 }

@@ -1,6 +1,6 @@
 import { hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { conditionOf } from '../../model/fields.ts';
+import { hasCondition } from '../../model/fields.ts';
 import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import type { CreateStep, Outcome } from '../../model/step.ts';
 import { addressOf, DONE, type Expectation, type Performed, refused, type StepContext } from '../context.ts';
@@ -24,7 +24,7 @@ export function arrival(created: KubeObject, outcome: Outcome): Expectation {
   const isCrd = isKind(created, builtin.crd);
   const judge = (live: KubeObject | undefined): Outcome | undefined => {
     if (!isStill(identity, live) || isTerminating(live)) return refused('created, and at once deleted by someone else');
-    return !isCrd || conditionOf(live, 'Established')?.status === 'True' ? outcome : undefined;
+    return !isCrd || hasCondition(live, 'Established') ? outcome : undefined;
   };
   return { status: 'expecting', whole: isCrd, judge, answered: outcome };
 }

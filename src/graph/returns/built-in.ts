@@ -1,10 +1,11 @@
 // What Kubernetes' own controllers make again.
+
 import { builtin, isKind } from '../../model/builtins.ts';
-import { conditionsOf, numberAt, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
+import { hasCondition, numberAt, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeObject, groupKindOf } from '../../model/ref.ts';
-import { refTo } from '../contents.ts';
+import { describeObject, groupKindOf, refTo } from '../../model/ref.ts';
 import type { Graph } from '../graph.ts';
+import { isInEveryNamespace } from '../traits.ts';
 import { isFinished } from '../workloads.ts';
 import { type Producer, producerIn } from './producer.ts';
 
@@ -12,6 +13,8 @@ import { type Producer, producerIn } from './producer.ts';
 type Wants = (owner: KubeObject, dependent: KubeObject) => boolean;
 
 const REVISION = 'deployment.kubernetes.io/revision';
+const JOB_ENDINGS = ['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget'];
+
 const always: Wants = () => true;
 const isSuspended = (object: KubeObject): boolean => valueAt(object, 'spec.suspend') === true;
 /** A Pod that has finished was replaced at that time. */
@@ -23,7 +26,7 @@ const WANTS: Record<string, Wants> = {
   'ReplicationController Pod': wantsReplica,
   'StatefulSet.apps Pod': (set, pod) => hasOrdinal(set, pod.metadata.name, `${set.metadata.name}-`),
   'DaemonSet.apps Pod': always,
-  'Job.batch Pod': (job, pod) => !isFinished(pod) && !isSuspended(job) && !hasEnded(job),
+  'Job.batch Pod': (job, pod) => !isFinished(pod) && !isSuspended(job) && !hasCondition(job, ...JOB_ENDINGS),
   'CronJob.batch Job.batch': (cronJob) => !isSuspended(cronJob),
   'Deployment.apps ReplicaSet.apps': (deployment, set) =>
     replicasOf(set) > 0 || deployment.metadata.annotations?.[REVISION] === set.metadata.annotations?.[REVISION],
@@ -56,21 +59,11 @@ export function builtInOwner(graph: Graph, owner: KubeObject, dependent: KubeObj
 
 /** The producers that no controlling owner reference names. */
 export function impliedProducer(graph: Graph, object: KubeObject): Producer | undefined {
-  const { name, annotations } = object.metadata;
-  switch (groupKindOf(object)) {
-    case 'Pod':
-      return annotations?.['kubernetes.io/config.mirror'] === undefined ? undefined : kubeletOf(graph, object);
-    case 'PersistentVolumeClaim':
-      return statefulSetOf(graph, object);
-    case 'Endpoints':
-      return serviceOf(graph, object);
-    case 'ServiceAccount':
-      return name === 'default' ? namespaceOf(object) : undefined;
-    case 'ConfigMap':
-      return name === 'kube-root-ca.crt' ? namespaceOf(object) : undefined;
-    default:
-      return undefined;
-  }
+  if (isInEveryNamespace(object)) return namespaceOf(object);
+  if (isKind(object, builtin.claim)) return statefulSetOf(graph, object);
+  if (groupKindOf(object) === 'Endpoints') return serviceOf(graph, object);
+  const isMirror = object.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
+  return isMirror && isKind(object, builtin.pod) ? kubeletOf(graph, object) : undefined;
 }
 
 function kubeletOf(graph: Graph, pod: KubeObject): Producer | undefined {
@@ -134,11 +127,6 @@ function replicasOf(workload: KubeObject): number {
 function hasOrdinal(set: KubeObject, name: string, prefix: string): boolean {
   const index = Number(name.slice(prefix.length)) - (numberAt(set, 'spec.ordinals.start') ?? 0);
   return name.startsWith(prefix) && index >= 0 && index < replicasOf(set);
-}
-
-function hasEnded(job: KubeObject): boolean {
-  const endings = ['Complete', 'Failed', 'SuccessCriteriaMet', 'FailureTarget'];
-  return conditionsOf(job).some(({ type, status }) => endings.includes(type) && status === 'True');
 }
 
 function hasSelector(service: KubeObject): boolean {

@@ -1,4 +1,4 @@
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { controllerOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, describeRef } from '../../model/ref.ts';
 import { namespaceState } from '../contents.ts';
 import type { Graph } from '../graph.ts';
@@ -37,7 +37,7 @@ export function producersOf(graph: Graph, object: KubeObject): ProducerChain {
 function directProducers(graph: Graph, object: KubeObject): Producer[] {
   const implied = impliedProducer(graph, object);
   if (implied) return [implied];
-  const isControlled = ownersOf(object).some(({ controller }) => controller);
+  const isControlled = controllerOf(object) !== undefined;
   const stated = isControlled ? controllingOwner(graph, object) : labelledParent(graph, object);
   if (stated && !stated.idleUntil) return [stated];
   const found = [stated ?? [], declaredProducers(graph, object)].flat();
@@ -45,7 +45,7 @@ function directProducers(graph: Graph, object: KubeObject): Producer[] {
 }
 
 function controllingOwner(graph: Graph, dependent: KubeObject): Producer | undefined {
-  const reference = ownersOf(dependent).find(({ controller }) => controller);
+  const reference = controllerOf(dependent);
   if (!reference) return undefined;
   const found = ownerState(graph, dependent, reference);
   if (found.state === 'unknown') {

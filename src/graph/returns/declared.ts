@@ -1,11 +1,11 @@
 // The producers that the catalogue describes: GitOps tools and add-on managers.
+
 import type { ProducerEntry } from '../../catalogue/catalogue.ts';
 import { holdsFor } from '../../catalogue/field-tests.ts';
 import { valuesAt } from '../../model/fields.ts';
-import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
-import { describeObject, describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { controllerOf, isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
+import { describeObject, describeRef, groupKindOf, type Ref, refOf, refTo } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import { refTo } from '../contents.ts';
 import { refIn } from '../deployed.ts';
 import type { Graph } from '../graph.ts';
 import { type Producer, producerIn, type Stop } from './producer.ts';
@@ -16,7 +16,7 @@ export function declaredProducers(graph: Graph, object: KubeObject): Producer[] 
   return graph.catalogue.producers.flatMap((entry) => {
     const names = namesOn(object, entry);
     if ((names.length === 0 && !holdsFor(object, entry.marks)) || holdsFor(object, entry.except)) return [];
-    if (!entry.kind) return isControlled(object) ? [] : [outside(entry, object)];
+    if (!entry.kind) return controllerOf(object) ? [] : [outside(entry, object)];
     const resource = graph.kinds.get(entry.kind);
     if (!resource) return [];
     const candidates =
@@ -49,7 +49,7 @@ function judge(graph: Graph, entry: ProducerEntry, ref: Ref, object: KubeObject)
   if (found.state === 'unknown') {
     const name = describeRef(ref);
     const text = `${subject} is marked as deployed by ${entry.name}'s ${name}, which could not be read`;
-    return isControlled(object)
+    return controllerOf(object)
       ? undefined
       : { name, ref, confidence: 'possible', evidence: { source: 'catalogue', text }, stop };
   }
@@ -58,7 +58,7 @@ function judge(graph: Graph, entry: ProducerEntry, ref: Ref, object: KubeObject)
   const items = entry.inventory ? valuesAt(deployer, entry.inventory) : [];
   const isListed = items.some((item) => isItemOf(item, object) && !holdsFor(item as Manifest, entry.exceptItems));
   // Marks outlive a removal from the source, and controllers copy them. They count only where there is no inventory.
-  const isOnlyNamed = items.length === 0 && namesOn(object, entry).length > 0 && !isControlled(object);
+  const isOnlyNamed = items.length === 0 && namesOn(object, entry).length > 0 && !controllerOf(object);
   if (!isListed && !isOnlyNamed) return undefined;
   const text = `${entry.name}'s ${describeObject(deployer)} ${isListed ? 'lists' : 'has marked'} ${subject} as deployed`;
   return {
@@ -85,8 +85,4 @@ function isItemOf(item: unknown, object: KubeObject): boolean {
   const ref = refIn(item);
   const { name, namespace } = object.metadata;
   return ref?.name === name && groupKindOf(ref) === groupKindOf(object) && (!namespace || ref.namespace === namespace);
-}
-
-function isControlled(object: KubeObject): boolean {
-  return ownersOf(object).some(({ controller }) => controller);
 }

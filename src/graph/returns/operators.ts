@@ -1,17 +1,17 @@
 // What an operator makes again, and the object that keeps it doing so.
+
 import { matchesName } from '../../catalogue/lookup.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { parentMarkOf } from '../../model/conventions.ts';
 import { isRecord, numberAt } from '../../model/fields.ts';
 import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeObject, describeRef, groupKindOf, refOf } from '../../model/ref.ts';
+import { describeObject, describeRef, groupKindOf, refOf, refTo } from '../../model/ref.ts';
 import { brakeOf } from '../../model/status-words.ts';
 import { isAmong } from '../../secrets/fingerprint.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { parentLabelOn } from '../children.ts';
-import { refTo } from '../contents.ts';
 import type { Graph } from '../graph.ts';
-import { programNames } from '../identity.ts';
+import { candidateOf, programNames } from '../identity.ts';
 import { isSameName, isTellingManager } from '../names.ts';
 import { writersOf } from '../rbac.ts';
 import { isCustom } from '../traits.ts';
@@ -83,8 +83,7 @@ function creatorOf(graph: Graph, { metadata }: KubeObject): string | undefined {
 function workloadCalled(graph: Graph, manager: string): KubeObject | undefined {
   const namesakes = workloadsOf(graph).objects.filter(
     (workload) =>
-      !isTerminating(workload) &&
-      programNames({ workload, account: accountOf(workload), grants: [] }).some((name) => isSameName(name, manager)),
+      !isTerminating(workload) && programNames(candidateOf(workload)).some((name) => isSameName(name, manager)),
   );
   return namesakes.find((workload) => numberAt(workload, 'spec.replicas') !== 0) ?? namesakes[0];
 }
@@ -100,10 +99,10 @@ function parentOf(graph: Graph, child: KubeObject, controller: KubeObject | unde
       writersOf(graph, resource, namespace).grants.some((it) => it.explicit && describeRef(it.account) === account),
   );
   const nearby = custom.filter(({ namespaced }) => namespaced && namespace);
-  const own = served.flatMap((resource) => graph.list(resource).objects);
+  const own = graph.listAll(served).objects;
   const names = new Set([name, ...Object.values(labels), ...Object.values(annotations)]);
   return [
-    ...[...own, ...nearby.flatMap((resource) => graph.list(resource, { namespace }).objects)].filter((parent) =>
+    ...[...own, ...graph.listAll(nearby, { namespace }).objects].filter((parent) =>
       parentLabelOn(graph, child, parent),
     ),
     ...own.filter(({ metadata }) => isAmong(names, metadata.name) && (metadata.namespace ?? namespace) === namespace),

@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { nameKey } from '../../graph/references.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { isProblem } from '../../model/causes.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { groupKindOf, nameKey, type Ref, refOf } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
 import type { Gap } from '../../model/report.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';

@@ -4,11 +4,10 @@ import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { nameKey } from '../../graph/references.ts';
 import { isProblem } from '../../model/causes.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { printable } from '../../model/printable.ts';
-import { describeKinds, describeRef, groupKindOf } from '../../model/ref.ts';
+import { describeKinds, describeRef, groupKindOf, nameKey } from '../../model/ref.ts';
 import type { Finding, Gap } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 

@@ -3,7 +3,6 @@
 
 import type { Graph } from '../../graph/graph.ts';
 import { accountsOf, writersOf } from '../../graph/rbac.ts';
-import { nameKey } from '../../graph/references.ts';
 import { hasCleanup, isBinding, isCustom } from '../../graph/traits.ts';
 import { accountOf } from '../../graph/workloads.ts';
 import type { Cascade } from '../../impact/cascade.ts';
@@ -11,7 +10,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { finish, type Pausable } from '../../model/pausable.ts';
-import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { groupKindOf, nameKey, type Ref, refOf } from '../../model/ref.ts';
 import { gathers } from '../../plan/teardown/rules/workload.ts';
 import { callsOut, isDeployed, type ReferenceIndex } from './reference-index.ts';
 

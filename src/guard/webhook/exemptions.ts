@@ -1,4 +1,5 @@
 // Deletions that the teardown's rules would object to, and that are in good order all the same.
+
 import { parentOf } from '../../controller/marks.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { isProtocol } from '../../diagnose/finalizer.ts';
@@ -6,12 +7,11 @@ import { attribute } from '../../graph/controllers.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { writersOf } from '../../graph/rbac.ts';
-import { nameKey } from '../../graph/references.ts';
 import { hasCleanup } from '../../graph/traits.ts';
 import { builtin } from '../../model/builtins.ts';
 import { holdKey } from '../../model/conventions.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { groupKindOf, nameKey, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import type { WatchedSnapshot } from '../cache/watched-snapshot.ts';
 import type { DeleteAttempt } from './review.ts';
@@ -73,7 +73,7 @@ function outlasts(needed: KubeObject, user: KubeObject, { object, propagation }:
 /** Of two cleanups that need each other's object, one has to go first. */
 function needsInTurn(graph: Graph, needed: KubeObject, user: KubeObject): boolean {
   const isUser = ({ to, viaOwner }: { to: Ref; viaOwner: boolean }): boolean =>
-    !viaOwner && nameKey(to) === nameKey(refOf(user));
+    !viaOwner && nameKey(to) === nameKeyOf(user);
   return hasCleanup(graph, needed) && needsOf(graph, needed).some(isUser);
 }
 

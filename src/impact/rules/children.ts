@@ -1,6 +1,7 @@
 // The garbage collector, and the controllers that delete what they made without its help.
 
 import { contentsOf, everything } from '../../graph/contents.ts';
+import { podsOn } from '../../graph/drain.ts';
 import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { ownerState } from '../../graph/owners.ts';
@@ -8,7 +9,7 @@ import { isVoid } from '../../graph/parents.ts';
 import { hasEnded } from '../../graph/runnable.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { groupBy } from '../../model/collections.ts';
+import { indexBy } from '../../model/collections.ts';
 import { numberAt, stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
@@ -68,12 +69,9 @@ export function collectedOnceServed({ graph, edits }: Cascade, trigger: Trigger)
   if (!kind) return [];
   const isNew = (owner: OwnerReference): boolean => edits.triggers.some((it) => kindDefined(it) === groupKindOf(owner));
   const byOwnerKind = graph.memo(collectedOnceServed, '', () =>
-    groupBy(
-      everything(graph).objects.flatMap((object) => ownersOf(object).map((owner) => ({ object, owner }))),
-      ({ owner }) => groupKindOf(owner),
-    ),
+    indexBy(everything(graph).objects, (object) => ownersOf(object).map(groupKindOf)),
   );
-  return (byOwnerKind.get(kind) ?? []).flatMap(({ object }) => {
+  return (byOwnerKind.get(kind) ?? []).flatMap((object) => {
     const owners = ownersOf(edits.resultOf(object) ?? object);
     if (isTerminating(object) || !owners.some((owner) => groupKindOf(owner) === kind)) return [];
     return owners.some((owner) => !isNew(owner) && keeps(graph, object, owner)) ? [] : { object, via: 'owner' };
@@ -110,9 +108,5 @@ export function content({ graph }: Cascade, from: Removal): Consequence[] {
 /** Kubernetes deletes the Pods of a Node that has been gone for about a minute. */
 export function podsOfNode({ graph, edits }: Cascade, from: Removal): Consequence[] {
   if (!isKind(from.object, builtin.node) || edits.isRecreated(from.object)) return [];
-  const { name } = from.object.metadata;
-  return graph
-    .list(builtin.pod, { whole: true, hint: { fieldSelector: `spec.nodeName=${name}` } })
-    .objects.filter((pod) => stringAt(pod, 'spec.nodeName') === name)
-    .map((object) => ({ object, via: 'node', from }));
+  return podsOn(graph, from.object.metadata.name).objects.map((object) => ({ object, via: 'node', from }));
 }

@@ -1,24 +1,22 @@
 // The deletions that were asked for earlier, and go ahead once we take something out of their way.
 
 import type { FinalizerEntry } from '../../catalogue/catalogue.ts';
-import { finalizerEntry } from '../../catalogue/lookup.ts';
 import { everything, isCondemned, namespaceState } from '../../graph/contents.ts';
 import { attribute, contendersIn } from '../../graph/controllers.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { fitsEntry } from '../../graph/identity.ts';
+import { candidateOf, fitsEntry } from '../../graph/identity.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { probe } from '../../graph/probe.ts';
 import { accountsOf, hasBinding, writersOf } from '../../graph/rbac.ts';
-import { nameKey } from '../../graph/references.ts';
 import { cleanupsOf, hasCleanup, isBinding, isExtension, isWorkload } from '../../graph/traits.ts';
 import { intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { accountOf, workloadsOf } from '../../graph/workloads.ts';
 import { builtin, isKind, POLICY_KINDS } from '../../model/builtins.ts';
 import { conditionOf, numberAt, recordsAt, valueAt } from '../../model/fields.ts';
 import { finalizersOf, isStill, isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
-import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
+import { nameKey, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { rejectionOf } from '../../model/rejection.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';
@@ -30,7 +28,7 @@ const FEW = 8;
 export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequence[] {
   const starter = startedBy(graph, trigger);
   if (!starter) return [];
-  const candidate = { account: accountOf(starter), workload: starter, grants: [] };
+  const candidate = candidateOf(starter);
   const known = graph.catalogue.finalizers.filter((entry) => fitsEntry(candidate, entry));
   // Only a workload that is installed can be matched to a finalizer by its rights.
   const isInstalled = trigger.action === 'scale' || trigger.action === 'patch';
@@ -66,7 +64,7 @@ export function resumedByBinding({ graph }: Cascade, { action, object: binding }
 }
 
 function isAmong(graph: Graph, entries: readonly FinalizerEntry[], object: KubeObject, finalizer: string): boolean {
-  return entries.some((entry) => entry === finalizerEntry(graph.catalogue, finalizer, groupKindOf(object)));
+  return entries.some((entry) => entry === graph.entryFor(object, finalizer));
 }
 
 export function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefined {
@@ -97,8 +95,7 @@ export function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefine
 /** Any change may be the one that fixes it. */
 function isBrokenPruner(graph: Graph, workload: KubeObject): boolean {
   if (!numberAt(workload, 'status.replicas') || numberAt(workload, 'status.readyReplicas')) return false;
-  const candidate = { account: accountOf(workload), workload, grants: [] };
-  return graph.catalogue.finalizers.some((entry) => entry.prunes && fitsEntry(candidate, entry));
+  return graph.catalogue.finalizers.some((entry) => entry.prunes && fitsEntry(candidateOf(workload), entry));
 }
 
 export function resumedByRepair(cascade: Cascade, trigger: Trigger): Consequence[] {
@@ -125,7 +122,7 @@ export function resumedByRepair(cascade: Cascade, trigger: Trigger): Consequence
       // Stranded objects cannot be edited, and so cannot lose a finalizer.
       if (isKind(trigger.object, builtin.namespace)) return unblocked(terminatingInNew(cascade, name));
       if (trigger.action !== 'recreate') return [];
-      const key = nameKey(refOf(trigger.object));
+      const key = nameKeyOf(trigger.object);
       const needsIt = (object: KubeObject): boolean =>
         hasCleanup(graph, object) && needsOf(graph, object).some(({ to }) => nameKey(to) === key);
       const near = namespace ? relatives.terminatingIn(namespace).filter(needsIt) : [];

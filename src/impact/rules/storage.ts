@@ -1,13 +1,12 @@
 // Reclaim policies, the deletion policies of snapshots, and a StatefulSet's retention policy.
 
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { RECLAIM_POLICY, STORAGES } from '../../graph/storages.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { stringAt, valueAt, valuesAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
-import { groupKindOf } from '../../model/ref.ts';
+import { groupKindOf, refTo } from '../../model/ref.ts';
 import { splitKind } from '../../snapshot/kinds.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';

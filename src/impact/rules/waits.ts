@@ -1,16 +1,15 @@
 // The deletions that wait only for objects that go.
 
-import { finalizerEntry } from '../../catalogue/lookup.ts';
 import { podsMounting } from '../../graph/claims.ts';
-import { definitionOf, everything, instancesOf, refTo } from '../../graph/contents.ts';
+import { definitionOf, everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { declaredWaits } from '../../graph/waits-for.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { holderOf, isHold } from '../../model/conventions.ts';
-import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupKindOf } from '../../model/ref.ts';
+import { blocksOwner, finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
+import { groupKindOf, refTo } from '../../model/ref.ts';
 import type { Cascade, Consequence } from '../cascade.ts';
 import { storeOf } from './storage.ts';
 
@@ -58,19 +57,15 @@ function volumeOf(graph: Graph, claim: KubeObject): KubeObject[] {
 
 /** For each thing that holds a terminating object, the objects that it waits for. */
 function waitsOf({ graph, relatives }: Cascade, waiter: KubeObject): (readonly KubeObject[])[] {
-  const { name, uid } = waiter.metadata;
   if (isKind(waiter, builtin.crd)) return [instancesOf(graph, waiter).objects];
-  if (isKind(waiter, builtin.namespace)) return [everything(graph, name).objects];
+  if (isKind(waiter, builtin.namespace)) return [everything(graph, waiter.metadata.name).objects];
   const children = (): KubeObject[] => relatives.childrenOf(waiter).map(({ object }) => object);
   return finalizersOf(waiter).map((finalizer) => {
     if (isHold(finalizer))
       return [graph.snapshot.entryWithUid(holderOf(waiter, finalizer)?.uid ?? '')?.object ?? []].flat();
-    if (finalizer === 'foregroundDeletion')
-      return children().filter((child) =>
-        ownersOf(child).some((owner) => owner.uid === uid && owner.blockOwnerDeletion),
-      );
+    if (finalizer === 'foregroundDeletion') return children().filter((child) => blocksOwner(child, waiter));
     if (finalizer === 'kubernetes.io/pvc-protection') return podsMounting(graph, waiter).objects;
-    const isDeclared = finalizerEntry(graph.catalogue, finalizer, groupKindOf(waiter))?.waitsFor;
+    const isDeclared = graph.entryFor(waiter, finalizer)?.waitsFor;
     return isDeclared ? declaredWaits(graph, waiter, finalizer).map(({ to }) => to) : children().filter(isTerminating);
   });
 }

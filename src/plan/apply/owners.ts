@@ -1,9 +1,8 @@
 import type { Graph } from '../../graph/graph.ts';
 import { currentOwnerOf, ownerState } from '../../graph/owners.ts';
-import { nameKey } from '../../graph/references.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
-import { refOf } from '../../model/ref.ts';
+import { nameKey, nameKeyOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
 import { type ApplyItem, isWrite, type OwnerRepair } from './decision.ts';
@@ -79,7 +78,7 @@ export function withOwnersRepaired<T extends Manifest>(object: T, repairs: reado
 /** An object that was detached from a dead owner goes to the owner of that name which the set has since created. */
 export function adoptionsIn(set: readonly ApplyItem[]): Map<Step, ApplyItem> {
   const written = set.filter(({ status }) => status === 'done');
-  const created = new Set(written.map(({ manifest }) => nameKey(refOf(manifest))));
+  const created = new Set(written.map(({ manifest }) => nameKeyOf(manifest)));
   const adoptions = new Map<Step, ApplyItem>();
   for (const item of written) {
     const { decision, stored: object } = item;

@@ -2,14 +2,13 @@
 
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { nameKey } from '../../graph/references.ts';
 import { follow } from '../../impact/follow.ts';
 import { isData, type Loss } from '../../impact/losses.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
 import { isTerminating, type KubeObject, LAST_APPLIED, type Manifest } from '../../model/object.ts';
-import { refOf } from '../../model/ref.ts';
+import { nameKeyOf } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
 import { type KindIndex, kindKey } from '../../snapshot/kinds.ts';
@@ -78,7 +77,7 @@ export function wasApplied(object: KubeObject, fieldManager: string): boolean {
 }
 
 export function outsideSet(objects: readonly KubeObject[], set: readonly ApplyItem[]): KubeObject[] {
-  const keyOf = (object: Manifest): string => nameKey(refOf(object));
+  const keyOf = (object: Manifest): string => nameKeyOf(object);
   // Two kinds can serve one object, so the name alone is not enough.
   const inSet = new Set(set.flatMap(({ manifest, live }) => [keyOf(manifest), live?.metadata.uid]));
   return objects.filter((object) => !inSet.has(keyOf(object)) && !inSet.has(object.metadata.uid));

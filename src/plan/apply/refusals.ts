@@ -1,13 +1,12 @@
 // The words for each kind of refusal. Whatever the server said passes through `quote`, which hides Secret values.
 
-import { refTo } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { webhooksOf } from '../../graph/webhooks.ts';
 import { builtin } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { describePosition } from '../../model/errors.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
-import { describeObject, groupOf, type Ref, refOf } from '../../model/ref.ts';
+import { describeObject, groupOf, type Ref, refOf, refTo } from '../../model/ref.ts';
 import { type FieldConflict, policyKindIn, type Rejection } from '../../model/rejection.ts';
 import type { Evidence, Finding, OwnedField, Remedy } from '../../model/report.ts';
 import { apiVersionOf, type Discovery, resourceName } from '../../model/resource.ts';

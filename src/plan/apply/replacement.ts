@@ -1,4 +1,3 @@
-import { finalizerEntry } from '../../catalogue/lookup.ts';
 import { whyOnlyAView } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import type { Located } from '../../graph/locate.ts';
@@ -8,7 +7,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { isProtected, PROTECT_LABEL } from '../../model/conventions.ts';
 import { valueAt } from '../../model/fields.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeObject, groupKindOf } from '../../model/ref.ts';
+import { describeObject } from '../../model/ref.ts';
 import type { OwnedField } from '../../model/report.ts';
 import type { DeleteStep, ReplaceStep, Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
@@ -27,7 +26,7 @@ export function whyIrreplaceable(graph: Graph, live: KubeObject): string | undef
   if (isProtected(live)) return `it is labelled ${PROTECT_LABEL}=true`;
   const finalizer = finalizersOf(live).find((name) => !PROPAGATION_FINALIZERS.includes(name));
   if (!finalizer) return whyOnlyAView(graph, live);
-  const cleanup = finalizerEntry(graph.catalogue, finalizer, groupKindOf(live))?.cleansUp;
+  const cleanup = graph.entryFor(live, finalizer)?.cleansUp;
   return `its finalizer ${finalizer} would run a cleanup, or block the deletion${cleanup ? ` (${cleanup})` : ''}`;
 }
 

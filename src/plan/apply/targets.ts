@@ -1,9 +1,8 @@
-import { nameKey } from '../../graph/references.ts';
 import { kindDescribedBy } from '../../model/definition.ts';
 import { describePosition, InputError, type Position } from '../../model/errors.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
-import { describeObject, groupKindOf, refOf, versionOf } from '../../model/ref.ts';
+import { describeObject, groupKindOf, nameKeyOf, versionOf } from '../../model/ref.ts';
 import type { Discovery, Resource, ServedResource } from '../../model/resource.ts';
 import { foldStringData } from '../../model/string-data.ts';
 import { isSecret } from '../../secrets/values.ts';
@@ -40,7 +39,7 @@ export function resolveTargets(
   const seen = new Map<string, Position>();
   return sources.map((source) => {
     const target = resolve(source, kinds.get(groupKindOf(source.manifest)), namespace);
-    const key = nameKey(refOf(target.manifest));
+    const key = nameKeyOf(target.manifest);
     const first = seen.get(key);
     if (first) {
       const problem = `${describeObject(target.manifest)} is given twice; it is also at ${describePosition(first)}`;

@@ -1,13 +1,12 @@
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
-import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { kindDescribedBy } from '../../model/definition.ts';
 import { SECOND } from '../../model/duration.ts';
-import { conditionOf, stringAt, valuesAt } from '../../model/fields.ts';
+import { conditionOf, hasCondition, stringAt, valuesAt } from '../../model/fields.ts';
 import { hookEventsOf, isAwaited } from '../../model/helm.ts';
 import { isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
-import { type Ref, refOf, versionOf } from '../../model/ref.ts';
+import { nameKey, nameKeyOf, type Ref, refOf, versionOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import { type DeleteStep, NOT_YET_CREATED, type Step, type Until } from '../../model/step.ts';
 import type { DeletePolicy, Hook } from './hooks.ts';
@@ -54,7 +53,7 @@ export class HookSteps {
     const reason = `a ${hook.event} hook, of weight ${hook.weight}${onFailure}`;
     for (const { object } of placed) {
       const bearer = this.#bearerOf(object);
-      if (!bearer) this.#bearers.set(nameKey(refOf(object)), toBeCreated(object));
+      if (!bearer) this.#bearers.set(nameKeyOf(object), toBeCreated(object));
       else if (!this.#isFromEarlierTry(bearer)) {
         const problem = 'its name is taken, and its delete policy lacks before-hook-creation';
         this.obstacles.push({ hook, object: refOf(bearer), problem, inTheWay: bearer });
@@ -90,7 +89,7 @@ export class HookSteps {
 
   /** It will be gone before the hooks that are planned from now on. */
   forget(object: KubeObject): void {
-    this.#bearers.set(nameKey(refOf(object)), undefined);
+    this.#bearers.set(nameKeyOf(object), undefined);
   }
 
   /** The hooks whose Job or Pod will be there by then, with this claim among its volumes. */
@@ -155,7 +154,7 @@ export function toBeCreated({ apiVersion, kind, metadata }: Manifest): KubeObjec
 const SUCCESS: Until = {
   type: 'holds',
   goal: 'succeed',
-  test: (live) => conditionOf(live, 'Complete')?.status === 'True' || stringAt(live, 'status.phase') === 'Succeeded',
+  test: (live) => hasCondition(live, 'Complete') || stringAt(live, 'status.phase') === 'Succeeded',
   failure(live): string | undefined {
     if (!live) return 'it was deleted before it was seen to succeed';
     const failed = conditionOf(live, 'Failed');

@@ -1,13 +1,13 @@
 // A Helm release as its records describe it. They hold the chart's values and Secrets, so nothing may quote them.
+
 import type { Graph } from '../../graph/graph.ts';
 import { helmReleaseOf } from '../../graph/identity.ts';
 import { refIn } from '../../graph/manifests.ts';
-import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { hasResourcePolicy, hookEventsOf, isImportable, RESOURCE_POLICY } from '../../model/helm.ts';
 import { type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
-import { type Ref, refOf } from '../../model/ref.ts';
+import { nameKey, nameKeyOf, namespacedName, type Ref, refOf } from '../../model/ref.ts';
 import type { Kept } from '../teardown/teardown.ts';
 import type { Hook, HookEvent } from './hooks.ts';
 
@@ -35,7 +35,7 @@ export interface HelmRelease {
 
 /** The names of the objects that `helm uninstall` would delete, or would if they were still there. */
 export function removableIn(graph: Graph, release: HelmRelease): Ref[] {
-  const staying = new Set(keptIn(graph, release).map(({ object }) => nameKey(refOf(object))));
+  const staying = new Set(keptIn(graph, release).map(({ object }) => nameKeyOf(object)));
   return release.manifests
     .filter((manifest) => !hasResourcePolicy(manifest))
     .map((manifest) => refIn(graph.kinds, manifest, release.namespace))
@@ -75,11 +75,6 @@ export function hookManifestsOf({ hooks }: HelmRelease, event?: HookEvent): Mani
   return (event ? hooks[event] : Object.values(hooks).flat()).flatMap(({ manifests = [] }) => manifests);
 }
 
-/** As `helmReleaseOf` gives it. */
-export function idOf({ namespace, name }: HelmRelease): string {
-  return `${namespace}/${name}`;
-}
-
 function presentAmong(
   graph: Graph,
   { namespace }: HelmRelease,
@@ -93,7 +88,7 @@ function presentAmong(
 
 function whyNotOwned(release: HelmRelease, object: KubeObject): string | undefined {
   const owner = helmReleaseOf(object);
-  if (owner && owner !== idOf(release)) return `it now belongs to Helm release ${owner}`;
+  if (owner && owner !== namespacedName(release)) return `it now belongs to Helm release ${owner}`;
   return isImportable(object, release)
     ? undefined
     : 'it lacks the label or annotations that make it part of the Helm release';

@@ -1,6 +1,6 @@
 // The least change after which Helm accepts a release again.
+
 import type { HookRun } from '../../diagnose/helm/hooks.ts';
-import { isSame } from '../../diagnose/helm/leftovers.ts';
 import type { ReleaseState } from '../../diagnose/helm/state.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { standingOf } from '../../graph/helm.ts';
@@ -22,7 +22,7 @@ import {
   UNINSTALL_ANNOTATION,
 } from '../../model/helm.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeKinds, describeRef, namespacedName } from '../../model/ref.ts';
+import { describeKinds, describeRef, hasSameName, namespacedName } from '../../model/ref.ts';
 import type { Spared, Step } from '../../model/step.ts';
 
 export interface ReleaseRepair {
@@ -121,7 +121,7 @@ export function planAdoption(
   const adopted = judged.flatMap(({ object, objection }) => (objection ? [] : [object]));
   const steps = adopted.flatMap((object) => {
     const owner = releaseMarkedOn(object);
-    const reason = owner && !isSame(owner, release) ? `it was left by ${namespacedName(owner)}` : undefined;
+    const reason = owner && !hasSameName(owner, release) ? `it was left by ${namespacedName(owner)}` : undefined;
     return located(graph, object).map(
       (it): Step => ({ action: 'patch', ...it, patch, purpose, reason, ifUnchanged: true }),
     );
@@ -144,7 +144,7 @@ function whyNotAdopt(graph: Graph, release: ReleaseName, object: KubeObject): st
   if (isTerminating(object)) return 'it is being deleted';
   if (isHelmRecord(object)) return 'it is the record of a Helm release';
   const owner = releaseMarkedOn(object);
-  const standing = owner && !isSame(owner, release) ? standingOf(graph, owner, object) : 'gone';
+  const standing = owner && !hasSameName(owner, release) ? standingOf(graph, owner, object) : 'gone';
   if (!owner || standing === 'gone') return undefined;
   const why = standing === 'alive' ? 'which is still installed' : 'whose records cannot be read';
   return `it belongs to Helm release ${namespacedName(owner)}, ${why}`;

@@ -1,11 +1,10 @@
 import type { Graph } from '../../graph/graph.ts';
 import { refIn } from '../../graph/manifests.ts';
-import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { hookEventsOf } from '../../model/helm.ts';
 import { type KubeObject, type Manifest, uidOf } from '../../model/object.ts';
-import { describeRef, type Ref, refOf } from '../../model/ref.ts';
+import { describeRef, nameKey, nameKeyOf, type Ref, refOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { isClaimOfSet } from '../restore/volumes.ts';
 import type { Teardown } from '../teardown/teardown.ts';
@@ -27,7 +26,7 @@ export function staysBehind(graph: Graph, release: HelmRelease, { scope }: Teard
   const made = run.filter((hook) => !isCleared(hook)).flatMap(refsOf);
   const unmanaged = release.unmanaged
     .flatMap((manifest) => (manifest.metadata.name && graph.get(refTo(manifest))) || [])
-    .filter((object) => isKind(object, builtin.crd) || !clearedNames.has(nameKey(refOf(object))));
+    .filter((object) => isKind(object, builtin.crd) || !clearedNames.has(nameKeyOf(object)));
   const hooks = unmanaged.filter((object) => hookEventsOf(object).length > 0);
   const crds = unmanaged.filter((object) => isKind(object, builtin.crd) && !hooks.includes(object));
   const known = new Set(crds.map(uidOf));

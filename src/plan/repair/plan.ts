@@ -1,11 +1,10 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { nameKey } from '../../graph/references.ts';
 import { detachData } from '../../impact/detach.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
-import { describeObjects, refOf } from '../../model/ref.ts';
+import { describeObjects, nameKeyOf } from '../../model/ref.ts';
 import type { Note } from '../../model/report.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
 import { attemptKey } from '../keys.ts';
@@ -171,7 +170,7 @@ function planBlockers(graph: Graph, situation: Situation): Blockers {
     removed: all.removed,
     steps: uniqueBy(all.steps, attemptKey),
     checks: uniqueBy(all.checks, attemptKey),
-    spared: uniqueBy(all.spared, ({ action, object, reason }) => `${action} ${nameKey(refOf(object))} ${reason}`),
+    spared: uniqueBy(all.spared, ({ action, object, reason }) => `${action} ${nameKeyOf(object)} ${reason}`),
     warnings: uniqueBy(all.warnings, (warning) => JSON.stringify(warning)),
     treats: all.treats,
   };

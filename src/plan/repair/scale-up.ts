@@ -1,9 +1,8 @@
 import type { Graph } from '../../graph/graph.ts';
 import { lookUp } from '../../graph/locate.ts';
-import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
-import { describeObject, type Ref } from '../../model/ref.ts';
+import { describeObject, nameKey, type Ref } from '../../model/ref.ts';
 import { EARLIER_COUNT } from '../../secrets/keep-list.ts';
 import type { Contribution, Records } from './situation.ts';
 

@@ -8,7 +8,7 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { type Fields, stringAt } from '../../model/fields.ts';
 import { combine } from '../../model/merge-patch.ts';
 import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
-import { describeObject, describeRef } from '../../model/ref.ts';
+import { describeObject, describeRef, hasSameName } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import { type Recreation, reattach } from '../recreate.ts';
 import { isBound, policyOf } from '../restore/volumes.ts';
@@ -33,12 +33,11 @@ const RESERVE = {
 
 /** Whether they are bound to each other, or about to be. */
 export function arePaired(claim: KubeObject, volume: KubeObject): boolean {
-  const { namespace, name, uid } = claim.metadata;
+  const { uid } = claim.metadata;
   const holder = claimRefOf(volume);
   return (
-    holder?.namespace === namespace &&
-    holder?.name === name &&
-    (holder.uid ?? uid) === uid &&
+    hasSameName(holder, claim.metadata) &&
+    (holder?.uid ?? uid) === uid &&
     (stringAt(claim, 'spec.volumeName') ?? volume.metadata.name) === volume.metadata.name
   );
 }
@@ -112,7 +111,7 @@ function isSettled(claim: KubeObject | undefined, volume: KubeObject): boolean {
 
 function whyTaken({ object, bearer: claim }: Half, { object: { metadata }, bearer: volume }: Half): string | undefined {
   const holder = volume && claimRefOf(volume);
-  if (holder && (holder.namespace !== object.metadata.namespace || holder.name !== object.metadata.name))
+  if (holder && !hasSameName(holder, object.metadata))
     return `its volume has since been given to ${describeRef(holder)}`;
   const other = stringAt(claim, 'spec.volumeName') ?? metadata.name;
   if (other === metadata.name) return undefined;

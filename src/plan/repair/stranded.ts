@@ -3,6 +3,7 @@
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { hasLabels } from '../../graph/selectors.ts';
+import { isInEveryNamespace } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds } from '../../model/ref.ts';
@@ -20,7 +21,7 @@ export function recoverNamespace(graph: Graph, name: string): Contribution {
   const metadata = { name, labels: STRICTEST, annotations: { [RECOVERED_ANNOTATION]: 'v1' } };
   const object = { apiVersion: 'v1', kind: 'Namespace', metadata };
   const { objects, trust } = everything(graph, name);
-  const living = objects.filter((item) => !isTerminating(item) && !isAutomatic(item));
+  const living = objects.filter((item) => !isTerminating(item) && !isInEveryNamespace(item));
   const reason = 'its objects cannot be edited without it';
   return {
     steps: [{ action: 'create', resource: builtin.namespace, object, reason }],
@@ -42,15 +43,8 @@ export function retireNamespace(graph: Graph, target: KubeObject | undefined): S
     key === NAME_LABEL || hasLabels(STRICTEST, { [key]: value });
   if (annotations[RECOVERED_ANNOTATION] !== 'v1' || !Object.entries(labels).every(isOurs)) return [];
   const { objects, trust } = everything(graph, name);
-  if (trust !== 'certain' || graph.kinds.discovery.unavailable.length > 0 || !objects.every(isAutomatic)) return [];
+  if (trust !== 'certain' || graph.kinds.discovery.unavailable.length > 0 || !objects.every(isInEveryNamespace))
+    return [];
   const reason = 'it was created again only to clear stranded objects, and is empty now';
   return [{ action: 'delete', resource: builtin.namespace, object: target, ifUnchanged: true, linger: true, reason }];
-}
-
-/** Kubernetes puts these in every namespace. */
-function isAutomatic(object: KubeObject): boolean {
-  const { name } = object.metadata;
-  return isKind(object, builtin.serviceAccount)
-    ? name === 'default'
-    : isKind(object, builtin.configMap) && name === 'kube-root-ca.crt';
 }

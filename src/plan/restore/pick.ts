@@ -1,8 +1,8 @@
 // Part of a run: the objects that the user picks, with what they cannot do without.
 
-import { nameKey } from '../../graph/references.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { refOf } from '../../model/ref.ts';
+import { reachableFrom } from '../../model/collections.ts';
+import { nameKeyOf, refOf } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
 import { type Saved, SavedRun } from './run.ts';
 import { contentOf } from './snapshots.ts';
@@ -20,18 +20,16 @@ export function withBelongings(all: readonly Saved[], picked: readonly Saved[]):
       run.named({ apiVersion: `${builtin.crd.group}/v1`, kind: builtin.crd.kind, name: resourceName(resource) }),
     ].filter((container) => container !== undefined);
 
-  const family = new Set(picked.flatMap(({ object }) => run.named(refOf(object)) ?? []));
-  const contents = run.saved.filter((saved) => containersOf(saved).some((container) => family.has(container)));
-  for (const saved of contents) family.add(saved);
-  // A Set's iterator also visits what is added on the way.
-  for (const saved of family) {
+  const chosen = new Set(picked.flatMap(({ object }) => run.named(refOf(object)) ?? []));
+  const contents = run.saved.filter((saved) => containersOf(saved).some((container) => chosen.has(container)));
+  const belongingsOf = (saved: Saved): Saved[] => {
     const { object } = saved;
     const store = volumeOf(object) ?? contentOf(object);
     // Without its old claims, a StatefulSet would make empty ones under their names.
     const claims = isKind(object, builtin.statefulSet) ? run.saved.filter((it) => isClaimOfSet(it.object, object)) : [];
-    for (const next of [...run.dependentsOf(saved), ...claims, store && run.named(store)]) if (next) family.add(next);
-  }
-  const members = [...family];
-  const names = new Set([...members, ...members.flatMap(containersOf)].map(({ object }) => nameKey(refOf(object))));
-  return all.filter(({ object }) => names.has(nameKey(refOf(object))));
+    return [...run.dependentsOf(saved), ...claims].concat((store && run.named(store)) ?? []);
+  };
+  const members = [...reachableFrom([...chosen, ...contents], belongingsOf)];
+  const names = new Set([...members, ...members.flatMap(containersOf)].map(({ object }) => nameKeyOf(object)));
+  return all.filter(({ object }) => names.has(nameKeyOf(object)));
 }

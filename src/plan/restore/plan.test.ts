@@ -1,9 +1,8 @@
 import { hash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { bundledCatalogue } from '../../catalogue/bundled.ts';
-import { nameKey } from '../../graph/references.ts';
 import { builtin } from '../../model/builtins.ts';
-import { refOf } from '../../model/ref.ts';
+import { nameKey, refOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import { planRestore } from './plan.ts';
 import { SavedRun } from './run.ts';

@@ -1,8 +1,7 @@
-import { nameKey } from '../../graph/references.ts';
-import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { indexBy, uniqueBy } from '../../model/collections.ts';
 import { PARENT_LABEL } from '../../model/conventions.ts';
-import { type KubeObject, ownersOf } from '../../model/object.ts';
-import { type Ref, refOf } from '../../model/ref.ts';
+import { type KubeObject, ownerUidsOf } from '../../model/object.ts';
+import { nameKey, nameKeyOf, type Ref, refOf } from '../../model/ref.ts';
 import type { RecreateStep } from '../../model/step.ts';
 
 /** One object of a run. Where its name has been taken since, `object` is whole. */
@@ -33,17 +32,16 @@ export class SavedRun {
   readonly #live: LiveObjects;
   readonly #byName: Map<string, Saved>;
   readonly #byUid: Map<string, Saved>;
-  readonly #dependents: Map<Saved, { dependent: Saved }[]>;
+  readonly #dependents: Map<Saved, Saved[]>;
 
   constructor(saved: readonly Saved[], live: LiveObjects) {
     // Of several objects that bore one name during the run, the first is the user's; the rest are a controller's retries.
     const removedFirst = [...saved].sort((a, b) => Number(a.intent === 'change') - Number(b.intent === 'change'));
-    this.saved = uniqueBy(removedFirst, ({ object }) => nameKey(refOf(object)));
+    this.saved = uniqueBy(removedFirst, ({ object }) => nameKeyOf(object));
     this.#live = live;
-    this.#byName = new Map(this.saved.map((entry) => [nameKey(refOf(entry.object)), entry]));
+    this.#byName = new Map(this.saved.map((entry) => [nameKeyOf(entry.object), entry]));
     this.#byUid = new Map(this.saved.map((entry) => [entry.object.metadata.uid, entry]));
-    const links = this.saved.flatMap((dependent) => this.parentsOf(dependent).map((parent) => ({ parent, dependent })));
-    this.#dependents = groupBy(links, ({ parent }) => parent);
+    this.#dependents = indexBy(this.saved, (dependent) => this.parentsOf(dependent));
   }
 
   named(ref: Ref): Saved | undefined {
@@ -56,12 +54,12 @@ export class SavedRun {
 
   /** Those in the run, by owner reference or by the runtime's label. */
   parentsOf({ object, unedited = object }: Saved): Saved[] {
-    const uids = [...ownersOf(unedited).map(({ uid }) => uid), unedited.metadata.labels?.[PARENT_LABEL]];
+    const uids = [...ownerUidsOf(unedited), unedited.metadata.labels?.[PARENT_LABEL]];
     return [...new Set(uids)].flatMap((uid) => this.withUid(uid) ?? []);
   }
 
   dependentsOf(parent: Saved): Saved[] {
-    return this.#dependents.get(parent)?.map(({ dependent }) => dependent) ?? [];
+    return this.#dependents.get(parent) ?? [];
   }
 
   live(ref: Ref): KubeObject | undefined {

@@ -1,5 +1,6 @@
 // A claim's data is on its volume, so a claim is back only when it is bound to that same volume.
 
+import { claimRefOf } from '../../graph/claims.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { recordsAt, stringAt } from '../../model/fields.ts';
@@ -28,20 +29,15 @@ export function volumeOf(claim: Manifest): Ref | undefined {
   return name ? { kind: builtin.volume.kind, name } : undefined;
 }
 
-export function claimOf(volume: KubeObject): Ref | undefined {
-  const [namespace, name, uid] = ['namespace', 'name', 'uid'].map((key) => stringAt(volume, `spec.claimRef.${key}`));
-  return name && isKind(volume, builtin.volume) ? { kind: builtin.claim.kind, namespace, name, uid } : undefined;
-}
-
 /** Of a volume that has gone. Where we released a finalizer, the cleanup that destroys the disk did not finish. */
 export function whyVolumeIsLost({ object, intent }: Saved): string | undefined {
-  const wasReclaimed = claimOf(object)?.uid && policyOf(object) !== 'Retain' && intent !== 'release';
+  const wasReclaimed = claimRefOf(object)?.uid && policyOf(object) !== 'Retain' && intent !== 'release';
   return wasReclaimed ? `its disk was destroyed, under the reclaim policy ${policyOf(object)}` : undefined;
 }
 
 /** Ends the sentence "Its volume …". `successorUid` is that of the claim which bears the old one's name. */
 export function whyNotBindable(volume: KubeObject, claim: KubeObject, successorUid?: string): string | undefined {
-  const holder = claimOf(volume);
+  const holder = claimRefOf(volume);
   if (holder?.uid && holder.uid === successorUid) return undefined;
   const { namespace, name, uid } = claim.metadata;
   if (holder && (holder.namespace !== namespace || holder.name !== name || (holder.uid ?? uid) !== uid)) {
@@ -63,15 +59,12 @@ export function planBindings(
 ): (Binding & { claim: KubeObject })[] {
   const objects = there.map(({ object }) => object);
   const survivors = objects.flatMap((volume) => {
-    const ref = claimOf(volume);
+    const ref = claimRefOf(volume);
     const claim = ref && run.live(ref);
     return claim && claim.metadata.uid === ref.uid && !isTerminating(claim) ? claim : [];
   });
   const claims = [...objects.filter((object) => isKind(object, builtin.claim)), ...survivors];
-  return uniqueBy(claims, uidOf).map((claim) => ({
-    claim,
-    ...planBinding(run, claim, fates),
-  }));
+  return uniqueBy(claims, uidOf).map((claim) => ({ claim, ...planBinding(run, claim, fates) }));
 }
 
 function planBinding(run: SavedRun, claim: KubeObject, fates: Fates): Binding {

@@ -3,12 +3,11 @@ import { stemOf } from '../../diagnose/families.ts';
 import { type Digests, provenCopies } from '../../graph/copy-proof.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { failingConditionOf } from '../../graph/producers.ts';
-import { isWorking } from '../../graph/traits.ts';
+import { isCustom, isWorking } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
-import { isRecord } from '../../model/fields.ts';
+import { leavesOf } from '../../model/fields.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
-import { groupOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
@@ -58,8 +57,8 @@ function provenAmong(
 ): KubeObject[] {
   const digestsOf = (copy: KubeObject): Digests | undefined => digests?.get(stateOf(copy));
   const isFailing = ({ culprit }: Verdict): boolean => {
-    const found = culprit && graph.find(culprit, { whole: true });
-    return found?.state === 'present' && failingConditionOf(found.object) !== undefined;
+    const producer = culprit && graph.get(culprit, { whole: true });
+    return producer !== undefined && failingConditionOf(producer) !== undefined;
   };
   // What an interrupted sweep left is unchanged since its producer was judged, and is compared once more.
   const leftovers = groupBy(
@@ -75,7 +74,8 @@ function provenAmong(
 /** A random name in any field of a custom object is a reference, even where the field follows no convention. */
 export function mentionsOf(object: KubeObject): string[] {
   const { labels, annotations } = object.metadata;
-  return isBuiltInGroup(groupOf(object.apiVersion)) ? [] : stringsIn({ ...object, metadata: { labels, annotations } });
+  const fields = isCustom(object) ? leavesOf({ ...object, metadata: { labels, annotations } }) : [];
+  return fields.map(({ value }) => value).filter((value) => typeof value === 'string');
 }
 
 function mentionsIn(
@@ -85,15 +85,10 @@ function mentionsIn(
 ): Map<string, KubeObject> {
   const uids = new Set([...copies].map(({ metadata }) => metadata.uid));
   const custom = graph.kinds.stored.filter((kind) => !isBuiltInGroup(kind.group) && (kind.namespaced || !namespace));
-  const objects = custom.flatMap((resource) => graph.list(resource, { namespace, whole: true }).objects);
+  const { objects } = graph.listAll(custom, { namespace, whole: true });
   const mentions = new Map<string, KubeObject>();
   for (const object of objects.filter(({ metadata }) => !uids.has(metadata.uid))) {
     for (const text of mentionsOf(object)) mentions.set(fingerprint(text), object);
   }
   return mentions;
-}
-
-function stringsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return isRecord(value) || Array.isArray(value) ? Object.values(value).flatMap(stringsIn) : [];
 }

@@ -1,9 +1,11 @@
 // Using an object does not write to it, so no precondition can see a user that arrives after the sweep was planned.
+
 import type { Graph } from '../../graph/graph.ts';
-import { nameKey, referencesOf } from '../../graph/references.ts';
+import { referencesOf } from '../../graph/references.ts';
 import { builtin } from '../../model/builtins.ts';
+import { reachableFrom } from '../../model/collections.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
-import { type Ref, refOf } from '../../model/ref.ts';
+import { nameKey, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
@@ -55,11 +57,7 @@ export class SweptObjects {
 
   /** These objects and the owners above them, whose going would be their end. */
   withOwners(objects: readonly KubeObject[]): Set<KubeObject> {
-    const all = new Set(objects);
-    for (const object of all) {
-      for (const owner of ownersOf(object).flatMap(({ uid }) => this.#byUid.get(uid) ?? [])) all.add(owner);
-    }
-    return all;
+    return reachableFrom(objects, (object) => ownersOf(object).flatMap(({ uid }) => this.#byUid.get(uid) ?? []));
   }
 
   /** After the sweep: who now refers to one of these, and finds nothing. Only what was written since is read whole. */

@@ -1,4 +1,5 @@
 import type { Graph } from '../../graph/graph.ts';
+import { isInEveryNamespace } from '../../graph/traits.ts';
 import { builtin } from '../../model/builtins.ts';
 import { recordsAt, stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -11,12 +12,8 @@ export function isNamespaceDefault(graph: Graph, object: KubeObject): boolean {
     graph
       .list(builtin.roleBinding, { namespace, whole: true })
       .objects.filter((binding) => recordsAt(binding, 'subjects').some(({ kind }) => kind !== 'ServiceAccount'));
+  if (isInEveryNamespace(object)) return true;
   switch (groupKindOf(object)) {
-    // Kubernetes puts these back.
-    case 'ServiceAccount':
-      return name === 'default';
-    case 'ConfigMap':
-      return name === 'kube-root-ca.crt';
     // A namespace's administrator may not delete these.
     case 'ResourceQuota':
     case 'LimitRange':

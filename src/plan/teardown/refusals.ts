@@ -2,7 +2,7 @@
 
 import { targetArgs } from '../../diagnose/advice.ts';
 import { caseOf } from '../../diagnose/case.ts';
-import { type Diagnosis, isVerdict, type Verdict } from '../../diagnose/diagnosis.ts';
+import { type Diagnosis, isVerdict, unchained, type Verdict } from '../../diagnose/diagnosis.ts';
 import { absentController } from '../../diagnose/finalizer.ts';
 import { merge } from '../../diagnose/merge.ts';
 import { apisUnavailable } from '../../diagnose/rules/api-unavailable.ts';
@@ -12,7 +12,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { cleanupsOf, isContainer, mayServeOthers } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { conditionOf } from '../../model/fields.ts';
+import { hasCondition } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf, groupOf, refOf, versionOf } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
@@ -73,7 +73,7 @@ export function undiscovered(graph: Graph, scope: Scope): Diagnosis[] {
     if (isKind(holder, builtin.crd)) {
       if (isTerminating(holder) || kindDefinedBy(graph, holder)) return [];
       const whole = graph.whole(holder);
-      return !whole || conditionOf(whole, 'Established')?.status === 'True' ? [holder.metadata.name] : [];
+      return !whole || hasCondition(whole, 'Established') ? [holder.metadata.name] : [];
     }
     // One that is known to be down has a refusal of its own.
     const down = apisUnavailable(graph).map(({ culprit }) => culprit?.name);
@@ -147,5 +147,5 @@ export function undiscoverable(graph: Graph, scope: Scope): Diagnosis[] {
 }
 
 export function merged(verdicts: readonly Verdict[]): Diagnosis[] {
-  return merge(verdicts.map((verdict) => ({ ...verdict, chain: [] })));
+  return merge(unchained(verdicts));
 }

@@ -1,7 +1,7 @@
 // `--release-if-gone`: the releases that `fix --force` would make of what a teardown deletes.
 
 import { explain } from '../../diagnose/diagnose.ts';
-import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { unchained } from '../../diagnose/diagnosis.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { hasCleanup } from '../../graph/traits.ts';
 import { groupBy } from '../../model/collections.ts';
@@ -23,15 +23,10 @@ export const NO_RELEASES: Releases = { ready: [], postponed: [] };
 
 export function releasesIn(graph: Graph, scope: Scope): Releases {
   const stuck = scope.objects.filter((object) => isTerminating(object) && hasCleanup(graph, object));
-  const foreseen = withoutController(graph, scope)
-    .filter(({ objects }) => !isTerminating(objects[0]))
-    .map((verdict): Diagnosis => ({ ...verdict, chain: [] }));
-  const diagnoses = [...explain(graph, stuck), ...foreseen];
-  const { ready, postponed } = planReleases(graph, {
-    targets: [],
-    diagnoses,
-    options: { force: true, finalizers: [] },
-  });
+  const foreseen = withoutController(graph, scope).filter(({ objects }) => !isTerminating(objects[0]));
+  const diagnoses = [...explain(graph, stuck), ...unchained(foreseen)];
+  const options = { force: true, finalizers: [] };
+  const { ready, postponed } = planReleases(graph, { targets: [], diagnoses, options });
   return { ready, postponed };
 }
 

@@ -6,7 +6,7 @@ import { type Child, Children } from '../../graph/parents.ts';
 import { STORAGES } from '../../graph/storages.ts';
 import { isContainer, isCustom } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { getOrCreate, groupBy } from '../../model/collections.ts';
+import { getOrCreate, groupBy, indexBy, reachableFrom } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
@@ -58,16 +58,12 @@ export function scopeOf(
 }
 
 export function ancestorsOf(members: Member | readonly Member[]): Set<Member> {
-  const ancestors = new Set([members].flat().flatMap(({ parents }) => parents));
-  for (const ancestor of ancestors) for (const parent of ancestor.parents) ancestors.add(parent);
-  return ancestors;
+  const parentsOf = ({ parents }: Member): Member[] => parents;
+  return reachableFrom([members].flat().flatMap(parentsOf), parentsOf);
 }
 
 export function childrenByParent(members: Scope['members']): Map<Member, Member[]> {
-  const byParent = new Map<Member, Member[]>();
-  for (const child of members.values())
-    for (const parent of child.parents) getOrCreate(byParent, parent, () => []).push(child);
-  return byParent;
+  return indexBy(members.values(), ({ parents }) => parents);
 }
 
 /** Someone has asked for the dependents of the object with this UID to outlive it. */
@@ -127,15 +123,8 @@ class ScopeBuilder {
     }
     const members = this.#members;
     const objects = [...members.values()].map(({ object }) => object);
-    const { orphaning } = this.#memory;
-    return {
-      members,
-      objects,
-      going: new Set(this.#going.keys()),
-      spared,
-      orphaning,
-      unread: [...this.#unread.values()],
-    };
+    const going = new Set(this.#going.keys());
+    return { members, objects, going, spared, orphaning: this.#memory.orphaning, unread: [...this.#unread.values()] };
   }
 
   #live({ metadata }: KubeObject): KubeObject | undefined {

@@ -1,11 +1,12 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
+import { evidenceAbout } from '../../diagnose/evidence.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { type Surroundings, surroundingsOf } from '../../graph/surroundings.ts';
 import { isContainer } from '../../graph/traits.ts';
-import { uniqueBy } from '../../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
-import { describeKinds, describeObject, refOf } from '../../model/ref.ts';
+import { reachableFrom, uniqueBy } from '../../model/collections.ts';
+import { controllerOf, isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
+import { describeKinds } from '../../model/ref.ts';
 import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
 import type { Dependency } from './dependency.ts';
@@ -166,13 +167,11 @@ function scopeWithin(graph: Graph, targets: KubeObject[], memory: Memory): Pick<
 
 /** Deleting an object is no use while its controlling owner stays to re-create it. */
 function withProducers(graph: Graph, object: KubeObject): KubeObject[] {
-  const line = new Map([[object.metadata.uid, object]]);
-  for (const child of line.values()) {
-    const uid = ownersOf(child).find(({ controller }) => controller)?.uid;
-    const owner = liveOwnersOf(graph, child).find(({ metadata }) => metadata.uid === uid);
-    if (owner && !isContainer(owner) && owner.kind !== 'Node') line.set(owner.metadata.uid, owner);
-  }
-  return [...line.values()];
+  const producersOf = (child: KubeObject): KubeObject[] =>
+    liveOwnersOf(graph, child).filter(
+      (owner) => uidOf(owner) === controllerOf(child)?.uid && !isContainer(owner) && owner.kind !== 'Node',
+    );
+  return [...reachableFrom([object], producersOf)];
 }
 
 function namedIn({ members }: Scope, named: ReadonlySet<string> = new Set()): Set<string> {
@@ -182,9 +181,7 @@ function namedIn({ members }: Scope, named: ReadonlySet<string> = new Set()): Se
     (member) => isNamed(member) || (named.size > 0 && member.role === 'child' && member.parents.length === 0),
   );
   const byParent = childrenByParent(members);
-  const family = new Set(roots);
-  for (const member of family)
-    for (const child of byParent.get(member) ?? []) if (!isContainer(child.object)) family.add(child);
+  const family = reachableFrom(roots, (member) => byParent.get(member)?.filter((it) => !isContainer(it.object)) ?? []);
   return new Set([...family].map(({ object }) => object.metadata.uid));
 }
 
@@ -204,9 +201,7 @@ function keptIn(scope: Scope, kept: readonly Kept[]): Diagnosis[] {
       detail: reason,
       summarise: (what) => `The deletion would destroy ${what}, meant to stay (${reason})`,
       objects: [object],
-      evidence: [
-        { source: 'object', text: `${describeObject(object)} is meant to stay (${reason})`, object: refOf(object) },
-      ],
+      evidence: [evidenceAbout(object, `is meant to stay (${reason})`, 'object')],
       advice: [{ summary: 'Move it out of what is being deleted, or delete it first.' }],
     })),
   );

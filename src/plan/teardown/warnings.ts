@@ -53,8 +53,8 @@ function cycles(gaveWay: readonly Constraint[]): string[] {
 /** Bindings that will grant nothing to anyone, until an account of the same name appears. */
 function leftoverRights(graph: Graph, scope: Scope): string[] {
   if (!scope.objects.some((object) => isKind(object, builtin.serviceAccount))) return [];
-  const bindings = [builtin.clusterRoleBinding, builtin.roleBinding]
-    .flatMap((resource) => graph.list(resource, { whole: true }).objects)
+  const { objects } = graph.listAll([builtin.clusterRoleBinding, builtin.roleBinding], { whole: true });
+  const bindings = objects
     .filter((binding) => !scope.members.has(binding.metadata.uid))
     .filter((binding) => membersNamed(graph, scope, accountsOf(binding)).length > 0);
   return bindings.length > 0

@@ -1,7 +1,7 @@
-import { accessSync, constants, statSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { isExecutable } from '../../kube/auth/executable.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import { messageOf, UnmoorError, UsageError } from '../../model/errors.ts';
 import { createScratch, lastLines, runCommand } from '../process.ts';
@@ -145,13 +145,4 @@ function isComplete(prefix: string, { programs }: Package): boolean {
 function executables(name: string, searchPath = ''): string[] {
   const folders = searchPath.split(delimiter).filter(Boolean);
   return folders.map((folder) => resolve(folder, name)).filter(isExecutable);
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

@@ -26,6 +26,7 @@ export interface Call {
 
 const RESOURCE_PATH = /^\/(?:api|apis\/([^/]+))\/([^/]+)\/(.+)$/;
 const NAMESPACE_SUBRESOURCES = ['status', 'finalize'];
+const WRITES: Record<string, Verb> = { POST: 'create', PUT: 'update', PATCH: 'patch' };
 const REVIEW_GROUPS = ['authorization.k8s.io', 'authentication.k8s.io'];
 
 export function parseCall(method: string, path: string, body?: unknown): Call {
@@ -54,17 +55,7 @@ export function parseCall(method: string, path: string, body?: unknown): Call {
 }
 
 function verbOf(method: string, isNamed: boolean, query: URLSearchParams): Verb {
-  switch (method) {
-    case 'POST':
-      return 'create';
-    case 'PUT':
-      return 'update';
-    case 'PATCH':
-      return 'patch';
-    case 'DELETE':
-      return isNamed ? 'delete' : 'deletecollection';
-    default:
-      if (/^(1|true)$/i.test(query.get('watch') ?? '')) return 'watch';
-      return isNamed ? 'get' : 'list';
-  }
+  if (method === 'DELETE') return isNamed ? 'delete' : 'deletecollection';
+  const isWatch = /^(1|true)$/i.test(query.get('watch') ?? '');
+  return WRITES[method] ?? (isWatch ? 'watch' : isNamed ? 'get' : 'list');
 }

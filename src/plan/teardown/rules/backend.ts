@@ -1,5 +1,6 @@
 // Webhooks and APIServices go before their backends, and so do the objects that need a conversion webhook to be read.
 
+import { evidenceAbout } from '../../../diagnose/evidence.ts';
 import { instancesOf } from '../../../graph/contents.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { helmReleaseOf } from '../../../graph/identity.ts';
@@ -8,8 +9,7 @@ import { backendOf, serviceAt, webhooksOf } from '../../../graph/webhooks.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
 import { hasResourcePolicy } from '../../../model/helm.ts';
 import type { KubeObject } from '../../../model/object.ts';
-import { describeObject, describeRef, type Ref, refOf } from '../../../model/ref.ts';
-import type { Evidence } from '../../../model/report.ts';
+import { describeRef, type Ref } from '../../../model/ref.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
 import { doomedPartsOf, isOfSameRelease } from './workload.ts';
@@ -19,8 +19,7 @@ export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
   const isInside = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
   const calls = (caller: KubeObject, service: Ref | undefined, users = [caller]): Dependency[] => {
     if (!service) return [];
-    const text = `${describeObject(caller)} sends its calls to ${describeRef(service)}`;
-    const evidence: Evidence[] = [{ source: 'reference', text, object: refOf(caller) }];
+    const evidence = [evidenceAbout(caller, `sends its calls to ${describeRef(service)}`, 'reference')];
     const needs = membersBehind(graph, scope, service);
     const isKnown = needs.some((need) => isStillCalled(graph, caller, need));
     return users.flatMap((user) =>

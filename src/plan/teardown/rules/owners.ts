@@ -4,7 +4,7 @@
 import type { Graph } from '../../../graph/graph.ts';
 import { hasCleanup, isContainer } from '../../../graph/traits.ts';
 import { holdKey } from '../../../model/conventions.ts';
-import { finalizersOf, ownersOf } from '../../../model/object.ts';
+import { blocksOwner, finalizersOf } from '../../../model/object.ts';
 import type { Constraint } from '../constraint.ts';
 import { ancestorsOf, isOrphaning, type Member, type Scope } from '../scope.ts';
 import { wouldRecreate } from './producer.ts';
@@ -33,7 +33,11 @@ export function withOwners(graph: Graph, scope: Scope, given: readonly Constrain
     if (type !== 'cleanup' || !child.parents.includes(owner)) return [constraint];
     if (!wouldRecreate(owner, child)) {
       inverted.set(child, (inverted.get(child) ?? new Set<Member>()).add(owner));
-    } else if (blocks(child, owner) && !aboveOrphaning.has(owner) && propagation.get(owner) !== 'Orphan') {
+    } else if (
+      blocksOwner(child.object, owner.object) &&
+      !aboveOrphaning.has(owner) &&
+      propagation.get(owner) !== 'Orphan'
+    ) {
       propagation.set(owner, 'Foreground');
       return [];
     }
@@ -57,13 +61,6 @@ export function withOwners(graph: Graph, scope: Scope, given: readonly Constrain
   const stands = ({ type, first, second }: Constraint): boolean =>
     type !== 'producer' || !inverted.get(second)?.has(first);
   return { constraints: lifted.filter(stands), propagation };
-}
-
-/** A foreground deletion keeps the owner until this dependent has gone. */
-function blocks(child: Member, owner: Member): boolean {
-  return ownersOf(child.object).some(
-    ({ uid, blockOwnerDeletion }) => uid === owner.object.metadata.uid && blockOwnerDeletion,
-  );
 }
 
 /** Deleting both at once would break a cleanup. A hold keeps its object however early that is deleted. */

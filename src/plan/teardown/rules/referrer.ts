@@ -1,13 +1,13 @@
 // A referrer goes before what it refers to, because its cleanup may have to read that.
 
-import { finalizerEntry } from '../../../catalogue/lookup.ts';
+import { evidenceAbout } from '../../../diagnose/evidence.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { type Need, needsOf } from '../../../graph/needs.ts';
-import { nameKey, type Reference, referencesOf } from '../../../graph/references.ts';
+import { type Reference, referencesOf } from '../../../graph/references.ts';
 import { cleanupsOf, hasCleanup, isCustom } from '../../../graph/traits.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
 import { type KubeObject, ownersOf } from '../../../model/object.ts';
-import { describeObject, groupKindOf, refOf } from '../../../model/ref.ts';
+import { groupKindOf, nameKey, nameKeyOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
@@ -36,9 +36,7 @@ function byFields(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
     if (bindings.some((path) => route.startsWith(path))) return [];
     // An owner that lists its children makes each seem to need all the others.
     if (viaOwner && groupKindOf(to) === groupKindOf(user)) return [];
-    const evidence: Evidence[] = [
-      { source: 'reference', text: `${describeObject(user)} refers to it in ${route}`, object: refOf(user) },
-    ];
+    const evidence = [evidenceAbout(user, `refers to it in ${route}`, 'reference')];
     const type = viaOwner ? 'reference' : 'cleanup';
     const needs = membersNamed(graph, scope, [to]);
     const isKnown = needs.some((needed) => isDeclared(graph, user, need, needed));
@@ -66,7 +64,7 @@ function bindingsOf(graph: Graph, user: KubeObject): string[] {
     if (path === 'spec.claimRef') return true;
     const found = to.namespace ? graph.get(to, { whole: true }) : undefined;
     const back = found ? referencesOf(graph, found) : [];
-    return back.some((reference) => nameKey(reference.to) === nameKey(refOf(user)));
+    return back.some((reference) => nameKey(reference.to) === nameKeyOf(user));
   };
   return referencesOf(graph, graph.whole(user) ?? user)
     .filter(isClaim)
@@ -76,18 +74,11 @@ function bindingsOf(graph: Graph, user: KubeObject): string[] {
 /** Some controllers need an object in the same namespace that no field names. */
 function byCatalogue(graph: Graph, scope: Scope, user: KubeObject): Dependency[] {
   const { namespace } = user.metadata;
-  const kind = groupKindOf(user);
-  return cleanupsOf(graph, user).flatMap((finalizer) => {
-    const kinds = graph.memo(
-      byCatalogue,
-      `${kind} ${finalizer}`,
-      () => finalizerEntry(graph.catalogue, finalizer, kind)?.needs ?? [],
-    );
-    return kinds.flatMap((needed) => {
+  return cleanupsOf(graph, user).flatMap((finalizer) =>
+    (graph.entryFor(user, finalizer)?.needs ?? []).flatMap((needed) => {
       const needs = graph.snapshot.entries(needed, namespace).map(({ object }) => object);
-      const evidence: Evidence[] = [
-        { source: 'catalogue', text: `the controller of ${finalizer} needs a ${needed} beside it` },
-      ];
+      const text = `the controller of ${finalizer} needs a ${needed} beside it`;
+      const evidence: Evidence[] = [{ source: 'catalogue', text }];
       return dependencyOn(scope, needs, {
         type: 'cleanup',
         user,
@@ -96,6 +87,6 @@ function byCatalogue(graph: Graph, scope: Scope, user: KubeObject): Dependency[]
         isKnown: true,
         evidence,
       });
-    });
-  });
+    }),
+  );
 }

@@ -1,27 +1,21 @@
 // What a workload runs with: its account, what its Pods mount, its settings, its rights, and the CRDs that it watches.
 
-import { kindDefinedBy, refTo } from '../../../graph/contents.ts';
+import { kindDefinedBy } from '../../../graph/contents.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { helmReleaseOf } from '../../../graph/identity.ts';
-import { accountsOf, isForUsers } from '../../../graph/rbac.ts';
-import { nameKey, referencesOf } from '../../../graph/references.ts';
+import type { Permission } from '../../../graph/rbac.ts';
+import { accountsOf, allows, isForUsers, roleBoundBy } from '../../../graph/rbac.ts';
+import { referencesOf } from '../../../graph/references.ts';
 import { matchesSelector } from '../../../graph/selectors.ts';
 import { isBinding } from '../../../graph/traits.ts';
 import { accountOf } from '../../../graph/workloads.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
 import { getOrCreate } from '../../../model/collections.ts';
-import { type Fields, recordsAt, stringAt, stringsAt } from '../../../model/fields.ts';
+import { type Fields, recordsAt, stringsAt } from '../../../model/fields.ts';
 import type { KubeObject } from '../../../model/object.ts';
+import { nameKey } from '../../../model/ref.ts';
 import { mentions } from '../../../secrets/mentions.ts';
 import { membersNamed, type Scope } from '../scope.ts';
-
-interface Permission {
-  verb: string;
-  group: string;
-  resource: string;
-  /** Left out: any. */
-  name?: string;
-}
 
 interface Right {
   /** The binding, its role and, where that aggregates others, one of those. */
@@ -118,8 +112,7 @@ function rightsOf(graph: Graph, workload: KubeObject, namespaces: readonly (stri
     ].flatMap(({ objects }) => objects.filter((binding) => accountsOf(binding).map(nameKey).includes(account)));
     return bindings.flatMap((binding): Right[] => {
       const { namespace } = binding.metadata;
-      const resource = stringAt(binding, 'roleRef.kind') === 'Role' ? builtin.role : builtin.clusterRole;
-      const role = graph.get(refTo(resource, stringAt(binding, 'roleRef.name') ?? '', namespace), { whole: true });
+      const role = roleBoundBy(graph, binding);
       if (!role) return [];
       const sources = clusterRoles.filter((source) => gathers(role, source));
       const routes = sources.length > 0 ? sources.map((source) => [binding, role, source]) : [[binding, role]];
@@ -137,14 +130,6 @@ function permissionsIn(rule: Fields): Permission[] {
       ),
     ),
   );
-}
-
-function allows(rule: Fields, { verb, group, resource, name }: Permission): boolean {
-  const has = (field: string, wanted: string): boolean =>
-    stringsAt(rule, field).some((it) => it === '*' || it === wanted);
-  const names = stringsAt(rule, 'resourceNames');
-  const isNamed = names.length === 0 || (name !== undefined && names.includes(name));
-  return isNamed && has('verbs', verb) && has('apiGroups', group) && has('resources', resource);
 }
 
 interface Notable {
