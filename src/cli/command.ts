@@ -9,7 +9,8 @@ export interface Cli {
   exitWith(code: ExitCode): void;
 }
 
-/** Ends a command's help. Each example is a purpose and the arguments that serve it. */
-export function examples(...pairs: [purpose: string, args: string][]): string {
-  return `\nExamples:\n${pairs.map(([purpose, args]) => `  # ${purpose}\n  unmoor ${args}`).join('\n\n')}`;
+/** Ends a command's help with the arguments that serve each purpose. */
+export function addExamples(command: Command, byPurpose: Record<string, string>): void {
+  const examples = Object.entries(byPurpose).map(([purpose, args]) => `  # ${purpose}\n  unmoor ${args}`);
+  command.addHelpText('after', `\nExamples:\n${examples.join('\n\n')}`);
 }

@@ -55,10 +55,15 @@ export function refusedOption(flags: string, advice: string): Option {
   });
 }
 
-export function positiveInteger(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Expected a whole number above zero.');
-  return Number(text);
+/** A parser for a number that must be written in this way. */
+export function wholeNumber(spelling: RegExp, expected = 'a whole number', most = Infinity): (text: string) => number {
+  return (text) => {
+    if (!spelling.test(text) || Number(text) > most) throw new InvalidArgumentError(`Expected ${expected}.`);
+    return Number(text);
+  };
 }
+
+export const positiveInteger = wholeNumber(/^[1-9]\d*$/, 'a whole number above zero');
 
 export function durationOption(flags: string, description: string, fallback: string): Option {
   return new Option(flags, description).argParser(duration).default(parseDuration(fallback), fallback);

@@ -10,6 +10,17 @@ export const OUTPUT_FORMATS = [...REPORT_FORMATS, 'html', 'mermaid'] as const;
 
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
+/** Each is loaded only when it is asked for. */
+const RENDERERS: Record<OutputFormat, () => Promise<(report: Report, options: TextOptions) => string>> = {
+  text: async () => (await import('../report/text.ts')).renderText,
+  wide: async () => (await import('../report/text.ts')).renderText,
+  json: async () => (await import('../report/json.ts')).renderJson,
+  yaml: async () => (await import('../report/yaml.ts')).renderYaml,
+  name: async () => (await import('../report/names.ts')).renderNames,
+  html: async () => (await import('../report/html/document.ts')).renderHtml,
+  mermaid: async () => (await import('../report/mermaid.ts')).renderMermaid,
+};
+
 /** Longer lines of prose are hard to read, however wide the window is. */
 const WIDEST_PROSE = 120;
 
@@ -41,27 +52,10 @@ export async function printReport(
   const { quiet, verbose } = terminal.verbosity ?? {};
   if (quiet && isText(format) && stream === terminal.stdout) return;
   const pasteable = isText(format) && isPowerShell(terminal.env) ? forPowerShell(report) : report;
-  const text = await render(pasteable, format, { ...textOptions(stream, terminal.env), verbose, shown });
+  const render = await RENDERERS[format]();
+  const text = render(pasteable, { ...textOptions(stream, terminal.env), verbose, shown });
   // A failed write means that the reader has left, which the terminal deals with.
   await new Promise((resolve) => stream.write(text, resolve));
-}
-
-async function render(report: Report, format: OutputFormat, options: TextOptions): Promise<string> {
-  switch (format) {
-    case 'text':
-    case 'wide':
-      return (await import('../report/text.ts')).renderText(report, options);
-    case 'json':
-      return (await import('../report/json.ts')).renderJson(report);
-    case 'yaml':
-      return (await import('../report/yaml.ts')).renderYaml(report);
-    case 'name':
-      return (await import('../report/names.ts')).renderNames(report);
-    case 'html':
-      return (await import('../report/html/document.ts')).renderHtml(report);
-    case 'mermaid':
-      return (await import('../report/mermaid.ts')).renderMermaid(report);
-  }
 }
 
 /** Text that goes to a pipe is left unwrapped, so that `grep` finds whole sentences. */

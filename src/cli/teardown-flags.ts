@@ -1,6 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { TeardownTerms } from '../commands/delete/asked.ts';
-import { fileList, modeOption } from './flags.ts';
+import { fileList, modeOption, wholeNumber } from './flags.ts';
 
 export interface TeardownFlags extends TeardownTerms {
   withDependents?: boolean;
@@ -15,6 +15,9 @@ const CASCADES = {
   false: 'orphan',
 };
 
+/** Go would read `010` as 8, which nobody means, so that spelling is refused. */
+const seconds = wholeNumber(/^[+-]?(0|[1-9]\d*)$/, 'a whole number of seconds');
+
 export function addManifestFlags(command: Command): Command {
   return command
     .option('-f, --filename <path>', 'the objects in a file or folder; repeatable, - is standard input', fileList)
@@ -26,7 +29,7 @@ export function addManifestFlags(command: Command): Command {
 export function addTeardownFlags(command: Command): Command {
   return command
     .addOption(modeOption('--cascade [mode]', 'what happens to dependents; orphan keeps them', CASCADES))
-    .option('--grace-period <seconds>', 'time that a selected Pod gets to stop; at least 1', integer)
+    .option('--grace-period <seconds>', 'time that a selected Pod gets to stop; at least 1', seconds)
     .addOption(modeOption('--wait [mode]', 'false: do not wait for the last wave to go', { true: true, false: false }))
     .addOption(new Option('--with-dependents', 'also delete what would be stranded outside').conflicts('abandon'))
     .option('--abandon', 'go on although something would be stranded')
@@ -35,10 +38,4 @@ export function addTeardownFlags(command: Command): Command {
 
 export function outsideOf({ withDependents, abandon }: TeardownFlags): TeardownTerms['outside'] {
   return withDependents ? 'take' : abandon ? 'abandon' : 'refuse';
-}
-
-/** Go would read `010` as 8, which nobody means, so that spelling is refused. */
-function integer(text: string): number {
-  if (!/^[+-]?(0|[1-9]\d*)$/.test(text)) throw new InvalidArgumentError('Expected a whole number of seconds.');
-  return Number(text);
 }

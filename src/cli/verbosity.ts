@@ -1,4 +1,5 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
+import { wholeNumber } from './flags.ts';
 
 /** How much a command says to a person. Data, such as `-o json`, is always whole. */
 export interface Verbosity {
@@ -18,7 +19,7 @@ export function addVerbosityFlags(command: Command): Command {
     .addOption(
       new Option('-v, --verbose [level]', `show all the evidence; from level ${REQUEST_LEVEL}, each request too`)
         .preset('1')
-        .argParser(level),
+        .argParser(wholeNumber(/^[+-]?\d+$/)),
     )
     .option('-q, --quiet', 'print no text and no progress; the exit code is the answer');
 }
@@ -26,9 +27,4 @@ export function addVerbosityFlags(command: Command): Command {
 export function verbosityOf(flags: { verbose?: number; quiet?: boolean; output?: string }): Verbosity {
   const { verbose = 0, quiet, output } = flags;
   return { verbose: verbose > 0 || output === 'wide', quiet, requests: verbose >= REQUEST_LEVEL };
-}
-
-function level(text: string): number {
-  if (!/^[+-]?\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
-  return Number(text);
 }

@@ -14,13 +14,13 @@ export type NameQuery =
   | { of: 'kinds' | 'namespaces' | 'helm-releases' }
   | { of: 'objects'; type: string };
 
-const PATIENCE = 3 * SECOND;
+const TIMEOUT = 3 * SECOND;
 
 export async function namesFor(query: NameQuery, cluster: ConnectOptions): Promise<string[]> {
   try {
     if (query.of === 'contexts' || query.of === 'clusters' || query.of === 'users')
       return [...(await loadKubeconfig(cluster))[query.of].keys()];
-    return await withClient({ cluster }, { signal: AbortSignal.timeout(PATIENCE) }, (client) => read(client, query));
+    return await withClient({ cluster }, { signal: AbortSignal.timeout(TIMEOUT) }, (client) => read(client, query));
   } catch {
     return [];
   }

@@ -1,11 +1,12 @@
 import { PROTECT_LABEL } from '../model/conventions.ts';
+import { GARBAGE_COLLECTOR } from '../model/deletion.ts';
 import type { Fields } from '../model/fields.ts';
 import type { Manifest } from '../model/object.ts';
 
 /** Kubernetes' own housekeepers. Refusing one of them wedges a namespace, a cascade or a Service. */
 export const SYSTEM_DELETERS = [
   'system:serviceaccount:kube-system:namespace-controller',
-  'system:serviceaccount:kube-system:generic-garbage-collector',
+  GARBAGE_COLLECTOR,
   // Both of the above, when the controller manager runs without --use-service-account-credentials.
   'system:kube-controller-manager',
   // A Service's labels are copied to its endpoints, which must still come and go with its Pods.

@@ -4,7 +4,7 @@ import { located } from '../graph/locate.ts';
 import { isCustom } from '../graph/traits.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isProtected } from '../model/conventions.ts';
-import { type KubeObject, ownersOf } from '../model/object.ts';
+import { type KubeObject, ownersOf, ownerUidsOf } from '../model/object.ts';
 import type { Step } from '../model/step.ts';
 import { follow } from './follow.ts';
 import { exposedData } from './losses.ts';
@@ -25,11 +25,13 @@ export function detachData(graph: Graph, repairs: readonly Step[]): Step[] {
       return line.find((object, index) => !wouldReattach(line[index + 1], object)) ?? data.object;
     });
   const reason = 'keeps data that nobody asked to delete from the garbage collector';
-  return [...new Set(kept)]
-    .flatMap((object) => located(graph, object))
-    .flatMap((subject) =>
-      ownersOf(subject.object).map((owner): Step => ({ action: 'detach', ...subject, ownerUid: owner.uid, reason })),
-    );
+  return [...new Set(kept)].flatMap((object) => detachSteps(graph, object, ownerUidsOf(object), reason));
+}
+
+export function detachSteps(graph: Graph, object: KubeObject, owners: readonly string[], reason: string): Step[] {
+  return located(graph, object).flatMap((subject) =>
+    owners.map((ownerUid): Step => ({ action: 'detach', ...subject, ownerUid, reason })),
+  );
 }
 
 /** A living owner's controller may put the reference back, so it is that owner which has to be detached. */

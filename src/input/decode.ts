@@ -2,7 +2,7 @@ import { gunzipSync } from 'node:zlib';
 import { InputError, messageOf } from '../model/errors.ts';
 import { LIMITS, megabytes } from './limits.ts';
 
-const BYTE_ORDER_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
+export const BYTE_ORDER_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
 export const NOT_TEXT = 'is not text in UTF-8, or in UTF-16 with a byte-order mark';
 

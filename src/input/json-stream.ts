@@ -1,8 +1,10 @@
 // Cuts a stream of JSON records apart, holding one at a time.
+
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { createGunzip } from 'node:zlib';
+import { BYTE_ORDER_MARKS, isGzip } from './decode.ts';
 
 /** In characters. Only the answer to a request for a whole collection comes near it. */
 const LONGEST_RECORD = 16 * 1024 * 1024;
@@ -17,9 +19,8 @@ type Cutter = (text: string, isLast: boolean) => string[];
 /** The text of each record in JSON lines, an array or `jq`'s output; gzipped or not. They come in batches. */
 export async function* jsonRecords(input: string | Readable): AsyncGenerator<string[]> {
   const raw = await peek(typeof input === 'string' ? createReadStream(input) : input);
-  const isGzip = raw.head.toString('hex', 0, 2) === '1f8b';
   // An error in the pipeline ends the last stream with it, and so reaches the loop below.
-  const { head, all } = isGzip ? await peek(pipeline(Readable.from(raw.all), createGunzip(), () => {})) : raw;
+  const { head, all } = isGzip(raw.head) ? await peek(pipeline(Readable.from(raw.all), createGunzip(), () => {})) : raw;
   const decode = decoderFor(head);
   const cut = NOT_LINES.test(decoderFor(head)(head)) ? byBraces() : byLines();
   for await (const chunk of all) yield cut(decode(chunk), false);
@@ -43,7 +44,7 @@ async function peek(stream: AsyncIterable<Buffer | string>): Promise<{ head: Buf
 }
 
 function decoderFor(head: Buffer): (chunk: Buffer) => string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[head.toString('hex', 0, 2)];
+  const encoding = BYTE_ORDER_MARKS[head.toString('hex', 0, 2)];
   const decoder = encoding ? new TextDecoder(encoding) : new StringDecoder();
   return (chunk) => (decoder instanceof StringDecoder ? decoder.write(chunk) : decoder.decode(chunk, { stream: true }));
 }

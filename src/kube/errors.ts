@@ -72,3 +72,10 @@ export function isRefusal(error: unknown): error is ApiError {
 export function isNameTaken(error: unknown): boolean {
   return hasStatus(error, 409) && error.reason === 'AlreadyExists';
 }
+
+/** For `catch`: a failure with this status, or of this sort, gives undefined. Any other is thrown on. */
+export function tolerating(expected: number | ((error: unknown) => boolean)): (error: unknown) => undefined {
+  return (error) => {
+    if (!(typeof expected === 'number' ? hasStatus(error, expected) : expected(error))) throw error;
+  };
+}

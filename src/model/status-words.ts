@@ -1,5 +1,8 @@
 // The conventions by which a controller, or a person, says in an object why its deletion waits.
 
+import { parseJson } from './exact-json.ts';
+import { isRecord } from './fields.ts';
+
 /** Keys that hold an error, or a record or list of them: `lastError`, `detachError`, `failureMessage`, `errors`. */
 export function isErrorKey(key: string): boolean {
   return /(^err|Err|_err)(ors?)?(Message|Msg|Reason|Description|Details?|_message)?$|(^f|F|_f)ailure(s|Message|Reason)?$/.test(
@@ -24,12 +27,9 @@ export const HANDLER_PARTS = ['started', 'purpose', 'retries', 'success', 'messa
 
 export function handlerRecordIn(annotation: string): Record<string, unknown> | undefined {
   if (!annotation.startsWith('{') || !annotation.includes('"retries"')) return undefined;
-  try {
-    const record = JSON.parse(annotation);
-    return typeof record.retries === 'number' && typeof record.message === 'string' ? record : undefined;
-  } catch {
-    return undefined;
-  }
+  const record = parseJson(annotation);
+  const isOfHandler = isRecord(record) && typeof record.retries === 'number' && typeof record.message === 'string';
+  return isOfHandler ? record : undefined;
 }
 
 /**

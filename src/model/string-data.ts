@@ -9,8 +9,11 @@ import type { Manifest } from './object.ts';
 export function foldStringData<T extends Manifest>(object: T): T {
   const { stringData, ...rest } = object;
   if (!isKind(object, builtin.secret) || !isRecord(stringData)) return object;
-  const base64 = (text: unknown): string => Buffer.from(String(text ?? '')).toString('base64');
   const encoded = Object.fromEntries(Object.entries(stringData).map(([key, text]) => [key, base64(text)]));
   const folded: Fields = { ...rest, data: { ...(isRecord(object.data) ? object.data : {}), ...encoded } };
   return folded as T;
+}
+
+export function base64(text: unknown): string {
+  return Buffer.from(String(text ?? '')).toString('base64');
 }

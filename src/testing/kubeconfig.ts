@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { base64 } from '../model/string-data.ts';
 import type { KeyPair } from '../pki/certificates.ts';
 
 export interface Access {
@@ -30,8 +31,4 @@ export async function writeKubeconfig(directory: string, access: Access): Promis
   const path = join(directory, `${randomUUID()}.kubeconfig`);
   await writeFile(path, JSON.stringify(config, null, 2), { mode: 0o600 });
   return path;
-}
-
-export function base64(text: string): string {
-  return Buffer.from(text).toString('base64');
 }

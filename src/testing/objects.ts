@@ -1,6 +1,6 @@
 import { readManifests } from '../input/manifests.ts';
 import type { KubeClient } from '../kube/api.ts';
-import { hasStatus } from '../kube/errors.ts';
+import { tolerating } from '../kube/errors.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { HOUR } from '../model/duration.ts';
 import { UsageError } from '../model/errors.ts';
@@ -83,11 +83,7 @@ export function objectsThrough(client: KubeClient, defaultNamespace = 'default')
 /** Admission refuses Pods until this account exists, and the controller that makes it may be slow or off. */
 export async function ensureDefaultAccount(client: KubeClient, namespace: string): Promise<void> {
   const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name: 'default' } };
-  try {
-    await client.create(builtin.serviceAccount, account);
-  } catch (error) {
-    if (!hasStatus(error, 409)) throw error;
-  }
+  await client.create(builtin.serviceAccount, account).catch(tolerating(409));
 }
 
 /** The server holds every create for 2 s while a CRD is under 5 s old, so its conditions are dated back. */

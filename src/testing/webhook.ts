@@ -2,7 +2,7 @@ import { json } from 'node:stream/consumers';
 import type { JsonPatchOperation } from '../kube/api.ts';
 import { stringifyExactly } from '../model/exact-json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { base64 } from './kubeconfig.ts';
+import { base64 } from '../model/string-data.ts';
 import { sendJson, serveOnLoopback } from './loopback.ts';
 
 export interface AdmissionRequest {

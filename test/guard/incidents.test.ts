@@ -4,11 +4,12 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { everything } from '../../src/graph/contents.ts';
-import { atRiskIn } from '../../src/guard/webhook/at-risk.ts';
+import { atRiskInSteps } from '../../src/guard/webhook/at-risk.ts';
 import { ReferenceIndex } from '../../src/guard/webhook/reference-index.ts';
 import { follow } from '../../src/impact/follow.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { PROBE_GRACE_SECONDS } from '../../src/model/conventions.ts';
+import { finish } from '../../src/model/pausable.ts';
 import { describeObject } from '../../src/model/ref.ts';
 import { objectionsTo } from '../../src/plan/teardown/objections.ts';
 import { Inspector } from '../../src/read/inspector.ts';
@@ -350,7 +351,7 @@ test('the quick guess at what is at stake hides no objection to deleting any obj
   for (const target of everything(graph).objects) {
     const steps = [{ action: 'delete', object: target }];
     const indexed = follow(graph, steps, references.relativesIn(graph));
-    const atRisk = atRiskIn(graph, references, indexed);
+    const atRisk = finish(atRiskInSteps(graph, references, indexed));
     expect([...indexed.removals.keys()].sort()).toEqual([...follow(graph, steps).removals.keys()].sort());
     const objections = objectionsTo(graph, [target]);
     expect(

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import type { ApplyRequest } from '../../commands/apply/apply.ts';
 import { addChangeFlags, type FlagsFor, runChange } from '../change.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { modeOption, refusedOption, repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 import { addManifestFlags, addTeardownFlags, outsideOf, type TeardownFlags } from '../teardown-flags.ts';
@@ -42,17 +42,13 @@ export function registerApply(cli: Cli): void {
       "GROUP/VERSION/KIND to prune, in place of kubectl's list; repeatable",
       repeatable,
     );
-  addTeardownFlags(command)
-    .optionsGroup('Options:')
-    .addHelpText(
-      'after',
-      examples(
-        ['See what a folder would change', 'apply -f deploy/ -R --dry-run'],
-        ['Apply what helm template or kustomize build pipes in', 'apply -f - -n shop'],
-        ['See what has left the set, and would be pruned', 'apply -f deploy/ -n shop --prune --all --dry-run'],
-        ['Upgrade past a field that another manager left behind', 'apply -f cluster.yaml --drop-stale-fields --yes'],
-      ),
-    );
+  addTeardownFlags(command).optionsGroup('Options:');
+  addExamples(command, {
+    'See what a folder would change': 'apply -f deploy/ -R --dry-run',
+    'Apply what helm template or kustomize build pipes in': 'apply -f - -n shop',
+    'See what has left the set, and would be pruned': 'apply -f deploy/ -n shop --prune --all --dry-run',
+    'Upgrade past a field that another manager left behind': 'apply -f cluster.yaml --drop-stale-fields --yes',
+  });
 
   addChangeFlags(addRulesFlag(command)).action(async (flags: FlagsFor<ApplyRequest> & TeardownFlags) => {
     const { apply } = await import('../../commands/apply/apply.ts');

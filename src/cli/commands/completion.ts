@@ -1,31 +1,25 @@
 import { PassThrough } from 'node:stream';
 import { Argument } from 'commander';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import type { NameSource } from '../complete.ts';
 import type { Shell } from '../completion-scripts.ts';
 import { connectOptions } from '../connection.ts';
 import type { Terminal } from '../terminal.ts';
 
 export function registerCompletion({ program, terminal }: Cli): void {
-  program
+  const command = program
     .command('completion')
     .description('print the script that makes a shell complete commands, flags, kinds and names')
-    .addArgument(new Argument('<shell>', 'your shell').choices(['bash', 'zsh', 'fish'] satisfies Shell[]))
-    .addHelpText(
-      'after',
-      examples(
-        [
-          'bash, with the bash-completion package',
-          'completion bash > ~/.local/share/bash-completion/completions/unmoor',
-        ],
-        ['zsh, into a folder on $fpath', 'completion zsh > ~/.zfunc/_unmoor'],
-        ['fish', 'completion fish > ~/.config/fish/completions/unmoor.fish'],
-      ),
-    )
-    .action(async (shell: Shell) => {
-      const { SCRIPTS } = await import('../completion-scripts.ts');
-      terminal.stdout.write(SCRIPTS[shell]);
-    });
+    .addArgument(new Argument('<shell>', 'your shell').choices(['bash', 'zsh', 'fish'] satisfies Shell[]));
+  addExamples(command, {
+    'bash, with the bash-completion package': 'completion bash > ~/.local/share/bash-completion/completions/unmoor',
+    'zsh, into a folder on $fpath': 'completion zsh > ~/.zfunc/_unmoor',
+    fish: 'completion fish > ~/.config/fish/completions/unmoor.fish',
+  });
+  command.action(async (shell: Shell) => {
+    const { SCRIPTS } = await import('../completion-scripts.ts');
+    terminal.stdout.write(SCRIPTS[shell]);
+  });
 
   // The scripts ask this command, so one that was saved long ago still offers today's flags.
   program

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { DeleteRequest } from '../../commands/delete/delete.ts';
 import { DAY } from '../../model/duration.ts';
 import { addChangeFlags, type FlagsFor, retainVolumesOption, runChange } from '../change.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { checkStdin, refusedOption } from '../flags.ts';
 import { OUTPUT_FORMATS } from '../output.ts';
 import { addRulesFlag } from '../source.ts';
@@ -43,20 +43,14 @@ export function registerDelete(cli: Cli): void {
     .addOption(refusedOption('--raw <path>', 'can be neither planned nor journalled. Name the object as TYPE/NAME'))
     .addOption(retainVolumesOption())
     .option('--release-if-gone', 'also release the finalizers that fix --force would: their controller is proven gone')
-    .option('--ignore-not-found', 'succeed when no target exists')
-    .addHelpText(
-      'after',
-      examples(
-        ['See the order, and what a plain kubectl delete would leave stuck', 'delete ns/shop --dry-run'],
-        [
-          'Remove an operator, and first the objects that it serves elsewhere',
-          'delete ns/cert-manager --with-dependents',
-        ],
-        ['Return only when a reinstall is safe', 'delete gitrepo/shop -n fleet-default --yes'],
-        ['Undo an apply', 'delete -f manifests/ -R'],
-        ['Uninstall a Helm release', 'delete --helm-release shop -n shop'],
-      ),
-    );
+    .option('--ignore-not-found', 'succeed when no target exists');
+  addExamples(command, {
+    'See the order, and what a plain kubectl delete would leave stuck': 'delete ns/shop --dry-run',
+    'Remove an operator, and first the objects that it serves elsewhere': 'delete ns/cert-manager --with-dependents',
+    'Return only when a reinstall is safe': 'delete gitrepo/shop -n fleet-default --yes',
+    'Undo an apply': 'delete -f manifests/ -R',
+    'Uninstall a Helm release': 'delete --helm-release shop -n shop',
+  });
 
   // Waves make a picture, which the plans of the other commands that write do not.
   addChangeFlags(addRulesFlag(command), OUTPUT_FORMATS).action(async (targets: string[], flags: DeleteFlags) => {

@@ -10,7 +10,7 @@ import { counted } from '../../model/wording.ts';
 import type { RunProgress } from '../../testing/explorer/campaign.ts';
 import { describeFailure, headlineOf, type RunResult } from '../../testing/explorer/failure.ts';
 import type { FaultKind } from '../../testing/explorer/faults.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { Exit } from '../exit.ts';
 import { checkStdin, duration, fileList, positiveInteger, repeatable } from '../flags.ts';
 import { startProgress } from '../progress.ts';
@@ -36,7 +36,7 @@ interface ExploreFlags {
 }
 
 export function registerExplore({ program, terminal, exitWith }: Cli): void {
-  program
+  const command = program
     .command('explore')
     .description("Look for an operator's lifecycle bugs, with faults on a local control plane")
     .usage('--install <path> -f <path> [options] -- <command...>')
@@ -61,53 +61,47 @@ export function registerExplore({ program, terminal, exitWith }: Cli): void {
     .addOption(new Option('--replay <id>', 'try only this fault').conflicts(['faults', 'quick', 'skip']))
     .option('--fail-fast', 'start no run after a failure')
     .option('--parallel <runs>', 'the most runs at once (default: 6)', positiveInteger)
-    .option('--junit <file>', 'also write the results as JUnit XML')
-    .addHelpText(
-      'after',
-      examples(
-        [
-          'Create, then delete, under every fault',
-          'explore --install config/crd/bases -f sample.yaml -- ./bin/manager',
-        ],
-        ['With an update, for CI', 'explore --install crds -f v1.yaml -f v2.yaml --junit out.xml -- ./bin/manager'],
-      ),
-    )
-    .action(async (command: string[], flags: ExploreFlags) => {
-      checkStdin(flags.install, flags.given, flags.filename);
-      const [{ exploreFiles }, { junitOf }] = await Promise.all([
-        import('../../testing/explorer/explore-files.ts'),
-        import('../../testing/explorer/junit.ts'),
-      ]);
-      // Now, so that neither a bad path nor an earlier report is met at the end of a long run.
-      if (flags.junit) await save(flags.junit, '');
-      const results: RunResult[] = [];
-      const progress = startProgress(terminal, 'Starting a control plane, and making two clean runs');
-      const signal = terminal.catchInterrupt();
-      signal.addEventListener('abort', () => progress.note('Finishing the runs in progress. Ctrl-C again ends them.'));
-      const onRun = (result: RunResult, { done, total, timeLeft }: RunProgress): void => {
-        results.push(result);
-        if (result.outcome === 'failed') progress.note(`Failed: ${result.id}`);
-        const estimate = timeLeft === undefined ? '' : `, about ${formatDuration(timeLeft)} left`;
-        progress.update({ label: `Trying faults${estimate}`, done, total });
-      };
-      await exploreFiles({
-        ...flags,
-        command,
-        steps: flags.filename,
-        ignoreFields: flags.ignoreField,
-        keepGoing: !flags.failFast,
-        stdin: terminal.stdin,
-        signal,
-        onRun,
-        onNote: progress.note,
-      }).finally(progress.stop);
+    .option('--junit <file>', 'also write the results as JUnit XML');
+  addExamples(command, {
+    'Create, then delete, under every fault': 'explore --install config/crd/bases -f sample.yaml -- ./bin/manager',
+    'With an update, for CI': 'explore --install crds -f v1.yaml -f v2.yaml --junit out.xml -- ./bin/manager',
+  });
+  command.action(async (command: string[], flags: ExploreFlags) => {
+    checkStdin(flags.install, flags.given, flags.filename);
+    const [{ exploreFiles }, { junitOf }] = await Promise.all([
+      import('../../testing/explorer/explore-files.ts'),
+      import('../../testing/explorer/junit.ts'),
+    ]);
+    // Now, so that neither a bad path nor an earlier report is met at the end of a long run.
+    if (flags.junit) await save(flags.junit, '');
+    const results: RunResult[] = [];
+    const progress = startProgress(terminal, 'Starting a control plane, and making two clean runs');
+    const signal = terminal.catchInterrupt();
+    signal.addEventListener('abort', () => progress.note('Finishing the runs in progress. Ctrl-C again ends them.'));
+    const onRun = (result: RunResult, { done, total, timeLeft }: RunProgress): void => {
+      results.push(result);
+      if (result.outcome === 'failed') progress.note(`Failed: ${result.id}`);
+      const estimate = timeLeft === undefined ? '' : `, about ${formatDuration(timeLeft)} left`;
+      progress.update({ label: `Trying faults${estimate}`, done, total });
+    };
+    await exploreFiles({
+      ...flags,
+      command,
+      steps: flags.filename,
+      ignoreFields: flags.ignoreField,
+      keepGoing: !flags.failFast,
+      stdin: terminal.stdin,
+      signal,
+      onRun,
+      onNote: progress.note,
+    }).finally(progress.stop);
 
-      const lines = [...bugsIn(results, (id) => replayCommand(flags, id, command)), summaryOf(results)];
-      terminal.stdout.write(`${lines.map(printable).join('\n')}\n`);
-      if (flags.junit) await save(flags.junit, junitOf(results));
-      if (results.some(({ outcome }) => outcome === 'failed')) exitWith(Exit.problem);
-      else if (signal.aborted) exitWith(Exit.incomplete);
-    });
+    const lines = [...bugsIn(results, (id) => replayCommand(flags, id, command)), summaryOf(results)];
+    terminal.stdout.write(`${lines.map(printable).join('\n')}\n`);
+    if (flags.junit) await save(flags.junit, junitOf(results));
+    if (results.some(({ outcome }) => outcome === 'failed')) exitWith(Exit.problem);
+    else if (signal.aborted) exitWith(Exit.incomplete);
+  });
 }
 
 /** One bug is often met by many faults. Those that end alike are shown once, by their shortest trace. */

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import type { FixRequest } from '../../commands/fix/fix.ts';
 import { addChangeFlags, type FlagsFor, retainVolumesOption, runChange } from '../change.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { checkStdin, durationOption, repeatable } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 
@@ -27,18 +27,15 @@ export function registerFix(cli: Cli): void {
     .option('--adopt', 'give that release the named objects, or else what dead releases left in its way')
     .addOption(durationOption('--stuck-after <duration>', 'how long a silent Helm counts as still at work', '5m'))
     .addOption(retainVolumesOption())
-    .option('--logs <file>', "add a controller's log to the evidence; repeatable", repeatable)
-    .addHelpText(
-      'after',
-      examples(
-        ['See what would free a namespace', 'fix ns/shop --dry-run'],
-        ['Its controller is gone for good', 'fix ns/shop --force'],
-        ['The same for many at once', 'fix ns -l env=preview --force'],
-        ['Give up on one cleanup', 'fix cluster/prod -n fleet --finalizer example.com/network'],
-        ['Helm says that another operation is in progress', 'fix --helm-release shop -n shop'],
-        ['The delete was a mistake', 'fix cluster/prod -n fleet --keep'],
-      ),
-    );
+    .option('--logs <file>', "add a controller's log to the evidence; repeatable", repeatable);
+  addExamples(command, {
+    'See what would free a namespace': 'fix ns/shop --dry-run',
+    'Its controller is gone for good': 'fix ns/shop --force',
+    'The same for many at once': 'fix ns -l env=preview --force',
+    'Give up on one cleanup': 'fix cluster/prod -n fleet --finalizer example.com/network',
+    'Helm says that another operation is in progress': 'fix --helm-release shop -n shop',
+    'The delete was a mistake': 'fix cluster/prod -n fleet --keep',
+  });
 
   addChangeFlags(addRulesFlag(command)).action(async (target: string[], flags: FixFlags) => {
     const { fix } = await import('../../commands/fix/fix.ts');

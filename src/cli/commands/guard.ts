@@ -1,10 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { GuardOptions, WebhookSettings } from '../../guard/guard.ts';
 import { SECOND } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { addConnectionFlags, type ConnectionFlags, connectOptions } from '../connection.ts';
-import { durationOption, repeatable } from '../flags.ts';
+import { durationOption, repeatable, wholeNumber } from '../flags.ts';
 import { addRulesFlag } from '../source.ts';
 import type { Terminal } from '../terminal.ts';
 
@@ -23,38 +23,35 @@ interface RunFlags extends ConnectionFlags, Omit<GuardOptions, 'connection' | 's
 const WEBHOOK_GROUP = 'Webhook:';
 const SHORTEST_LIFETIME = 10 * SECOND;
 
+const count = wholeNumber(/^\d+$/);
+const port = wholeNumber(/^\d+$/, 'a port from 0 to 65535', 65_535);
+
 export function registerGuard({ program, terminal }: Cli): void {
   const guard = program
     .command('guard')
-    .description('Stop harmful deletions at admission, and alert on what gets stuck')
-    .addHelpText(
-      'after',
-      examples(['Print the admission policies', 'guard policies'], ['Run the service', 'guard run']),
-    );
+    .description('Stop harmful deletions at admission, and alert on what gets stuck');
+  addExamples(guard, {
+    'Print the admission policies': 'guard policies',
+    'Run the service': 'guard run',
+  });
   registerPolicies(guard, terminal);
   registerRun(guard, terminal);
 }
 
 function registerPolicies(guard: Command, terminal: Terminal): void {
-  guard
+  const command = guard
     .command('policies')
     .description('Print the ValidatingAdmissionPolicies, which need no Pod')
-    .addOption(exemptOption())
-    .addHelpText(
-      'after',
-      examples(
-        ['Print them, to pipe into `kubectl apply -f -`', 'guard policies'],
-        ['For a cluster whose controller manager has another name', 'guard policies --exempt-user kcm'],
-      ),
-    )
-    .action(async ({ exemptUser }: Pick<RunFlags, 'exemptUser'>) => {
-      const [{ admissionPolicies }, { dump }] = await Promise.all([
-        import('../../guard/policies.ts'),
-        import('js-yaml'),
-      ]);
-      const documents = admissionPolicies(exemptUser).map((policy) => dump(policy, { lineWidth: -1 }));
-      terminal.stdout.write(documents.join('---\n'));
-    });
+    .addOption(exemptOption());
+  addExamples(command, {
+    'Print them, to pipe into `kubectl apply -f -`': 'guard policies',
+    'For a cluster whose controller manager has another name': 'guard policies --exempt-user kcm',
+  });
+  command.action(async ({ exemptUser }: Pick<RunFlags, 'exemptUser'>) => {
+    const [{ admissionPolicies }, { dump }] = await Promise.all([import('../../guard/policies.ts'), import('js-yaml')]);
+    const documents = admissionPolicies(exemptUser).map((policy) => dump(policy, { lineWidth: -1 }));
+    terminal.stdout.write(documents.join('---\n'));
+  });
 }
 
 function registerRun(guard: Command, terminal: Terminal): void {
@@ -73,14 +70,11 @@ function registerRun(guard: Command, terminal: Terminal): void {
       new Option('--log-level <level>', 'least level to log')
         .choices(['debug', 'info', 'warn', 'error'])
         .default('info'),
-    )
-    .addHelpText(
-      'after',
-      examples(
-        ['From a kubeconfig, writing nothing', 'guard run --no-events --bind-address 127.0.0.1'],
-        ['With a webhook that refuses', 'guard run --webhook-port 10250 --webhook-mode deny'],
-      ),
     );
+  addExamples(command, {
+    'From a kubeconfig, writing nothing': 'guard run --no-events --bind-address 127.0.0.1',
+    'With a webhook that refuses': 'guard run --webhook-port 10250 --webhook-mode deny',
+  });
   addRulesFlag(command)
     .optionsGroup(WEBHOOK_GROUP)
     .option('--webhook-port <port>', 'serve the webhook at /validate/TOKEN (default: off)', port)
@@ -139,14 +133,4 @@ function exemptOption(): Option {
   const description =
     'always let this user through, like the namespace controller and the garbage collector; repeatable';
   return new Option('--exempt-user <name>', description).argParser(repeatable);
-}
-
-function count(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
-  return Number(text);
-}
-
-function port(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Expected a port from 0 to 65535.');
-  return Number(text);
 }

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { UsageError } from '../../model/errors.ts';
 import { addChangeFlags, type ChangeFlags, runChange } from '../change.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { duration } from '../flags.ts';
 
 interface RestoreFlags extends ChangeFlags {
@@ -18,18 +18,15 @@ export function registerRestore(cli: Cli): void {
     .argument('[target...]', 'TYPE/NAME…: only these, with what went because they did')
     .option('-l, --selector <labels>', 'the same for the objects that had these labels')
     .option('--list', 'show the runs in the journal')
-    .addOption(new Option('--prune <age>', 'remove the runs older than this').argParser(duration).conflicts('list'))
-    .addHelpText(
-      'after',
-      examples(
-        ['Undo the latest delete, fix or sweep', 'restore'],
-        ['Undo only what it did in one namespace', 'restore -n shop'],
-        ['Bring back one object of it', 'restore cm/old -n shop'],
-        ['See what can be undone', 'restore --list'],
-        ['See what one run would bring back', 'restore 20260301-091500-a1b2c3 --dry-run'],
-        ['Forget old runs, and the Secret values in them', 'restore --prune 30d'],
-      ),
-    );
+    .addOption(new Option('--prune <age>', 'remove the runs older than this').argParser(duration).conflicts('list'));
+  addExamples(command, {
+    'Undo the latest delete, fix or sweep': 'restore',
+    'Undo only what it did in one namespace': 'restore -n shop',
+    'Bring back one object of it': 'restore cm/old -n shop',
+    'See what can be undone': 'restore --list',
+    'See what one run would bring back': 'restore 20260301-091500-a1b2c3 --dry-run',
+    'Forget old runs, and the Secret values in them': 'restore --prune 30d',
+  });
 
   addChangeFlags(command).action(async (first: string | undefined, rest: string[], flags: RestoreFlags) => {
     // The name of a run has no slash.

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { Observer } from '../../commands/host.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { Report } from '../../model/report.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { addConnectionFlags, connectOptions } from '../connection.ts';
 import { checkStdin, durationOption, repeatable } from '../flags.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
@@ -31,16 +31,13 @@ export function registerScan({ program, terminal, exitWith }: Cli): void {
     .option('--ignore <file>', 'set aside the findings that this file lists; repeatable', repeatable)
     .addOption(
       new Option('--all-contexts', 'every context of the kubeconfig, side by side').conflicts(['context', 'from']),
-    )
-    .addHelpText(
-      'after',
-      examples(
-        ['The whole cluster', 'scan'],
-        ['One namespace, counting any deletion older than a minute', 'scan -n shop --stuck-after 1m'],
-        ['Two clusters, as one page for a ticket', 'scan --context staging --context prod -o html'],
-        ["With no cluster: kubectl's output", 'scan --from dump.yaml'],
-      ),
     );
+  addExamples(command, {
+    'The whole cluster': 'scan',
+    'One namespace, counting any deletion older than a minute': 'scan -n shop --stuck-after 1m',
+    'Two clusters, as one page for a ticket': 'scan --context staging --context prod -o html',
+    "With no cluster: kubectl's output": 'scan --from dump.yaml',
+  });
   const contexts = new Option('--context <name>', 'kubeconfig context; repeatable').argParser(repeatable);
   addConnectionFlags(addSourceFlags(command), contexts).action(async (flags: ScanFlags) => {
     const report = await observed(terminal, (host) => scanIgnoring(flags, terminal, host));

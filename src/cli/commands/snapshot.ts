@@ -2,7 +2,7 @@ import { UsageError } from '../../model/errors.ts';
 import { printable } from '../../model/printable.ts';
 import { shellCommand } from '../../model/shell.ts';
 import { counted } from '../../model/wording.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { addConnectionFlags } from '../connection.ts';
 import { Exit } from '../exit.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
@@ -20,14 +20,11 @@ export function registerSnapshot({ program, terminal, exitWith }: Cli): void {
     .description('Record what why and scan need, with no Secret values')
     .argument('<file>', 'where to write; a name in .gz is compressed, - is standard output')
     .option('-A, --all-namespaces', 'the whole cluster (the default)')
-    .addOption(outputOption(['text', 'json', 'yaml']))
-    .addHelpText(
-      'after',
-      examples(
-        ['Keep the evidence before a repair', 'snapshot incident.json.gz'],
-        ['Read it later, anywhere', 'why ns/shop --from incident.json.gz'],
-      ),
-    );
+    .addOption(outputOption(['text', 'json', 'yaml']));
+  addExamples(command, {
+    'Keep the evidence before a repair': 'snapshot incident.json.gz',
+    'Read it later, anywhere': 'why ns/shop --from incident.json.gz',
+  });
   addConnectionFlags(addRulesFlag(command)).action(async (file: string, flags: SnapshotFlags) => {
     if (file === '-' && flags.output !== 'text')
       throw new UsageError('standard output can take the snapshot or the report, not both');

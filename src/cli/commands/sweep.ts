@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { SweepRequest } from '../../commands/sweep/sweep.ts';
 import { UsageError } from '../../model/errors.ts';
 import { addChangeFlags, type FlagsFor, runChange } from '../change.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { addRulesFlag } from '../source.ts';
 
 interface SweepFlags extends FlagsFor<SweepRequest> {
@@ -17,16 +17,13 @@ export function registerSweep(cli: Cli): void {
     .option('-l, --selector <labels>', 'only the objects with these labels')
     .option('--adopt', 'also re-attach the objects whose owner was re-created')
     .option('--duplicates <kind>', "remove this kind's runaway copies, instead of orphans")
-    .option('--allow-gaps', 'delete even where a kind that might use the object cannot be read')
-    .addHelpText(
-      'after',
-      examples(
-        ['See what is orphaned in one namespace', 'sweep -n shop --dry-run'],
-        ['Clear the whole backlog, and re-attach what a reinstall has reused', 'sweep -A --adopt'],
-        ['Remove the copies that a failing controller piled up', 'sweep -n shop --duplicates configmaps'],
-        ['Go gently on a server that is struggling', 'sweep -A --qps 50'],
-      ),
-    );
+    .option('--allow-gaps', 'delete even where a kind that might use the object cannot be read');
+  addExamples(command, {
+    'See what is orphaned in one namespace': 'sweep -n shop --dry-run',
+    'Clear the whole backlog, and re-attach what a reinstall has reused': 'sweep -A --adopt',
+    'Remove the copies that a failing controller piled up': 'sweep -n shop --duplicates configmaps',
+    'Go gently on a server that is struggling': 'sweep -A --qps 50',
+  });
 
   addChangeFlags(addRulesFlag(command)).action(async (flags: SweepFlags) => {
     // An empty value is what an unset shell variable gives. It must not widen the sweep.

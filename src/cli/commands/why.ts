@@ -1,5 +1,5 @@
 import { UsageError } from '../../model/errors.ts';
-import { type Cli, examples } from '../command.ts';
+import { addExamples, type Cli } from '../command.ts';
 import { addConnectionFlags } from '../connection.ts';
 import { checkStdin, durationOption, repeatable } from '../flags.ts';
 import { type OutputFormat, outputOption, printReport } from '../output.ts';
@@ -27,18 +27,15 @@ export function registerWhy({ program, terminal, exitWith }: Cli): void {
         'how long a silent controller, or Helm, counts as still at work',
         '5m',
       ),
-    )
-    .addHelpText(
-      'after',
-      examples(
-        ['A namespace hangs in Terminating', 'why ns/shop'],
-        ['A custom object will not go away', 'why clusters.cluster.x-k8s.io/prod -n fleet'],
-        ['Whatever a paste shows: kubectl describe, tables, errors, logs', 'why --from -'],
-        ['Helm will not upgrade or uninstall a release', 'why --helm-release shop -n shop'],
-        ['Who deleted it?', 'why deployment/web -n shop --audit-log audit.log.gz'],
-        ['With no cluster: a pasted object and a log', 'why cluster/prod --from cluster.yaml --logs operator.log'],
-      ),
     );
+  addExamples(command, {
+    'A namespace hangs in Terminating': 'why ns/shop',
+    'A custom object will not go away': 'why clusters.cluster.x-k8s.io/prod -n fleet',
+    'Whatever a paste shows: kubectl describe, tables, errors, logs': 'why --from -',
+    'Helm will not upgrade or uninstall a release': 'why --helm-release shop -n shop',
+    'Who deleted it?': 'why deployment/web -n shop --audit-log audit.log.gz',
+    'With no cluster: a pasted object and a log': 'why cluster/prod --from cluster.yaml --logs operator.log',
+  });
   addConnectionFlags(addSourceFlags(command)).action(async (target: string[], flags: WhyFlags) => {
     const isUnnamed = target.length === 0 && flags.helmRelease === undefined;
     if (isUnnamed && !flags.from)

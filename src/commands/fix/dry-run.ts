@@ -1,5 +1,5 @@
 import type { Located } from '../../graph/locate.ts';
-import { isNameTaken, isRefusal } from '../../kube/errors.ts';
+import { isNameTaken, isRefusal, tolerating } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { finalizersOf, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
 import { REVIVING_MANAGER, revive, withoutAllocations } from '../../plan/revive.ts';
@@ -15,9 +15,9 @@ export async function dryRunRescue(
   let failing = 'it could not be created again';
   try {
     // Validation and admission come before the check of the name, so "already exists" means that both passed.
-    await client.create(resource, standIn(object), { ...options, fieldManager: REVIVING_MANAGER }).catch((error) => {
-      if (!isNameTaken(error)) throw error;
-    });
+    await client
+      .create(resource, standIn(object), { ...options, fieldManager: REVIVING_MANAGER })
+      .catch(tolerating(isNameTaken));
     for (const finalizer of new Set(finalizersOf(live))) {
       failing = `its finalizer ${finalizer} could not be released`;
       const { outcome } = await client.releaseFinalizer(resource, live, finalizer, options);

@@ -124,12 +124,12 @@ async function remarksOn({ result, inspector, gaps }: Inspection<ReleaseDiagnosi
   // What Helm would take over under this very name is in nobody's way here.
   const isInTheWay = ({ cause, objects: [first] }: Diagnosis): boolean =>
     cause !== 'release-stuck' || first === record || !isImportable(first, job.release);
-  const patience = `Left alone, since Helm was at work less than ${formatDuration(job.stuckAfter)} ago. If it has stopped, pass --stuck-after 0s.`;
+  const tooSoon = `Left alone, since Helm was at work less than ${formatDuration(job.stuckAfter)} ago. If it has stopped, pass --stuck-after 0s.`;
   return {
     target: refToRelease(job.release),
     findings: await findingsOf(inspector, diagnoses.filter(isInTheWay)),
     gaps,
-    warnings: state && isYoung(state, job.stuckAfter) ? [patience] : notes,
+    warnings: state && isYoung(state, job.stuckAfter) ? [tooSoon] : notes,
   };
 }
 

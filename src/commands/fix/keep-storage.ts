@@ -61,9 +61,9 @@ export async function saveDisk(
   const [name, target] = [describeObject(volume), `persistentvolume/${volume.metadata.name}`];
   const plan = { waves: [retention(volume)], spared };
   if (policyOf(volume) !== 'Retain') {
-    const { result: isDoomed, inspector } = await change.ask((graph) => whyNoPlaceFor(graph, claim));
-    if (isDoomed && !(await change.agree(async () => ({ plan, inspector })))) return undefined;
-    if (!isDoomed || !(await change.run(plan)).finished) {
+    const { result: hasNoPlace, inspector } = await change.ask((graph) => whyNoPlaceFor(graph, claim));
+    if (hasNoPlace && !(await change.agree(async () => ({ plan, inspector })))) return undefined;
+    if (!hasNoPlace || !(await change.run(plan)).finished) {
       const text = `The disk of ${name} is erased once the claim has gone, unless you retain it`;
       return [{ text, argv: ['kubectl', 'patch', target, '-p', JSON.stringify(RETAIN)] }];
     }

@@ -1,6 +1,6 @@
 import { isCustom } from '../../graph/traits.ts';
 import type { KubeClient } from '../../kube/api.ts';
-import { isRefusal } from '../../kube/errors.ts';
+import { isRefusal, tolerating } from '../../kube/errors.ts';
 import { groupBy } from '../../model/collections.ts';
 import { type Manifest, ownersOf } from '../../model/object.ts';
 import { groupKindOf, nameKeyOf } from '../../model/ref.ts';
@@ -25,12 +25,9 @@ export async function findDoubles(client: KubeClient, plan: Plan): Promise<strin
   const alike = groupBy(children, ({ object }) => `${groupKindOf(object)} ${object.metadata.namespace}`);
   for (const group of alike.values()) {
     const [{ resource, object }] = group;
-    const listing = await client
-      .list(resource, { namespace: object.metadata.namespace, metadataOnly: true })
-      .catch((error: unknown) => {
-        // To restore takes no right to list.
-        if (!isRefusal(error)) throw error;
-      });
+    const options = { namespace: object.metadata.namespace, metadataOnly: true };
+    // To restore takes no right to list.
+    const listing = await client.list(resource, options).catch(tolerating(isRefusal));
     const patterns = new Set(group.map((step) => patternOf(step.object)));
     const doubles = listing?.items.filter((it) => !known.has(nameKeyOf(it)) && patterns.has(patternOf(it))) ?? [];
     const text =

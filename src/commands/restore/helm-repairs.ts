@@ -1,8 +1,9 @@
 // Undoes the edits of `fix --helm-release`, unless Helm has built on them since.
+
 import { decodeRecord } from '../../input/helm-record.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
-import { isRefusal } from '../../kube/errors.ts';
+import { isRefusal, tolerating } from '../../kube/errors.ts';
 import { markOf } from '../../model/conventions.ts';
 import { type Fields, numberAt, stringAt } from '../../model/fields.ts';
 import {
@@ -43,7 +44,8 @@ export async function withHelmRepairsUndone(
   const steps: Step[] = [];
   const overtaken: KubeObject[] = [];
   for (const { intent, resource, object, location } of saved) {
-    const live = intent === 'change' ? await client.get(resource, object.metadata).catch(unlessRefused) : undefined;
+    const live =
+      intent === 'change' ? await client.get(resource, object.metadata).catch(tolerating(isRefusal)) : undefined;
     if (!isStill(object, live)) continue;
     const undoing = isHelmRecord(object)
       ? await ofRecord(client, location ? await journal.load(location) : object, live)
@@ -99,9 +101,4 @@ async function latestRevisionOf(client: KubeClient, { namespace, name }: Release
   const failure = lists.find((list) => list.status === 'rejected');
   if (failure && records.length === 0) throw failure.reason;
   return Math.max(0, ...records.map((record) => recordLabelsOf(record).revision));
-}
-
-/** Other runs hold edits too, and their restore does not depend on reading those objects. */
-function unlessRefused(error: unknown): undefined {
-  if (!isRefusal(error)) throw error;
 }

@@ -1,7 +1,14 @@
 import { uniqueBy } from '../../model/collections.ts';
 import { encodeOwnMark, PARENT_ANNOTATION, PARENT_LABEL } from '../../model/conventions.ts';
 import { UnmoorError } from '../../model/errors.ts';
-import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
+import {
+  controllerOf,
+  type KubeObject,
+  type Manifest,
+  type OwnerReference,
+  ownersOf,
+  ownerUidsOf,
+} from '../../model/object.ts';
 import { describeObject, describeRef, groupKindOf, groupOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Cache } from '../cache.ts';
@@ -18,7 +25,7 @@ export function canOwn(parent: Manifest, child: Manifest): boolean {
 
 /** Whether the child has its owner reference, if it can have one. */
 export function hasOwnerLink(parent: KubeObject, child: KubeObject): boolean {
-  return !canOwn(parent, child) || ownersOf(child).some(({ uid }) => uid === parent.metadata.uid);
+  return !canOwn(parent, child) || ownerUidsOf(child).includes(parent.metadata.uid);
 }
 
 export function ownerReferenceTo({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference {
@@ -30,7 +37,7 @@ export function isChildOf({ object: parent, runtime }: Pass, child: KubeObject):
   const { uid } = parent.metadata;
   const mark = parentOf(child);
   if (mark?.parent.uid === uid && mark.by !== runtime.name) return false;
-  const controller = ownersOf(child).find((owner) => owner.controller);
+  const controller = controllerOf(child);
   if (controller) return controller.uid === uid;
   return (mark?.parent.uid ?? child.metadata.labels?.[PARENT_LABEL]) === uid;
 }

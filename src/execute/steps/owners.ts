@@ -1,7 +1,7 @@
 import type { Graph } from '../../graph/graph.ts';
 import { currentOwnerOf } from '../../graph/owners.ts';
 import type { KubeClient } from '../../kube/api.ts';
-import { hasStatus } from '../../kube/errors.ts';
+import { tolerating } from '../../kube/errors.ts';
 import type { Manifest, OwnerReference } from '../../model/object.ts';
 import { type Ref, versionOf } from '../../model/ref.ts';
 import { apiVersionOf, type ServedResource } from '../../model/resource.ts';
@@ -40,9 +40,7 @@ async function ask<T>(resource: ServedResource, client: KubeClient, question: (g
   const snapshot = new Snapshot({ source: 'cluster', server: '' }, 0, { resources: [resource], unavailable: [] });
   const read = async (wanted: readonly Read[]): Promise<void> => {
     for (const each of wanted.filter((it) => it.op === 'get')) {
-      const object = await client.get(resource, each, { metadataOnly: true }).catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw error;
-      });
+      const object = await client.get(resource, each, { metadataOnly: true }).catch(tolerating(404));
       snapshot.record({ read: each, round: ++snapshot.round }, object ? [object] : []);
     }
   };

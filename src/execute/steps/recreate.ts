@@ -1,4 +1,4 @@
-import { type ApiError, hasStatus, isNameTaken, isRefusal } from '../../kube/errors.ts';
+import { type ApiError, hasStatus, isNameTaken, isRefusal, tolerating } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { type Fields, valueAt } from '../../model/fields.ts';
@@ -72,10 +72,7 @@ async function create(
   notes: string[],
 ): Promise<KubeObject | undefined> {
   const attempt = (body: Manifest): Promise<KubeObject | undefined> =>
-    context.client.create(step.resource, body, AS_REVIVER).catch((error: unknown) => {
-      if (isNameTaken(error)) return undefined;
-      throw error;
-    });
+    context.client.create(step.resource, body, AS_REVIVER).catch(tolerating(isNameTaken));
   try {
     return await attempt(manifest);
   } catch (error) {

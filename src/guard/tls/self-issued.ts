@@ -5,6 +5,7 @@ import { DAY, SECOND } from '../../model/duration.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import { type Fields, recordsAt, stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { base64 } from '../../model/string-data.ts';
 import { createAuthority, issueServerCertificate, type KeyPair } from '../../pki/certificates.ts';
 import type { CertificateSource } from './source.ts';
 
@@ -104,8 +105,4 @@ function hostOf(webhook: Fields): string {
   const url = stringAt(webhook, 'clientConfig.url');
   if (url) return new URL(url).hostname.replace(/^\[|\]$/g, '');
   return `${stringAt(webhook, 'clientConfig.service.name')}.${stringAt(webhook, 'clientConfig.service.namespace')}.svc`;
-}
-
-function base64(text: string): string {
-  return Buffer.from(text).toString('base64');
 }

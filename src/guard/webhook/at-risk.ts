@@ -7,9 +7,9 @@ import { hasCleanup, isBinding, isCustom } from '../../graph/traits.ts';
 import { accountOf } from '../../graph/workloads.ts';
 import type { Cascade } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { getOrCreate } from '../../model/collections.ts';
+import { getOrCreate, reachableFrom } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { finish, type Pausable } from '../../model/pausable.ts';
+import type { Pausable } from '../../model/pausable.ts';
 import { groupKindOf, nameKey, type Ref, refOf } from '../../model/ref.ts';
 import { gathers } from '../../plan/teardown/rules/workload.ts';
 import { callsOut, isDeployed, type ReferenceIndex } from './reference-index.ts';
@@ -19,11 +19,6 @@ export interface AtRisk {
   removed: KubeObject[];
   /** The objects whose cleanup may need one of those. */
   cleanups: KubeObject[];
-}
-
-/** Undefined when the deletion can leave nothing stuck. */
-export function atRiskIn(...question: Parameters<typeof atRiskInSteps>): AtRisk | undefined {
-  return finish(atRiskInSteps(...question));
 }
 
 export function* atRiskInSteps(
@@ -55,10 +50,8 @@ export function* atRiskInSteps(
 
 /** A need can pass through custom objects. */
 function needersAmong(graph: Graph, references: ReferenceIndex, referrers: Set<KubeObject>): KubeObject[] {
-  for (const referrer of referrers) {
-    if (isCustom(referrer)) for (const next of references.referrersOf(refOf(referrer))) referrers.add(next);
-  }
-  return [...referrers].filter((object) => hasCleanup(graph, object));
+  const nextOf = (object: KubeObject): KubeObject[] => (isCustom(object) ? references.referrersOf(refOf(object)) : []);
+  return [...reachableFrom(referrers, nextOf)].filter((object) => hasCleanup(graph, object));
 }
 
 /** What the accounts may take a finalizer from. Any controller may watch the kind of a CRD. */

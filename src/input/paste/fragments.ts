@@ -1,5 +1,7 @@
 // YAML and JSON that was cut, edited or mangled on its way. Whatever is got from it proves no absence.
+
 import { InputError } from '../../model/errors.ts';
+import { parseJson } from '../../model/exact-json.ts';
 import { type Fields, isRecord, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import { LIMITS } from '../limits.ts';
 import { parseYaml } from '../yaml.ts';
@@ -111,16 +113,8 @@ export function salvageJson(text: string): unknown {
       const container = token === '{' ? {} : [];
       add(container);
       if (open.push(container) > LIMITS.nesting) return undefined;
-    } else if (token !== '}' && token !== ']') add(scalarOf(token));
+    } else if (token !== '}' && token !== ']') add(parseJson(token) ?? token.slice(1, -1));
     else if (open.length > 1) open.pop();
   }
   return root;
-}
-
-function scalarOf(token: string): unknown {
-  try {
-    return JSON.parse(token);
-  } catch {
-    return token.slice(1, -1);
-  }
 }

@@ -42,9 +42,9 @@ export class SweptObjects {
 
   /** Those that a whole object refers to. An object that goes with them, as a new Pod of an orphan does, uses none. */
   usedBy(user: KubeObject): KubeObject[] {
-    const isDoomed = ({ uid }: { uid: string }): boolean => this.#byUid.has(uid);
+    const isSwept = ({ uid }: { uid: string }): boolean => this.#byUid.has(uid);
     const owners = ownersOf(user);
-    if (isDoomed(user.metadata) || (owners.length > 0 && owners.every(isDoomed))) return [];
+    if (isSwept(user.metadata) || (owners.length > 0 && owners.every(isSwept))) return [];
     const refs = referencesOf(this.#planned, user).map(({ to }) => to);
     const [copy] = this.#areCopies ? this.#byUid.values() : [];
     if (copy) {

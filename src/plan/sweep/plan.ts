@@ -102,19 +102,19 @@ function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[]
     if (!candidates.has(object)) return 'the garbage collector would take it next';
     return options.duplicates ? 'a copy that nothing uses' : 'every owner is gone';
   };
-  return { waves: inOrder(graph, users, selection.doomed, reasonFor), spared: sparedIn(selection) };
+  return { waves: inOrder(graph, users, selection.going, reasonFor), spared: sparedIn(selection) };
 }
 
 /** Owners and referrers go first. Then, if one of them is rescued at the last moment, what it needs is still there. */
 function inOrder(
   graph: Graph,
   users: Users,
-  doomed: Set<KubeObject>,
+  going: Set<KubeObject>,
   reasonFor: (object: KubeObject) => string,
 ): DeleteStep[][] {
-  const objects = [...doomed];
+  const objects = [...going];
   const following = (earlier: (object: KubeObject) => KubeObject[]): Precedence<KubeObject>[] =>
-    objects.flatMap((second) => earlier(second).flatMap((first) => (doomed.has(first) ? { first, second } : [])));
+    objects.flatMap((second) => earlier(second).flatMap((first) => (going.has(first) ? { first, second } : [])));
   const precedences = [...following((object) => liveOwnersOf(graph, object)), ...following(users.referrersOf)];
   const bySecond = groupBy(precedences, ({ second }) => second);
   return inLayers(objects, precedences).layers.map((layer) =>

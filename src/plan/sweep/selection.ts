@@ -5,7 +5,7 @@ import { because, type SkipReason, usedBy } from './skip-reasons.ts';
 import type { Users } from './users.ts';
 
 export interface Selection {
-  doomed: Set<KubeObject>;
+  going: Set<KubeObject>;
   spared: Map<KubeObject, SkipReason>;
 }
 
@@ -30,7 +30,7 @@ export function select(
       if (!skip) continue;
       for (const root of above) if (!spared.has(root)) spared.set(root, root === object ? skip : through(object, skip));
     }
-    if (spared.size === before) return { doomed: new Set(rootsOf.keys()), spared };
+    if (spared.size === before) return { going: new Set(rootsOf.keys()), spared };
   }
 }
 

@@ -1,9 +1,9 @@
 // kubectl's --cascade, --grace-period and --wait, laid over the waves of a teardown.
 
 import type { Graph } from '../../graph/graph.ts';
-import { located } from '../../graph/locate.ts';
 import { hasCleanup } from '../../graph/traits.ts';
-import { finalizersOf, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { detachSteps } from '../../impact/detach.ts';
+import { finalizersOf, isTerminating, type KubeObject, ownerUidsOf } from '../../model/object.ts';
 import { describeKinds } from '../../model/ref.ts';
 import type { DeleteStep, Step } from '../../model/step.ts';
 import { ancestorsOf, isOrphaning, type Member, type Scope } from './scope.ts';
@@ -93,11 +93,5 @@ function lateOrphans(graph: Graph, { members, spared, orphaning }: Scope): Step[
     return owner !== undefined && isTerminating(owner) && !finalizersOf(owner).includes('orphan');
   };
   const reason = 'its owner was already being deleted';
-  return spared.flatMap((object) =>
-    ownersOf(object)
-      .filter(({ uid }) => isTooLate(uid))
-      .flatMap(({ uid: ownerUid }) =>
-        located(graph, object).map((subject): Step => ({ action: 'detach', ...subject, ownerUid, reason })),
-      ),
-  );
+  return spared.flatMap((object) => detachSteps(graph, object, ownerUidsOf(object).filter(isTooLate), reason));
 }

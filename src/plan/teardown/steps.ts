@@ -1,7 +1,7 @@
 import type { Graph } from '../../graph/graph.ts';
-import { located } from '../../graph/locate.ts';
 import { parentsOf } from '../../graph/parents.ts';
 import { hasCleanup, isContainer, isWorkload } from '../../graph/traits.ts';
+import { detachSteps } from '../../impact/detach.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
 import { PARENT_LABEL } from '../../model/conventions.ts';
@@ -110,11 +110,9 @@ function policyFor(
 /** Left with only its other owners once one has orphaned it, a dependent would be collected after all. */
 function keepOrphan(graph: Graph, scope: Scope, object: KubeObject): Step[] {
   const leaving = ownersOf(object).filter(({ uid }) => scope.going.has(uid));
-  const others = leaving.filter((owner) => !isOrphaning(graph, owner, scope));
-  const reason = 'another owner of it keeps its dependents';
-  return (others.length < leaving.length ? others : []).flatMap(({ uid: ownerUid }) =>
-    located(graph, object).map((subject): Step => ({ action: 'detach', ...subject, ownerUid, reason })),
-  );
+  const others = leaving.filter((owner) => !isOrphaning(graph, owner, scope)).map(({ uid }) => uid);
+  if (others.length === leaving.length) return [];
+  return detachSteps(graph, object, others, 'another owner of it keeps its dependents');
 }
 
 export function saveStep(graph: Graph, object: KubeObject, reason: string): SaveStep {

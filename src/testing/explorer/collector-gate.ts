@@ -1,3 +1,4 @@
+import { GARBAGE_COLLECTOR } from '../../model/deletion.ts';
 import { resourceName } from '../../model/resource.ts';
 import type { ControlPlane } from '../control-plane.ts';
 import { startWebhook } from '../webhook.ts';
@@ -11,7 +12,6 @@ export interface CollectorGate {
 }
 
 const NAME = 'collector-gate.testing.unmoor.dev';
-const COLLECTOR = 'system:serviceaccount:kube-system:generic-garbage-collector';
 
 export async function startCollectorGate(plane: ControlPlane, runObjects: RunObjects): Promise<CollectorGate> {
   const held = new Map<string, Promise<void>>();
@@ -27,7 +27,7 @@ export async function startCollectorGate(plane: ControlPlane, runObjects: RunObj
     failurePolicy: 'Ignore',
     timeoutSeconds: 30,
     rules: [{ apiGroups: ['*'], apiVersions: ['*'], resources: ['*'], operations: ['DELETE'] }],
-    matchConditions: [{ name: 'collector', expression: `request.userInfo.username == '${COLLECTOR}'` }],
+    matchConditions: [{ name: 'collector', expression: `request.userInfo.username == '${GARBAGE_COLLECTOR}'` }],
   };
   const type = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration' };
   await plane.create({ ...type, metadata: { name: NAME }, webhooks: [webhook] });

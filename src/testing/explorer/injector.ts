@@ -36,7 +36,7 @@ export class Injector {
   readonly #stage: InjectorContext;
   #unfinished = 0;
   #refusals = 0;
-  #doomed: Call | undefined;
+  #lastBeforeCrash: Call | undefined;
   #failure: { error: unknown } | undefined;
 
   constructor(fault: Fault, stage: InjectorContext) {
@@ -60,7 +60,7 @@ export class Injector {
         this.#stage.crash();
         return 'drop-request';
       case 'crash-after':
-        this.#doomed = call;
+        this.#lastBeforeCrash = call;
         return 'pass';
       case 'lost-reply':
         this.#inject('the reply to the marked call is lost');
@@ -77,7 +77,7 @@ export class Injector {
   }
 
   onReply(call: Call): 'pass' | 'drop-reply' {
-    if (call !== this.#doomed) return 'pass';
+    if (call !== this.#lastBeforeCrash) return 'pass';
     this.#inject('the operator crashes before it hears the reply');
     this.#stage.crash();
     return 'drop-reply';

@@ -201,7 +201,7 @@ class Trial {
       };
     }
     if (!experiment)
-      return { quiet, check: () => [], isUnsettled: () => this.#objects().some((one) => this.#isDoomed(one)) };
+      return { quiet, check: () => [], isUnsettled: () => this.#objects().some((one) => this.#isGoing(one)) };
     const { baseline } = experiment;
     const [first = [], second = []] = [baseline.first.states.get(step), baseline.second.states.get(step)];
     const expectation = { first, second, mask: baseline.mask };
@@ -265,7 +265,7 @@ class Trial {
   }
 
   /** Being deleted, or due to be collected. */
-  #isDoomed(object: KubeObject): boolean {
+  #isGoing(object: KubeObject): boolean {
     return (
       Boolean(object.metadata.deletionTimestamp) || ownersOf(object).some(({ uid }) => this.#lab.runObjects.isDead(uid))
     );

@@ -12,7 +12,7 @@ import type { KubeObject } from '../../../model/object.ts';
 import { describeRef, type Ref } from '../../../model/ref.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
-import { doomedPartsOf, isOfSameRelease } from './workload.ts';
+import { deletedPartsOf, isOfSameRelease } from './workload.ts';
 
 export function onBackends({ graph, scope }: DependencyContext): Dependency[] {
   if (!scope.objects.some(mayBePartOfBackend)) return [];
@@ -60,6 +60,6 @@ function isStillCalled(graph: Graph, caller: KubeObject, need: KubeObject): bool
 function membersBehind(graph: Graph, scope: Scope, service: Ref): KubeObject[] {
   const backend = backendOf(graph, service);
   const workloads = backend.state === 'installed' ? backend.workloads : [];
-  const parts = workloads.map((workload) => doomedPartsOf(graph, scope, workload));
+  const parts = workloads.map((workload) => deletedPartsOf(graph, scope, workload));
   return [...membersNamed(graph, scope, [service]), ...(parts.every(({ length }) => length > 0) ? parts.flat() : [])];
 }

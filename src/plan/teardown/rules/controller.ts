@@ -14,8 +14,8 @@ import { groupOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
 import { type Dependency, type DependencyContext, dependencyOn } from '../dependency.ts';
 import { membersNamed, type Scope } from '../scope.ts';
-import { doomedCompanionsOf } from './companions.ts';
-import { doomedDefinitionsOf, doomedPartsOf, doomedSettingsOf, isOfSameRelease } from './workload.ts';
+import { deletedCompanionsOf } from './companions.ts';
+import { deletedDefinitionsOf, deletedPartsOf, deletedSettingsOf, isOfSameRelease } from './workload.ts';
 
 /** What a controller that serves a kind of `group` would lose, and which of that it is known to miss. */
 interface Loss {
@@ -26,7 +26,7 @@ interface Loss {
 export function onControllers(context: DependencyContext): Dependency[] {
   const { graph, scope } = context;
   return controllersLosing(context, {
-    of: (controller, group) => doomedParts(graph, scope, controller, group),
+    of: (controller, group) => deletedParts(graph, scope, controller, group),
     // An owner that stays makes it again.
     isFelt: (part) => liveOwnersOf(graph, part).every(({ metadata }) => scope.members.has(metadata.uid)),
   });
@@ -42,7 +42,7 @@ export function onDefinitions(context: DependencyContext): Dependency[] {
     of({ workload }, group): KubeObject[] {
       if (!workload) return [];
       const isItsOwn = (crd: KubeObject): boolean => kindDefinedBy(graph, crd)?.group === group;
-      return doomedDefinitionsOf(graph, scope, workload).filter(
+      return deletedDefinitionsOf(graph, scope, workload).filter(
         (crd) => isItsOwn(crd) && !isOfSameRelease(crd, workload),
       );
     },
@@ -57,7 +57,7 @@ export function onSettings(context: DependencyContext): Dependency[] {
     of({ workload }): KubeObject[] {
       if (!workload || scope.members.has(uidOf(workload))) return [];
       const isBeside = (it: KubeObject): boolean => it.metadata.namespace === workload.metadata.namespace;
-      return doomedSettingsOf(graph, scope, workload, (it) => isBeside(it) && !isOfSameRelease(it, workload));
+      return deletedSettingsOf(graph, scope, workload, (it) => isBeside(it) && !isOfSameRelease(it, workload));
     },
     isFelt: () => false,
   });
@@ -116,15 +116,15 @@ function standsInFor(other: FinalizerController, controller: FinalizerController
 }
 
 /** The members without which the controller cannot work. */
-function doomedParts(graph: Graph, scope: Scope, controller: FinalizerController, group: string): KubeObject[] {
+function deletedParts(graph: Graph, scope: Scope, controller: FinalizerController, group: string): KubeObject[] {
   const { workload, account, grants } = controller;
-  const isDoomed = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
-  const rights = grants.map(({ binding, role }) => [binding, role].filter(isDoomed));
-  const definitions = workload && helmReleaseOf(workload) ? doomedDefinitionsOf(graph, scope, workload) : [];
+  const isDeleted = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
+  const rights = grants.map(({ binding, role }) => [binding, role].filter(isDeleted));
+  const definitions = workload && helmReleaseOf(workload) ? deletedDefinitionsOf(graph, scope, workload) : [];
   return uniqueBy(
     [
-      ...(workload ? doomedPartsOf(graph, scope, workload, group) : membersNamed(graph, scope, [account])),
-      ...(workload ? doomedCompanionsOf(graph, scope, workload) : []),
+      ...(workload ? deletedPartsOf(graph, scope, workload, group) : membersNamed(graph, scope, [account])),
+      ...(workload ? deletedCompanionsOf(graph, scope, workload) : []),
       ...(rights.every(({ length }) => length > 0) ? rights.flat() : []),
       ...definitions.filter((crd) => workload && isOfSameRelease(crd, workload)),
     ],

@@ -29,19 +29,19 @@ interface Right {
 const DISPENSABLE = ['tokenreviews', 'subjectaccessreviews', 'events'];
 
 /** The members without which the workload cannot work. `group` is that of a kind which it is known to serve. */
-export function doomedPartsOf(graph: Graph, scope: Scope, workload: KubeObject, group?: string): KubeObject[] {
+export function deletedPartsOf(graph: Graph, scope: Scope, workload: KubeObject, group?: string): KubeObject[] {
   const mounted = referencesOf(graph, workload).flatMap(({ to, optional }) => (optional ? [] : to));
   return [
     ...(scope.members.has(workload.metadata.uid) ? [workload] : []),
     ...membersNamed(graph, scope, [accountOf(workload), ...mounted]),
     // Another that it names may be one that it makes itself, or one that is being rotated.
-    ...doomedSettingsOf(graph, scope, workload, (it) => isOfSameRelease(it, workload)),
-    ...doomedRights(graph, scope, workload, group),
+    ...deletedSettingsOf(graph, scope, workload, (it) => isOfSameRelease(it, workload)),
+    ...deletedRights(graph, scope, workload, group),
   ];
 }
 
 /** The ConfigMaps and Secrets among the members that its arguments, its environment or its roles name. */
-export function doomedSettingsOf(
+export function deletedSettingsOf(
   graph: Graph,
   scope: Scope,
   workload: KubeObject,
@@ -58,7 +58,7 @@ export function doomedSettingsOf(
 }
 
 /** The CRDs among the members whose kinds it may watch. An informer on a missing kind keeps a controller from starting. */
-export function doomedDefinitionsOf(graph: Graph, scope: Scope, workload: KubeObject): KubeObject[] {
+export function deletedDefinitionsOf(graph: Graph, scope: Scope, workload: KubeObject): KubeObject[] {
   return notableIn(scope).definitions.filter((crd) => {
     const kind = kindDefinedBy(graph, crd);
     const rights = rightsOf(graph, workload, [workload.metadata.namespace]);
@@ -81,13 +81,13 @@ export function isOfSameRelease(one: KubeObject, other: KubeObject): boolean {
  * Rights in other namespaces come and go with the tenants, so only those count that hold everywhere, at home, or in
  * kube-system, where some keep their Lease. A right that another binding gives too is not lost.
  */
-function doomedRights(graph: Graph, scope: Scope, workload: KubeObject, group?: string): KubeObject[] {
+function deletedRights(graph: Graph, scope: Scope, workload: KubeObject, group?: string): KubeObject[] {
   const { rbacIn } = notableIn(scope);
   const homes = [workload.metadata.namespace, 'kube-system'].filter((it) => rbacIn.has(it) || rbacIn.has(undefined));
   if (homes.length === 0) return [];
-  const isDoomed = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
+  const isDeleted = ({ metadata }: KubeObject): boolean => scope.members.has(metadata.uid);
   const rights = rightsOf(graph, workload, homes);
-  const kept = rights.filter(({ through }) => !through.some(isDoomed));
+  const kept = rights.filter(({ through }) => !through.some(isDeleted));
   const isLost = (permission: Permission, where?: string): boolean =>
     !kept.some(({ namespace = where, rules }) => namespace === where && rules.some((it) => allows(it, permission)));
   // Plug-ins add roles to the one that their host aggregates, and take them away again.
@@ -96,9 +96,9 @@ function doomedRights(graph: Graph, scope: Scope, workload: KubeObject, group?: 
     !isOfSameRelease(source, workload) &&
     !rules.flatMap(permissionsIn).some((it) => it.group === group || it.resource === 'leases');
   return rights.flatMap((right) => {
-    const doomed = right.through.slice(0, isPlugIn(right) ? 2 : 3).filter(isDoomed);
+    const deleted = right.through.slice(0, isPlugIn(right) ? 2 : 3).filter(isDeleted);
     const matters = (it: Permission): boolean => !DISPENSABLE.includes(it.resource) && isLost(it, right.namespace);
-    return doomed.length > 0 && right.rules.flatMap(permissionsIn).some(matters) ? doomed : [];
+    return deleted.length > 0 && right.rules.flatMap(permissionsIn).some(matters) ? deleted : [];
   });
 }
 
