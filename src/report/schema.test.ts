@@ -4,7 +4,6 @@ import ts from 'typescript';
 import { expect, test } from 'vitest';
 import schema from '../../schema/report.schema.json' with { type: 'json' };
 import { finding, report, reportSaying, stuckNamespace, teardown } from '../../test/support/reports.ts';
-import { CAUSES } from '../model/causes.ts';
 import { renderJson } from './json.ts';
 
 const validate = new Ajv({ strict: true }).compile(schema);
@@ -19,14 +18,14 @@ test('accepts reports, also with fields that it does not know', () => {
 test.each([
   ['another version', report({ apiVersion: 'unmoor/v2' })],
   ['no gaps', report({ gaps: undefined })],
-  ['an unknown cause', report({ findings: [finding({ cause: 'gremlins' })] })],
+  ['a cause that is not text', report({ findings: [finding({ cause: 7 })] })],
   ['a culprit without a name', report({ findings: [finding({ culprit: { kind: 'Pod' } })] })],
 ])('refuses %s', (_name, sample) => {
   expect(validate(JSON.parse(renderJson(sample)))).toBe(false);
 });
 
-test('lists the same causes as the code', () => {
-  expect(schema.definitions.finding.properties.cause.enum).toEqual(Object.keys(CAUSES));
+test('accepts a cause that a later release may add', () => {
+  expect(validate(JSON.parse(renderJson(report({ findings: [finding({ cause: 'gremlins' })] }))))).toBe(true);
 });
 
 test('describes every field of the types, and requires the same ones', () => {
