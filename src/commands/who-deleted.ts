@@ -1,5 +1,4 @@
 // Looks for who deleted an object: in audit logs, in the guard's Events and in the journal.
-
 import type { Readable } from 'node:stream';
 import { namespaceArgs } from '../diagnose/advice.ts';
 import { deletionRequestedAt } from '../diagnose/case.ts';

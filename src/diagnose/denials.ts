@@ -1,13 +1,10 @@
 // The API server's words when it turns a ServiceAccount away, and whether they still hold.
-
 import type { Graph } from '../graph/graph.ts';
-import type { Permission } from '../graph/rbac.ts';
-import { accountsOf, allows, roleBoundBy, usersOf } from '../graph/rbac.ts';
+import { accountsOf, allows, type Permission, roleBoundBy, usersOf } from '../graph/rbac.ts';
 import { builtin } from '../model/builtins.ts';
 import { recordsAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
-import { hasSameName, refTo } from '../model/ref.ts';
+import { hasSameName, type Ref, refTo } from '../model/ref.ts';
 
 /** Its resource has the subresource too: `trees/status`. */
 export interface Denial extends Permission {

@@ -6,8 +6,7 @@ import { isTerminating, type KubeObject, ownersOf, uidOf } from '../model/object
 import { nameKey, nameKeyOf, refTo } from '../model/ref.ts';
 import { DEFAULT_STUCK_AFTER, deletionRequestedAt } from './case.ts';
 import { followChains } from './chains.ts';
-import type { Diagnosis, Verdict } from './diagnosis.ts';
-import { unchained } from './diagnosis.ts';
+import { type Diagnosis, unchained, type Verdict } from './diagnosis.ts';
 import { leftBehind } from './helm/leftovers.ts';
 import { stuckReleases, stuckReleasesBehind } from './helm/stuck.ts';
 import { merge } from './merge.ts';

@@ -54,18 +54,14 @@ function ofVacancy(graph: Graph, { account, vacancy, grants }: FinalizerControll
     const evidence: Evidence[] = [{ source: 'rbac', text, object: account }];
     return { state: 'gone', problem: livedIn(graph, namespace), confidence, isDisabled, evidence };
   };
-  const isNamespaceGoing = namespaceState(graph, namespace) === 'terminating';
+  const isClosing = namespaceState(graph, namespace) === 'terminating';
   if (found.state === 'absent')
     return gone(`${describeRef(account)} no longer exists, though its binding does`, found.trust, true);
   if (found.state === 'unknown' || !strayPodOf(graph, account).known) return UNSEEN;
   // While the account stays, a controller outside the cluster may be using its token.
   if (tenantsOf(graph, account).length > 0)
     return gone(`no workload that runs as ${describeRef(account)} is named for it`, 'likely', false);
-  return gone(
-    `no workload or Pod runs as ${describeRef(account)}`,
-    isNamespaceGoing ? 'certain' : 'likely',
-    isNamespaceGoing,
-  );
+  return gone(`no workload or Pod runs as ${describeRef(account)}`, isClosing ? 'certain' : 'likely', isClosing);
 }
 
 function ofWorkload(graph: Graph, workload: KubeObject): State {

@@ -1,5 +1,4 @@
 // Which objects nothing accounts for. Metadata decides nearly all of it, so a healthy namespace costs no further read.
-
 import { gitOpsManaging } from '../graph/git-ops.ts';
 import type { Graph } from '../graph/graph.ts';
 import { asksFor, lineageOf } from '../graph/producers.ts';

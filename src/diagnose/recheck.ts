@@ -1,5 +1,4 @@
 // A controller that backs off says nothing for minutes after a repair, so its last complaint is checked against the cluster.
-
 import type { Graph } from '../graph/graph.ts';
 import { needsOf } from '../graph/needs.ts';
 import { webhooksOf } from '../graph/webhooks.ts';

@@ -4,8 +4,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import type { Ref } from '../model/ref.ts';
 import { DEFAULT_STUCK_AFTER } from './case.ts';
 import { explain, scan } from './diagnose.ts';
-import type { Diagnosis } from './diagnosis.ts';
-import { unchained } from './diagnosis.ts';
+import { type Diagnosis, unchained } from './diagnosis.ts';
 import { conversionsFailing } from './rules/conversion-failing.ts';
 
 /** Undefined when the target does not exist, and has left nothing behind. */

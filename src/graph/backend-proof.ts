@@ -1,5 +1,4 @@
 // The proof that a missing Service will not be back: nothing is left that it could select.
-
 import { recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';

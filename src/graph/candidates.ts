@@ -1,8 +1,7 @@
 import { builtin } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
-import { nameKey } from '../model/ref.ts';
+import { nameKey, type Ref } from '../model/ref.ts';
 import type { Graph } from './graph.ts';
 import { type Candidate, ownsAccount } from './identity.ts';
 import type { Grant } from './rbac.ts';

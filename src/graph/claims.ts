@@ -1,8 +1,7 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
-import { refTo } from '../model/ref.ts';
+import { type Ref, refTo } from '../model/ref.ts';
 import type { Graph, Listing } from './graph.ts';
 
 /** The Pods that keep a claim: every scheduled one that names it, finished or not. */

@@ -1,13 +1,10 @@
 // The proof that nothing is left to remove a finalizer. It weighs nothing: any one sign of life defeats it.
-
 import { builtin } from '../model/builtins.ts';
 import { groupBy, indexBy, uniqueBy } from '../model/collections.ts';
 import { MINUTE } from '../model/duration.ts';
 import { stringAt, valueAt } from '../model/fields.ts';
-import type { KubeObject } from '../model/object.ts';
-import { lastWriteTo } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
-import { nameKey, refTo } from '../model/ref.ts';
+import { type KubeObject, lastWriteTo } from '../model/object.ts';
+import { nameKey, type Ref, refTo } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { isKnownLease } from './clues.ts';
@@ -15,8 +12,7 @@ import { jointTrust } from './confidence.ts';
 import { namespaceState } from './contents.ts';
 import type { Attribution } from './controllers.ts';
 import type { Graph } from './graph.ts';
-import type { Candidate } from './identity.ts';
-import { fitsEntry, helmReleaseOf, identityOf, programNames } from './identity.ts';
+import { type Candidate, fitsEntry, helmReleaseOf, identityOf, programNames } from './identity.ts';
 import { isHeldBy, type Leadership, leaderships } from './leases.ts';
 import { isControllerName, isSameName, likeness, phrasesOf, spellsAny } from './names.ts';
 import { onlyUsesKind, projectsOf } from './products.ts';

@@ -1,5 +1,4 @@
 // Who serves a finalizer: every candidate is weighed, those that cannot be it are ruled out, and the rest are ranked.
-
 import { compareText } from '../model/collections.ts';
 import { type KubeObject, ownersOf } from '../model/object.ts';
 import { describeRef, nameKey } from '../model/ref.ts';

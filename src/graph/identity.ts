@@ -1,5 +1,4 @@
 // What a program is called. Its siblings may share any of its names but the first.
-
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import { matchesName } from '../catalogue/lookup.ts';
 import { getOrCreate } from '../model/collections.ts';

@@ -1,7 +1,6 @@
 import { getOrCreate } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
-import { nameKey } from '../model/ref.ts';
+import { nameKey, type Ref } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';

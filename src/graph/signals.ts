@@ -7,8 +7,16 @@ import { type Resource, resourceName } from '../model/resource.ts';
 import { listed } from '../model/wording.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { type Clues, leaseNameOf } from './clues.ts';
-import type { Candidate } from './identity.ts';
-import { fitToEntry, helmReleaseOf, type Identity, identityOf, type Level, levelOf, ownsAccount } from './identity.ts';
+import {
+  type Candidate,
+  fitToEntry,
+  helmReleaseOf,
+  type Identity,
+  identityOf,
+  type Level,
+  levelOf,
+  ownsAccount,
+} from './identity.ts';
 import {
   endsWithName,
   isCompanionName,

@@ -1,12 +1,10 @@
 // A removed workload leaves its name behind: in the Lease that it last held, and in the Service that selected it.
-
 import { builtin } from '../model/builtins.ts';
 import { isRecord, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { refTo } from '../model/ref.ts';
 import type { Graph } from './graph.ts';
-import type { Candidate } from './identity.ts';
-import { NAME_LABEL } from './identity.ts';
+import { type Candidate, NAME_LABEL } from './identity.ts';
 import { isHeldBy, type Leadership, leaderships, workloadNameOf } from './leases.ts';
 import { endsWithName } from './names.ts';
 import type { Grant } from './rbac.ts';

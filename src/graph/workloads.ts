@@ -1,10 +1,8 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { compareText } from '../model/collections.ts';
-import type { Fields } from '../model/fields.ts';
-import { hasCondition, isRecord, recordsAt, stringAt, valueAt } from '../model/fields.ts';
+import { type Fields, hasCondition, isRecord, recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import { controllerOf, type KubeObject } from '../model/object.ts';
-import type { Ref } from '../model/ref.ts';
-import { refTo } from '../model/ref.ts';
+import { type Ref, refTo } from '../model/ref.ts';
 import type { Graph, Listing } from './graph.ts';
 import { matchesSelector, selectorFor } from './selectors.ts';
 

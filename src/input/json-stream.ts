@@ -1,5 +1,4 @@
 // Cuts a stream of JSON records apart, holding one at a time.
-
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';

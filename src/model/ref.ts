@@ -1,7 +1,6 @@
 import { groupBy } from './collections.ts';
 import type { Manifest } from './object.ts';
-import type { Resource } from './resource.ts';
-import { apiVersionOf } from './resource.ts';
+import { apiVersionOf, type Resource } from './resource.ts';
 import { counted, listed } from './wording.ts';
 
 /** Points at one object, which may no longer exist. */

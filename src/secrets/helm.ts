@@ -12,8 +12,7 @@ const VARIABLES = ['spec', 'spec.template.spec'].flatMap((spec) =>
 /** A hook's script may echo what the chart gave it: a Secret, a variable, or any of the release's `values`. */
 export function hideChartValues(text: string, manifests: readonly Manifest[], values?: unknown): string {
   const variables = manifests.flatMap((manifest) => VARIABLES.flatMap((path) => valuesAt(manifest, path)));
-  const held = [...variables, ...leavesOf(values).map(({ value }) => value ?? '')].filter(
-    (value) => String(value).length >= SHORTEST_PRIVATE_VALUE,
-  );
+  const leaves = leavesOf(values).map(({ value }) => value ?? '');
+  const held = [...variables, ...leaves].filter((value) => String(value).length >= SHORTEST_PRIVATE_VALUE);
   return hideValues(hideSecretValues(text, manifests), held);
 }

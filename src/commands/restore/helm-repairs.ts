@@ -1,5 +1,4 @@
 // Undoes the edits of `fix --helm-release`, unless Helm has built on them since.
-
 import { decodeRecord } from '../../input/helm-record.ts';
 import type { Journal } from '../../journal/journal.ts';
 import type { KubeClient } from '../../kube/api.ts';
@@ -44,6 +43,7 @@ export async function withHelmRepairsUndone(
   const steps: Step[] = [];
   const overtaken: KubeObject[] = [];
   for (const { intent, resource, object, location } of saved) {
+    // Other runs hold edits too, and their restore does not depend on reading those objects.
     const live =
       intent === 'change' ? await client.get(resource, object.metadata).catch(tolerating(isRefusal)) : undefined;
     if (!isStill(object, live)) continue;

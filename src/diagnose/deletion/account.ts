@@ -1,5 +1,4 @@
 // What each source says of a deletion, and which of them to believe.
-
 import { weakest } from '../../graph/confidence.ts';
 import type { Graph } from '../../graph/graph.ts';
 import {
@@ -13,8 +12,7 @@ import {
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeRef, type Ref, refTo } from '../../model/ref.ts';
-import type { Evidence, Finding, Remedy } from '../../model/report.ts';
-import { concerning } from '../../model/report.ts';
+import { concerning, type Evidence, type Finding, type Remedy } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 import { quote } from '../advice.ts';
 import { isBy } from './requests.ts';

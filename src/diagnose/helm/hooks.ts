@@ -1,5 +1,4 @@
 // What has become of the hooks that a revision names.
-
 import type { Graph } from '../../graph/graph.ts';
 import { containerStatusesOf, podsOf } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';

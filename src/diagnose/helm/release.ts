@@ -37,7 +37,7 @@ export function diagnoseRelease(graph: Graph, release: ReleaseName, stuckAfter: 
       : leftovers.flatMap((it) => blocksInstall(graph, release, it));
   const own = [...(stuck ? [stuck] : []), ...blocking.sort(likeliestFirst)].map((it) => ({ ...it, chain: [] }));
   const leaving = (state?.revision?.objects ?? []).flatMap((ref) => graph.get(ref) ?? []).filter(isTerminating);
-  const isDump = graph.isDump;
+  const { isDump } = graph;
   return {
     record,
     state,

@@ -1,5 +1,4 @@
 // How a release stands, by the record of its latest revision.
-
 import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { revisionIn } from '../../graph/helm.ts';

@@ -1,9 +1,7 @@
 // What an error says by itself, with no cluster to check it against.
-
 import { builtin } from '../../model/builtins.ts';
 import type { Cause } from '../../model/causes.ts';
-import type { Ref } from '../../model/ref.ts';
-import { refTo } from '../../model/ref.ts';
+import { type Ref, refTo } from '../../model/ref.ts';
 import { rejectionOf } from '../../model/rejection.ts';
 import type { Confidence } from '../../model/report.ts';
 import { pluralOf } from '../../model/wording.ts';

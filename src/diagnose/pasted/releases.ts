@@ -1,8 +1,7 @@
 import { groupBy } from '../../model/collections.ts';
 import { type ShownRelease, UNNAMED } from '../../model/excerpt.ts';
 import type { Ref } from '../../model/ref.ts';
-import type { Evidence, Finding, Remedy } from '../../model/report.ts';
-import { concerning } from '../../model/report.ts';
+import { concerning, type Evidence, type Finding, type Remedy } from '../../model/report.ts';
 import { namespaceArgs, quote } from '../advice.ts';
 
 const OWNER = String.raw`jsonpath={.metadata.annotations.meta\.helm\.sh/release-name}`;

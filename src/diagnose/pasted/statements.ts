@@ -7,8 +7,7 @@ import { stringAt } from '../../model/fields.ts';
 import type { LogRecord } from '../../model/log.ts';
 import { isTerminating } from '../../model/object.ts';
 import { describeRef, type Ref, refTo } from '../../model/ref.ts';
-import type { Finding } from '../../model/report.ts';
-import { concerning } from '../../model/report.ts';
+import { concerning, type Finding } from '../../model/report.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import { counted } from '../../model/wording.ts';
 import { impersonating, quote } from '../advice.ts';
@@ -124,15 +123,8 @@ function readStatement(
       ...(subresource ? [`--subresource=${subresource}`] : []),
       ...(namespace ? ['-n', namespace] : ['-A']),
     ];
-    const argv = [
-      'kubectl',
-      'auth',
-      'can-i',
-      verb,
-      [plural, group].filter(Boolean).join('.'),
-      ...where,
-      impersonating(account),
-    ];
+    const type = [plural, group].filter(Boolean).join('.');
+    const argv = ['kubectl', 'auth', 'can-i', verb, type, ...where, impersonating(account)];
     const summary = `${describeRef(account)} was not allowed to ${verb} ${resource}`;
     const settle = { summary: 'See whether that still holds.', argv };
     return { ...possible, cause: 'controller-forbidden', summary, culprit: account, settle };

@@ -53,6 +53,6 @@ function leaderless(context: FinalizerContext): Verdict | undefined {
     summarise: (what) => `The controller of finalizer ${finalizer} on ${what} has no live leader`,
     culprit: refOf(leadership.lease),
     evidence: [describeSilence(leadership)],
-    advice: [{ summary: 'It may run outside the cluster. Have whoever runs it bring itback.' }],
+    advice: [{ summary: 'It may run outside the cluster. Have whoever runs it bring it back.' }],
   });
 }

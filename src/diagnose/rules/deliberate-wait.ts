@@ -1,5 +1,4 @@
 // The controller could go on, and holds back: it waits for something, or has been told to.
-
 import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';

@@ -167,7 +167,7 @@ function confirm(
   if (resource.kind === object.kind && name === object.metadata.name) return undefined;
   const isMeant = (ref: Ref): boolean => ref.name === name && ref.kind === resource.kind;
   const referred = missingReferences(context).find(({ ref }) => isMeant(ref));
-  if (referred) return { ...referred, confidence: !graph.isDump ? 'certain' : 'likely' };
+  if (referred) return { ...referred, confidence: graph.isDump ? 'likely' : 'certain' };
   if (mayBeForeign) return undefined;
   if (needsOf(graph, object).some(({ to }) => isMeant(to) && graph.find(to).state === 'present')) return undefined;
 
@@ -201,7 +201,7 @@ function verdict(context: FinalizerContext, { ref, confidence, evidence }: Missi
     evidence,
     advice: [
       isKind(ref, builtin.node) ? NODE_ADVICE : restore,
-      releaseAdvice(graph, object, finalizer, 'Or release the finalizer, and clean up byhand.'),
+      releaseAdvice(graph, object, finalizer, 'Or release the finalizer, and clean up by hand.'),
     ],
   });
 }

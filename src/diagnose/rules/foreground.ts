@@ -22,9 +22,8 @@ export function foregroundDeletion(subject: Case): Blocker[] {
     if (misowned.length > 0) return misowned;
     if (dependentsOf(graph, object).trust)
       return [awaitingKubernetes(subject, 'the garbage collector', `remove ${FOREGROUND}`)];
-    return [
-      unexplained(subject, 'it waits for its dependents, and not every kind could be read', { finalizer: FOREGROUND }),
-    ];
+    const problem = 'it waits for its dependents, and not every kind could be read';
+    return [unexplained(subject, problem, { finalizer: FOREGROUND })];
   }
   const cycle = cycleThrough(graph, object);
   const recreated = blocking.filter(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') > subject.since);

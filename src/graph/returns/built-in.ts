@@ -1,5 +1,4 @@
 // What Kubernetes' own controllers make again.
-
 import { builtin, isKind } from '../../model/builtins.ts';
 import { hasCondition, numberAt, recordsAt, stringAt, valueAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';

@@ -1,5 +1,4 @@
 // The producers that the catalogue describes: GitOps tools and add-on managers.
-
 import type { ProducerEntry } from '../../catalogue/catalogue.ts';
 import { holdsFor } from '../../catalogue/field-tests.ts';
 import { valuesAt } from '../../model/fields.ts';

@@ -1,5 +1,4 @@
 // What an operator makes again, and the object that keeps it doing so.
-
 import { matchesName } from '../../catalogue/lookup.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { parentMarkOf } from '../../model/conventions.ts';

@@ -21,6 +21,7 @@ export interface AtRisk {
   cleanups: KubeObject[];
 }
 
+/** Undefined when the deletion can leave nothing stuck. */
 export function* atRiskInSteps(
   graph: Graph,
   references: ReferenceIndex,

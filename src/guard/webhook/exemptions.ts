@@ -1,5 +1,4 @@
 // Deletions that the teardown's rules would object to, and that are in good order all the same.
-
 import { parentOf } from '../../controller/marks.ts';
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { isProtocol } from '../../diagnose/finalizer.ts';

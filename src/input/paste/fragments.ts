@@ -1,5 +1,4 @@
 // YAML and JSON that was cut, edited or mangled on its way. Whatever is got from it proves no absence.
-
 import { InputError } from '../../model/errors.ts';
 import { parseJson } from '../../model/exact-json.ts';
 import { type Fields, isRecord, recordsAt, stringAt, valueAt } from '../../model/fields.ts';

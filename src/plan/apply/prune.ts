@@ -7,7 +7,7 @@ import { isData, type Loss } from '../../impact/losses.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { UsageError } from '../../model/errors.ts';
-import { isTerminating, type KubeObject, LAST_APPLIED, type Manifest } from '../../model/object.ts';
+import { isTerminating, type KubeObject, LAST_APPLIED } from '../../model/object.ts';
 import { nameKeyOf } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
@@ -77,10 +77,9 @@ export function wasApplied(object: KubeObject, fieldManager: string): boolean {
 }
 
 export function outsideSet(objects: readonly KubeObject[], set: readonly ApplyItem[]): KubeObject[] {
-  const keyOf = (object: Manifest): string => nameKeyOf(object);
   // Two kinds can serve one object, so the name alone is not enough.
-  const inSet = new Set(set.flatMap(({ manifest, live }) => [keyOf(manifest), live?.metadata.uid]));
-  return objects.filter((object) => !inSet.has(keyOf(object)) && !inSet.has(object.metadata.uid));
+  const inSet = new Set(set.flatMap(({ manifest, live }) => [nameKeyOf(manifest), live?.metadata.uid]));
+  return objects.filter((object) => !inSet.has(nameKeyOf(object)) && !inSet.has(object.metadata.uid));
 }
 
 /** kubectl would apply these and then delete them, with their namespace, definition or owner. */

@@ -1,5 +1,4 @@
 // A Helm release as its records describe it. They hold the chart's values and Secrets, so nothing may quote them.
-
 import type { Graph } from '../../graph/graph.ts';
 import { helmReleaseOf } from '../../graph/identity.ts';
 import { refIn } from '../../graph/manifests.ts';

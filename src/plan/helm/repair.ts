@@ -1,5 +1,4 @@
 // The least change after which Helm accepts a release again.
-
 import type { HookRun } from '../../diagnose/helm/hooks.ts';
 import type { ReleaseState } from '../../diagnose/helm/state.ts';
 import type { Graph } from '../../graph/graph.ts';

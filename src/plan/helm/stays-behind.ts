@@ -17,11 +17,8 @@ const MOST_NAMES = 20;
 /** What outlives an uninstall that runs these hooks, in a sentence for each reason. */
 export function staysBehind(graph: Graph, release: HelmRelease, { scope }: Teardown, run: readonly Hook[]): string[] {
   const refTo = (manifest: Manifest): Ref => refIn(graph.kinds, manifest, release.namespace);
-  const deletedNamespaces = new Set(
-    scope.objects.filter((it) => isKind(it, builtin.namespace)).map((it) => it.metadata.name),
-  );
-  const stays = ({ uid = '', namespace = '' }: Ref): boolean =>
-    !scope.members.has(uid) && !deletedNamespaces.has(namespace);
+  const emptied = new Set(scope.objects.filter((it) => isKind(it, builtin.namespace)).map((it) => it.metadata.name));
+  const stays = ({ uid = '', namespace = '' }: Ref): boolean => !scope.members.has(uid) && !emptied.has(namespace);
 
   const isCleared = ({ policies }: Hook): boolean => policies.includes('hook-succeeded');
   const refsOf = ({ manifests = [] }: Hook): Ref[] => manifests.map(refTo);

@@ -1,5 +1,4 @@
 // Using an object does not write to it, so no precondition can see a user that arrives after the sweep was planned.
-
 import type { Graph } from '../../graph/graph.ts';
 import { referencesOf } from '../../graph/references.ts';
 import { builtin } from '../../model/builtins.ts';

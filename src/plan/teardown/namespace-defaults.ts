@@ -12,6 +12,7 @@ export function isNamespaceDefault(graph: Graph, object: KubeObject): boolean {
     graph
       .list(builtin.roleBinding, { namespace, whole: true })
       .objects.filter((binding) => recordsAt(binding, 'subjects').some(({ kind }) => kind !== 'ServiceAccount'));
+  // Kubernetes puts these back.
   if (isInEveryNamespace(object)) return true;
   switch (groupKindOf(object)) {
     // A namespace's administrator may not delete these.

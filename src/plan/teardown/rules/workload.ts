@@ -3,8 +3,7 @@
 import { kindDefinedBy } from '../../../graph/contents.ts';
 import type { Graph } from '../../../graph/graph.ts';
 import { helmReleaseOf } from '../../../graph/identity.ts';
-import type { Permission } from '../../../graph/rbac.ts';
-import { accountsOf, allows, isForUsers, roleBoundBy } from '../../../graph/rbac.ts';
+import { accountsOf, allows, isForUsers, type Permission, roleBoundBy } from '../../../graph/rbac.ts';
 import { referencesOf } from '../../../graph/references.ts';
 import { matchesSelector } from '../../../graph/selectors.ts';
 import { isBinding } from '../../../graph/traits.ts';
