@@ -1,7 +1,7 @@
 import type { KubeClient, ListScope, Name, WatchEvent } from '../kube/api.ts';
 import { ApiError, ConnectionError, hasStatus } from '../kube/errors.ts';
 import { pause } from '../kube/pause.ts';
-import { formatDuration, SECOND } from '../model/duration.ts';
+import { formatDuration, MINUTE, SECOND } from '../model/duration.ts';
 import { isStill, type KubeObject } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
 import { type Backoff, DEFAULT_BACKOFF, delayAfter } from './backoff.ts';
@@ -124,8 +124,10 @@ export class Informer {
     }
   }
 
+  /** The server gives a page a minute, whatever limit the client sets on other requests. */
   async #list(signal: AbortSignal): Promise<void> {
-    const { items, resourceVersion } = await this.#client.list(this.resource, { ...this.#options, signal });
+    const options = { ...this.#options, pageTimeout: MINUTE + this.#periods.slack, signal };
+    const { items, resourceVersion } = await this.#client.list(this.resource, options);
     const listed = new Set(items.map(({ metadata }) => keyOf(metadata)));
     for (const [key, object] of this.#objects) if (!listed.has(key)) this.#remove(object);
     for (const object of items) this.#store(object, true);

@@ -48,9 +48,14 @@ export interface RunOptions extends LoggerOptions {
   backoff?: Partial<Backoff>;
   /** How soon a dead watch is noticed. */
   watchPeriods?: WatchPeriods;
+  /** Milliseconds after which a request of a pass is given up, and its connection taken for dead. Default: 40 s. */
+  requestTimeout?: number;
   /** Milliseconds that passes get to finish after `signal`, or after their timeout. Default: 20 s. */
   shutdownGrace?: number;
 }
+
+/** The API server gives up on a write after 34 s, slow webhooks included, and its error says more than ours. */
+const REQUEST_TIMEOUT = 40 * SECOND;
 
 export function defineOperator({ name, controllers }: OperatorOptions): Operator {
   if (!/^[a-z0-9]([a-z0-9-]{0,48}[a-z0-9])?$/.test(name)) {
@@ -78,6 +83,7 @@ async function run({ name, controllers }: OperatorOptions, options: RunOptions):
   const connection = connectionOf(name, options, log);
   const client = await connect({
     ...connection,
+    requestTimeout: options.requestTimeout ?? REQUEST_TIMEOUT,
     signal: halt.signal,
     onResponse: ({ method, status }) => metrics.requests.inc({ method, code: status }),
   });

@@ -92,6 +92,8 @@ export interface ListScope {
 
 export interface ListOptions extends GetOptions, ListScope {
   pageSize?: number;
+  /** Milliseconds allowed for each page, in place of the client's `requestTimeout`. */
+  pageTimeout?: number;
   /** Applied to each item as its page arrives, so that a caller can keep less than the server sent. */
   keep?: (object: KubeObject) => KubeObject;
   onPage?: (items: number) => void;

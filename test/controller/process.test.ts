@@ -76,6 +76,24 @@ describe.concurrent('in process', () => {
     expect(await running.metric(/^unmoor_watch_staleness_seconds/)).toBeGreaterThan(0.5);
   });
 
+  test('a pass gives up a request on a connection that died in silence, and the next gets a new one', async (context) => {
+    const balancer = await startBalancer(plane);
+    context.onTestFinished(balancer.stop);
+    const text = (await readFile(plane.kubeconfig, 'utf8')).replace(plane.server, balancer.server);
+    let passes = 0;
+    const reconcile = async (_, { child }) => {
+      if (passes++ === 0) balancer.forgetConnections();
+      await child(ConfigMap, { data: {} });
+    };
+    const options = { kubeconfig: { exportConfig: () => text }, requestTimeout: 1000 };
+    const { space, running } = await withController(context, { children: [ConfigMap], reconcile }, options);
+    await space.create(Widget, 'w');
+    await space.until(Widget, 'w', shows('Reconciled'));
+    expect(running.logs).toContainEqual(
+      expect.objectContaining({ err: expect.stringContaining('timed out after 1s') }),
+    );
+  });
+
   test('work stops at once, and writes nothing more, when another replica takes the Lease', async (context) => {
     const { begun, signals, controller } = lingering();
     const { space, running } = await withController(context, controller, { lease: {}, shutdownGrace: 600_000 });

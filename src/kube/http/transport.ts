@@ -23,6 +23,8 @@ export interface Request extends RawRequest {
   repeatable?: boolean;
   /** A successful answer is left unread, does not count against the bound on requests, and may last this long. */
   streamFor?: number;
+  /** In place of the client's `requestTimeout`. */
+  timeout?: number;
   onWarning?: (text: string) => void;
 }
 
@@ -133,7 +135,7 @@ export class Transport {
   async #attempt(request: Request, credential: Credential, signals: Signals): Promise<Attempt> {
     const body = request.body === undefined ? undefined : Buffer.from(stringifyExactly(request.body));
     const target = this.#targetOf(request, credential, body);
-    const timeout = request.streamFor ?? this.#options.requestTimeout ?? DEFAULT_TIMEOUT;
+    const timeout = request.streamFor ?? request.timeout ?? this.#options.requestTimeout ?? DEFAULT_TIMEOUT;
     const started = performance.now();
     let reply: Reply;
     try {

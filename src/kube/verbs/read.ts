@@ -89,6 +89,7 @@ function pageRequest(resource: Resource, options: ListOptions, token: string | u
     path: collectionPath(resource, namespace),
     query: { labelSelector, fieldSelector, limit, continue: token },
     headers: acceptHeader(metadataOnly, 'List'),
+    timeout: options.pageTimeout,
     signal,
   };
 }
