@@ -24,6 +24,13 @@ test('fixed words and plain names stay as they are', () => {
   });
 });
 
+test('many entries of one effect hide no other effect', () => {
+  const entry = (effect) => ({ effect, object: ref('Volume', 'v'), objects: [], count: 1, reason: 'a reason' });
+  const result = bounded(report({ impact: [...Array(200).fill(entry('data-destroyed')), entry('left-broken')] }));
+  expect(result.impact).toContainEqual(expect.objectContaining({ effect: 'left-broken' }));
+  expect(result.omitted).toEqual({ impact: 160 });
+});
+
 test('a large report is cut to size, and says what was left out', () => {
   const objects = Array.from({ length: 5000 }, (_, index) => ref('Secret', `s${index}`));
   const evidence = Array(30).fill({ source: 'log', text: 'a long line '.repeat(5000) });

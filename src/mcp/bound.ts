@@ -1,4 +1,5 @@
-import { isRecord } from '../model/fields.ts';
+import { groupBy } from '../model/collections.ts';
+import { isRecord, stringAt } from '../model/fields.ts';
 import { printable } from '../model/printable.ts';
 import type { Report } from '../model/report.ts';
 import { formatCount } from '../model/wording.ts';
@@ -38,11 +39,17 @@ export function quoted(text: string): string {
   return rest > 0 ? `«${safe.slice(0, LONGEST_TEXT)}» and ${formatCount(rest)} more characters` : `«${safe}»`;
 }
 
+/** Each effect of an impact gets its share, so that a long run of one hides no other. */
+function sortOf(item: unknown): string | undefined {
+  return stringAt(item, 'effect');
+}
+
 function cut(value: unknown, path: string, most: number, omitted: Record<string, number>): unknown {
   if (typeof value === 'string') return PLAIN.test(value) ? value : quoted(value);
   if (Array.isArray(value)) {
     // The members of a group say least for their size, and its `count` has their number.
-    const kept = value.slice(0, path.endsWith('.objects') ? Math.ceil(most / 4) : most);
+    const share = path.endsWith('.objects') ? Math.ceil(most / 4) : most;
+    const kept = [...groupBy(value, sortOf).values()].flatMap((alike) => alike.slice(0, share));
     if (kept.length < value.length) omitted[path] = (omitted[path] ?? 0) + value.length - kept.length;
     return kept.map((item) => cut(item, path, most, omitted));
   }

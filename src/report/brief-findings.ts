@@ -52,7 +52,7 @@ function writeEvidence(page: Page, { summary, evidence: [first] }: Finding): voi
   const { source, text, object } = first;
   const isQuoted = summary.includes(text);
   const origin = object ? `${source} of ${describeRef(object)}` : source;
-  page.gist(2, [label('Evidence')], isQuoted ? origin : `${source}: ${describeEvidence(first)}`);
+  page.gist(2, [label('Evidence')], isQuoted ? `${origin}, as quoted` : `${source}: ${describeEvidence(first)}`);
 }
 
 /** Advice that has no command does not push out the first that has one. After a refusal, each way on is shown. */

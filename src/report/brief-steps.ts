@@ -1,8 +1,10 @@
 // Steps on one screen: a numbered line for each, or for each action of a wave.
 
 import { groupBy } from '../model/collections.ts';
+import { describeObjects, type Ref } from '../model/ref.ts';
 import type { StepReport } from '../model/report.ts';
 import { formatCount } from '../model/wording.ts';
+import { foldSentences } from './fold.ts';
 import { describeRefs } from './impact.ts';
 import { type Page, type Span, styled } from './page.ts';
 import { STATUS_STYLES, writeDiff } from './text-steps.ts';
@@ -21,7 +23,7 @@ export function writeBriefSteps(page: Page, steps: StepReport[]): void {
   page.gap();
   page.line(styled('Steps', 'bold'));
   waves.forEach(({ ordered, steps: members }, wave) => {
-    (page.density === 'roomy' ? members : byAction(members)).forEach((step, index) => {
+    (page.density === 'roomy' ? members : byAction(acrossKinds(members))).forEach((step, index) => {
       const { status } = step;
       const number = ordered && waves.length > 1 && index === 0 ? `${wave + 1}.` : '';
       const mark = isPlan && status === 'planned' ? '' : `${status}  `;
@@ -40,7 +42,8 @@ export function writeDone(page: Page, steps: readonly StepReport[]): void {
 }
 
 function writeStep(page: Page, lead: Span[], indent: string, step: StepReport): void {
-  const { status, summary, reason, leaks = [] } = step;
+  const { status, summary, reason } = step;
+  const leaks = foldSentences(step.leaks ?? [], step.objects);
   const isAmiss = status === 'failed' || status === 'skipped';
   const text =
     reason && (isAmiss || page.density !== 'cut') ? `${summary}${isAmiss ? `: ${reason}` : ` (${reason})`}` : summary;
@@ -53,6 +56,25 @@ function writeStep(page: Page, lead: Span[], indent: string, step: StepReport): 
       ? [...leaks.slice(0, most), `and ${formatCount(leaks.length - most)} more, which -v lists`]
       : leaks;
   if (shown.length > 0) page.prose([indent, styled('Leaks: ', 'yellow')], shown.join('; '));
+}
+
+/** A plan has a step for each kind, though it may do the same to all, for the same reason. */
+function acrossKinds(steps: StepReport[]): StepReport[] {
+  const subjectOf = (objects: readonly Ref[]): string =>
+    describeObjects(objects.map(({ apiVersion = '', kind, ...metadata }) => ({ apiVersion, kind, metadata })));
+  const groups = groupBy(steps, (step) => {
+    const { action, summary, objects, status, reason, diff } = step;
+    return action in VERBS || diff?.length
+      ? step
+      : [summary.replace(subjectOf(objects), ''), status, reason].join('\n');
+  });
+  return [...groups.values()].map((group) => {
+    const [first] = group;
+    const objects = group.flatMap((step) => step.objects);
+    const leaks = [...new Set(group.flatMap((step) => step.leaks ?? []))];
+    const summary = first.summary.replace(subjectOf(first.objects), () => describeRefs(objects));
+    return group.length > 1 ? { ...first, summary, objects, leaks } : first;
+  });
 }
 
 /** A step with something of its own to show is never merged. */

@@ -55,7 +55,7 @@ describe('a diagnosis', () => {
   test('does not quote a log line twice', () => {
     const evidence = [{ source: 'log', text: 'no such zone', object: ref('Pod', 'dns', 'infra') }];
     const text = renderText(report({ findings: [finding({ summary: 'It fails: "no such zone"', evidence })] }));
-    expect(text).toContain('Evidence  log of Pod infra/dns\n');
+    expect(text).toContain('Evidence  log of Pod infra/dns, as quoted\n');
   });
 
   test('puts destroyed data first in a cost, and leaves out what was going anyway', () => {
@@ -77,15 +77,12 @@ describe('a plan', () => {
     const findings = [finding({ summary: 'Solved.', planned: true }), { ...gone, planned: false }];
     expect(renderText({ ...plan, findings }, { width: 100 })).toMatchInlineSnapshot(`
       "Found 2 problems in 5,001 objects. 1 change planned; none made.
-
       Impact
         deleted  Widget shop/one: once no finalizer is left
         restore can bring back 1 object.
-
       Steps
         release Widget one (its controller is gone)
           Leaks: a zone
-
       This plan will not solve: controller-gone (likely, not proven)
       Cause     The controller that serves dns.example.com/record lived in this namespace, and was deleted
                 with it.
@@ -93,7 +90,6 @@ describe('a plan', () => {
       Or        Release the finalizer.
           unmoor fix namespace/shop --finalizer dns.example.com/record '--context=production (europe)'
       Cost      the DNS record www.example.com
-
       Warning: Flux may undo this.
       -v shows all the evidence, and every remedy.
       "
@@ -110,6 +106,41 @@ describe('a plan', () => {
     });
     expect(linesOf(text).length).toBeLessThanOrEqual(40);
     for (const { name } of volumes) expect(text).toContain(`data destroyed  PersistentVolume ${name}: 1Gi`);
+  });
+
+  const several = ['ConfigMap', 'Secret'].map((kind) => ['a', 'b', 'c'].map((name) => ref(kind, name, 'shop')));
+
+  test('says once what it does to several kinds, and what it says of each object', () => {
+    const saying = (text, objects) => objects.map(({ kind, name }) => `${kind} shop/${name}${text}`);
+    const steps = several.map((objects) =>
+      step('release', objects[0], {
+        summary: `Release it on 3 ${objects[0].kind}s in shop`,
+        objects,
+        count: 3,
+        wave: 1,
+        leaks: ['a zone', ...saying(': no ID', objects)],
+      }),
+    );
+    const warnings = [...saying(' gets a new UID.', several.flat()), ...saying(' is odd.', several[0].slice(1))];
+    const long = report({ target: widget, impact, steps, warnings: [...warnings, ...'wxyz'] });
+    const text = renderText(long);
+    expect(text).toContain('Release it on 3 ConfigMaps and 3 Secrets\n');
+    expect(text).toContain('Leaks: a zone; ConfigMap shop/a (and 5 more): no ID\n');
+    expect(text.match(/Warning: [A-Z].*/g)).toEqual([
+      'Warning: ConfigMap shop/a (and 5 more) gets a new UID.',
+      'Warning: ConfigMap shop/b is odd.',
+      'Warning: ConfigMap shop/c is odd.',
+    ]);
+    for (const warning of warnings) expect(renderText(long, { verbose: true })).toContain(warning);
+  });
+
+  test('counts the claims whose volumes stay, and names one that cannot be restored', () => {
+    const claims = [...'abcde'].map((name) => effect('deleted', ref('Claim', name), `volume ${name} is retained`));
+    const lost = { ...effect('deleted', ref('Claim', 'f'), 'for good'), restorable: false };
+    expect(renderText({ ...plan, impact: [...claims, lost] }).match(/deleted {2}.*/g)).toEqual([
+      'deleted  5 Claims: -v has each; for a, volume a is retained',
+      'deleted  Claim f: for good',
+    ]);
   });
 
   test('is not printed again once it has been carried out', () => {

@@ -5,16 +5,20 @@ import { describeRef } from '../model/ref.ts';
 import type { Impact, Report, StepReport } from '../model/report.ts';
 import { writeBriefFindings, writeUnsolved } from './brief-findings.ts';
 import { writeBriefSteps, writeDone } from './brief-steps.ts';
+import { foldDeletions } from './impact.ts';
 import type { Page } from './page.ts';
 import { writeImpact } from './text-impact.ts';
 
 const LINES = { cause: 15, repair: 20, plan: 40 };
+/** The line that names the cluster above a plan, and the question below it. */
+const FRAME = 3;
 
 /** The lines that a report should fit in. */
 export function roomFor({ steps = [], findings, target }: Report): number {
   if (steps.length === 0) return LINES.cause * Math.max(1, findings.length);
   const repairs = findings.filter(({ planned }) => planned).length;
-  return (target || findings.length > 0) && repairs < 2 ? LINES.repair : LINES.plan;
+  const room = (target || findings.length > 0) && repairs < 2 ? LINES.repair : LINES.plan;
+  return steps.some(({ status }) => status === 'planned') ? room - FRAME : room;
 }
 
 /** `shown` are the plans that the reader has just seen, of which nothing is repeated. */
@@ -24,10 +28,7 @@ export function writeBrief(page: Page, report: Report, shown: readonly Report[])
   const seenSteps = new Set(shown.flatMap((plan) => plan.steps ?? []).map(stepKey));
   const wentAsShown = (step: StepReport): boolean => step.status === 'done' && seenSteps.has(stepKey(step));
 
-  writeImpact(
-    page,
-    impact.filter((entry) => !effectKeys(entry).every((key) => seenImpact.has(key))),
-  );
+  writeImpact(page, foldDeletions(impact.filter((entry) => !effectKeys(entry).every((key) => seenImpact.has(key)))));
   writeDone(page, steps.filter(wentAsShown));
   writeBriefSteps(
     page,

@@ -2,7 +2,7 @@
 
 import { isOfVolume } from '../impact/effects.ts';
 import { groupBy } from '../model/collections.ts';
-import { describeRef, type Ref } from '../model/ref.ts';
+import { describeRef, groupKindOf, namespacedName, type Ref } from '../model/ref.ts';
 import type { Finding, Impact, Remedy } from '../model/report.ts';
 import { counted, listed } from '../model/wording.ts';
 import type { Tone } from './headline.ts';
@@ -33,6 +33,19 @@ export function impactLines(impact: readonly Impact[]): ImpactLine[] {
     const [{ effect, reason }] = entries;
     const [label, tone] = LABELS[effect];
     return { label, tone, text: `${describeRefs(entries.flatMap(({ objects }) => objects))}: ${reason}` };
+  });
+}
+
+/** For one screen: plain deletions of one kind that each have a reason of their own, as one entry with an example. */
+export function foldDeletions(impact: readonly Impact[]): Impact[] {
+  const groups = groupBy(impact, (entry) =>
+    entry.effect === 'deleted' && entry.restorable && entry.count === 1 ? groupKindOf(entry.object) : entry,
+  );
+  return [...groups.values()].flatMap((group) => {
+    if (group.length <= MOST_NAMED) return group;
+    const [first] = group;
+    const reason = `-v has each; for ${namespacedName(first.object)}, ${first.reason}`;
+    return { ...first, reason, objects: group.map(({ object }) => object), count: group.length };
   });
 }
 

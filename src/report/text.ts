@@ -1,6 +1,7 @@
 import type { Report } from '../model/report.ts';
 import { basisOf } from './basis.ts';
 import { roomFor, writeBrief } from './brief.ts';
+import { foldSentences } from './fold.ts';
 import { headlineOf } from './headline.ts';
 import { DENSITIES, Page, styled, type TextOptions } from './page.ts';
 import { foldGaps } from './phrases.ts';
@@ -32,7 +33,9 @@ function write(page: Page, report: Report, { verbose, shown = [] }: TextOptions)
   const seen = new Set(verbose || !report.finished ? [] : shown.flatMap((plan) => plan.warnings ?? []));
   const news = warnings.filter((warning) => !seen.has(warning));
   if (news.length > 0) page.gap();
-  for (const warning of news) page.gist(4, [styled('Warning: ', 'yellow')], warning);
+  const objects = (report.steps ?? []).flatMap((step) => step.objects);
+  for (const warning of verbose ? news : foldSentences(news, objects))
+    page.gist(4, [styled('Warning: ', 'yellow')], warning);
   if (run) {
     page.gap();
     page.line(`Journalled as run ${run}.`);

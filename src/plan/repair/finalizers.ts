@@ -118,7 +118,7 @@ function requestsOf(diagnosis: Diagnosis, { force }: ReleaseOptions): ReleaseReq
 /** A plan shows like steps as one, so an object with no identifier to list would not be named at all. */
 function leaksNaming(graph: Graph, { object, finalizer }: ReleaseRequest): string[] {
   const leaks = leaksOf(graph, object, finalizer);
-  return leaks.length === 1 ? [...leaks, `${describeObject(object)}: no external identifier was found on it`] : leaks;
+  return leaks.length === 1 ? [...leaks, `${describeObject(object)}: no external identifier was found`] : leaks;
 }
 
 function everyFinalizerOf(graph: Graph, object: KubeObject): string[] {
