@@ -39,6 +39,9 @@ web    1/1     Running       0             9d    10.0.0.5   w2     <none>       
 const NODES = `NAME   STATUS     ROLES    AGE   VERSION
 w1     NotReady   <none>   90d   v1.34.1
 `;
+const VOLUMES = `NAME     CAPACITY   ACCESS MODES   RECLAIM POLICY   STATUS     CLAIM       STORAGECLASS   REASON   AGE
+disk-1   1Gi        RWO            Delete           Released   shop/data   fast                    9d
+`;
 const TREE = `Name:         oak
 Namespace:    shop
 Annotations:  kubectl.kubernetes.io/last-applied-configuration:
@@ -206,6 +209,20 @@ const CASES = {
     '```\nhelm upgrade db ./db -n shop\n```\ngives\n```\nError: UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress\n```\n',
     'release-stuck likely Release shop/db: helm history db -n shop',
   ],
+  'YAML whose first line lost its indentation': [YAML.replace(/\n(?=.)/g, '\n  '), SILENT],
+  'a line in bold': [
+    CLAIM.replace(/Status.*/, '**$&**'),
+    `in-use likely PersistentVolumeClaim shop/data: kubectl get pod/db-0 -n shop ${WHOLE}`,
+  ],
+  'a volume that is not reclaimed': [VOLUMES, 'unknown possible PersistentVolume disk-1: kubectl describe pv/disk-1'],
+  'a volume whose reclaim fails': [
+    'Name: disk-1\nStatus: Released\nClaim: shop/data\nReclaim Policy: Delete\nEvents:\n  Warning  VolumeFailedDelete  2m  csi  access denied\n',
+    `cleanup-failing possible PersistentVolume disk-1: kubectl get persistentvolume/disk-1 ${WHOLE}`,
+  ],
+  'a CRD without its instances': [
+    `apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: trees.orchard.test\n  uid: u1\n  deletionTimestamp: "${DELETED}"\n  finalizers: [customresourcecleanup.apiextensions.k8s.io]\nspec: {group: orchard.test, scope: Namespaced, names: {kind: Tree, plural: trees}, versions: [{name: v1, served: true, storage: true}]}\n`,
+    `unknown possible CustomResourceDefinition trees.orchard.test: kubectl get trees.orchard.test -A ${WHOLE}`,
+  ],
   'a dead webhook': [
     '$ kubectl delete tree oak -n shop\nError from server (InternalError): Internal error occurred: failed calling webhook "v.orchard.test": no endpoints\n',
     'webhook-blocking likely Tree shop/oak: kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml',
@@ -266,6 +283,7 @@ test.each(
     ).join(''),
     'a Pod that cannot start': 'Warning  Failed  3m  kubelet  Failed to pull the image\n',
     'a delete that is said not to hang': `${NODES}\n$ kubectl delete ns shop\nnamespace "shop" deleted\nIt no longer hangs.\n`,
+    'a volume that is retained': VOLUMES.replace('Delete', 'Retain'),
     'a deployed release': HELM_STATUS('deployed'),
     'a release that got past its pending revision': HISTORY('pending-upgrade', 'deployed'),
     'a conflict in a log': logged('Operation cannot be fulfilled: the object has been modified'),

@@ -1,12 +1,14 @@
+import { namespaceArgs } from '../diagnose/advice.ts';
 import { scan } from '../diagnose/diagnose.ts';
 import { isUndecided, lookAt } from '../diagnose/pasted/excerpts.ts';
 import { findingsInReleases } from '../diagnose/pasted/releases.ts';
 import { withoutStandIns, withoutUnknownGroup } from '../diagnose/pasted/stand-ins.ts';
 import { condensed, findingsInStatements } from '../diagnose/pasted/statements.ts';
 import type { Graph } from '../graph/graph.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { UNNAMED } from '../model/excerpt.ts';
 import type { KubeObject } from '../model/object.ts';
-import { describeKinds, describeRef, refOf } from '../model/ref.ts';
+import { describeKinds, describeRef, groupKindOf, refOf } from '../model/ref.ts';
 import type { Finding, Note, Report } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
 import { publish } from '../report/publish.ts';
@@ -26,7 +28,7 @@ export function whyInput(request: Omit<WhyRequest, 'target'>, host: Observer): P
     const { graph } = outcome;
     const { pasted } = graph.snapshot;
     const draft = await draftOf(outcome);
-    const known = [...draft.findings, ...findingsInReleases(pasted?.releases ?? [])];
+    const known = [...draft.findings.map(withNextStep), ...findingsInReleases(pasted?.releases ?? [])];
     const said = findingsInStatements(graph, known).map(withoutStandIns);
     const vague = said.filter(({ cause }) => cause === 'unknown');
     const telling = said.filter((finding) => finding.cause !== 'unknown' && isNews(finding, known));
@@ -50,6 +52,27 @@ export function whyInput(request: Omit<WhyRequest, 'target'>, host: Observer): P
       }));
     return publish({ ...draft, findings, gaps, warnings }, request.connectionArgs);
   });
+}
+
+/** The rules have no advice where they only lack a list, which on a cluster they would have read. */
+function withNextStep(finding: Finding): Finding {
+  if (finding.remedies.length > 0) return finding;
+  const { object } = finding;
+  const remedy = isKind(object, builtin.crd)
+    ? {
+        summary: 'This shows its instances. Add its output to the input.',
+        argv: ['kubectl', 'get', object.name, '-A', '-o', 'yaml', '--show-managed-fields'],
+      }
+    : {
+        summary: 'With access to the cluster, this reads the rest.',
+        argv: [
+          'unmoor',
+          'why',
+          `${groupKindOf(object).toLowerCase()}/${object.name}`,
+          ...namespaceArgs(object.namespace),
+        ],
+      };
+  return { ...finding, remedies: [remedy] };
 }
 
 function isNews({ culprit }: Finding, known: readonly Finding[]): boolean {

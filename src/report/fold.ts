@@ -11,7 +11,8 @@ const KIND_AND_NAME = /(?=\b([A-Z]\w* [\w./:-]*\w))/g;
 export function foldSentences(sentences: readonly string[], objects: readonly Ref[]): string[] {
   const names = new Set(objects.map(describeRef));
   const parts = sentences.map((text) => {
-    const { 1: name = '', index = 0 } = [...text.matchAll(KIND_AND_NAME)].find(([, it = '']) => names.has(it)) ?? {};
+    const found = [...text.matchAll(KIND_AND_NAME)].find(([, it = '']) => names.has(it));
+    const [name, index] = [found?.[1] ?? '', found?.index ?? 0];
     return { before: text.slice(0, index), name, after: text.slice(index + name.length) };
   });
   const groups = groupBy(parts, (part) => (part.name ? `${part.before}\n${part.after}` : part));

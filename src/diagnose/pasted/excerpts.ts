@@ -58,7 +58,32 @@ export function isUndecided(graph: Graph, object: KubeObject): boolean {
 /** The objects whose status or Events tell of a failing deletion, though their metadata is not shown. */
 export function unshownDeletions(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
   if (!graph.snapshot.pasted) return [];
-  return objects.flatMap((object) => (isUndecided(graph, object) && complaintAbout(graph, object)) || []);
+  return objects.flatMap((object) => {
+    if (awaitsReclaim(object)) return complaintAbout(graph, object) ?? unreclaimed(object);
+    return (isUndecided(graph, object) && complaintAbout(graph, object)) || [];
+  });
+}
+
+/** Such a volume is deleted only once its storage has been, so until then it has no deletion time. */
+function awaitsReclaim(object: KubeObject): boolean {
+  return (
+    isKind(object, builtin.volume) &&
+    !isTerminating(object) &&
+    /^(Released|Failed)$/.test(stringAt(object, 'status.phase') ?? '') &&
+    stringAt(object, 'spec.persistentVolumeReclaimPolicy') === 'Delete'
+  );
+}
+
+function unreclaimed(volume: KubeObject): Verdict {
+  const argv = ['kubectl', 'describe', `pv/${volume.metadata.name}`];
+  return {
+    cause: 'unknown',
+    confidence: 'possible',
+    summarise: (what) => `The reclaim of ${what} has not finished, and the input does not show why`,
+    objects: [volume],
+    evidence: [{ source: 'object', text: `it is ${stringAt(volume, 'status.phase')}, and its policy is Delete` }],
+    advice: [{ summary: 'Its Events say whether the driver has tried. Add the output to the input.', argv }],
+  };
 }
 
 /** The latest complaint about each custom object that may or may not be on its way out. */
@@ -81,7 +106,7 @@ function settling(graph: Graph, diagnosis: Diagnosis): Advice {
   const { cause, finalizer, advice } = diagnosis;
   const [object] = diagnosis.objects;
   const look = advice.find(isLook);
-  if (look && cause !== 'unknown') return look;
+  if (look && (cause !== 'unknown' || awaitsReclaim(object))) return look;
   if (look && isKind(object, builtin.namespace)) {
     const argv = look.argv?.flatMap((word, at, all) => (word === UNNAMED ? '-A' : all[at + 1] === UNNAMED ? [] : word));
     return { summary: 'This shows what is left in it. Add its output to the input.', argv };

@@ -11,6 +11,8 @@ const OF_METADATA = [
   ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds', 'finalizers'],
 ];
 const OF_STATUS = ['conditions', 'phase'];
+/** A selection begins at the first letter, so the first line alone loses its indentation. */
+const TRIMMED_START = /^(\w+: +[^\s|>].*)\n( +)(?=\w+:(?: |\n))/;
 const MOST_BAD_LINES = 20;
 const LONGEST_REPAIRED = 1 << 20;
 /** A whole line of printed JSON comes first, as the quotes within its text may have lost their backslashes. */
@@ -61,7 +63,10 @@ function resourceIn(selfLink = ''): [plural?: string, group?: string] {
 /** The document without the lines that cannot be read. */
 export function salvageYaml(yaml: string): unknown {
   if (/^metadata:\s*\n\w/m.test(yaml)) return unindented(yaml);
-  const lines = yaml.split('\n').filter((line) => !/^\s*(- )?[[(<]?(\.{3,}|…)[\])>]?\s*$/.test(line));
+  const lines = yaml
+    .replace(TRIMMED_START, '$2$1\n$2')
+    .split('\n')
+    .filter((line) => !/^\s*(- )?[[(<]?(\.{3,}|…)[\])>]?\s*$/.test(line));
   for (let tries = 0; tries < MOST_BAD_LINES && yaml.length < LONGEST_REPAIRED; tries++) {
     try {
       return parseYaml(lines.join('\n'), '');

@@ -44,10 +44,11 @@ export function piecesOf(pasted: string, file: string): Piece[] {
   return new PasteReader(unquoted(plainText(pasted)), file).read();
 }
 
-/** Without the margins of Markdown's quotes and Terraform's boxes, and the backticks and tags of a line. */
+/** Without the margins of Markdown's quotes and Terraform's boxes, and the bold, backticks and tags of a line. */
 function unquoted(text: string): string {
   return text
     .replace(/^(?:(?:> ?)+|[│┃] ?)/gm, '')
+    .replace(/^( *)\*\*(\S.*?)\*\*/gm, '$1$2')
     .replace(/^`+(?=[^`\n]*[ :])(.*?)`*$/gm, '$1')
     .replace(/(?<=[^`\s])```$/gm, '')
     .replace(/^(<\/?(pre|code)>)+|(<\/?(pre|code)>)+$|(?<=["}])`$/gm, '')
