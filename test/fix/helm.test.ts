@@ -169,9 +169,11 @@ describe.concurrent.for([
     moods.delete(ns);
     expect((await why(...NOW)).findings).toMatchObject([{ confidence: 'likely', culprit: { name: 'migrate' } }]);
 
+    expect((await fix([...NOW, '--dry-run'])).findings).toMatchObject([{ planned: false }]);
     const gentle = await fix(NOW);
     expect(gentle).toMatchObject({ code: 1, writes: ['patch sh.helm.release.v1.shop.v2'] });
     expect(gentle.findings).toMatchObject([{ cause: 'release-stuck', culprit: { name: 'migrate' } }]);
+    expect(gentle.findings[0].remedies[0].argv).toContain('--force');
     expect(await fix(['--force'])).toMatchObject({ code: 0, writes: ['delete migrate'] });
     await helm(...upgrade);
   });

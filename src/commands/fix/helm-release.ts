@@ -3,7 +3,7 @@ import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { leftoversNear, refusedInLogs } from '../../diagnose/helm/leftovers.ts';
 import { diagnoseRelease, markedAs, type ReleaseDiagnosis } from '../../diagnose/helm/release.ts';
 import type { ReleaseState } from '../../diagnose/helm/state.ts';
-import { isYoung } from '../../diagnose/helm/stuck.ts';
+import { isAboutRecord, isYoung } from '../../diagnose/helm/stuck.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { decodeRecord, encodeRevision } from '../../input/helm-record.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -20,6 +20,7 @@ import type { Proposal, Remarks } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { findingsOf } from '../findings.ts';
 import { noSuchRelease, refToRelease, releaseCalled } from '../helm-release.ts';
+import { markPlanned } from './findings.ts';
 import { type FixTargets, namedTargets } from './targets.ts';
 
 export interface HelmFixChoices {
@@ -106,8 +107,15 @@ async function propose(change: Change, job: Job): Promise<Proposal> {
   const plan = { waves: parts.flatMap(({ waves }) => waves), spared: parts.flatMap(({ spared }) => spared) };
   const remarks = await remarksOn(seen, job);
   const steps = stepsOf(plan);
+  const touched = new Set(steps.map(({ object }) => object.metadata.uid));
+  const isSolved = (it: Diagnosis): boolean =>
+    isAboutRecord(it)
+      ? state !== undefined && parts[0]?.spared.length === 0
+      : it.cause === 'release-stuck' && it.objects.every(({ metadata }) => touched.has(metadata.uid));
+  const unsolved = result.diagnoses.filter((it) => !isSolved(it));
   return {
     ...remarks,
+    findings: steps.length > 0 ? markPlanned(remarks.findings ?? [], unsolved) : remarks.findings,
     plan,
     inspector,
     gaps: [...seen.gaps, ...gaps],

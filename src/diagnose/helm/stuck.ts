@@ -119,7 +119,15 @@ export function releaseStuck(graph: Graph, state: ReleaseState, stuckAfter: numb
         `${subject} failed, and its ${blocker.event} hook ${describeRef(blocker.ref)} blocks the next try`,
       culprit: blocker.ref,
       evidence: [...taken, ...evidenceOn(graph, record, blocker)],
-      advice: [fixAdvice(release, 'Delete what is left of the hooks, so that Helm can make them again.')],
+      advice: [
+        inTheWay.some((run) => run.state === 'running')
+          ? fixAdvice(
+              release,
+              'Once the running hook has ended, or may be cut short, delete what is left of the hooks.',
+              ['--force'],
+            )
+          : fixAdvice(release, 'Delete what is left of the hooks, so that Helm can make them again.'),
+      ],
     };
   }
 

@@ -20,5 +20,5 @@ export function unstickRelease(graph: Graph, diagnosis: Diagnosis, { options, re
     return { spared: [{ action: 'patch', object: state.record, reason: 'its content cannot be read' }] };
   const { waves, spared, warnings } = planUnsticking(graph, state, failed);
   const [steps, checks] = waves.filter((wave) => wave.length > 0);
-  return { steps, checks, spared, warnings };
+  return { steps, checks, spared, warnings, isPartial: spared.length > 0 };
 }

@@ -35,7 +35,7 @@ export type Move =
   | { type: 'wait'; on: Diagnosis[]; treats: Map<string, Treatment> }
   | { type: 'stop' };
 
-interface Blockers extends Required<Contribution> {
+interface Blockers extends Required<Omit<Contribution, 'isPartial'>> {
   removed: Set<Diagnosis>;
   treats: Map<string, Treatment>;
 }
@@ -157,7 +157,7 @@ function planBlockers(graph: Graph, situation: Situation): Blockers {
       all.spared.push(...spared, ...steps.flatMap((step) => (untried.includes(step) ? [] : { ...step, reason })));
       all.warnings.push(...warnings);
       if (untried.length === 0) continue;
-      all.removed.add(diagnosis);
+      if (!part.isPartial) all.removed.add(diagnosis);
       all.steps.push(...untried);
       all.checks.push(...checks);
       for (const [uid, treatment] of treating(diagnosis.chain, 'indirect'))

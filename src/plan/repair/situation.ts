@@ -69,5 +69,7 @@ export interface Contribution {
   /** Waits that follow `steps`, and what may be done only once they have succeeded. */
   checks?: Step[];
   spared?: Spared[];
+  /** The diagnosis will outlast these steps. */
+  isPartial?: boolean;
   warnings?: Note[];
 }
