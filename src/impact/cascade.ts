@@ -100,8 +100,10 @@ export class Cascade {
       this.pending.add(removal);
       return;
     }
+    // A release only lets a deletion end. The delete before it has said what goes along.
+    const isSettled = via === 'release' && known.via === 'delete';
     known.links.push({ via, from });
-    if (REACH.indexOf(propagation) > REACH.indexOf(known.propagation)) {
+    if (!isSettled && REACH.indexOf(propagation) > REACH.indexOf(known.propagation)) {
       known.propagation = propagation;
       this.pending.add(known);
     }
