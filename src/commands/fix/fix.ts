@@ -48,7 +48,8 @@ export function fix(request: FixRequest, host: Host): Promise<ChangeResult> {
     const { result: selection, gaps } = await inspector.ask((graph) => selectTargets(graph, request, namespace));
     const { refs, isComplete: verified, warnings } = selection;
     change.report.gaps.push(...(verified ? gaps.map(dismissed) : gaps));
-    if (refs.length === 0) return { verified, warnings: ['Nothing was selected that needs a repair.', ...warnings] };
+    const nothing = verified ? ['Nothing was selected that needs a repair.'] : [];
+    if (refs.length === 0) return { verified, warnings: [...nothing, ...warnings] };
     const [rescue] = isReleasing ? [] : await unfinishedOperations(change, 'keep', refs);
     if (rescue)
       throw new UsageError(`a rescue of ${describeObject(rescue.object)} was cut short; finish it with --keep`);

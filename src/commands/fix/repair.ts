@@ -51,6 +51,8 @@ export class Repairer {
   readonly #warnings = new Set<Note>();
   /** Each with its UID, from the first sight of it. */
   #targets: readonly Ref[];
+  /** Those that were not there at the first look. Among many, that may be a slip in a name. */
+  #missing: Ref[] = [];
   #isFirstLook = true;
   #hasMoved = false;
 
@@ -91,11 +93,16 @@ export class Repairer {
     return this.#targets.length === 1 ? this.#targets[0] : undefined;
   }
 
+  get #absences(): string[] {
+    const isSome = this.#missing.length > 0 && this.#missing.length < this.#targets.length;
+    return isSome ? [`Not found, and passed over: ${listed(this.#missing.map(describeRef), 10)}.`] : [];
+  }
+
   async #propose(look: Look): Promise<Look & Proposal> {
     const { next, plan } = look;
     const asks = next.type === 'wait' ? stepsOf(plan) : next.type === 'stop' ? [] : next.waves.flat();
     const findings = markPlanned(await this.#findings(look, look.diagnoses), look.unsolved);
-    return { ...look, asks, findings, target: this.#target };
+    return { ...look, warnings: [...look.warnings, ...this.#absences], asks, findings, target: this.#target };
   }
 
   async #findings({ graph, inspector }: Look, diagnoses: readonly Diagnosis[]): Promise<Finding[]> {
@@ -110,6 +117,7 @@ export class Repairer {
     const isNowhere = this.#isFirstLook && seen.every(({ isMissing }) => isMissing);
     if (isNowhere && !(await wasRepaired(change, this.#targets)))
       throw new NotFoundError(describeAny(this.#targets), inspector);
+    if (this.#isFirstLook) this.#missing = seen.filter(({ isMissing }) => isMissing).map(({ ref }) => ref);
     this.#isFirstLook = false;
     this.#targets = seen.map(({ ref }) => ref);
 
@@ -184,7 +192,11 @@ export class Repairer {
     await change.run({ waves: [], spared: undone });
     const capped = look.diagnoses.map((diagnosis) => cappedNotes(graph, diagnosis));
     const diagnoses = look.diagnoses.filter((_, index) => !capped[index]);
-    const notes = [...this.#warnings, ...look.warnings, ...capped.flatMap((lines) => lines ?? [])];
+    const notes = [
+      ...new Set([...this.#warnings, ...this.#absences]),
+      ...look.warnings,
+      ...capped.flatMap((lines) => lines ?? []),
+    ];
     const isUnverified = isAny('unknown') && (this.#hasMoved || this.#options.finalizers.length > 0);
     const isUnfinished = this.#hasMoved && (isAny('terminating') || (look.isOverdue && diagnoses.length > 0));
     return {
@@ -204,7 +216,7 @@ export class Repairer {
 
   /** Says how things stand when no finding does. */
   #explainSilence({ targets, isOverdue }: Look): string[] {
-    const gone = this.#hasMoved ? [] : targets.filter(isGone);
+    const gone = this.#hasMoved || this.#absences.length > 0 ? [] : targets.filter(isGone);
     const slow = targets.filter(({ state, diagnoses }) => state === 'terminating' && !diagnoses.some(isProblem));
     const names = (some: Look['targets']): string => listed(some.map(({ ref }) => describeRef(ref)));
     const when = isOverdue ? `after ${formatDuration(this.#change.timeout)}` : 'yet';

@@ -71,9 +71,12 @@ export function selectTargets(graph: Graph, asked: FixTargets, namespace: string
   const chosen = isByName(asked)
     ? namedTargets(graph.kinds, asked.target ?? [], namespace).map(({ ref }) => ref)
     : listings.flatMap(({ objects }) => objects.map(refOf));
+  const isAskedFor = ({ metadata }: KubeObject): boolean =>
+    !asked.namespace || (metadata.namespace ?? asked.namespace) === asked.namespace;
   // A CRD that is being deleted waits for its instances, and so leads to them by itself.
   for (const crd of chosen.flatMap((ref) => (isKind(ref, builtin.crd) && graph.get(ref)) || []))
-    if (!isTerminating(crd)) listings.push(narrowed(instancesOf(graph, crd), isTerminating));
+    if (!isTerminating(crd))
+      listings.push(narrowed(instancesOf(graph, crd), (it) => isTerminating(it) && isAskedFor(it)));
   return {
     refs: uniqueBy([...chosen, ...listings.flatMap(({ objects }) => objects.map(refOf))], nameKey),
     isComplete: listings.every(({ trust }) => trust !== undefined),
