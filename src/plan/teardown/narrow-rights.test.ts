@@ -23,3 +23,14 @@ test.for([
   const { result } = await ask(world, question, { unreadable: [kind] });
   expect(result.refusals.map(({ cause }) => cause)).toEqual(stops ? ['would-strand'] : []);
 });
+
+test('names the data below an owner that may not be read', async () => {
+  const oak = ownedBy(object('Tree', 'shop/oak'), parent);
+  const claims = [
+    ownedBy(object('PersistentVolumeClaim', 'shop/data'), oak),
+    object('PersistentVolumeClaim', 'shop/free'),
+  ];
+  const question = (graph) => planTeardown(graph, { targets: [parent] });
+  const { result } = await ask([parent, oak, ...claims], question, { unreadable: ['Tree'] });
+  expect(result.warnings).toContainEqual(expect.stringMatching(/takes along PersistentVolumeClaim shop\/data\.$/));
+});

@@ -1,14 +1,17 @@
 // A right that the user lacks stops a teardown only where it could hide a loss that `kubectl delete` would not cause too.
 
 import { isInert } from '../../diagnose/relevance.ts';
-import { isCondemned } from '../../graph/contents.ts';
+import { everything, isCondemned } from '../../graph/contents.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
+import { ownerState } from '../../graph/owners.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { follow } from '../../impact/follow.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { refOf } from '../../model/ref.ts';
+import { isData } from '../../impact/losses.ts';
+import { isProtected } from '../../model/conventions.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { describeObject, refOf } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
@@ -43,7 +46,23 @@ export function toleranceOf(
     return stopping.length > 0 ? { holder, resources: stopping } : [];
   });
   const warning = `You may not read ${listed([...tolerated])}. Any of them that go too, as they would with kubectl, are not shown or journalled.`;
-  return { isAsKubectl, unread, warnings: tolerated.size > 0 && scope.members.size > 0 ? [warning] : [] };
+  return {
+    isAsKubectl,
+    unread,
+    warnings: tolerated.size > 0 && scope.members.size > 0 ? [warning, ...dataAtStake(graph, scope)] : [],
+  };
+}
+
+/** Data that is in view, below an owner that is not: nothing shows whether that owner depends on a target. */
+function dataAtStake(graph: Graph, { members, objects }: Scope): string[] {
+  const homes = new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
+  const atStake = [...homes]
+    .flatMap((namespace) => everything(graph, namespace).objects)
+    .filter((object) => !members.has(object.metadata.uid) && !isTerminating(object))
+    .filter((object) => ownersOf(object).some((owner) => ownerState(graph, object, owner).state === 'unknown'))
+    .filter((object) => isProtected(object) || isData(graph, object));
+  const names = listed(atStake.map(describeObject));
+  return names ? [`If an owner that you may not read goes too, it takes along ${names}.`] : [];
 }
 
 /** Every failed read of the kind was a refusal. Another failure may pass, and is worth waiting for. */
