@@ -10,10 +10,12 @@ import {
   operator,
   ownedBy,
   pod,
+  uninstalled,
   withConditions,
   withMetadata,
   workload,
 } from '../../../test/support/world.ts';
+import { gitOpsKeeping } from '../../graph/returns/git-ops.ts';
 import { describeRef, refOf } from '../../model/ref.ts';
 import { wouldReturn } from './would-return.ts';
 
@@ -228,6 +230,18 @@ describe('says that it would stay away', () => {
     ['an Application whose automation is off', tracked, [application({ selfHeal: true, enabled: false })], 'next sync'],
     ['Fleet without drift correction', bundled, fleet({}), 'next deployment'],
     ['a paused owner', controlled(settings, oak), [withSpec(oak, { paused: true })], '"paused"'],
+    [
+      'an operator that is stopped',
+      controlled(settings, oak),
+      [oak, ...operator('ops/keeper', { replicas: 0 })],
+      'ops/keeper runs again',
+    ],
+    [
+      'a tool that is stopped',
+      writtenBy(fluxed(settings), 'kustomize-controller'),
+      [apps, ...operator('flux/kustomize-controller', { replicas: 0 })],
+      'kustomize-controller runs again',
+    ],
     ['a tool that is not in this cluster', tracked, [], 'out of sight'],
   ])('for now: %s', async (_, target, others, words) => {
     expect(await answer(target, others)).toMatchObject({ returns: false, warning: expect.stringContaining(words) });
@@ -237,6 +251,24 @@ describe('says that it would stay away', () => {
 test('never suggests scaling a StatefulSet that would delete its claims', async () => {
   const set = withSpec(db, { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } });
   expect((await answer(controlled(pod('shop/db-0'), set), [set])).commands).toEqual(starting('unmoor delete'));
+});
+
+test.each([
+  ['runs', operator(), {}, 'likely'],
+  ['was uninstalled', uninstalled(), {}, 'possible'],
+  ['is out of sight', operator(), { unreadable: ['Deployment'] }, 'likely'],
+])('an owner whose operator %s', async (_, others, circumstances, confidence) => {
+  expect(await answer(controlled(settings, oak), [oak, ...others], circumstances)).toMatchObject({ confidence });
+});
+
+test.each([
+  ['at work', [apps], [], [{ tool: 'Flux', idleUntil: undefined }]],
+  ['suspended', [withSpec(apps, { suspend: true })], [], [{ idleUntil: 'it is resumed' }]],
+  ['going too', [apps], [apps.metadata.uid], []],
+  ['gone', [root], [], []],
+])('a write to what a Kustomization deployed, which is %s', async (_, others, going, expected) => {
+  const question = (graph) => gitOpsKeeping(graph, [fluxed(settings)], new Set(going));
+  expect((await ask([fluxed(settings), ...others], question)).result).toMatchObject(expected);
 });
 
 test('warns of a tool whose objects may not be listed', async () => {

@@ -2,6 +2,7 @@ import { weakest } from '../../graph/confidence.ts';
 import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { producersOf } from '../../graph/returns/chain.ts';
+import { isInSight } from '../../graph/returns/git-ops.ts';
 import type { Producer } from '../../graph/returns/producer.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
@@ -47,15 +48,9 @@ export function wouldReturn(graph: Graph, object: KubeObject): Return {
   return { diagnosis, warnings };
 }
 
-/** A tool with none of its kinds in sight may have been removed, or may work from another cluster. */
 function unseenTools(graph: Graph, object: KubeObject): string[] {
-  const unread = new Set([...graph.failures].map(({ read }) => 'kind' in read && read.kind));
-  const isHere = (tool: string): boolean =>
-    graph.catalogue.producers.some(
-      ({ name, kind }) => name === tool && kind && graph.kinds.get(kind) && !unread.has(kind),
-    );
   return gitOpsManaging(graph, [object])
-    .filter(({ tool }) => !isHere(tool))
+    .filter(({ tool }) => !isInSight(graph, tool))
     .map(
       ({ tool }) =>
         `${tool} deployed ${describeObject(object)}. What it deploys from is out of sight, so it may make it again.`,

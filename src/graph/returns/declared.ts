@@ -1,6 +1,7 @@
 // The producers that the catalogue describes: GitOps tools and add-on managers.
 import type { ProducerEntry } from '../../catalogue/catalogue.ts';
 import { holdsFor } from '../../catalogue/field-tests.ts';
+import { groupBy } from '../../model/collections.ts';
 import { valuesAt } from '../../model/fields.ts';
 import { controllerOf, isTerminating, type KubeObject, type Manifest } from '../../model/object.ts';
 import { describeObject, describeRef, groupKindOf, type Ref, refOf, refTo } from '../../model/ref.ts';
@@ -8,12 +9,13 @@ import type { Resource } from '../../model/resource.ts';
 import { refIn } from '../deployed.ts';
 import type { Graph } from '../graph.ts';
 import { type Producer, producerIn, type Stop } from './producer.ts';
+import { asItRuns } from './running.ts';
 
 type Name = Pick<Ref, 'namespace' | 'name'>;
 
 export function declaredProducers(graph: Graph, object: KubeObject): Producer[] {
   return graph.catalogue.producers.flatMap((entry) => {
-    const names = namesOn(object, entry);
+    const names = namesIn(object.metadata, entry);
     if ((names.length === 0 && !holdsFor(object, entry.marks)) || holdsFor(object, entry.except)) return [];
     if (!entry.kind) return controllerOf(object) ? [] : [outside(entry, object)];
     const resource = graph.kinds.get(entry.kind);
@@ -22,12 +24,17 @@ export function declaredProducers(graph: Graph, object: KubeObject): Producer[] 
       names.length > 0
         ? names.flatMap((name) => called(graph, resource, name))
         : graph.list(resource, { whole: true }).objects.map(refOf);
-    return candidates.flatMap((ref) => judge(graph, entry, ref, object) ?? []);
+    return candidates
+      .flatMap((ref) => judge(graph, entry, ref, object) ?? [])
+      .map((producer) => asItRuns(graph, producer, object));
   });
 }
 
 /** A mark reads `[namespace_]name[:anything]`. Neither sign can be part of a name. */
-function namesOn({ metadata: { labels, annotations } }: KubeObject, entry: ProducerEntry): Name[] {
+export function namesIn(
+  { labels, annotations }: Pick<KubeObject['metadata'], 'labels' | 'annotations'>,
+  entry: ProducerEntry,
+): Name[] {
   const mark = entry.namedBy
     ?.map(({ label = '', annotation }) => (annotation ? annotations?.[annotation] : labels?.[label]))
     .find(Boolean);
@@ -54,10 +61,12 @@ function judge(graph: Graph, entry: ProducerEntry, ref: Ref, object: KubeObject)
   }
   const deployer = found.object;
   if (isTerminating(deployer) || holdsFor(deployer, entry.remote)) return undefined;
-  const items = entry.inventory ? valuesAt(deployer, entry.inventory) : [];
-  const isListed = items.some((item) => isItemOf(item, object) && !holdsFor(item as Manifest, entry.exceptItems));
+  const items = inventoryOf(graph, entry, deployer);
+  const isListed = (items.get(object.metadata.name) ?? []).some(
+    (item) => isItemOf(item, object) && !holdsFor(item as Manifest, entry.exceptItems),
+  );
   // Marks outlive a removal from the source, and controllers copy them. They count only where there is no inventory.
-  const isOnlyNamed = items.length === 0 && namesOn(object, entry).length > 0 && !controllerOf(object);
+  const isOnlyNamed = items.size === 0 && namesIn(object.metadata, entry).length > 0 && !controllerOf(object);
   if (!isListed && !isOnlyNamed) return undefined;
   const text = `${entry.name}'s ${describeObject(deployer)} ${isListed ? 'lists' : 'has marked'} ${subject} as deployed`;
   return {
@@ -67,6 +76,13 @@ function judge(graph: Graph, entry: ProducerEntry, ref: Ref, object: KubeObject)
     stop,
     idleUntil: entry.idle?.find(({ when }) => holdsFor(deployer, when))?.until,
   };
+}
+
+/** By name, since a teardown asks about thousands of its items. */
+function inventoryOf(graph: Graph, entry: ProducerEntry, deployer: KubeObject): Map<string | undefined, unknown[]> {
+  return graph.memo(entry, deployer.metadata.uid, () =>
+    groupBy(entry.inventory ? valuesAt(deployer, entry.inventory) : [], (item) => refIn(item)?.name),
+  );
 }
 
 function outside(entry: ProducerEntry, object: KubeObject): Producer {

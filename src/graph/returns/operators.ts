@@ -10,12 +10,12 @@ import { isAmong } from '../../secrets/fingerprint.ts';
 import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { parentLabelOn } from '../children.ts';
 import type { Graph } from '../graph.ts';
-import { candidateOf, programNames } from '../identity.ts';
-import { isSameName, isTellingManager } from '../names.ts';
+import { isTellingManager } from '../names.ts';
 import { writersOf } from '../rbac.ts';
 import { isCustom } from '../traits.ts';
-import { accountOf, workloadsOf } from '../workloads.ts';
+import { accountOf } from '../workloads.ts';
 import { type Producer, producerIn } from './producer.ts';
+import { asItRuns, workloadsCalled } from './running.ts';
 
 /** Field managers that write once, when someone runs them, and Kubernetes' own. */
 const NO_OPERATOR =
@@ -27,7 +27,8 @@ export function operatorsOwner(graph: Graph, owner: KubeObject, dependent: KubeO
   if (!isCustom(owner) && !manager) return undefined;
   const by = manager ? `, which "${manager}" wrote` : '';
   const text = `${describeObject(owner)} controls ${describeObject(dependent)}${by}`;
-  return { ...reconciled(graph, owner), confidence: 'likely', evidence: { source: 'owner', text } };
+  const producer: Producer = { ...reconciled(graph, owner), confidence: 'likely', evidence: { source: 'owner', text } };
+  return isCustom(owner) ? asItRuns(graph, producer, dependent) : producer;
 }
 
 /** A parent that the child names in our runtime's mark, or in labels that the catalogue knows. */
@@ -45,7 +46,11 @@ export function labelledParent(graph: Graph, child: KubeObject): Producer | unde
   })[0];
   if (!parent) return undefined;
   const text = `${describeObject(child)} is labelled as a child of ${describeObject(parent)}`;
-  return { ...producerIn(parent), confidence: 'likely', evidence: { source: 'reference', text } };
+  return asItRuns(
+    graph,
+    { ...producerIn(parent), confidence: 'likely', evidence: { source: 'reference', text } },
+    child,
+  );
 }
 
 /** For an object that declares no parent. A field manager's name is the client's own choice, so this is an inference. */
@@ -80,10 +85,7 @@ function creatorOf(graph: Graph, { metadata }: KubeObject): string | undefined {
 }
 
 function workloadCalled(graph: Graph, manager: string): KubeObject | undefined {
-  const namesakes = workloadsOf(graph).objects.filter(
-    (workload) =>
-      !isTerminating(workload) && programNames(candidateOf(workload)).some((name) => isSameName(name, manager)),
-  );
+  const namesakes = workloadsCalled(graph, manager);
   return namesakes.find((workload) => numberAt(workload, 'spec.replicas') !== 0) ?? namesakes[0];
 }
 

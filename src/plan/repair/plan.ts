@@ -1,6 +1,6 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
-import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { gitOpsKeeping } from '../../graph/returns/git-ops.ts';
 import { detachData } from '../../impact/detach.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
@@ -204,10 +204,13 @@ function asSpared({ object, finalizer, reason }: FinalizerReleases['postponed'][
 
 /** What is created here is not in the tool's source, or is as that source wants it. */
 function gitOpsWarnings(graph: Graph, repairs: readonly Step[]): string[] {
-  const changed = repairs.filter(({ action }) => action !== 'create' && action !== 'recreate');
-  return gitOpsManaging(graph, [...new Set(changed.map(({ object }) => object))]).map(
-    ({ tool, managed }) =>
-      `${tool} manages ${describeObjects(managed)}, and may undo this repair. Change its source too, or suspend it.`,
+  const changed = repairs.flatMap(({ action, object }) =>
+    action === 'create' || action === 'recreate' ? [] : (graph.get(refOf(object)) ?? []),
+  );
+  return gitOpsKeeping(graph, [...new Set(changed)]).map(({ tool, managed, idleUntil }) =>
+    idleUntil
+      ? `${tool} manages ${describeObjects(managed)}, and leaves this repair alone only until ${idleUntil}.`
+      : `${tool} manages ${describeObjects(managed)}, and may undo this repair. Change its source too, or suspend it.`,
   );
 }
 

@@ -1,11 +1,11 @@
-import { gitOpsManaging } from '../../graph/git-ops.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { isVoid } from '../../graph/parents.ts';
 import { accountsOf } from '../../graph/rbac.ts';
+import { gitOpsKeeping } from '../../graph/returns/git-ops.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isTerminating, ownersOf } from '../../model/object.ts';
 import { describeKinds, describeObject } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { CONSTRAINTS, type Constraint } from './constraint.ts';
@@ -14,7 +14,7 @@ import { membersNamed, type Scope } from './scope.ts';
 /** What the user should know before agreeing. */
 export function warningsFor(graph: Graph, scope: Scope, gaveWay: readonly Constraint[]): string[] {
   return [
-    ...gitOps(graph, scope.objects),
+    ...gitOps(graph, scope),
     ...outsideProducers(graph, scope),
     ...cycles(gaveWay),
     ...leftoverRights(graph, scope),
@@ -22,10 +22,11 @@ export function warningsFor(graph: Graph, scope: Scope, gaveWay: readonly Constr
   ];
 }
 
-function gitOps(graph: Graph, objects: readonly KubeObject[]): string[] {
-  return gitOpsManaging(graph, objects).map(
-    ({ tool, managed }) =>
-      `${tool} manages ${describeKinds(managed)}, and would put that back. Change its source, or suspend it, first.`,
+function gitOps(graph: Graph, { objects, going }: Scope): string[] {
+  return gitOpsKeeping(graph, objects, going).map(({ tool, managed, idleUntil }) =>
+    idleUntil
+      ? `${tool} manages ${describeKinds(managed)}, and leaves that deleted only until ${idleUntil}.`
+      : `${tool} manages ${describeKinds(managed)}, and would put that back. Change its source, or suspend it, first.`,
   );
 }
 
