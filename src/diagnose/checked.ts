@@ -8,5 +8,8 @@ export function checkedIn(graph: Graph, target?: Ref, ...more: Check[]): Checked
   const objects = graph.snapshot.allEntries().map(({ object }) => object);
   const checks: Check[] = ['deletions', 'owners', 'copies'];
   if (!target || isKind(target, builtin.namespace, builtin.crd, builtin.apiService)) checks.push('apis');
+  if (!target || isKind(target, builtin.node)) checks.push('drains');
+  if (!target || isKind(target, builtin.namespace, builtin.claim, builtin.volume)) checks.push('volumes');
+  if (!target || isKind(target, builtin.namespace)) checks.push('releases');
   return { checks: [...checks, ...more], objects: objects.length, kinds: new Set(objects.map(groupKindOf)).size };
 }

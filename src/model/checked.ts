@@ -1,5 +1,5 @@
 /** What a diagnosis looks for. */
-export type Check = 'deletions' | 'owners' | 'copies' | 'apis' | 'producers';
+export type Check = 'deletions' | 'owners' | 'copies' | 'apis' | 'drains' | 'volumes' | 'releases' | 'producers';
 
 /** What an all-clear rests on. */
 export interface Checked {

@@ -38,7 +38,9 @@ export async function scan(request: ScanRequest, host: Observer): Promise<Report
     ];
     const subjects = namespace === undefined ? [] : [refTo(builtin.namespace, namespace)];
     const gaps = weighGaps(graph, outcome.gaps, subjects, result);
-    const checked = result.some(isProblem) ? undefined : checkedIn(graph);
+    const checked = result.some(isProblem)
+      ? undefined
+      : checkedIn(graph, namespace === undefined ? undefined : refTo(builtin.namespace, namespace));
     return publish({ ...(await draftOf(outcome)), gaps, warnings, checked }, request.connectionArgs);
   });
 }
