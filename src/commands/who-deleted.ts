@@ -3,8 +3,9 @@ import type { Readable } from 'node:stream';
 import { namespaceArgs } from '../diagnose/advice.ts';
 import { deletionRequestedAt } from '../diagnose/case.ts';
 import { type Account, accountFrom, bestOf } from '../diagnose/deletion/account.ts';
+import { sequelOf } from '../diagnose/deletion/sequel.ts';
 import { Sieve } from '../diagnose/deletion/sieve.ts';
-import { type Sought, takesIn } from '../diagnose/deletion/sought.ts';
+import { type Sought, takesIn, workloadsBehind } from '../diagnose/deletion/sought.ts';
 import type { Graph } from '../graph/graph.ts';
 import { isContainer } from '../graph/traits.ts';
 import { readAuditLog } from '../input/audit-log.ts';
@@ -34,6 +35,8 @@ export interface Inquest {
   /** What other sources say of the same deletion. */
   corroboration: Account[];
   remedies: Remedy[];
+  /** Says that the journal holds an earlier object of the name, whose deletion is not the one in question. */
+  earlier?: string;
   /** The sources that were read in full. */
   searched: string[];
   gaps: Gap[];
@@ -65,7 +68,18 @@ export async function whoDeleted(
 
   // What happened before the last creation on record happened to an earlier object. The journal's clock is not the server's.
   const born = live ? 0 : (audit.records.findLast((it) => it.verb === 'create' && takesIn(it.object, sought))?.at ?? 0);
-  const accounts = [...traced, journal.removal && journalAccount(journal.removal)]
+  const { removal } = journal;
+  const { result: sequel } = await inspector.ask(
+    (graph) =>
+      removal &&
+      (terminating
+        ? 'none'
+        : sequelOf(graph, { ...removal, object: removal.saved.object, at: Date.parse(removal.header.startedAt) })),
+  );
+  const accounts = [
+    ...traced,
+    removal && sequel !== 'came-back' ? journalAccount(removal, sequel === 'may-return') : undefined,
+  ]
     .filter((it) => it !== undefined)
     .filter(({ deletion }) => deletion.source === 'audit-log' || Date.parse(deletion.at) >= born);
   const account = bestOf(accounts);
@@ -78,7 +92,11 @@ export async function whoDeleted(
   return {
     account,
     corroboration: agreeing.filter((it) => it !== account),
-    remedies: journal.removal && !live ? restoring(journal.removal, isLastCopy) : [],
+    remedies: removal && !live ? restoring(removal, isLastCopy) : [],
+    earlier:
+      removal && sequel === 'came-back'
+        ? `Run ${removal.header.run} removed an earlier one, which came back. To restore that copy: unmoor restore ${removal.header.run}`
+        : undefined,
     searched: [
       ...(journal.isSearched && journal.gaps.length === 0 ? ['the journal'] : []),
       ...(guard.gaps.length === 0 ? ["the guard's Events"] : []),
@@ -95,7 +113,8 @@ async function searchAuditLogs(
   signal?: AbortSignal,
 ): Promise<Pick<Inquest, 'searched' | 'gaps'> & { records: RequestRecord[] }> {
   const sieve = new Sieve(sought);
-  const query = { name: sought.name, context: origin.source === 'cluster' ? origin.context : undefined, stdin, signal };
+  const names = [...new Set([sought, ...workloadsBehind(sought)].map(({ name }) => name))];
+  const query = { names, context: origin.source === 'cluster' ? origin.context : undefined, stdin, signal };
   const [searched, gaps]: [string[], Gap[]] = [[], []];
   for (const path of auditLog) {
     const reason = await readAuditLog(path, query, (record) => sieve.add(record));
@@ -152,20 +171,25 @@ async function searchJournal(
 }
 
 /** The journal is written before the delete, and knows nothing of what others did afterwards. */
-function journalAccount({ header: { run, command, startedAt }, saved: { object }, above }: Removal): Account {
+function journalAccount(
+  { header: { run, command, startedAt }, saved: { object }, above }: Removal,
+  mayHaveReturned: boolean,
+): Account {
   const { deletionTimestamp } = object.metadata;
   const chain = above.map(refOf);
   const did = deletionTimestamp
     ? `only finished the deletion of ${describeObject(object)}, which someone had asked for by ${deletionTimestamp}`
-    : `saved ${describeObject(object)} in order to delete it; if that was made again since, the journal would not know`;
+    : `saved ${describeObject(object)} in order to delete it${mayHaveReturned ? '; it may have been made again since, and deleted by another' : ''}`;
+  const isFinishing = isTerminating(above[0] ?? object);
   return {
     deletion: {
       source: 'journal',
       // What `apply` deletes, it has mostly put back.
-      confidence: deletionTimestamp || command === 'apply' ? 'possible' : 'likely',
+      confidence: deletionTimestamp || mayHaveReturned || command === 'apply' ? 'possible' : 'likely',
       object: chain[0] ?? refOf(object),
       at: startedAt,
       run,
+      ...(isFinishing && { act: 'finished' }),
     },
     named: refOf(object),
     hasExisted: true,

@@ -1,7 +1,7 @@
 // The two questions of `why` that are not about a blockage: who deleted it, and what would bring it back.
 import { checkedIn } from '../diagnose/checked.ts';
 import { deletedFinding } from '../diagnose/deletion/account.ts';
-import type { Sought } from '../diagnose/deletion/sought.ts';
+import { prunersIn, type Sought } from '../diagnose/deletion/sought.ts';
 import { toFindings } from '../diagnose/findings.ts';
 import { dismissed } from '../diagnose/relevance.ts';
 import { wouldReturn } from '../diagnose/rules/would-return.ts';
@@ -9,7 +9,7 @@ import { gapKey } from '../graph/gaps.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isProblem } from '../model/causes.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { deleterOf } from '../model/deletion.ts';
+import { deedOf } from '../model/deletion.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
 import { describeRef, groupKindOf, groupOf, type Ref, refOf } from '../model/ref.ts';
@@ -96,7 +96,7 @@ async function earlierDeletion(inquiry: Inquiry, live: KubeObject): Promise<stri
   const ref = refOf(live);
   const { account, gaps } = await ask({ ...inquiry, env: undefined }, soughtAs(inquiry.inspector, ref), live);
   const { deletion } = account?.named ? account : { deletion: undefined };
-  const earlier = deletion && `An earlier ${describeRef(ref)} was deleted by ${deleterOf(deletion)} at ${deletion.at}.`;
+  const earlier = deletion && `An earlier ${describeRef(ref)} was ${deedOf(deletion)}.`;
   return [...(earlier ? [earlier] : []), ...gaps.map(describeGap)];
 }
 
@@ -110,7 +110,7 @@ async function deletedDraft(inspector: Inspector, ref: Ref, inquest: Inquest): P
 }
 
 function ask({ inspector, signal, ...request }: Inquiry, sought: Sought, live?: KubeObject): Promise<Inquest> {
-  return whoDeleted(inspector, sought, live, request, signal);
+  return whoDeleted(inspector, { ...sought, pruners: prunersIn(inspector.catalogue) }, live, request, signal);
 }
 
 function soughtAs({ snapshot }: Inspector, ref: Ref): Sought {
@@ -123,12 +123,13 @@ function soughtAs({ snapshot }: Inspector, ref: Ref): Sought {
   };
 }
 
-function whyUnknown({ searched, gaps }: Inquest, { inspector, auditLog = [] }: Inquiry): string[] {
+function whyUnknown({ searched, gaps, earlier }: Inquest, { inspector, auditLog = [] }: Inquiry): string[] {
   if (!inspector.isLive && auditLog.length === 0) return [];
   const hint = auditLog.length === 0 ? ' An audit log may say who deleted it: --audit-log FILE' : '';
   const sources = listed(searched, 4).replace(/ and (?!.* and )/, ' or ');
   return [
     ...(searched.length > 0 ? [`Its deletion is not recorded in ${sources}.${hint}`] : []),
+    ...(earlier ? [earlier] : []),
     ...gaps.map(describeGap),
   ];
 }

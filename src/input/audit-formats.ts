@@ -3,6 +3,8 @@ import { type Address, type RequestRecord, requestsInGuardRecord } from '../mode
 import { SECOND } from '../model/duration.ts';
 import { type Fields, isRecord, numberAt, recordsAt, stringAt, stringsAt, valueAt } from '../model/fields.ts';
 
+const LONGEST_MARK = 253;
+
 /** What both formats say of a request that succeeded. */
 interface Call extends Pick<RequestRecord, 'at' | 'user' | 'impersonated' | 'userAgent'> {
   verb: string;
@@ -99,7 +101,17 @@ function recordsOf(call: Call | undefined): RequestRecord[] {
   // A request for a Namespace is logged as being in it.
   const namespace = address.group === '' && address.plural === 'namespaces' ? undefined : address.namespace;
   const doubt = isRemoval && !call.showsOptions ? 'dry-run' : undefined;
-  const record = { verb, at, user, impersonated, userAgent, object: { ...address, namespace }, doubt } as const;
+  const isEdit = ['update', 'patch'].includes(call.verb) && (call.subresource ?? 'scale') === 'scale';
+  const record = {
+    verb,
+    at,
+    user,
+    impersonated,
+    userAgent,
+    object: { ...address, namespace },
+    doubt,
+    ...(isEdit && { isEdit }),
+  } as const;
   if (call.verb !== 'deletecollection') {
     const detailed = withAnswer(record, call.subresource ? undefined : response);
     return detailed.object.name ? [detailed] : [];
@@ -127,6 +139,10 @@ function withAnswer(record: RequestRecord, answer: unknown): RequestRecord {
     name: stringAt(owner, 'name') ?? '',
     uid: stringAt(owner, 'uid'),
   }));
+  const [namespace, claim, claimUid] = ['namespace', 'name', 'uid'].map((key) =>
+    stringAt(answer, `spec.claimRef.${key}`),
+  );
+  const [labels, annotations] = [marksAt(answer, 'metadata.labels'), marksAt(answer, 'metadata.annotations')];
   const grace = (numberAt(answer, 'metadata.deletionGracePeriodSeconds') ?? 0) * SECOND;
   const isRepeat = Date.parse(stringAt(answer, 'metadata.deletionTimestamp') ?? '') - grace < record.at - 2 * SECOND;
   return {
@@ -134,6 +150,16 @@ function withAnswer(record: RequestRecord, answer: unknown): RequestRecord {
     verb: isRepeat ? 'use' : record.verb,
     object: { ...record.object, name, uid },
     ...(owners.length > 0 && { owners }),
+    ...(claim && { claim: { namespace, name: claim, uid: claimUid } }),
+    ...((labels || annotations) && { marks: { labels, annotations } }),
     ...(goneUid && { isDecisive: true }),
   };
+}
+
+/** An annotation may hold a whole manifest, and thousands of records are kept. */
+function marksAt(answer: unknown, path: string): Record<string, string> | undefined {
+  const marks = valueAt(answer, path);
+  const isShort = (entry: [string, unknown]): entry is [string, string] =>
+    typeof entry[1] === 'string' && entry[1].length <= LONGEST_MARK;
+  return isRecord(marks) ? Object.fromEntries(Object.entries(marks).filter(isShort)) : undefined;
 }

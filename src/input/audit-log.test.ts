@@ -35,7 +35,7 @@ async function read(content, context?) {
   const bytes = Buffer.from(content);
   const pieces = Array.from({ length: Math.ceil(bytes.length / 7) }, (_, n) => bytes.subarray(7 * n, 7 * n + 7));
   const records = [];
-  const problem = await readAuditLog('-', { name: 'web', context, stdin: Readable.from(pieces) }, (it) =>
+  const problem = await readAuditLog('-', { names: ['web'], context, stdin: Readable.from(pieces) }, (it) =>
     records.push(it),
   );
   return { records, problem, users: records.map(({ user }) => user) };
@@ -70,7 +70,7 @@ test.each([
 test('refuses what is no audit log, or no file', async () => {
   await expect(read('kind: Pod\n')).rejects.toThrow('is not an audit log');
   await expect(read(lines([{ level: 'info', msg: 'deleting' }]))).rejects.toThrow('is not an audit log');
-  await expect(readAuditLog('no-such.log', { name: 'web' }, () => {})).rejects.toThrow('no such file');
+  await expect(readAuditLog('no-such.log', { names: ['web'] }, () => {})).rejects.toThrow('no such file');
 });
 
 test.each([

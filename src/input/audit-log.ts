@@ -7,8 +7,8 @@ import { explained, nameOf } from './files.ts';
 import { jsonRecords } from './json-stream.ts';
 
 export interface AuditQuery {
-  /** Besides all deletes, the requests for objects of this name are wanted. */
-  name: string;
+  /** Besides all deletes, the requests for objects of these names are wanted. */
+  names: string[];
   /** The kubeconfig context, which for GKE ends in the cluster's name. */
   context?: string;
   stdin?: Readable;
@@ -20,11 +20,11 @@ const UNKNOWN_FORMAT = "is not an audit log in JSON, as the API server or GKE wr
 /** Streams a log of any size past `keep`. Gives what could not be read of it, if anything. */
 export async function readAuditLog(
   path: string,
-  { name, context, stdin, signal }: AuditQuery,
+  { names, context, stdin, signal }: AuditQuery,
   keep: (record: RequestRecord) => void,
 ): Promise<string | undefined> {
   const file = nameOf(path);
-  const words = ['delet', 'eviction', `"${name}"`, `/${name}"`];
+  const words = ['delet', 'eviction', ...names.flatMap((name) => [`"${name}"`, `/${name}"`, `/${name}/`])];
   const clusters = new Set<string>();
   let [entries, damaged, isKnown] = [0, 0, false];
 

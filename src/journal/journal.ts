@@ -143,6 +143,20 @@ export class Journal {
     return operations.filter((operation) => !cluster || isSameCluster(operation.cluster, cluster));
   }
 
+  /** The old UIDs of the objects of a run that a restore has brought back, or found back. */
+  async restored(run: string): Promise<Set<string>> {
+    const file = this.#restoredOf(run);
+    const text = await readFile(file, 'utf8').catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== 'ENOENT') throw unreadable(file, error);
+    });
+    return new Set(text?.split('\n').filter(Boolean));
+  }
+
+  async noteRestored(run: string, uids: readonly string[]): Promise<void> {
+    const all = new Set([...(await this.restored(run)), ...uids]);
+    writeAtomically(this.#restoredOf(run), `${[...all].join('\n')}\n`);
+  }
+
   /** The runs that started before a moment, except those with an unfinished operation. */
   async prunable(before: Date): Promise<RunHeader[]> {
     const needed = new Set((await this.unfinished()).map(({ run }) => run));
@@ -151,9 +165,14 @@ export class Journal {
   }
 
   async remove(run: string): Promise<void> {
-    await rm(this.fileOf(run), { force: true }).catch((cause: unknown) => {
+    const files = [this.fileOf(run), this.#restoredOf(run)];
+    await Promise.all(files.map((file) => rm(file, { force: true }))).catch((cause: unknown) => {
       throw new JournalError(`cannot remove the run ${run}: ${messageOf(cause)}`, { cause });
     });
+  }
+
+  #restoredOf(run: string): string {
+    return join(this.folder, 'restored', `${run}.txt`);
   }
 
   #noteOf(uid: string): string {

@@ -10,6 +10,8 @@ export interface Removal {
   saved: SavedObject;
   /** Its owners and its namespace, as far as the same run removed them; outermost first. Only their identity is kept. */
   above: KubeObject[];
+  /** A restore has brought it back since. */
+  wasRestored: boolean;
 }
 
 /** The latest run that removed an object. `unread` says why a later one may have been missed. */
@@ -25,7 +27,9 @@ export async function findRemoval(
       const { objects, damagedLines } = await journal.read(header.run, { name });
       if (damagedLines.length > 0) unread.push(`run ${header.run} has ${counted(damagedLines.length, 'damaged line')}`);
       const saved = objects.findLast((it) => it.intent !== 'change' && fits(it));
-      if (saved) return { removal: { header, saved, above: await removedAbove(journal, header, saved) }, unread };
+      if (!saved) continue;
+      const wasRestored = (await journal.restored(header.run)).has(saved.object.metadata.uid);
+      return { removal: { header, saved, above: await removedAbove(journal, header, saved), wasRestored }, unread };
     } catch (error) {
       unread.push(messageOf(error));
     }

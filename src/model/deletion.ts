@@ -15,6 +15,10 @@ export interface Deletion {
   user?: string;
   impersonated?: string;
   userAgent?: string;
+  /** Those whose requests fit the record as well. */
+  otherUsers?: string[];
+  /** Left out: `object` was deleted. `changed`: it was edited, as to fewer replicas. `finished`: it was terminating already. */
+  act?: 'changed' | 'finished';
   /** The journal's name for the run. */
   run?: string;
 }
@@ -22,6 +26,17 @@ export interface Deletion {
 export function deleterOf({ user, impersonated, run }: Pick<Deletion, 'user' | 'impersonated' | 'run'>): string {
   if (user === undefined) return `unmoor on this machine (run ${run})`;
   return impersonated ? `${user} (acting as ${impersonated})` : user;
+}
+
+/** `deleted by ann or bob at TIME`. Nobody is named alone where the record fits another too. */
+export function deedOf(deletion: Deletion): string {
+  const { act = 'deleted', otherUsers = [] } = deletion;
+  const [who, at] = [deleterOf(deletion), deletion.at.replace(/\.\d+/, '')];
+  if (act === 'finished') return `deleted by someone who is not on record; ${who} finished that at ${at}`;
+  if (otherUsers.length === 0) return `${act} by ${who} at ${at}`;
+  const others =
+    otherUsers.length > 3 ? [...otherUsers.slice(0, 2), `one of ${otherUsers.length - 2} more`] : otherUsers;
+  return `${act} by ${[who, ...others].join(' or ')}, at about ${at}`;
 }
 
 /** An object as a request's path names it. With no name, all the objects of that resource. */
@@ -45,6 +60,12 @@ export interface RequestRecord {
   impersonated?: string;
   userAgent?: string;
   owners?: Pick<Ref, 'kind' | 'name' | 'uid'>[];
+  /** Of a volume: the claim that it is bound to. */
+  claim?: Pick<Address, 'namespace' | 'name' | 'uid'>;
+  /** The object's labels and short annotations, one of which may name what deployed it. Never printed. */
+  marks?: Pick<Manifest['metadata'], 'labels' | 'annotations'>;
+  /** Of a `use`: it wrote the object or its scale. */
+  isEdit?: boolean;
   /** It supersedes the deletes before it: the object went at once, or was not yet terminating. */
   isDecisive?: boolean;
   /** `dry-run`: the options were not logged. `selector`: it took only some. `unconfirmed`: it may have failed. */

@@ -1,5 +1,5 @@
 import type { Check } from '../model/checked.ts';
-import { deleterOf } from '../model/deletion.ts';
+import { deedOf } from '../model/deletion.ts';
 import { describeRef } from '../model/ref.ts';
 import type { Report } from '../model/report.ts';
 import { counted } from '../model/wording.ts';
@@ -9,6 +9,9 @@ const CHECKS: Record<Check, string> = {
   owners: 'lost owners',
   copies: 'pile-ups',
   apis: 'failing APIs',
+  drains: 'blocked drains',
+  volumes: 'unbound volumes',
+  releases: 'stuck Helm releases',
   producers: 'what would remake it',
 };
 
@@ -17,8 +20,11 @@ export function basisOf({ deletion, checked, target, findings }: Report): string
   if (deletion && !findings.some(({ cause }) => cause === 'deleted')) {
     const isOwn = target && describeRef(target) === describeRef(deletion.object);
     const doubt = deletion.confidence === 'certain' ? '' : ` (${deletion.confidence})`;
-    const what = isOwn ? 'Deleted' : `It goes with ${describeRef(deletion.object)}, deleted`;
-    return `${what} by ${deleterOf(deletion)} at ${deletion.at.replace(/\.\d+/, '')}${doubt}.`;
+    const deed = `${deedOf(deletion)}${doubt}.`;
+    const link = deletion.act === 'changed' ? 'because of' : 'with';
+    return isOwn
+      ? deed.replace(/^./, (initial) => initial.toUpperCase())
+      : `It goes ${link} ${describeRef(deletion.object)}, ${deed}`;
   }
   if (!checked) return undefined;
   const checks = checked.checks.map((check) => CHECKS[check]).join(', ');

@@ -24,6 +24,7 @@ import {
   webhookConfiguration,
 } from '../support/manifests.ts';
 import { eventualRejection } from '../support/rejection.ts';
+import { auditFlags, describeOrigins } from './origins.ts';
 
 let plane;
 let node;
@@ -34,7 +35,7 @@ const running = [];
 const BACKUP = crd('backups.test', 'Backup');
 
 beforeAll(async () => {
-  plane = await startControlPlane({ controllerManager: false });
+  plane = await startControlPlane({ controllerManager: false, flags: { apiServer: auditFlags() } });
   await plane.create(BACKUP);
   const crashing = async ({ log }) => {
     log('{"level":"error","msg":"unable to start manager","error":"bad flag --region"}');
@@ -104,6 +105,8 @@ async function stuckIn(name) {
   await plane.delete(object);
   return object;
 }
+
+describeOrigins(() => plane);
 
 describe.concurrent('controllers', () => {
   test('is controller-gone, and can be forced, when a binding has outlived its account', async () => {
@@ -285,7 +288,7 @@ describe.concurrent('storage and nodes', () => {
     const why = ['why', 'pvc', 'data', '-n', 'batch'];
     expect((await unmoor.expectCauses(why, ['in-use'])).findings[0]).toMatchObject({
       culprit: refOf(user),
-      remedies: [{ command: expect.stringContaining('--dry-run') }],
+      remedies: [{ command: expect.stringContaining('--dry-run') }, { repair: { type: 'keep' } }],
     });
     await node.finish(user.metadata);
     await until(user, ({ status }) => status.phase === 'Succeeded');

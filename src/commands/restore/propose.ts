@@ -9,11 +9,12 @@ import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
-import { describeKinds, describeObject, nameKeyOf } from '../../model/ref.ts';
+import { describeKinds, describeObject, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { asServedKind } from '../../model/resource.ts';
 import type { Spared } from '../../model/step.ts';
 import { counted, listed } from '../../model/wording.ts';
 import { fatesOf } from '../../plan/restore/fate.ts';
+import { neededBy } from '../../plan/restore/pick.ts';
 import { planRestore, type RestorePlan } from '../../plan/restore/plan.ts';
 import type { Saved } from '../../plan/restore/run.ts';
 import { isContent, isSnapshot } from '../../plan/restore/snapshots.ts';
@@ -31,7 +32,7 @@ export async function proposeRestore(
   journal: Journal,
   name: string | undefined,
   wanted: ObjectChoice,
-): Promise<RestorePlan> {
+): Promise<RestorePlan & { run: string }> {
   const choice = await chooseRun(journal, name);
   const { run, cluster, command, startedAt } = choice.header;
   const here = await identifyCluster(client);
@@ -46,11 +47,14 @@ export async function proposeRestore(
     const spared = objects.map(
       ({ object }): Spared => ({ action: 'recreate', object, reason: 'from another cluster' }),
     );
-    return { plan: { waves: [], spared }, warnings: [foreign], blocked: true };
+    return { run, plan: { waves: [], spared }, warnings: [foreign], blocked: true };
   }
 
   const present = await readLive(client, journal, objects);
-  const planned = planRestore(present, bundledCatalogue, (object) => referencesOf(graph, object).map(({ to }) => to));
+  const targetsOf = (object: KubeObject): Ref[] => referencesOf(graph, object).map(({ to }) => to);
+  const planned = planRestore(present, bundledCatalogue, targetsOf);
+  const needed = await readLive(client, journal, neededBy(all, objects, targetsOf));
+  const lacking = [...fatesOf(needed)].flatMap(([{ object }, { type }]) => (type === 'recreate' ? object : []));
   const { plan, warnings, blocked } =
     command === 'fix' ? await withHelmRepairsUndone(client, journal, present.saved, planned) : planned;
 
@@ -69,10 +73,13 @@ export async function proposeRestore(
     name === undefined && `This is the latest run, ${run}: ${command}, at ${startedAt}.`,
     others > 0 &&
       `The run also holds ${counted(others, 'object')} ${isPicked ? 'that you did not pick' : `outside ${wanted.namespace}`}.`,
+    lacking.length > 0 &&
+      `What comes back refers to ${listed(lacking.map(describeObject), 10)}, which the run removed too. Pick that as well, or it stays away.`,
     !(cluster.uid && here.uid) && `Only its address ties run ${run} to this cluster: kube-system could not be read.`,
     damagedLines.length > 0 && `${journal.fileOf(run)} is damaged at line ${listed(damagedLines.map(String))}.`,
   ].filter((remark) => remark !== false);
   return {
+    run,
     plan,
     blocked: blocked || damagedLines.length > 0 || remainders.length > 0,
     warnings: [...remarks, ...unfinished, ...remainders, ...warnings],

@@ -4,6 +4,7 @@ import type { Graph } from '../../graph/graph.ts';
 import {
   type Address,
   type Deletion,
+  deedOf,
   deleterOf,
   GARBAGE_COLLECTOR,
   NAMESPACE_CONTROLLER,
@@ -15,9 +16,10 @@ import { describeRef, type Ref, refTo } from '../../model/ref.ts';
 import { concerning, type Evidence, type Finding, type Remedy } from '../../model/report.ts';
 import { listed } from '../../model/wording.ts';
 import { quote } from '../advice.ts';
-import { isBy } from './requests.ts';
+import { prunersBehind } from './controllers.ts';
+import { isBy, isByKubelet, type Step } from './requests.ts';
 import { isDefinitionOf, isNamespaceOf, type Sought, takesIn } from './sought.ts';
-import { type Step, trace } from './trace.ts';
+import { trace } from './trace.ts';
 
 export interface Account {
   deletion: Deletion;
@@ -35,9 +37,10 @@ const DOUBTS = {
   selector: 'a selector chose which, and the log does not name them',
   unconfirmed: 'the guard admitted it, and does not watch the kind to see it succeed',
 };
+const DEEDS = { create: 'created', use: 'changed', evict: 'evicted', delete: 'deleted' };
 const GUESSES = {
   name: 'taken for the owner by its name',
-  time: 'taken for the owner only because it went just before',
+  time: 'taken for the cause only because it came just before',
 };
 
 export function accountFrom(
@@ -56,7 +59,10 @@ export function accountFrom(
   );
   if (!traced) return undefined;
   const { steps, hasExisted } = traced;
-  const { user, impersonated, userAgent, at, object } = steps[0].request;
+  const { user, impersonated, userAgent, at, object, isEdit } = steps[0].request;
+  const otherUsers = new Set(steps.flatMap(rivalsOf));
+  otherUsers.delete(deleterOf(steps[0].request));
+  const [pruner] = prunersBehind(steps[0].request, sought);
   const named = steps.map(({ request }) => request.object).filter(({ name }) => name);
   const own = named.find((it) => takesIn(it, sought));
   // An Event is no proof, since whoever may write one can put any name in it.
@@ -72,6 +78,8 @@ export function accountFrom(
       user: quote(user),
       impersonated: impersonated && quote(impersonated),
       userAgent: userAgent && quote(userAgent),
+      ...(otherUsers.size > 0 && { otherUsers: [...otherUsers].map((name) => quote(name)) }),
+      ...(isEdit && { act: 'changed' }),
     },
     named: own && refAt(graph, own),
     hasExisted,
@@ -79,6 +87,9 @@ export function accountFrom(
     evidence: [
       ...(isCutShort
         ? ['the request that set this controller going is not on record; an earlier log may hold it']
+        : []),
+      ...(pruner
+        ? [`${pruner.entry.name} removes what has left its source, so the history of that may name the person`]
         : []),
       ...steps.map((step) => describeStep(graph, step)),
     ].map((text) => ({ source, text })),
@@ -104,13 +115,14 @@ export function bestOf(accounts: readonly Account[]): Account | undefined {
 
 export function deletedFinding(target: Ref, account: Account, others: readonly Account[], remedies: Remedy[]): Finding {
   const { deletion, chain, hasExisted } = account;
-  const [subject, by] = [describeRef(target), `${deleterOf(deletion)} at ${deletion.at.replace(/\.\d+/, '')}`];
-  const how =
-    chain.length > 0 ? `went with ${describeRef(deletion.object)}, which was deleted by ${by}` : `was deleted by ${by}`;
+  const isGuess = deletion.confidence === 'possible' && deletion.act !== 'finished';
+  const went = `${isGuess ? 'may have gone' : 'went'} ${deletion.act === 'changed' ? 'because of' : 'with'}`;
+  const lead =
+    chain.length > 0 ? `${went} ${describeRef(deletion.object)}, which was` : isGuess ? 'may have been' : 'was';
   return {
     cause: 'deleted',
     confidence: deletion.confidence,
-    summary: `${subject}${hasExisted ? '' : ', if it existed,'} ${how}`,
+    summary: `${describeRef(target)}${hasExisted ? '' : ', if it existed,'} ${lead} ${deedOf(deletion)}`,
     ...concerning([target]),
     ...(chain.length > 0 && { culprit: deletion.object, chain }),
     evidence: [account, ...others].flatMap(({ evidence }) => evidence),
@@ -126,7 +138,13 @@ function hasOutlived(graph: Graph, { object, at }: RequestRecord): boolean {
   return Date.parse(live.metadata.creationTimestamp ?? '') + SECOND <= at;
 }
 
-function describeStep(graph: Graph, { request, rivals, guessedBy }: Step): string {
+function rivalsOf({ rivals }: Step): string[] {
+  return [...new Set(rivals.filter((it) => !isByKubelet(it)).map(deleterOf))];
+}
+
+function describeStep(graph: Graph, step: Step): string {
+  const { request, guessedBy } = step;
+  const rivals = rivalsOf(step);
   const { verb, object, at, userAgent, doubt } = request;
   const some = `${doubt === 'selector' ? 'some' : 'all'} ${object.plural}${object.namespace ? ` in ${object.namespace}` : ''}`;
   const what = object.name ? describeRef(refAt(graph, object)) : some;
@@ -134,8 +152,8 @@ function describeStep(graph: Graph, { request, rivals, guessedBy }: Step): strin
   const isController = [GARBAGE_COLLECTOR, NAMESPACE_CONTROLLER].some((it) => isBy(request, it));
   return quote(
     [
-      `${deleterOf(request)} ${verb === 'evict' ? 'evicted' : 'deleted'} ${what} at ${new Date(at).toISOString()}${program}`,
-      rivals.length > 0 && `it may instead have been ${listed([...new Set(rivals.map(deleterOf))])}`,
+      `${deleterOf(request)} ${DEEDS[verb]} ${what} at ${new Date(at).toISOString()}${program}`,
+      rivals.length > 0 && `it may instead have been ${listed(rivals)}`,
       guessedBy && GUESSES[guessedBy],
       doubt && !isController && DOUBTS[doubt],
     ]

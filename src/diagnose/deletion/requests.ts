@@ -1,5 +1,5 @@
 // Which of the requests for one name began the deletion of the last object that bore it.
-import type { Address, RequestRecord } from '../../model/deletion.ts';
+import { type Address, GARBAGE_COLLECTOR, type RequestRecord } from '../../model/deletion.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import type { Confidence } from '../../model/report.ts';
 
@@ -10,8 +10,17 @@ export interface Choice {
   rivals: RequestRecord[];
 }
 
+export interface Step extends Choice {
+  /** How it is tied to the step below, where no record says so. */
+  guessedBy?: 'name' | 'time';
+}
+
 /** With no creation and no UID on record, deletes that are further apart are taken for those of different objects. */
 const ONE_DELETION = 10 * MINUTE;
+
+/** They do not delete what they see terminating, so a delete by one shows that those before it had no effect. */
+const SPARE_THE_TERMINATING = [GARBAGE_COLLECTOR, 'system:serviceaccount:kube-system:replicaset-controller'];
+const CACHE_LAG = 5 * SECOND;
 
 export function isRemoval({ verb }: RequestRecord): boolean {
   return verb === 'delete' || verb === 'evict';
@@ -21,6 +30,11 @@ export function isRemoval({ verb }: RequestRecord): boolean {
 export function isBy({ user, impersonated = user, userAgent = '' }: RequestRecord, controller: string): boolean {
   const name = controller.slice(controller.lastIndexOf(':') + 1);
   return impersonated === controller || (user === 'system:kube-controller-manager' && userAgent.endsWith(name));
+}
+
+/** A person's name may begin with `system:` too, as `system:admin` does. */
+export function isByProgram({ user, impersonated = user }: RequestRecord): boolean {
+  return impersonated.startsWith('system:serviceaccount:') || impersonated === 'system:kube-controller-manager';
 }
 
 /** A kubelet deletes a Pod once it has stopped it, at another's request. */
@@ -51,10 +65,21 @@ export function beginningOf(history: readonly RequestRecord[]): Choice | undefin
 export function among([request, ...later]: readonly RequestRecord[]): Choice | undefined {
   if (!request) return undefined;
   if (!request.doubt) return { request, confidence: 'certain', rivals: [] };
-  const rivals = later.filter(
+  const overruling = later.findIndex(
+    (it) => it.at > request.at + CACHE_LAG && SPARE_THE_TERMINATING.some((controller) => isBy(it, controller)),
+  );
+  const isControllers = SPARE_THE_TERMINATING.some((controller) => isBy(request, controller));
+  if (overruling >= 0 && !isControllers) return among(later.slice(overruling));
+  // Those controllers make no dry runs.
+  const rivals = (isControllers ? [] : later).filter(
     ({ user }) => user !== request.user && !user.startsWith('system:serviceaccount:kube-system:'),
   );
   return { request, confidence: request.doubt === 'dry-run' && rivals.length === 0 ? 'likely' : 'possible', rivals };
+}
+
+export function beginningAt(earlier: readonly RequestRecord[], last: RequestRecord): Choice | undefined {
+  if (!last.object.name) return among([last]);
+  return beginningOf(earlier.filter((it) => it.at <= last.at && isSameName(it.object, last.object))) ?? among([last]);
 }
 
 /** Without what concerns earlier objects of the name, and without the deletes that the object is seen to outlive. */

@@ -1,16 +1,19 @@
 import { builtin } from '../../model/builtins.ts';
-import type { RequestRecord } from '../../model/deletion.ts';
-import { isDefinitionOf, isNamespaceOf, isNear, isOf, type Sought, takesIn } from './sought.ts';
+import type { Address, RequestRecord } from '../../model/deletion.ts';
+import { isSameName } from './requests.ts';
+import { isDefinitionOf, isNamespaceOf, isNear, isOf, type Sought, takesIn, workloadsBehind } from './sought.ts';
 
 const MOST = { ofEachSort: 200, neighbours: 10_000 };
 
 /** Keeps, of any number of requests in any order, a bounded few that can explain one object's deletion. */
 export class Sieve {
   readonly #sought: Sought;
+  readonly #workloads: Address[];
   /** Apart, so that a controller which repeats one sort of request for days does not push out the rest. */
-  readonly #sorts: Record<'own' | 'uses' | 'collections' | 'containers', RequestRecord[]> = {
+  readonly #sorts: Record<'own' | 'uses' | 'edits' | 'collections' | 'containers', RequestRecord[]> = {
     own: [],
     uses: [],
+    edits: [],
     collections: [],
     containers: [],
   };
@@ -19,6 +22,7 @@ export class Sieve {
 
   constructor(sought: Sought) {
     this.#sought = sought;
+    this.#workloads = workloadsBehind(sought);
   }
 
   /** In the order of time. */
@@ -33,14 +37,22 @@ export class Sieve {
       return;
     }
     const { verb, object } = record;
-    if (verb === 'create' || verb === 'use' || !isNear(object, this.#sought) || object.plural === builtin.event.plural)
-      return;
+    if (verb === 'create' || verb === 'use' || !this.#mayReach(object)) return;
     if (this.#neighbours.push(record) > 3 * MOST.neighbours) this.#thinNeighbours();
   }
 
-  #sortOf({ verb, object }: RequestRecord): RequestRecord[] | undefined {
-    const { own, uses, collections, containers } = this.#sorts;
+  /** A claim's deletion reaches its volume, and a GitOps object's any namespace. */
+  #mayReach(object: Address): boolean {
+    const { plurals, pruners = [] } = this.#sought;
+    if (isOf(object, builtin.claim) && plurals.includes(builtin.volume.plural)) return true;
+    if (pruners.some((pruner) => isOf(object, pruner))) return true;
+    return isNear(object, this.#sought) && object.plural !== builtin.event.plural;
+  }
+
+  #sortOf({ verb, object, isEdit }: RequestRecord): RequestRecord[] | undefined {
+    const { own, uses, edits, collections, containers } = this.#sorts;
     if (takesIn(object, this.#sought)) return verb === 'use' ? uses : object.name ? own : collections;
+    if (isEdit && this.#workloads.some((it) => isSameName(it, object))) return edits;
     if (verb === 'use' || !(isOf(object, builtin.namespace) || isOf(object, builtin.crd))) return undefined;
     return isNamespaceOf(object, this.#sought) || isDefinitionOf(object, this.#sought) ? containers : undefined;
   }

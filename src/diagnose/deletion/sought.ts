@@ -1,6 +1,7 @@
+import type { Catalogue, ProducerEntry } from '../../catalogue/catalogue.ts';
 import { builtin } from '../../model/builtins.ts';
 import type { Address } from '../../model/deletion.ts';
-import type { Resource } from '../../model/resource.ts';
+import { pluralOf } from '../../model/wording.ts';
 
 /** The object whose deletion is in question. Its kind may have gone too, and then the user's word is all there is. */
 export interface Sought {
@@ -9,6 +10,36 @@ export interface Sought {
   /** Left out: any. */
   group?: string;
   plurals: string[];
+  /** The tools that may have pruned it. */
+  pruners?: Pruner[];
+}
+
+/** A kind of GitOps object, and the programs that act for it. */
+export interface Pruner extends Pick<Address, 'group' | 'plural'> {
+  entry: ProducerEntry;
+  programs: string[];
+}
+
+export function prunersIn({ producers, gitOps }: Catalogue): Pruner[] {
+  return producers.flatMap((entry) => {
+    const [kind, ...group] = entry.kind?.split('.') ?? [];
+    const programs = gitOps.filter(({ name }) => name === entry.name).flatMap(({ managers }) => managers);
+    return kind ? [{ entry, programs, group: group.join('.'), plural: pluralOf(kind).toLowerCase() }] : [];
+  });
+}
+
+/** The workloads that a Pod of this name may be of. A Deployment adds two words to its name, and the others one. */
+export function workloadsBehind({ name, namespace, plurals }: Sought): (Address & { name: string })[] {
+  const words = plurals.includes(builtin.pod.plural) ? name.split('-') : [];
+  const kinds = [
+    [builtin.statefulSet, 1],
+    [builtin.replicaSet, 1],
+    [builtin.daemonSet, 1],
+    [builtin.deployment, 2],
+  ] as const;
+  return kinds
+    .map(([{ group, plural }, added]) => ({ group, plural, namespace, name: words.slice(0, -added).join('-') }))
+    .filter(({ name }) => name);
 }
 
 /** Whether it is this object, or a collection that would hold it. */
@@ -35,6 +66,6 @@ export function isDefinitionOf(address: Address, sought: Sought): boolean {
   return takesIn({ plural, group: group.join('.') }, sought);
 }
 
-export function isOf({ group, plural }: Address, resource: Resource): boolean {
+export function isOf({ group, plural }: Address, resource: Pick<Address, 'group' | 'plural'>): boolean {
   return group === resource.group && plural === resource.plural;
 }

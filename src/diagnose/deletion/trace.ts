@@ -2,11 +2,24 @@
 import { weakest } from '../../graph/confidence.ts';
 import { type Address, GARBAGE_COLLECTOR, NAMESPACE_CONTROLLER, type RequestRecord } from '../../model/deletion.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
+import { stringAt } from '../../model/fields.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
 import type { Confidence } from '../../model/report.ts';
 import { pluralOf } from '../../model/wording.ts';
 import { deletionRequestedAt } from '../case.ts';
-import { among, beginningOf, type Choice, isBy, isByKubelet, isRemoval, isSameName } from './requests.ts';
+import { reasonFor } from './controllers.ts';
+import {
+  among,
+  beginningAt,
+  beginningOf,
+  type Choice,
+  isBy,
+  isByKubelet,
+  isByProgram,
+  isRemoval,
+  isSameName,
+  type Step,
+} from './requests.ts';
 import { isDefinitionOf, isNamespaceOf, isNear, type Sought, takesIn } from './sought.ts';
 
 export interface Trace {
@@ -17,17 +30,14 @@ export interface Trace {
   hasExisted: boolean;
 }
 
-export interface Step extends Choice {
-  /** How it is tied to the step below, where no record says so. */
-  guessedBy?: 'name' | 'time';
-}
-
 type Owners = NonNullable<RequestRecord['owners']>;
+type Ties = Pick<RequestRecord, 'owners' | 'claim' | 'marks'>;
 
 /** `deletionTimestamp` has whole seconds, admission takes time, and API servers' clocks differ. */
 const TOLERANCE = { before: 30 * SECOND, after: 5 * SECOND };
 /** The namespace controller waits this long before it starts. */
 const NAMESPACE_GRACE = 5 * SECOND;
+const CLEANUP = 30 * MINUTE;
 
 /** `records` are in the order of time. `terminating` is the object, if it is still there. */
 export function trace(records: readonly RequestRecord[], sought: Sought, terminating?: KubeObject): Trace | undefined {
@@ -35,17 +45,35 @@ export function trace(records: readonly RequestRecord[], sought: Sought, termina
   const own = terminating ? whileTerminating(records, sought, terminating) : onceGone(records, sought, history);
   if (!own) return undefined;
   const steps: Trace['steps'] = [own];
-  const known = terminating ? ownersOf(terminating) : history.findLast(({ verb }) => verb === 'create')?.owners;
-  for (let owners = own.request.object.name === sought.name ? known : undefined; ; owners = undefined) {
-    const { request } = steps[0];
+  const known = terminating ? tiesOf(terminating) : tiesIn(history, own.request);
+  for (let ties = takesIn(own.request.object, sought) ? known : {}; isRemoval(steps[0].request); ties = {}) {
+    const request = { ...ties, ...steps[0].request };
     const earlier = records.filter((it) => it.at <= request.at && !steps.some((step) => step.request === it));
-    const cause = causeOf(records, earlier, request, request.owners ?? [...(owners ?? [])]);
+    const cause = causeOf(records, earlier, request) ?? reasonFor(earlier, request, sought);
     if (!cause) break;
     steps.unshift(cause);
   }
   const hasExisted = terminating !== undefined || history.length > 0;
   const confidence = weakest(...steps.map((it) => it.confidence), hasExisted ? 'certain' : 'likely');
   return { steps, confidence, hasExisted };
+}
+
+function tiesOf(object: KubeObject): Ties {
+  const [namespace, name, uid] = ['namespace', 'name', 'uid'].map((key) => stringAt(object, `spec.claimRef.${key}`));
+  return { owners: [...ownersOf(object)], marks: object.metadata, ...(name && { claim: { namespace, name, uid } }) };
+}
+
+/** The answer to a delete is often a bare Status. The answers to earlier requests for the object say more. */
+function tiesIn(history: readonly RequestRecord[], { at }: RequestRecord): Ties {
+  const life = history.filter((it) => it.at <= at);
+  const since = life.slice(
+    Math.max(
+      0,
+      life.findLastIndex(({ verb }) => verb === 'create'),
+    ),
+  );
+  const latest = <K extends keyof Ties>(key: K): Ties[K] => since.findLast((it) => it[key])?.[key];
+  return { owners: latest('owners'), claim: latest('claim'), marks: latest('marks') };
 }
 
 function onceGone(records: readonly RequestRecord[], sought: Sought, history: RequestRecord[]): Step | undefined {
@@ -56,9 +84,14 @@ function onceGone(records: readonly RequestRecord[], sought: Sought, history: Re
   const lifetime = records.filter(({ at }) => at >= (born?.at ?? 0) && at <= (finished?.at ?? Number.MAX_VALUE));
   const collections = lifetime.filter((it) => isRemoval(it) && !it.object.name && takesIn(it.object, sought));
   const whole = collections.filter(({ doubt }) => doubt !== 'selector');
+  // That some objects of the kind were deleted says nothing of one that may never have existed.
+  const partial = history.length > 0 ? collections.filter(({ doubt }) => doubt === 'selector') : [];
   // If its creation is not on record, it is the latest object of the name that is meant.
-  const choice = among(born ? whole : whole.slice(-1)) ?? containerOf(lifetime, sought) ?? among(collections.slice(-1));
-  return choice ? { ...choice, confidence: weakest(choice.confidence, 'likely') } : among(finished ? [finished] : []);
+  const choice = among(born ? whole : whole.slice(-1)) ?? containerOf(lifetime, sought);
+  if (!choice) return among(partial) ?? among(finished ? [finished] : []);
+  const sooner = partial.filter(({ at }) => at < choice.request.at);
+  const confidence = weakest(choice.confidence, sooner.length > 0 ? 'possible' : 'likely');
+  return { ...choice, confidence, rivals: [...choice.rivals, ...sooner] };
 }
 
 /** The object tells when its deletion began, which rules out dry runs, repeats and earlier objects. */
@@ -93,14 +126,17 @@ function causeOf(
   records: readonly RequestRecord[],
   earlier: RequestRecord[],
   request: RequestRecord,
-  owners: Owners,
 ): Step | undefined {
+  const { owners = [] } = request;
   if (isBy(request, NAMESPACE_CONTROLLER)) return namespaceDeletion(records, earlier, request);
   const isCollected = isBy(request, GARBAGE_COLLECTOR);
   if (isCollected && owners.length === 0) return guessOwner(earlier, request);
-  // An operator's cleanup deletes what its object owns.
-  const owner = request.user.startsWith('system:') ? ownerAmong(earlier, request.object, owners) : undefined;
-  return owner && (isCollected ? owner : { ...owner, confidence: weakest(owner.confidence, 'likely') });
+  const owner = isByProgram(request) ? ownerAmong(earlier, request.object, owners) : undefined;
+  if (!owner || isCollected) return owner;
+  // An operator's cleanup deletes what its object owns. So may a pipeline, days after the owner went.
+  return request.at - owner.request.at < CLEANUP
+    ? { ...owner, confidence: weakest(owner.confidence, 'likely') }
+    : undefined;
 }
 
 function namespaceDeletion(
@@ -148,9 +184,4 @@ function guessOwner(earlier: RequestRecord[], { object, at }: RequestRecord): St
   const guessedBy = namesakes.length > 0 ? 'name' : 'time';
   const isFair = guessedBy === 'name' && rivals.length === 0 && recent.includes(last);
   return { ...choice, rivals, guessedBy, confidence: weakest(choice.confidence, isFair ? 'likely' : 'possible') };
-}
-
-function beginningAt(earlier: RequestRecord[], last: RequestRecord): Choice | undefined {
-  if (!last.object.name) return among([last]);
-  return beginningOf(earlier.filter((it) => it.at <= last.at && isSameName(it.object, last.object))) ?? among([last]);
 }

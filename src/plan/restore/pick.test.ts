@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { definitionOf, namespace, object, ownedBy } from '../../../test/support/world.ts';
-import { groupOf } from '../../model/ref.ts';
-import { withBelongings } from './pick.ts';
+import { groupOf, refOf } from '../../model/ref.ts';
+import { neededBy, withBelongings } from './pick.ts';
 
 const tree = object('Tree', 'shop/oak');
 const run = [
@@ -25,4 +25,11 @@ test.for([
 ])('what comes back with %s', ([name, names]) => {
   const picked = run.filter((saved) => saved.object.metadata.name === name);
   expect(withBelongings(run, picked).map((saved) => saved.object.metadata.name)).toEqual(names);
+});
+
+test('names what a picked object refers to and is left out', () => {
+  const [home, , oak, elm] = run;
+  const needed = (chosen) => neededBy(run, chosen, () => [refOf(elm.object), refOf(home.object)]);
+  expect(needed([home, oak])).toEqual([elm]);
+  expect(needed(run)).toEqual([]);
 });

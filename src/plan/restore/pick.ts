@@ -2,7 +2,8 @@
 
 import { builtin, isKind } from '../../model/builtins.ts';
 import { reachableFrom } from '../../model/collections.ts';
-import { nameKeyOf, refOf } from '../../model/ref.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { nameKeyOf, type Ref, refOf } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
 import { type Saved, SavedRun } from './run.ts';
 import { contentOf } from './snapshots.ts';
@@ -32,4 +33,17 @@ export function withBelongings(all: readonly Saved[], picked: readonly Saved[]):
   const members = [...reachableFrom([...chosen, ...contents], belongingsOf)];
   const names = new Set([...members, ...members.flatMap(containersOf)].map(({ object }) => nameKeyOf(object)));
   return all.filter(({ object }) => names.has(nameKeyOf(object)));
+}
+
+/** What the chosen objects refer to, that the run removed and that is not chosen. */
+export function neededBy(
+  all: readonly Saved[],
+  chosen: readonly Saved[],
+  referencesOf: (object: KubeObject) => Ref[],
+): Saved[] {
+  if (chosen.length === all.length) return [];
+  const run = new SavedRun(all, new Map());
+  const names = new Set(chosen.map(({ object }) => nameKeyOf(object)));
+  const needed = chosen.flatMap(({ object }) => referencesOf(object).flatMap((ref) => run.named(ref) ?? []));
+  return [...new Set(needed)].filter(({ intent, object }) => intent !== 'change' && !names.has(nameKeyOf(object)));
 }

@@ -1,11 +1,11 @@
 // Who deleted an object, on the audit log of a real server, and what would bring one back.
+// These run on the control plane of why.test.ts.
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { builtin } from '../../src/model/builtins.ts';
-import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { unmoor } from '../support/cli.ts';
 import { configMap, crd, deployment, instanceOf, namespace, pod } from '../support/manifests.ts';
@@ -13,25 +13,34 @@ import { configMap, crd, deployment, instanceOf, namespace, pod } from '../suppo
 const folder = mkdtempSync(join(tmpdir(), 'unmoor-audit-'));
 const LOG = join(folder, 'audit.log');
 /** Requests in the namespace `detailed` are logged with their bodies. */
-const RULES = [{ level: 'RequestResponse', namespaces: ['detailed'] }, { level: 'Metadata' }];
+const RULES = [
+  { level: 'None', verbs: ['list', 'watch'] },
+  { level: 'RequestResponse', namespaces: ['detailed'] },
+  { level: 'Metadata' },
+];
 const users = {};
 let plane;
 
-beforeAll(async () => {
+export function auditFlags() {
   const policy = join(folder, 'policy.json');
   writeFileSync(policy, JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules: RULES }));
-  plane = await startControlPlane({
-    flags: { apiServer: [`--audit-policy-file=${policy}`, `--audit-log-path=${LOG}`] },
-  });
-  for (const user of ['ann', 'bob']) users[user] = await plane.kubeconfigFor({ user, groups: ['system:masters'] });
-  users.eve = await plane.kubeconfigFor({ user: 'eve' });
-  await plane.create(namespace('plain'), namespace('detailed'));
-});
+  return [`--audit-policy-file=${policy}`, `--audit-log-path=${LOG}`];
+}
 
-afterAll(async () => {
-  await plane?.stop();
-  rmSync(folder, { recursive: true });
-});
+export function describeOrigins(audited) {
+  describe.concurrent('origins', () => {
+    beforeAll(async () => {
+      plane = audited();
+      for (const user of ['ann', 'bob']) users[user] = await plane.kubeconfigFor({ user, groups: ['system:masters'] });
+      users.eve = await plane.kubeconfigFor({ user: 'eve' });
+      await plane.create(namespace('plain'), namespace('detailed'));
+    });
+    afterAll(() => rmSync(folder, { recursive: true }));
+
+    describe.each(['plain', 'detailed'])('in an audit log, %s', inAuditLog);
+    describe('containers and the journal', inContainersAndJournal);
+  });
+}
 
 const as = (user, line, input?) => plane.kubectl(line.split(' '), { kubeconfig: users[user], input });
 const run = (line, { state = 'state', kubeconfig = plane.kubeconfig, stdin } = {}) =>
@@ -48,7 +57,7 @@ const expectDeleter = (target, deletion, code = 2) =>
     return result.json();
   });
 
-describe.concurrent.each(['plain', 'detailed'])('in an audit log, %s', (home) => {
+function inAuditLog(home) {
   const n = `-n ${home}`;
 
   test('passes over an earlier object, a dry run and a refusal, and sees through impersonation', async () => {
@@ -69,7 +78,7 @@ describe.concurrent.each(['plain', 'detailed'])('in an audit log, %s', (home) =>
     await plane.create(deployment({ namespace: home, name: 'web' }));
     const made = await eventually(async () => {
       const { items } = await plane.client.list(builtin.pod, { namespace: home });
-      return items.find(({ metadata }) => metadata.ownerReferences) ?? false;
+      return items.find(({ metadata }) => metadata.name.startsWith('web-')) ?? false;
     });
     const target = `pod/${made.metadata.name} ${n}`;
     const living = await run(`why ${target} -o json`);
@@ -80,6 +89,17 @@ describe.concurrent.each(['plain', 'detailed'])('in an audit log, %s', (home) =>
     await gone(made);
     const { findings } = await expectDeleter(target, { user: 'ann', object: { kind: 'Deployment' } });
     expect(findings[0].chain.map(({ kind }) => kind)).toEqual(['Deployment', 'ReplicaSet']);
+  });
+
+  test('walks from a Pod to whoever scaled its workload down', async () => {
+    await plane.create(deployment({ namespace: home, name: 'api' }));
+    const made = await eventually(async () => {
+      const { items } = await plane.client.list(builtin.pod, { namespace: home });
+      return items.find(({ metadata }) => metadata.name.startsWith('api-')) ?? false;
+    });
+    await as('ann', `scale deployment/api --replicas=0 ${n}`);
+    await gone(made);
+    await expectDeleter(`pod/${made.metadata.name} ${n}`, { user: 'ann', act: 'changed', object: { name: 'api' } });
   });
 
   test('finds an eviction', async () => {
@@ -98,9 +118,9 @@ describe.concurrent.each(['plain', 'detailed'])('in an audit log, %s', (home) =>
     await as('bob', `delete cm/held ${n} --wait=false`);
     await expectDeleter(`cm/held ${n} --stuck-after 0s`, { user: 'ann' }, 1);
   });
-});
+}
 
-describe.concurrent('containers and the journal', () => {
+function inContainersAndJournal() {
   test("walks up a namespace's cascade, also in gzip on standard input", async () => {
     const [home] = await plane.create(namespace('doomed'), configMap({ namespace: 'doomed', name: 'a' }));
     await as('ann', 'delete ns/doomed --wait=false');
@@ -128,6 +148,10 @@ describe.concurrent('containers and the journal', () => {
     expect((await run(`${findings[0].remedies[0].argv.slice(1).join(' ')} --yes`)).code).toBe(0);
     const { checked } = (await run('why deployment/web -n kept -o json')).json();
     expect(checked.checks).toContain('producers');
+
+    await as('bob', 'delete deployment/web -n kept');
+    const again = await run('why deployment/web -n kept');
+    expect([again.stdout, again.stderr]).toEqual(['', expect.stringContaining('removed an earlier one')]);
   });
 
   test('names what made an object that came back during a delete', async () => {
@@ -154,4 +178,4 @@ describe.concurrent('containers and the journal', () => {
       expect(stderr).not.toContain('not recorded');
     });
   });
-});
+}
