@@ -4,7 +4,7 @@ import { gitOpsKeeping } from '../../graph/returns/git-ops.ts';
 import { detachData } from '../../impact/detach.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { Manifest } from '../../model/object.ts';
-import { describeObjects, nameKeyOf } from '../../model/ref.ts';
+import { describeObjects, nameKeyOf, refOf } from '../../model/ref.ts';
 import type { Note } from '../../model/report.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
 import { attemptKey } from '../keys.ts';
