@@ -13,6 +13,7 @@ import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { groupKindOf, nameKey, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import type { WatchedSnapshot } from '../cache/watched-snapshot.ts';
+import { isDeployed } from './reference-index.ts';
 import type { DeleteAttempt } from './review.ts';
 
 const ACCOUNT_PREFIX = 'system:serviceaccount:';
@@ -45,6 +46,11 @@ export function isOrphan(graph: Graph, object: KubeObject): boolean {
     !graph.snapshot.entryWithUid(owner.uid) &&
     graph.find({ ...owner, namespace: object.metadata.namespace }).state === 'absent';
   return ownersOf(object).length > 0 && ownersOf(object).every(isGone);
+}
+
+/** As people do to change a selector. The Pods run on, and the next version of the workload adopts them. */
+export function leavesPodsRunning({ object, propagation }: DeleteAttempt): boolean {
+  return propagation === 'Orphan' && isDeployed(object);
 }
 
 /** The objection without those of its objects that would come to no harm. Undefined when none is left. */

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { graphOf } from '../../../test/support/graph.ts';
 import {
+  addedBy,
+  ago,
   BACKEND,
   definitionOf,
   FINALIZER,
@@ -131,6 +133,30 @@ describe('an operator that has objects', () => {
     const crowd = Array.from({ length: 250 }, (_, index) => tree({}, `shop/t${index}`));
     const [{ objects, summarise }] = await new Turns().run(guardOf([...installed, ...crowd])(deployment));
     expect([objects.length, summarise('200 Trees')]).toEqual([200, expect.stringContaining('on at least 200 Trees')]);
+  });
+
+  test('its Deployment may go without its Pods', async () => {
+    expect(await answerTo([deployment, ...installed], 'Orphan')).toBe('warned');
+  });
+
+  describe('under a second name', () => {
+    const install = (name, age, args, account = name) => {
+      const metadata = { creationTimestamp: ago(age) };
+      const made = workload('Deployment', `ops/${name}`, { account, image: 'acme/arborist', metadata });
+      made.spec.template.spec.containers[0].args = ['run', ...args];
+      return [made, object('ServiceAccount', `ops/${account}`), ...rights(account, `ops/${account}`, TREES)];
+    };
+    const served = withMetadata(tree(), addedBy('orchard'));
+    const old = install('orchard', 900, []);
+
+    test.each([
+      ['an upgrade of its release', old.map(released), install('v2', 1, ['--id=v2']).map(released), 'passes'],
+      ['a copy with its settings', old, install('v2', 1, []), 'passes'],
+      ['a shard', old.map(released), install('v2', 1, ['--shard=b'], 'orchard').map(released), 'warned'],
+      ['an install with other settings', old, install('v2', 1, ['--watch=b']), 'warned'],
+    ])('%s', async (_, first, second, expected) => {
+      for (const part of first) expect(await answerTo([part, served, ...second, ...first]), part.kind).toBe(expected);
+    });
   });
 
   test('with no objects left, all of it may go', async () => {

@@ -10,7 +10,7 @@ import type { DeleteStep } from '../../model/step.ts';
 import { CLEANUPS_PER_STEP, mergedBySureness, objectionsInSteps } from '../../plan/teardown/objections.ts';
 import { refusalsFor } from '../../plan/would-destroy.ts';
 import { atRiskInSteps } from './at-risk.ts';
-import { isByParent, isOrphan, withoutExempt } from './exemptions.ts';
+import { isByParent, isOrphan, leavesPodsRunning, withoutExempt } from './exemptions.ts';
 import { protectionAgainst } from './protection.ts';
 import type { ReferenceIndex } from './reference-index.ts';
 import type { DeleteAttempt } from './review.ts';
@@ -55,7 +55,7 @@ function* harmsOf(
       // What a prune takes besides can be deployed again.
       const isGrave =
         isOfProtection(loss) || loss.objects.some((it) => it.metadata.uid !== loss.culprit?.uid && isData(graph, it));
-      return isGrave ? loss : { ...loss, confidence: 'possible' };
+      return isGrave ? loss : doubted(loss);
     },
   );
   if (losses.some(isSure)) return losses.sort((a, b) => Number(isSure(b)) - Number(isSure(a)));
@@ -67,10 +67,14 @@ function* harmsOf(
     if (stuck.some(isSure)) break;
     yield;
   }
-  const merged = mergedBySureness(stuck);
+  const merged = mergedBySureness(leavesPodsRunning(deletion) ? stuck.map(doubted) : stuck);
   const mayBeMore = (atRisk?.cleanups.length ?? 0) > CLEANUPS_PER_STEP;
   const sure = merged.filter(isSure).map((it) => (mayBeMore ? atLeast(it) : it));
   return [...sure, ...losses, ...merged.filter((objection) => !isSure(objection))];
+}
+
+function doubted(objection: Diagnosis): Diagnosis {
+  return { ...objection, confidence: 'possible' };
 }
 
 function atLeast(objection: Diagnosis): Diagnosis {

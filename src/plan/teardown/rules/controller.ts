@@ -3,12 +3,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { instancesOf, kindDefinedBy } from '../../../graph/contents.ts';
 import { type Attribution, attribute, contendersIn, type FinalizerController } from '../../../graph/controllers.ts';
 import type { Graph } from '../../../graph/graph.ts';
-import { helmReleaseOf, programNames } from '../../../graph/identity.ts';
+import { helmReleaseOf, programNames, runSameProgram } from '../../../graph/identity.ts';
 import { liveOwnersOf } from '../../../graph/owners.ts';
 import { cleanupsOf } from '../../../graph/traits.ts';
+import { podSpecOf } from '../../../graph/workloads.ts';
 import { builtin, isKind } from '../../../model/builtins.ts';
 import { getOrCreate, uniqueBy } from '../../../model/collections.ts';
-import { numberAt } from '../../../model/fields.ts';
+import { numberAt, recordsAt } from '../../../model/fields.ts';
 import { type KubeObject, uidOf } from '../../../model/object.ts';
 import { groupOf } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/report.ts';
@@ -112,7 +113,19 @@ function mayBeTheOne(contenders: readonly FinalizerController[]): readonly Final
 /** It is the same controller, or a second install of it that is able to take over. */
 function standsInFor(other: FinalizerController, controller: FinalizerController): boolean {
   const isAble = other.grants.length > 0 && numberAt(other.workload, 'spec.replicas') !== 0;
-  return other === controller || (isAble && isDeepStrictEqual(programNames(other), programNames(controller)));
+  const isInstallOfIt = isDeepStrictEqual(programNames(other), programNames(controller)) || succeeds(other, controller);
+  return other === controller || (isAble && isInstallOfIt);
+}
+
+/** An upgrade has made it again under another name. A shard would share its account, and differ in its settings. */
+function succeeds(other: FinalizerController, controller: FinalizerController): boolean {
+  const [next, last] = [other.workload, controller.workload];
+  if (!next || !last || !runSameProgram(other, controller)) return false;
+  const settingsOf = (workload: KubeObject): unknown =>
+    recordsAt(podSpecOf(workload), 'containers').map(({ args, env }) => [args, env]);
+  const isRenamed = isOfSameRelease(next, last) && other.account.name !== controller.account.name;
+  const isNewer = (next.metadata.creationTimestamp ?? '') > (last.metadata.creationTimestamp ?? '');
+  return isNewer && (isRenamed || isDeepStrictEqual(settingsOf(next), settingsOf(last)));
 }
 
 /** The members without which the controller cannot work. */
