@@ -106,6 +106,18 @@ beforeAll(async () => {
     ['prod', 'blue'].map((name) => JSON.stringify(cluster(name, { namespace: 'shop' }))).join('\n---\n'),
   );
   save('operator.log', 'level=error msg="Cleanup failed" name=prod\n');
+  const audited = {
+    kind: 'Event',
+    apiVersion: 'audit.k8s.io/v1',
+    stage: 'ResponseComplete',
+    verb: 'delete',
+    user: { username: 'jane' },
+    objectRef: { apiGroup: 'apps', resource: 'deployments', namespace: 'shop', name: 'web' },
+    responseStatus: { code: 200 },
+    requestReceivedTimestamp: new Date().toISOString(),
+  };
+  save('audit.log.gz', gzipSync(JSON.stringify(audited)));
+  await run('tar', ['-czf', 'support-bundle.tar.gz', 'cluster-dump'], { cwd: folder });
   save('operators.yaml', read('test/samples/rules-v1.yaml'));
   save('chart/Chart.yaml', 'apiVersion: v2\nname: shop\nversion: 1.0.0\n');
   cpSync(join(ROOT, 'demo'), join(folder, 'demo'), { recursive: true });
@@ -137,9 +149,15 @@ async function expectToWork(words) {
   const isService = args.slice(0, 2).join(' ') === 'guard run';
   const local = isService ? ['--bind-address', '127.0.0.1', '--metrics-port', '0'] : [];
   const signal = isService ? AbortSignal.timeout(500) : undefined;
-  const { code, stderr } = await unmoor([...args, ...local], { env, stdin: args[0] === 'mcp' ? '' : MANIFEST, signal });
+  const { code, stdout, stderr } = await unmoor([...args, ...local], {
+    env,
+    stdin: args[0] === 'mcp' ? '' : MANIFEST,
+    signal,
+  });
   expect.soft(stderr, `unmoor ${args.join(' ')}`).not.toMatch(/^error:/m);
-  expect.soft(code !== 2 || stderr.includes('no terminal'), `unmoor ${args.join(' ')}: ${stderr}`).toBe(true);
+  // A target that is gone gives 2 even when the answer says who deleted it.
+  const isAnswered = stderr.includes('no terminal') || stdout.includes('was deleted by jane');
+  expect.soft(code !== 2 || isAnswered, `unmoor ${args.join(' ')}: ${stderr}`).toBe(true);
 }
 
 describe('commands', () => {
@@ -198,23 +216,42 @@ async function expectWebsiteOperator(name, options) {
   expect(await once(operator, 'exit')).toEqual([0, null]);
 }
 
-it("the README's sample is what the command prints, but for the lines left out", async () => {
-  const [prompt, ...shown] = blocks('text')[0].code.trimEnd().split('\n');
-  const [words] = argumentsIn(prompt.slice('$ '.length));
-  const { stdout } = await unmoor([...words, '--from', 'demo/dead-controller.json.gz'], { env });
-  const lines = shown.filter((line) => line.trim() !== '…');
-  expect(lines.length).toBeGreaterThan(10);
-  expect(stdout.split('\n')).toEqual(expect.arrayContaining(lines));
+/** A terminal wraps lines, and a pipe does not. */
+const unwrapped = (text) => text.trim().replace(/\s+/g, ' ');
+const REPLAYS = blocks('text').filter(({ code }) => /^\$ .* --from demo\//.test(code));
+
+it('the README and the symptoms show outputs that can be replayed', () => {
+  expect(new Set(REPLAYS.map(({ page }) => page))).toEqual(new Set(['README.md', 'docs/symptoms.md']));
 });
 
-it('every link between pages leads somewhere, and the README lists every page', () => {
-  const links = PAGES.flatMap((page) =>
-    [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) => join(dirname(page), path)),
+it.each(REPLAYS.map(({ code }) => code.split(/\n(.*)/s, 2)))('%s prints what is shown', async (prompt, shown) => {
+  const [words] = argumentsIn(prompt.slice('$ '.length));
+  const { stdout } = await unmoor(words, { env });
+  for (const part of shown.split(/^…$/m)) expect(unwrapped(stdout)).toContain(unwrapped(part));
+});
+
+/** As GitHub makes them. */
+const anchorsOf = (page) =>
+  [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
   );
-  expect(links.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+
+it('every link between pages leads somewhere, and the README lists every page', () => {
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)]
+      .filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
   expect(PAGES.slice(2).filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
 });
 
-it('every cause is in the reference', () => {
-  expect(Object.keys(CAUSES).filter((cause) => !read('docs/causes.md').includes(`| \`${cause}\` |`))).toEqual([]);
+it('every cause has a heading', () => {
+  expect(anchorsOf('docs/causes.md')).toEqual(expect.arrayContaining(Object.keys(CAUSES)));
 });
