@@ -1,6 +1,9 @@
 // What `why` and `fix` share when their target is a Helm release.
 import { DEFAULT_STUCK_AFTER } from '../diagnose/case.ts';
+import { type Leftovers, leftoversAmong } from '../diagnose/helm/leftovers.ts';
 import { diagnoseRelease } from '../diagnose/helm/release.ts';
+import { everything } from '../graph/contents.ts';
+import type { Graph } from '../graph/graph.ts';
 import { latestAmong, latestRecords } from '../graph/helm.ts';
 import { UnmoorError, UsageError } from '../model/errors.ts';
 import { checkReleaseName, type ReleaseName, recordLabelsOf, releaseMarkedOn } from '../model/helm.ts';
@@ -50,10 +53,20 @@ export function releaseCalled({ snapshot }: Inspector, name: string, namespace: 
 export async function noSuchRelease(inspector: Inspector, { namespace, name }: ReleaseName): Promise<UnmoorError> {
   const { objects } = (await inspector.ask(latestRecords)).result;
   const homes = objects.map(recordLabelsOf).flatMap((it) => (it.name === name ? it.namespace : []));
+  const namesakes = (graph: Graph): Leftovers[] =>
+    leftoversAmong(
+      graph,
+      everything(graph).objects.filter((it) => releaseMarkedOn(it)?.name === name),
+    );
+  const former = (await inspector.ask(namesakes)).result.map(({ of }) => of.namespace);
+  const left = former.length > 0 ? `; one in ${listed(former)} is gone, and has left objects` : '';
   const hint =
     homes.length > 0
       ? `; there is one in ${listed(homes)}`
       : ". If its install was refused, give Helm's output with --logs";
   const where = inspector.isLive ? '' : ' of the input';
-  return new UnmoorError('not-found', `there is no Helm release ${name} in namespace ${namespace}${where}${hint}`);
+  return new UnmoorError(
+    'not-found',
+    `there is no Helm release ${name} in namespace ${namespace}${where}${left}${hint}`,
+  );
 }

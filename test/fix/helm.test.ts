@@ -196,6 +196,7 @@ describe.concurrent.for([
     const { findings } = await why();
     expect(findings).toMatchObject([{ cause: 'release-stuck', count: 2 }]);
     expect(await fix()).toMatchObject({ code: 1, writes: [] });
+    expect(causesOf(await unmoor(['why', 'configmap/kept', '-n', ns]))).toEqual(['release-stuck']);
     const marks = async () => {
       const { labels, annotations } = (await plane.get(kept[1])).metadata;
       return { labels, annotations };
