@@ -41,6 +41,16 @@ test('names the user whose delete took effect, and says when it cannot see that'
   expect(lines).toEqual(['bob deleted ConfigMap shop/settings', 'cy asked to delete Secret shop/token']);
 });
 
+test('records a delete whose request is read only after the watch has shown it', async () => {
+  const { ask, gone, flush, lines } = recorder();
+  gone(settings);
+  await flush();
+  ask(settings, 'ann');
+  ask(settings, 'bob');
+  await flush();
+  expect(lines).toEqual(['ann deleted ConfigMap shop/settings']);
+});
+
 test('ties dependents to the delete, in whatever order the watches show them', async () => {
   const { ask, gone, flush, events } = recorder();
   const child = ownedBy(object('ReplicaSet', 'shop/child'), settings);

@@ -44,6 +44,8 @@ export class DeletionRecorder {
   readonly #admitted = new Map<string, Entry>();
   /** By the UID of each object that has gone, the delete that took it. */
   readonly #causes = new Map<string, Entry>();
+  /** By UID, when an object went that nobody was known to have deleted. After a stall, the request may yet be read. */
+  readonly #unclaimed = new Map<string, number>();
   #confirmed: Entry[] = [];
   #departures: Departure[] = [];
   #quota = { since: 0, all: 0, byUser: new Map<string, number>() };
@@ -78,7 +80,9 @@ export class DeletionRecorder {
     if (dryRun || isTerminating(object)) return;
     const confirmed = this.#snapshot.isCurrent(groupKindOf(object));
     const entry: Entry = { ref: refOf(object), record: { v: 1, at, user, object: this.#addressOf(object), confirmed } };
-    if (confirmed) remember(this.#admitted, object.metadata.uid, entry);
+    const { uid } = object.metadata;
+    const hasGone = this.#unclaimed.has(uid) && !this.#causes.has(uid);
+    if (confirmed && !hasGone) remember(this.#admitted, uid, entry);
     else this.#confirm(entry);
   }
 
@@ -88,7 +92,8 @@ export class DeletionRecorder {
     const entry = this.#admitted.get(uid);
     const owners = ownersOf(object).map((owner) => owner.uid);
     if (entry) this.#confirm(entry);
-    else if (owners.length > 0 && !this.#causes.has(uid) && this.#departures.length < MOST.remembered)
+    else remember(this.#unclaimed, uid, at);
+    if (owners.length > 0 && !this.#causes.has(uid) && this.#departures.length < MOST.remembered)
       this.#departures.push({ object: { ...this.#addressOf(object), at }, owners });
   }
 
@@ -102,6 +107,7 @@ export class DeletionRecorder {
 
   async flush(now = Date.now()): Promise<void> {
     for (const [uid, { record }] of this.#admitted) if (now - record.at > CONFIRMED_WITHIN) this.#admitted.delete(uid);
+    for (const [uid, at] of this.#unclaimed) if (now - at > CONFIRMED_WITHIN) this.#unclaimed.delete(uid);
     const entries = [...this.#confirmed, ...this.#cascades(now)];
     this.#confirmed = [];
     for (const entry of entries) this.#log.info({ deletion: entry.record }, messageFor(entry));
@@ -172,8 +178,8 @@ export class DeletionRecorder {
   }
 }
 
-function remember(map: Map<string, Entry>, uid: string, entry: Entry): void {
-  map.set(uid, entry);
+function remember<T>(map: Map<string, T>, uid: string, value: T): void {
+  map.set(uid, value);
   if (map.size > MOST.remembered) map.delete(map.keys().next().value ?? '');
 }
 
