@@ -12,6 +12,7 @@ import { stuckReleases, stuckReleasesBehind } from './helm/stuck.ts';
 import { merge } from './merge.ts';
 import { unshownDeletions } from './pasted/excerpts.ts';
 import { apisUnavailable } from './rules/api-unavailable.ts';
+import { attachmentsLostWith } from './rules/attachment.ts';
 import { conversionsFailing } from './rules/conversion-failing.ts';
 import { blockedDrains } from './rules/drain.ts';
 import { podsLostWith } from './rules/node-unreachable.ts';
@@ -115,7 +116,9 @@ function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagn
       objects.some((object) => isSameObject(object, target) || ownersOf(object).some((owner) => owner.uid === uid)));
   if (namespace) return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(concerns);
 
-  const residents = isKind(target, builtin.node) ? podsLostWith(graph, target) : [];
+  const residents = isKind(target, builtin.node)
+    ? [...podsLostWith(graph, target), ...attachmentsLostWith(graph, target)]
+    : [];
   const drain = followChains(graph, isCordoned(graph, target) ? [target, ...residents] : residents, stuckAfter);
   const defined = isKind(target, builtin.crd) ? kindDefinedBy(graph, target) : undefined;
   const resource = defined ?? graph.resourceOf(target);

@@ -1,6 +1,7 @@
 // The server tells who refused a request only in words, and this is the one place that reads them.
 
 import { builtin } from './builtins.ts';
+import { quantityOf } from './quantity.ts';
 import type { Resource } from './resource.ts';
 
 export interface FieldConflict {
@@ -8,6 +9,9 @@ export interface FieldConflict {
   path: string;
   manager: string;
 }
+
+/** One resource of a quota that a request would exceed. */
+export type QuotaExcess = Record<'requested' | 'used' | 'limited', number>;
 
 /** Who said no. The status code does not tell: a webhook may answer with any, and a policy's default is 422. */
 export type Rejection = { message: string } & (
@@ -85,6 +89,19 @@ export function judgesContent({ origin }: Rejection): boolean {
 
 export function isBudgetRefusal(message: string): boolean {
   return /would violate the pod's disruption budget|more than one PodDisruptionBudget/.test(message);
+}
+
+/** None, unless it is a quota that refused. */
+export function quotaExcessesOf(message: string): QuotaExcess[] {
+  const match = /exceeded quota: \S+ requested: (\S+), used: (\S+), limited: (\S+)/.exec(message);
+  if (!match || rejectionOf(message).origin !== 'capacity') return [];
+  const [requested = [], used = [], limited = []] = match.slice(1).map((list) => list.split(','));
+  const amountOf = (entry = ''): number => quantityOf(entry.split('=')[1]);
+  return requested.map((entry, index) => ({
+    requested: amountOf(entry),
+    used: amountOf(used[index]),
+    limited: amountOf(limited[index]),
+  }));
 }
 
 export function isConversionFailure(message: string): boolean {

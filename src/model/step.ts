@@ -129,6 +129,8 @@ export interface RecreateStep extends Common {
   location?: { run: string; offset: number; length: number };
   /** The terminating objects whose cleanup is known to wait for it. */
   neededBy?: KubeObject[];
+  /** Of a retained volume: it goes on naming its old claim by UID, so that no namesake binds it unasked. */
+  keepsClaimRef?: boolean;
   /** Set by `restore`, for which a name that is taken by a different object is a failure. */
   restore?: {
     /** The parent that its label names. */

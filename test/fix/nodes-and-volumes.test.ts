@@ -1,17 +1,17 @@
 // The real disruption controller, eviction API, Pod garbage collector and volume controller, with no kubelet.
+import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { builtin } from '../../src/model/builtins.ts';
 import { CONTROLLERS } from '../../src/testing/components.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startInformer } from '../../src/testing/start-informer.ts';
-import { spawnUnmoor } from '../support/cli.ts';
 import { claim, configMap, namespace, ownerReference, pod } from '../support/manifests.ts';
 import { stage } from './support.ts';
 
 let plane;
+let controllers;
 const watching = new AbortController();
 /** Every state that a claim or a volume has been in. */
 const history = [];
@@ -22,7 +22,7 @@ beforeAll(async () => {
     '--pvclaimbinder-sync-period=1s',
     '--kube-api-qps=500',
   ];
-  plane = await startControlPlane({ flags: { controllerManager } });
+  plane = await startControlPlane({ controllerManager: false, flags: { controllerManager } });
   for (const resource of [builtin.claim, builtin.volume])
     await startInformer(plane.client, resource, watching.signal, (event) => history.push(event));
   await createNode('home');
@@ -31,6 +31,12 @@ afterAll(() => {
   watching.abort();
   return plane?.stop();
 });
+
+/** The Pod garbage collector makes a round when it starts, and the next only 20 seconds later. */
+function startControllers() {
+  controllers ??= plane.startControllerManager();
+  return controllers;
+}
 
 async function patch(object, body, subresource?) {
   const target = { ...object.metadata, resourceVersion: undefined };
@@ -60,8 +66,22 @@ function endPod({ metadata: { namespace, name, uid } }) {
   return plane.client.delete(builtin.pod, { namespace, name, uid }, { gracePeriodSeconds: 0 });
 }
 
+test('a Node that is lost and tainted loses its Pod while fix waits', async () => {
+  const { ns, meta, json, fix, target, proxied } = await stage(plane);
+  await createNode(ns, {}, 'Unknown');
+  const stuck = await runPod(meta('db-0'), { nodeName: ns });
+  await plane.delete(stuck);
+  const [finding] = (await json(['why', ...target(stuck)])).report.findings;
+  await plane.kubectl(finding.remedies[1].argv.slice(1));
+  // It asks for the Node once it has seen the Pod stuck.
+  const onReply = ({ resource }) => void (resource === 'nodes' && startControllers());
+  const { code } = await proxied({ onReply }, (env) => fix(stuck, '--kubeconfig', env.KUBECONFIG));
+  expect([code, await plane.get(stuck)]).toEqual([0, undefined]);
+});
+
 describe.concurrent('a Node', () => {
   test('names all that blocks its drain, changes nothing, and is cleared as advised', async () => {
+    await startControllers();
     const { ns, meta, json, fix } = await stage(plane);
     const node = await createNode(ns, { unschedulable: true });
     const [owner] = await plane.create(configMap(meta('owner')));
@@ -122,22 +142,13 @@ describe.concurrent('a Node', () => {
     await plane.kubectl(unmark.slice(1));
     await eventually(async () => expect(await why()).toMatchObject({ code: 0, report: { findings: [] } }));
   });
-
-  test('that is lost and tainted loses its Pod while fix waits', async () => {
-    const { ns, meta, json, fix, target } = await stage(plane);
-    await createNode(ns, {}, 'Unknown');
-    const stuck = await runPod(meta('db-0'), { nodeName: ns });
-    await plane.delete(stuck);
-    const [finding] = (await json(['why', ...target(stuck)])).report.findings;
-    await plane.kubectl(finding.remedies[1].argv.slice(1));
-    expect([(await fix(stuck)).code, await plane.get(stuck)]).toEqual([0, undefined]);
-  });
 });
 
 const PROVISIONER = 'external-provisioner.volume.kubernetes.io/finalizer';
 
 /** A claim that is bound to a volume. Nothing here deletes a CSI disk, so `expectNeverReclaimable` stands in for a driver. */
 async function storage(policy = 'Delete', name = 'data') {
+  await startControllers();
   const scene = await stage(plane);
   const { ns, meta } = scene;
   const [volume, data] = await plane.create(
@@ -194,6 +205,29 @@ async function storage(policy = 'Delete', name = 'data') {
   return { ...scene, volume, data, mount, expectRescued, expectNeverReclaimable };
 }
 
+/** Leaves what a kill would: the server sees no later write, and the journal is as it was before the reply came. */
+async function killAfter(fatal, { data, env, run, target, proxied }) {
+  const [journal, image] = [env.XDG_STATE_HOME, `${env.XDG_STATE_HOME}-image`];
+  const writes = [];
+  const stop = new AbortController();
+  const hooks = {
+    onRequest(call) {
+      if (writes.length === fatal) return { status: 403 };
+      if (call.writes) writes.push(call);
+    },
+    onReply(call) {
+      if (call !== writes[fatal - 1]) return;
+      cpSync(journal, image, { recursive: true });
+      stop.abort();
+    },
+  };
+  const args = ['fix', ...target(data), '--keep', '--yes'];
+  const { code } = await proxied(hooks, (env) => run(args, { env, signal: stop.signal }));
+  expect([code === 0, writes.length]).toEqual([false, fatal]);
+  rmSync(journal, { recursive: true });
+  renameSync(image, journal);
+}
+
 describe.concurrent('fix --keep', () => {
   test.for([
     ['data', ['data']],
@@ -221,19 +255,10 @@ describe.concurrent('fix --keep', () => {
     'killed after write %i to %j, the disk is safe though the Pod ends, and a second run finishes',
     async ([fatal, deleted]) => {
       const scene = await storage();
-      const { data, env, target } = scene;
+      const { data } = scene;
       const user = await scene.mount();
       await plane.delete(...deleted.map((key) => scene[key]));
-      let writes = 0;
-      const proxy = await startProxy(plane, {
-        onReply(call) {
-          if (call.writes && ++writes === fatal) first.child.kill('SIGKILL');
-          return writes >= fatal ? 'drop-reply' : 'pass';
-        },
-      });
-      const first = spawnUnmoor(['fix', ...target(data), '--keep', '--yes', '--kubeconfig', proxy.kubeconfig], { env });
-      expect((await first.finished).code).toBeNull();
-      await proxy.stop();
+      await killAfter(fatal, scene);
       await endPod(user);
       await eventually(async () => (await plane.get(data))?.metadata.uid !== data.metadata.uid);
 
@@ -242,6 +267,33 @@ describe.concurrent('fix --keep', () => {
       await scene.expectRescued();
     },
   );
+
+  test('rescues a claim that fills its quota', async () => {
+    const { meta, data, mount, fix, expectRescued } = await storage();
+    const hard = { 'requests.storage': data.spec.resources.requests.storage };
+    const [quota] = await plane.create({
+      apiVersion: 'v1',
+      kind: 'ResourceQuota',
+      metadata: meta('q'),
+      spec: { hard },
+    });
+    await mount();
+    await plane.delete(data);
+    await reaches(quota, { status: { hard, used: hard } });
+    const { code, stdout } = await fix(data, '--keep');
+    expect(code, stdout).toBe(0);
+    await expectRescued();
+  });
+
+  test('a volume whose claim has gone comes back Released, and so goes to no namesake', async () => {
+    const { data, volume, fix, expectNeverReclaimable } = await storage('Retain');
+    await plane.delete(data, volume);
+    await reaches(volume, { status: { phase: 'Released' } });
+    expect((await fix(volume, '--keep')).code).toBe(0);
+    await reaches(volume, { spec: { claimRef: { uid: data.metadata.uid } }, status: { phase: 'Released' } });
+    expect((await plane.get(volume)).metadata.deletionTimestamp).toBeUndefined();
+    await expectNeverReclaimable();
+  });
 
   test('lets nothing go when the volume may not be retained', async () => {
     const { data, mount, fix, proxied } = await storage();
@@ -296,4 +348,21 @@ test.concurrent.for([true, false])('fix binds a Released volume to a new claim (
   const { code, stdout } = await fixAsAdvised(next, 'volume-released');
   expect(code, stdout).toBe(0);
   await expectRescued();
+});
+
+test.concurrent('fix fails if it cannot see the claim bound, though the volume is no longer Released', async () => {
+  const { ns, meta, data, volume, fix, proxied } = await storage('Retain');
+  await plane.delete(data);
+  await reaches(volume, { status: { phase: 'Released' } });
+  const [next] = await plane.create(claim(meta('data'), { storageClassName: ns, volumeName: ns }));
+  let state = 'released';
+  const onRequest = async ({ writes, resource }) => {
+    if (writes) state = 'given';
+    if (state !== 'given' || resource !== 'persistentvolumeclaims') return;
+    state = 'refused';
+    await reaches(volume, { status: { phase: 'Bound' } });
+    return { status: 403 };
+  };
+  const { code, report } = await proxied({ onRequest }, (env) => fix(next, '--kubeconfig', env.KUBECONFIG));
+  expect([code, report.findings, report.steps]).toMatchObject([1, [], [{ action: 'bind', status: 'failed' }]]);
 });

@@ -26,6 +26,8 @@ tests:
       - { series: 'unmoor_findings{pod="a",cause="api-unavailable",confidence="certain"}', values: 1x120 }
       - { series: 'unmoor_findings{pod="a",cause="runaway",confidence="certain"}', values: 1x120 }
       - { series: 'unmoor_findings{pod="a",cause="release-stuck",confidence="certain"}', values: 1x120 }
+      - { series: 'unmoor_findings{pod="a",cause="drain-blocked",confidence="certain"}', values: 1x120 }
+      - { series: 'unmoor_findings{pod="a",cause="volume-released",confidence="certain"}', values: 1x120 }
       - { series: 'unmoor_finding_objects{pod="a",cause="runaway"}', values: 300+10x120 }
       - { series: 'unmoor_finding_objects{pod="b",cause="runaway"}', values: 300+10x120 }
       - { series: 'unmoor_finding_objects{pod="a",cause="stale-owner"}', values: 20x120 }
@@ -46,6 +48,8 @@ tests:
         exp_samples:
           - { labels: '{alertname="UnmoorDeletionStuck"}', value: 1 }
           - { labels: '{alertname="UnmoorHelmReleaseStuck"}', value: 1 }
+          - { labels: '{alertname="UnmoorDrainBlocked"}', value: 1 }
+          - { labels: '{alertname="UnmoorVolumeReleased"}', value: 1 }
           - { labels: '{alertname="UnmoorApiBroken"}', value: 1 }
           - { labels: '{alertname="UnmoorRunawayCopies"}', value: 1 }
           - { labels: '{alertname="UnmoorStaleOwners"}', value: 1 }

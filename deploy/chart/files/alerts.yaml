@@ -5,7 +5,7 @@ groups:
       - alert: UnmoorDeletionStuck
         expr: |-
           max without (instance, pod, confidence) (
-            unmoor_findings{cause!~"in-progress|orphan|stale-owner|invalid-owner|stranded|runaway|release-stuck|api-unavailable|conversion-failing"}
+            unmoor_findings{cause!~"in-progress|orphan|stale-owner|invalid-owner|stranded|runaway|release-stuck|drain-blocked|volume-released|api-unavailable|conversion-failing"}
           ) > 0
         for: 5m
         labels:
@@ -22,6 +22,24 @@ groups:
         annotations:
           summary: Helm refuses to upgrade a release
           description: Run `unmoor scan` for the release, the culprit and the repair.
+
+      - alert: UnmoorDrainBlocked
+        expr: max without (instance, pod, confidence) (unmoor_findings{cause="drain-blocked"}) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Node cannot be emptied
+          description: Run `unmoor scan` for the Node, and the budget, Pod or volume in the way.
+
+      - alert: UnmoorVolumeReleased
+        expr: max without (instance, pod, confidence) (unmoor_findings{cause="volume-released"}) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A claim cannot bind its Released volume
+          description: Run `unmoor scan` for the claim, the volume and the repair.
 
       - alert: UnmoorApiBroken
         expr: max without (instance, pod, confidence) (unmoor_findings{cause=~"api-unavailable|conversion-failing"}) > 0

@@ -1,23 +1,28 @@
 import type { Located } from '../../graph/locate.ts';
-import { isNameTaken, isRefusal, tolerating } from '../../kube/errors.ts';
+import { isNameTaken, isRefusal } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { finalizersOf, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
+import { quotaExcessesOf } from '../../model/rejection.ts';
+import { makesRoom } from '../../plan/repair/quota.ts';
 import { REVIVING_MANAGER, revive, withoutAllocations } from '../../plan/revive.ts';
 import type { Change } from '../change.ts';
 
 /** Dry runs of the writes that a rescue cannot take back. Gives the first obstacle. */
 export async function dryRunRescue(
-  { client, signal }: Change,
+  change: Change,
   { resource, object }: Located,
   live: KubeObject,
 ): Promise<string | undefined> {
+  const { client, signal } = change;
   const options = { dryRun: true, signal };
   let failing = 'it could not be created again';
   try {
     // Validation and admission come before the check of the name, so "already exists" means that both passed.
     await client
       .create(resource, standIn(object), { ...options, fieldManager: REVIVING_MANAGER })
-      .catch(tolerating(isNameTaken));
+      .catch(async (error) => {
+        if (!isNameTaken(error) && !(await isForOwnUse(change, live, error))) throw error;
+      });
     for (const finalizer of new Set(finalizersOf(live))) {
       failing = `its finalizer ${finalizer} could not be released`;
       const { outcome } = await client.releaseFinalizer(resource, live, finalizer, options);
@@ -28,6 +33,14 @@ export async function dryRunRescue(
     if (!isRefusal(error)) throw error;
     return `${failing}: ${error.message}`;
   }
+}
+
+/** Quotas are the last step of admission, so such a refusal means that all the rest passed. */
+async function isForOwnUse({ client, signal }: Change, live: KubeObject, error: unknown): Promise<boolean> {
+  const excesses = isRefusal(error) ? quotaExcessesOf(error.message) : [];
+  if (excesses.length === 0) return false;
+  const { items } = await client.list(builtin.resourceQuota, { namespace: live.metadata.namespace, signal });
+  return makesRoom(live, excesses, items);
 }
 
 /** A Service still holds its own ports, and would be refused for that alone. */

@@ -71,5 +71,5 @@ export async function saveDisk(
   const retained = `${name} is retained, so its data outlives the claim`;
   return isTerminating(volume)
     ? [{ text: `${retained}. It is being deleted too, so rescue it`, argv: ['unmoor', 'fix', target, '--keep'] }]
-    : [`${retained}. Name it in spec.volumeName of a new claim, and \`unmoor fix\` binds them.`];
+    : [`${retained}. Name it in spec.volumeName of a new claim, and \`unmoor fix\` says how to bind them.`];
 }

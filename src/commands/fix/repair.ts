@@ -83,7 +83,7 @@ export class Repairer {
       if (this.#change.stopped) return { finished: false, target: this.#target, warnings: [...this.#warnings] };
       look = await this.#look();
       // Going on would put a release in the place of the repair that failed.
-      if (!hasSucceeded) break;
+      if (!hasSucceeded) return this.#conclude(look, true);
     }
     return this.#conclude(look);
   }
@@ -185,7 +185,7 @@ export class Repairer {
     );
   }
 
-  async #conclude(look: Look): Promise<Conclusion> {
+  async #conclude(look: Look, hasFailed = false): Promise<Conclusion> {
     const change = this.#change;
     const { targets, graph, gaps, undone } = look;
     const isAny = (wanted: TargetState['state']): boolean => targets.some(({ state }) => state === wanted);
@@ -199,8 +199,10 @@ export class Repairer {
     ];
     const isUnverified = isAny('unknown') && (this.#hasMoved || this.#options.finalizers.length > 0);
     const isUnfinished = this.#hasMoved && (isAny('terminating') || (look.isOverdue && diagnoses.length > 0));
+    // A repair that stops half-way can hide its finding. Only a target that has gone shows that it was not needed.
+    const isHalfDone = hasFailed && isAny('alive');
     return {
-      finished: !isUnverified && !isUnfinished && undone.length === 0 && look.next.type === 'stop',
+      finished: !isUnverified && !isUnfinished && !isHalfDone && undone.length === 0 && look.next.type === 'stop',
       target: this.#target,
       findings: await this.#findings(look, diagnoses),
       gaps: weighGaps(graph, gaps, this.#targets, diagnoses),

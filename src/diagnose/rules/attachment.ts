@@ -1,11 +1,11 @@
 // From a volume's attachment on to the Node that has it.
 
-import { type Attachment, attachmentIn, isAttachment } from '../../graph/attachments.ts';
-import { taintOf } from '../../graph/drain.ts';
+import { type Attachment, attachmentIn, attachmentsOn, isAttachment } from '../../graph/attachments.ts';
+import { isUnschedulable, taintOf } from '../../graph/drain.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { builtin } from '../../model/builtins.ts';
 import { stringAt } from '../../model/fields.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObjects, refOf, refTo } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
 import { kubectl } from '../advice.ts';
@@ -60,6 +60,14 @@ export function attachedToLostNode(graph: Graph, object: KubeObject): Verdict | 
     objects: [object],
     culprit: refTo(builtin.node, attachment.node),
   };
+}
+
+/** What keeps volumes on a lost Node, and so from the Pods that replace its own. A drain answers for a cordoned one. */
+export function attachmentsLostWith(graph: Graph, node: KubeObject): KubeObject[] {
+  if (isUnschedulable(node) || !lostNode(graph, node.metadata.name)?.hasReported) return [];
+  return attachmentsOn(graph, node).flatMap(({ object, users }) =>
+    isTerminating(object) || users?.length === 0 ? object : [],
+  );
 }
 
 /** A driver detaches without the Node's help, so the Node is blamed only when nothing else explains the wait. */

@@ -237,6 +237,15 @@ describe('a Machine', () => {
   });
 });
 
+test('a Pod with an emptyDir volume may be what kubectl drain stopped at, and is no matter for a scan', async () => {
+  const cache = member('db-0', { spec: { volumes: [{ name: 'cache', emptyDir: {} }] } });
+  expect(await why(cordoned, [set, cache])).toMatchObject([
+    { ...BY_POD, confidence: 'possible', commands: [quoting('--delete-emptydir-data')] },
+  ]);
+  expect(await why(cordoned, [set, cache, strict])).toMatchObject([BY_BUDGET]);
+  expect(await scanned([cordoned, set, cache])).toEqual([]);
+});
+
 describe('an attached volume', () => {
   const ATTACHER = 'external-attacher/disk-test';
   const volume = object('PersistentVolume', 'disk', { spec: { claimRef: { namespace: 'db', name: 'data' } } });
@@ -257,6 +266,14 @@ describe('an attached volume', () => {
     ],
   ])('%s, on a cordoned Node', async (_, others, expected) => {
     expect(await why(cordoned, [set, volume, ...others])).toMatchObject(expected);
+  });
+
+  test.each([
+    ['of a Pod that may still run', [attachment, user], []],
+    ['that no Pod uses', [attachment], [{ cause: 'node-unreachable', object: 'VolumeAttachment csi-1' }]],
+    ['that will not detach', [deleted(attachment, [ATTACHER])], [{ object: 'VolumeAttachment csi-1' }]],
+  ])('%s, on a lost Node', async (_, others, expected) => {
+    expect(await why(lost, [set, volume, ...others])).toMatchObject(expected);
   });
 
   test('is not called unused while Pods cannot be read', async () => {

@@ -9,7 +9,7 @@ import type { Edge } from '../../graph/waits-for.ts';
 import { isReady } from '../../graph/workloads.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { stringAt } from '../../model/fields.ts';
+import { recordsAt, stringAt } from '../../model/fields.ts';
 import { controllerOf, isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
 import { describeObject, describeObjects, refOf } from '../../model/ref.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
@@ -25,6 +25,8 @@ interface Obstacles {
   verdicts: DrainVerdict[];
   /** The Pods and attachments that have been told to go. */
   leaving: KubeObject[];
+  /** What stops only some ways of draining, and is told to whoever asks about the Node. */
+  leads: Verdict[];
 }
 
 type DrainVerdict = Verdict & Pick<Obstacle, 'since'>;
@@ -41,8 +43,8 @@ const DRAINING = /drain|evict/i;
 
 /** For a Node that is cordoned, and that nobody has deleted. */
 export function drainBlockers(graph: Graph, node: KubeObject): Blocker[] {
-  const { verdicts, leaving } = obstaclesOn(graph, node);
-  return leaving.length > 0 ? [...verdicts, { waitsFor: leaving }] : verdicts;
+  const { verdicts, leaving, leads } = obstaclesOn(graph, node);
+  return [...verdicts, ...(leaving.length > 0 ? [{ waitsFor: leaving }] : []), ...leads];
 }
 
 /** Every drain waits for a while, so a scan takes only what is not known to be younger than `minAge`. */
@@ -66,8 +68,7 @@ export function drainOf(context: FinalizerContext, isServed: boolean): { verdict
   if (!isKind(object, builtin.node)) {
     // Much names a Node in its status, and has no part in its drain.
     const isMachine = declared ?? (isSaid || providerIdOf(graph.whole(object)) !== undefined);
-    const isWaiting =
-      isMachine && (isTerminating(node) || (isCordoned(graph, node) && drainBlockers(graph, node).length > 0));
+    const isWaiting = isMachine && (isTerminating(node) || (isCordoned(graph, node) && isHeld(graph, node)));
     return { verdicts: [], edges: isWaiting ? [{ to: node, basis: 'declared', how: 'has yet to be emptied' }] : [] };
   }
   const { verdicts, leaving } = obstaclesOn(graph, node);
@@ -78,6 +79,11 @@ export function drainOf(context: FinalizerContext, isServed: boolean): { verdict
     verdicts: verdicts.map((verdict) => (verdict.confidence === 'possible' ? verdict : { ...verdict, finalizer })),
     edges: leaving.map((to) => ({ to, basis: 'declared', how: 'has yet to leave it' })),
   };
+}
+
+function isHeld(graph: Graph, node: KubeObject): boolean {
+  const { verdicts, leaving } = obstaclesOn(graph, node);
+  return verdicts.length + leaving.length > 0;
 }
 
 function obstaclesOn(graph: Graph, node: KubeObject): Obstacles {
@@ -92,6 +98,7 @@ function obstaclesOn(graph: Graph, node: KubeObject): Obstacles {
         ...staying.flatMap((pod) => [...marked(drain, pod), ...unmanaged(drain, pod)]),
         ...idle.filter(({ object }) => !isTerminating(object)).map((attachment) => leftAttached(drain, attachment)),
       ],
+      leads: withLocalData(drain, staying),
       leaving: [...pods, ...drain.attachments.map(({ object }) => object)].filter(isTerminating),
     };
   });
@@ -194,6 +201,32 @@ function unmanaged(drain: Drain, pod: KubeObject): DrainVerdict[] {
           summary: 'If the Pod is needed, start it again on another Node. Then delete it here.',
           argv: ['unmoor', 'delete', ...targetArgs(drain.graph, ref)],
           leaks: ["the Pod's logs and its emptyDir volumes"],
+        },
+      ],
+    }),
+  ];
+}
+
+/** A drain that may delete such data evicts these Pods at once, so those that could go and have not are the sign. */
+function withLocalData(drain: Drain, pods: readonly KubeObject[]): Verdict[] {
+  const { graph, node, drainer } = drain;
+  const hasData = (pod: KubeObject): boolean => recordsAt(pod, 'spec.volumes').some(({ emptyDir }) => emptyDir);
+  const isFree = (pod: KubeObject): boolean => !budgetsOver(graph, pod).some((budget) => refuses(budget, pod));
+  const kept = drainer ? [] : pods.filter((pod) => hasData(pod) && controllerOf(pod) && isFree(pod));
+  const [culprit] = kept;
+  if (!culprit) return [];
+  return [
+    blocked(drain, kept, 'possible', {
+      culprit,
+      reason: 'the data in emptyDir volumes would be lost',
+      evidence: [
+        { source: 'pod', text: 'kubectl drain refuses without --delete-emptydir-data', object: refOf(culprit) },
+      ],
+      advice: [
+        {
+          summary: 'If that data can go, say so.',
+          argv: ['kubectl', 'drain', node.metadata.name, '--ignore-daemonsets', '--delete-emptydir-data'],
+          leaks: ['the data in the emptyDir volumes of every Pod on the Node'],
         },
       ],
     }),

@@ -30,12 +30,13 @@ export function usedBy(subject: Case, finalizer: string, uses: readonly Use[]): 
 export function inUse({ graph, object }: Case, finalizer: string, { user, how, advice }: Use): Verdict {
   const attachment = isAttachment(user) ? attachmentIn(graph, user) : undefined;
   const attached = attachment && stillAttached(graph, attachment);
+  const isStorage = isKind(object, builtin.claim, builtin.volume) && isTerminating(object);
   // Whoever deletes storage that is in use has often made a mistake.
-  const rescue =
-    isKind(object, builtin.claim, builtin.volume) && isTerminating(object) ? keepAdvice({ graph, object }) : [];
+  const rescue = isStorage ? keepAdvice({ graph, object }) : [];
   const remove = {
     summary: `When ${describeObject(user)} no longer needs it, delete that or point it elsewhere.${rescue.length > 0 ? ' After a mistake, use fix --keep.' : ''}`,
     argv: ['unmoor', 'delete', ...targetArgs(graph, refOf(user)), '--dry-run'],
+    ...(isStorage && { leaks: ["the data on the disk, unless the volume's reclaim policy is Retain"] }),
   };
   return {
     cause: 'in-use',

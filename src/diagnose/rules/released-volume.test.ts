@@ -1,18 +1,18 @@
 import { expect, test } from 'vitest';
 import { scanned, why } from '../../../test/support/graph.ts';
-import { deleted, object } from '../../../test/support/world.ts';
+import { ago, deleted, HOUR, object, withMetadata } from '../../../test/support/world.ts';
 
 const quoting = (text) => expect.stringContaining(text);
 const claim = (spec, phase = 'Pending') => object('PersistentVolumeClaim', 'shop/data', { spec, status: { phase } });
 const naming = claim({ volumeName: 'disk' });
-const volume = ({ name = 'disk', phase = 'Released', holder = {}, ...spec } = {}) =>
+const volume = ({ name = 'disk', phase = 'Released', since, holder = {}, ...spec } = {}) =>
   object('PersistentVolume', name, {
     spec: {
       persistentVolumeReclaimPolicy: 'Retain',
       claimRef: holder && { namespace: 'shop', name: 'data', uid: 'old', ...holder },
       ...spec,
     },
-    status: { phase },
+    status: { phase, lastPhaseTransitionTime: since },
   });
 const ofClass = (provisioner) => [
   claim({ storageClassName: 'fast' }),
@@ -20,6 +20,13 @@ const ofClass = (provisioner) => [
   object('StorageClass', 'fast', { provisioner }),
 ];
 const BINDS = { repairs: [{ type: 'bind' }], commands: ['unmoor fix persistentvolumeclaim/data -n shop'] };
+const BY_HAND = { repairs: [], commands: [quoting('claimRef')] };
+const MISFITS = { repairs: [], commands: [quoting('describe')] };
+const home = (age) => object('Namespace', 'shop', { metadata: { creationTimestamp: ago(age) } });
+const asking = (spec) => [
+  claim({ volumeName: 'disk', ...spec }),
+  volume({ capacity: { storage: '1Gi' }, accessModes: ['ReadWriteOnce'], volumeMode: 'Filesystem' }),
+];
 
 test.each([
   ['names it', [naming, volume()], { ...BINDS, confidence: 'certain' }],
@@ -27,11 +34,14 @@ test.each([
   ['has another name than the old one', [naming, volume({ holder: { name: 'old' } })], BINDS],
   ['names none, and has no class', [claim({}), volume()], { ...BINDS, confidence: 'likely' }],
   ['names none, and has a class of static volumes', ofClass('kubernetes.io/no-provisioner'), BINDS],
-  [
-    'is of another namespace',
-    [naming, volume({ holder: { namespace: 'bank' } })],
-    { repairs: [], commands: [quoting('claimRef')] },
-  ],
+  ['is of another namespace', [naming, volume({ holder: { namespace: 'bank' } })], BY_HAND],
+  ['is of a namespace that took the name since', [naming, volume({ since: ago(2 * HOUR) }), home(HOUR)], BY_HAND],
+  ['is of a namespace that may have', [naming, volume(), home(HOUR)], BY_HAND],
+  ['is of the namespace that released it', [naming, volume({ since: ago(HOUR) }), home(2 * HOUR)], BINDS],
+  ['asks for less', asking({ resources: { requests: { storage: '1G' } }, accessModes: ['ReadWriteOnce'] }), BINDS],
+  ['asks for more', asking({ resources: { requests: { storage: '1025Mi' } } }), MISFITS],
+  ['asks for a raw device', asking({ volumeMode: 'Block' }), MISFITS],
+  ['asks for many writers', asking({ accessModes: ['ReadWriteMany'] }), MISFITS],
   [
     'comes while it is reclaimed',
     [naming, volume({ persistentVolumeReclaimPolicy: 'Delete' })],
@@ -47,6 +57,20 @@ test.each([
   expect(await scanned([waiting, released, ...others])).toMatchObject(findings);
   expect(await why(waiting, [released, ...others])).toMatchObject(findings);
   if (!released.metadata.deletionTimestamp) expect(await why(released, [waiting, ...others])).toMatchObject(findings);
+});
+
+test.each([
+  ['data', BINDS],
+  ['old', BY_HAND],
+])('of two claims that want the volume of "%s", only one of that name gets it', async (name, expected) => {
+  const copy = withMetadata(naming, { name: 'copy', uid: 'copy' });
+  const released = volume({ holder: { name } });
+  expect(await why(copy, [naming, released])).toMatchObject([BY_HAND]);
+  expect(await why(naming, [copy, released])).toMatchObject([expected]);
+});
+
+test('a volume is not handed over while the namespace cannot be read', async () => {
+  expect(await why(naming, [volume()], { unreadable: ['Namespace'] })).toMatchObject([BY_HAND]);
 });
 
 test.each([

@@ -4,8 +4,10 @@ import { claimRefOf } from '../../graph/claims.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { RECLAIM_POLICY } from '../../graph/storages.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { stringAt } from '../../model/fields.ts';
+import { groupBy } from '../../model/collections.ts';
+import { stringAt, stringsAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
+import { quantityAt } from '../../model/quantity.ts';
 import { describeObject, describeRef, hasSameName, refOf, refTo } from '../../model/ref.ts';
 import { kubectl, targetArgs } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
@@ -16,14 +18,21 @@ export function releasedVolumes(graph: Graph, objects: readonly KubeObject[], na
     objects.flatMap((it) => (isKind(it, builtin.claim) && !isTerminating(it) ? it.metadata.uid : [])),
   );
   if (uids.size === 0) return [];
-  return graph
+  const wishes = graph
     .list(builtin.claim, { namespace, whole: true })
-    .objects.filter((claim) => uids.has(claim.metadata.uid) && ['Pending', 'Lost'].includes(phaseOf(claim)))
+    .objects.filter((claim) => !isTerminating(claim) && ['Pending', 'Lost'].includes(phaseOf(claim)))
     .flatMap((claim) => {
       const name = stringAt(claim, 'spec.volumeName');
       const volume = name ? graph.get(refTo(builtin.volume, name), { whole: true }) : formerVolumeOf(graph, claim);
-      return (volume && isReleased(volume) && unbindable(graph, claim, volume)) || [];
+      return volume && isReleased(volume) ? { claim, volume } : [];
     });
+  const contests = groupBy(wishes, ({ claim, volume }) => `${claim.metadata.namespace} ${volume.metadata.name}`);
+  return [...contests.values()].flatMap((contest) =>
+    contest.flatMap(({ claim, volume }) => {
+      const rival = contest.find((other) => other.claim !== claim)?.claim;
+      return (uids.has(claim.metadata.uid) && unbindable(graph, claim, volume, rival)) || [];
+    }),
+  );
 }
 
 export function mayBeReleased(object: KubeObject): boolean {
@@ -46,7 +55,7 @@ function formerVolumeOf(graph: Graph, claim: KubeObject): KubeObject | undefined
   return isStatic || found.state === 'absent' ? former : undefined;
 }
 
-function unbindable(graph: Graph, claim: KubeObject, volume: KubeObject): Verdict | undefined {
+function unbindable(graph: Graph, claim: KubeObject, volume: KubeObject, rival?: KubeObject): Verdict | undefined {
   const former = claimRefOf(volume);
   if (!former?.uid || former.uid === claim.metadata.uid) return undefined;
   const ref = refOf(volume);
@@ -66,11 +75,11 @@ function unbindable(graph: Graph, claim: KubeObject, volume: KubeObject): Verdic
       },
       { source: 'status', text: `the claim is ${phaseOf(claim)}`, object: refOf(claim) },
     ],
-    advice: [adviceFor(graph, claim, volume)],
+    advice: [adviceFor(graph, claim, volume, rival)],
   };
 }
 
-function adviceFor(graph: Graph, claim: KubeObject, volume: KubeObject): Advice {
+function adviceFor(graph: Graph, claim: KubeObject, volume: KubeObject, rival?: KubeObject): Advice {
   const patch = (spec: object): string[] => kubectl(graph, 'patch', refOf(volume), '-p', JSON.stringify({ spec }));
   const { namespace, name } = claim.metadata;
   if (stringAt(volume, RECLAIM_POLICY) !== 'Retain') {
@@ -81,15 +90,45 @@ function adviceFor(graph: Graph, claim: KubeObject, volume: KubeObject): Advice 
     const summary = 'The volume is being deleted. Rescue it first.';
     return { summary, argv: ['unmoor', 'fix', ...targetArgs(graph, refOf(volume)), '--keep'] };
   }
-  // Anyone who may create a claim can name any volume in it.
-  if (claimRefOf(volume)?.namespace !== namespace) {
-    const summary = "The data is another namespace's. If this claim should have it, reserve the volume for it.";
+  const misfit = misfitOf(claim, volume);
+  if (misfit) {
+    const summary = `The claim asks for ${misfit} than the volume has. Create it again so that it fits.`;
+    return { summary, argv: kubectl(graph, 'describe', refOf(volume)) };
+  }
+  const doubt = doubtOfTitle(graph, claim, volume, rival);
+  if (doubt) {
+    const summary = `${doubt}. If this claim should have it, reserve the volume for it.`;
     return { summary, argv: patch({ claimRef: { namespace, name, uid: null, resourceVersion: null } }) };
   }
   return {
     summary: 'Give the volume, with the data that is on it, to this claim.',
     repair: { type: 'bind', volume: refOf(volume) },
   };
+}
+
+/** Kubernetes checks none of this for a volume that already names the claim. */
+function misfitOf(claim: KubeObject, volume: KubeObject): string | undefined {
+  const modeOf = (object: KubeObject): string => stringAt(object, 'spec.volumeMode') ?? 'Filesystem';
+  if (modeOf(claim) !== modeOf(volume)) return 'another volumeMode';
+  const offered = stringsAt(volume, 'spec.accessModes');
+  if (stringsAt(claim, 'spec.accessModes').some((mode) => !offered.includes(mode))) return 'other accessModes';
+  const asked = quantityAt(claim, 'spec.resources.requests', 'storage');
+  return asked > quantityAt(volume, 'spec.capacity', 'storage') ? 'more storage' : undefined;
+}
+
+/** Anyone who may create a claim can name any volume in it, and a namespace's name can pass to another tenant. */
+function doubtOfTitle(graph: Graph, claim: KubeObject, volume: KubeObject, rival?: KubeObject): string | undefined {
+  const { namespace = '' } = claim.metadata;
+  if (claimRefOf(volume)?.namespace !== namespace) return "The data is another namespace's";
+  const home = graph.find(refTo(builtin.namespace, namespace));
+  // Before Kubernetes 1.29, the volume's own age is all that dates its release.
+  const released = stringAt(volume, 'status.lastPhaseTransitionTime') ?? volume.metadata.creationTimestamp;
+  const mayBeYounger =
+    home.state === 'present'
+      ? Date.parse(home.object.metadata.creationTimestamp ?? '') > Date.parse(released ?? '')
+      : graph.snapshot.origin.source === 'cluster';
+  if (mayBeYounger) return 'The data may be that of an earlier namespace of this name';
+  return rival && !isForNamesake(volume, claim) ? `${describeObject(rival)} waits for the volume too` : undefined;
 }
 
 function isForNamesake(volume: KubeObject, claim: KubeObject): boolean {

@@ -1,8 +1,10 @@
-import { type ApiError, hasStatus, isNameTaken, isRefusal, tolerating } from '../../kube/errors.ts';
+import { type ApiError, hasStatus, isNameTaken, isRefusal } from '../../kube/errors.ts';
+import { pause } from '../../kube/pause.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { type Fields, valueAt } from '../../model/fields.ts';
 import { isStill, isTerminating, type KubeObject, type ManagedFieldsEntry, type Manifest } from '../../model/object.ts';
+import { quotaExcessesOf } from '../../model/rejection.ts';
 import type { RecreateStep, ReplaceStep } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { canBeCompleted, completionOf, describeDifferences } from '../../plan/restore/compare.ts';
@@ -14,6 +16,8 @@ import { manifestOf, missingClaimsOf, runningJobsOf } from './relatives.ts';
 
 const AS_REVIVER = { fieldManager: REVIVING_MANAGER };
 const ATTEMPTS = 5;
+/** A quota goes on counting the old object until its controller has noticed that it went. */
+const QUOTA_PAUSES = [100, 200, 400, 800, 1500, 2000, 2000, 2000, 2000];
 
 /** Three writes: the object, its status, and its field managers. A later run takes up where this one stopped. */
 export async function performRecreate(step: RecreateStep, context: StepContext): Promise<Performed> {
@@ -71,8 +75,14 @@ async function create(
   context: StepContext,
   notes: string[],
 ): Promise<KubeObject | undefined> {
-  const attempt = (body: Manifest): Promise<KubeObject | undefined> =>
-    context.client.create(step.resource, body, AS_REVIVER).catch(tolerating(isNameTaken));
+  const attempt = (body: Manifest, tries = 0): Promise<KubeObject | undefined> =>
+    context.client.create(step.resource, body, AS_REVIVER).catch(async (error: unknown) => {
+      if (isNameTaken(error)) return undefined;
+      const interval = step.restore ? undefined : QUOTA_PAUSES[tries];
+      if (!interval || !isRefusal(error) || quotaExcessesOf(error.message).length === 0) throw error;
+      await pause(interval);
+      return attempt(body, tries + 1);
+    });
   try {
     return await attempt(manifest);
   } catch (error) {

@@ -30,7 +30,8 @@ export async function manifestOf(
     ...(await successorsOf(isMarkOnly ? [markedParent] : [], context)),
     ...laterParents.map((uid) => [uid, undefined] as const),
   ]);
-  return revive(withParents(saved, successors), living);
+  const manifest = revive(withParents(saved, successors), living);
+  return step.keepsClaimRef ? { ...manifest, spec: saved.spec } : manifest;
 }
 
 export async function missingClaimsOf(step: RecreateStep, context: StepContext): Promise<string[]> {

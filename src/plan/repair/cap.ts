@@ -4,8 +4,9 @@ import { namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { builtin } from '../../model/builtins.ts';
 import { CAP_PREFIX } from '../../model/conventions.ts';
-import { isRecord, valueAt } from '../../model/fields.ts';
+import { valueAt } from '../../model/fields.ts';
 import type { KubeObject, Manifest } from '../../model/object.ts';
+import { quantityAt } from '../../model/quantity.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import type { Note } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
@@ -22,8 +23,6 @@ interface Usage {
   /** Those with no scope, which count every object. */
   quotas: KubeObject[];
 }
-
-const MULTIPLES: Record<string, number> = { '': 1, k: 1e3, M: 1e6 };
 
 /**
  * A quota with room for the other objects of the kind and for one copy. That is far below what is in use, so nothing
@@ -94,11 +93,4 @@ function usageOf(graph: Graph, { objects: [copy] }: Diagnosis): Usage | undefine
 
 function enforcer({ quotas, key, count }: Usage): KubeObject | undefined {
   return quotas.find((quota) => ['spec.hard', 'status.hard'].every((path) => quantityAt(quota, path, key) <= count));
-}
-
-/** NaN when there is none. The server writes 1000 as `1k`. */
-function quantityAt(quota: KubeObject, path: string, key: string): number {
-  const quantities = valueAt(quota, path);
-  const [, digits, suffix = ''] = /^(\d+)([kM]?)$/.exec(isRecord(quantities) ? String(quantities[key]) : '') ?? [];
-  return Number(digits) * (MULTIPLES[suffix] ?? 1);
 }

@@ -67,7 +67,7 @@ export function planStorageRescue(graph: Graph, begun: Recreation, bearerOf: Bea
     // These are read back, and noted in the journal, before anything is let go.
     detach: [...retain, ...halves.flatMap(({ detach }) => detach)],
     renew: [
-      ...volume.renew.map((wave) => (isAtStake ? wave.map(asRetained) : wave)),
+      ...volume.renew.map((wave) => (isAtStake ? wave.map((step) => asRetained(step, !claim)) : wave)),
       ...(claim ? [reservation(claim, volume), ...claim.renew, ...rebinding(claim.object, volume.object, policy)] : []),
       second
         ? reattach(second.object, second.recreation.dependents, '').filter(({ action }) => action === 'adopt')
@@ -81,7 +81,9 @@ export function planStorageRescue(graph: Graph, begun: Recreation, bearerOf: Bea
           ]
         : []),
       ...(isAtStake && !claim
-        ? [`${name} has no claim to go back to. It stays Retain, reserved for the next claim of the old name.`]
+        ? [
+            `${name} has no claim to go back to. It stays Retain. Name it in spec.volumeName of a new claim, and \`unmoor fix\` says how to bind them.`,
+          ]
         : []),
       ...halves.flatMap(({ warnings }) => warnings),
     ],
@@ -125,11 +127,12 @@ function reservation(claim: Half, { bearer: volume }: Half): Step[] {
   return isNeeded ? [patching(volume, RESERVE, "reserve it for the claim's name")] : [];
 }
 
-function asRetained(step: Step): Step {
+function asRetained(step: Step, keepsClaimRef: boolean): Step {
   if (step.action !== 'recreate') return step;
   const { [AUTOMATIC]: _, ...annotations } = step.object.metadata.annotations ?? {};
   return {
     ...step,
+    keepsClaimRef,
     object: combine({ ...step.object, metadata: { ...step.object.metadata, annotations } }, RETAIN) as KubeObject,
   };
 }
