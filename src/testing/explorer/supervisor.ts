@@ -1,10 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { pause, untilAborted } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf, UnmoorError } from '../../model/errors.ts';
 import { lastLines, startDaemon } from '../process.ts';
 import type { FaultProxy } from '../proxy/proxy.ts';
+import { mirrorHome } from './home.ts';
 import type { OperatorContext, OperatorUnderTest } from './scenario.ts';
 import { countRepeats } from './trace.ts';
 
@@ -110,8 +112,10 @@ async function launch(operator: OperatorUnderTest, context: OperatorContext): Pr
   if (typeof operator === 'function') return operator(context);
 
   const { kubeconfig, signal, log } = context;
-  const logFile = `${kubeconfig}.log`;
-  const env = { ...operator.env, KUBECONFIG: kubeconfig, KUBERNETES_SERVICE_HOST: undefined };
+  const [logFile, home] = [`${kubeconfig}.log`, `${kubeconfig}.home`];
+  await mirrorHome(operator.env?.HOME ?? homedir(), home, kubeconfig);
+  if (signal.aborted) return;
+  const env = { ...operator.env, HOME: home, KUBECONFIG: kubeconfig, KUBERNETES_SERVICE_HOST: undefined };
   const daemon = startDaemon(operator.command, { cwd: operator.cwd, env, logFile });
   // At once, so that it is dead before its connections are cut.
   signal.addEventListener('abort', daemon.kill);
