@@ -10,6 +10,7 @@ import { counted } from '../../model/wording.ts';
 import type { RunProgress } from '../../testing/explorer/campaign.ts';
 import { describeFailure, headlineOf, type RunResult } from '../../testing/explorer/failure.ts';
 import type { FaultKind } from '../../testing/explorer/faults.ts';
+import type { Problem } from '../../testing/explorer/state.ts';
 import { addExamples, type Cli } from '../command.ts';
 import { Exit } from '../exit.ts';
 import { checkStdin, duration, fileList, positiveInteger, repeatable } from '../flags.ts';
@@ -34,6 +35,13 @@ interface ExploreFlags {
   parallel?: number;
   junit?: string;
 }
+
+/** No fault is tried until the clean runs pass, and what fails them is often by design. */
+const CLEAN_ADVICE: Partial<Record<Problem, string>> = {
+  leak: 'If it is meant to stay, add --ignore KIND/NAME. If the operator is only slow, raise --calm and --patience.',
+  stuck: 'If the operator is only slow, raise --patience.',
+  mismatch: 'If the operator is only slow, raise --calm. If the field may vary, add --ignore-field PATH.',
+};
 
 export function registerExplore({ program, terminal, exitWith }: Cli): void {
   const command = program
@@ -72,15 +80,22 @@ export function registerExplore({ program, terminal, exitWith }: Cli): void {
       import('../../testing/explorer/explore-files.ts'),
       import('../../testing/explorer/junit.ts'),
     ]);
-    // Now, so that neither a bad path nor an earlier report is met at the end of a long run.
-    if (flags.junit) await save(flags.junit, '');
     const results: RunResult[] = [];
+    const writeJunit = async (unfinished?: string): Promise<void> => {
+      const end = unfinished
+        ? [{ id: 'exploration', outcome: 'aborted', reason: unfinished, duration: 0 } as const]
+        : [];
+      if (flags.junit) await save(flags.junit, junitOf([...results, ...end]));
+    };
+    // Now, so that a bad path is met at once, and being killed leaves no earlier report.
+    await writeJunit('it did not finish');
     const progress = startProgress(terminal, 'Starting a control plane, and making two clean runs');
     const signal = terminal.catchInterrupt();
     signal.addEventListener('abort', () => progress.note('Finishing the runs in progress. Ctrl-C again ends them.'));
     const onRun = (result: RunResult, { done, total, timeLeft }: RunProgress): void => {
       results.push(result);
       if (result.outcome === 'failed') progress.note(`Failed: ${result.id}`);
+      if (result.outcome === 'aborted') progress.note(`Could not run ${result.id}: ${result.reason}`);
       const estimate = timeLeft === undefined ? '' : `, about ${formatDuration(timeLeft)} left`;
       progress.update({ label: `Trying faults${estimate}`, done, total });
     };
@@ -94,11 +109,16 @@ export function registerExplore({ program, terminal, exitWith }: Cli): void {
       signal,
       onRun,
       onNote: progress.note,
-    }).finally(progress.stop);
+    })
+      .finally(progress.stop)
+      .catch(async (error) => {
+        await writeJunit(messageOf(error));
+        throw error;
+      });
 
     const lines = [...bugsIn(results, (id) => replayCommand(flags, id, command)), summaryOf(results)];
     terminal.stdout.write(`${lines.map(printable).join('\n')}\n`);
-    if (flags.junit) await save(flags.junit, junitOf(results));
+    await writeJunit();
     if (results.some(({ outcome }) => outcome === 'failed')) exitWith(Exit.problem);
     else if (signal.aborted) exitWith(Exit.incomplete);
   });
@@ -108,9 +128,9 @@ export function registerExplore({ program, terminal, exitWith }: Cli): void {
 function bugsIn(results: readonly RunResult[], replay: (id: string) => string): string[] {
   const failures = results.flatMap((result) => (result.outcome === 'failed' ? result.failure : []));
   const byLength = failures.toSorted((a, b) => a.trace.length - b.trace.length);
-  return [...groupBy(byLength, ({ details }) => details.join()).values()].flatMap(([first, ...alike]) => [
+  return [...groupBy(byLength, ({ gist }) => gist).values()].flatMap(([first, ...alike]) => [
     ...describeFailure(first),
-    ...(first.id ? [`Replay: ${replay(first.id)}`] : []),
+    ...(first.id ? [`Replay: ${replay(first.id)}`] : [CLEAN_ADVICE[first.problem] ?? []].flat()),
     ...(alike.length > 0 ? ['The same after:', ...alike.map((other) => `  ${other.id ?? headlineOf(other)}`)] : []),
     '',
   ]);

@@ -13,7 +13,7 @@ async function resultsOf(runWith, options) {
   return results;
 }
 
-const outcomes = (results) => results.map(({ outcome }) => outcome);
+const outcomes = (results) => results.toSorted((a, b) => a.id.localeCompare(b.id)).map(({ outcome }) => outcome);
 const leakFirst = async ({ id }) => (id === 'a' ? LEAKED : { ...PASSED, isInjected: id === 'b' });
 
 test.for([
@@ -38,6 +38,26 @@ test.for([
   };
   expect(outcomes(await resultsOf(runWith, { parallel: 3 }))).toEqual(['passed', 'passed', 'passed']);
   await expect(resultsOf(clash).then(outcomes, String)).resolves.not.toContain('passed');
+});
+
+test('going on after failures, it starts with faults from all over the scenario, and always the same', async () => {
+  const faults = Array.from({ length: 100 }, (_, index) => ({ id: `${index}` }));
+  const firstTen = async (keepGoing) => {
+    const ids = [];
+    await tryFaults(faults, async () => PASSED, { parallel: 1, keepGoing, onRun: ({ id }) => ids.push(Number(id)) });
+    return ids.slice(0, 10);
+  };
+  expect(Math.max(...(await firstTen(false)))).toBe(9);
+  expect(Math.max(...(await firstTen(true)))).toBeGreaterThan(75);
+  expect(await firstTen(true)).toEqual(await firstTen(true));
+});
+
+test('a run that cannot be carried out is reported, also after a bug', async () => {
+  let runs = 0;
+  const runWith = async () => (runs++ === 0 ? LEAKED : Promise.reject(new Error('the server is gone')));
+  const results = await resultsOf(runWith, { keepGoing: true });
+  expect(results.map(({ outcome }) => outcome)).toEqual(['failed', 'aborted', 'untried']);
+  expect(junitOf(results)).toMatch(/errors="1".*<error>the server is gone<\/error>/s);
 });
 
 test('JUnit counts the outcomes, and holds no character that XML forbids', async () => {

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import pMap from 'p-map';
 import { messageOf } from '../../model/errors.ts';
 import { failureOf, type RunResult } from './failure.ts';
@@ -28,7 +29,7 @@ export async function tryFaults(
   runWith: (fault: Fault) => Promise<Recording>,
   { parallel, keepGoing, signal, onRun }: CampaignOptions,
 ): Promise<void> {
-  const left = new Set(faults);
+  const left = new Set(keepGoing ? scattered(faults) : faults);
   const errors: unknown[] = [];
   let hasFailed = false;
   const isOver = (): boolean => errors.length > 0 || (hasFailed && !keepGoing) || Boolean(signal?.aborted);
@@ -58,14 +59,22 @@ export async function tryFaults(
         const pace = durations.reduce((sum, each) => sum + each) / durations.length / concurrency;
         report(fault, resultOf(fault, recording, duration), pace);
       } catch (error) {
+        const reason = messageOf(error);
+        if (crowds(reason)) return;
         // Kept for later, since no run may be left going when it is thrown.
-        if (!crowds(messageOf(error))) errors.push(error);
+        errors.push(error);
+        report(fault, { id: fault.id, outcome: 'aborted', reason, duration: performance.now() - startedAt });
       }
     };
     await pMap([...left], attempt, { concurrency });
   }
-  if (errors.length > 0 && !hasFailed) throw errors[0];
   for (const fault of left) report(fault, { id: fault.id, outcome: 'untried', duration: 0 });
+  if (errors.length > 0 && !hasFailed) throw errors[0];
+}
+
+/** The same order each time, in which the runs so far are a fair sample of all: for the time left, and for Ctrl-C. */
+function scattered(faults: readonly Fault[]): Fault[] {
+  return faults.toSorted((a, b) => hash('sha256', a.id).localeCompare(hash('sha256', b.id)));
 }
 
 function resultOf(fault: Fault, recording: Recording, duration: number): RunResult {

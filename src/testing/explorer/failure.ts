@@ -11,6 +11,8 @@ export interface Failure {
   problem: Problem;
   /** What is wrong with the state, a line for each thing. */
   details: string[];
+  /** The same for failures that end alike. */
+  gist: string;
   trace: string[];
   /** The end of the operator's log. */
   log: string;
@@ -20,6 +22,8 @@ export interface Failure {
 export type RunResult = { id: string; duration: number } & (
   | { outcome: 'passed' | 'unreached' | 'skipped' | 'untried' }
   | { outcome: 'failed'; failure: Failure }
+  /** The run could not be carried out, which says nothing of the operator. */
+  | { outcome: 'aborted'; reason: string }
 );
 
 const MOST_DETAILS = 10;
@@ -53,6 +57,10 @@ export function failureOf({ differences, isInjected, trace, log }: Recording, fa
     fault: fault && isInjected ? fault.kind : 'none',
     problem: gravest.problem,
     details,
+    gist: differences
+      .map(({ gist, text }) => gist ?? text)
+      .toSorted()
+      .join('\n'),
     trace,
     log,
   };

@@ -7,11 +7,12 @@ const SKIPPED = { skipped: 'skipped as asked', unreached: 'the run never came to
 /** One test case for each run. */
 export function junitOf(results: readonly RunResult[]): string {
   const failures = results.filter(({ outcome }) => outcome === 'failed').length;
+  const errors = results.filter(({ outcome }) => outcome === 'aborted').length;
   const skipped = results.filter(({ outcome }) => outcome in SKIPPED).length;
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     '<testsuites>',
-    `  <testsuite name="unmoor explore" tests="${results.length}" failures="${failures}" errors="0" skipped="${skipped}">`,
+    `  <testsuite name="unmoor explore" tests="${results.length}" failures="${failures}" errors="${errors}" skipped="${skipped}">`,
     ...results.map((result) => {
       const time = (result.duration / SECOND).toFixed(3);
       return `    <testcase classname="unmoor.explore" name="${xml(result.id)}" time="${time}">${bodyOf(result)}</testcase>`;
@@ -23,6 +24,7 @@ export function junitOf(results: readonly RunResult[]): string {
 
 function bodyOf(result: RunResult): string {
   if (result.outcome === 'passed') return '';
+  if (result.outcome === 'aborted') return `<error>${result.reason.split('\n').map(xml).join('\n')}</error>`;
   if (result.outcome !== 'failed') return `<skipped message="${SKIPPED[result.outcome]}"/>`;
   const { failure } = result;
   const text = describeFailure(failure).map(xml).join('\n');

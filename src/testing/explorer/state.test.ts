@@ -58,6 +58,16 @@ test("a workload's rollout history is not compared, and its spec is", () => {
   expect(differences(deployment(2, 1, 'rig.test/v1'), deployment(1, 1, 'rig.test/v1'))).toHaveLength(2);
 });
 
+test.for([
+  [(list) => ({ status: { history: list } }), 0],
+  [(list) => ({ status: { sync: { revisionHistory: list } } }), 0],
+  [(list) => ({ status: { history: list.length } }), 1],
+  [(list) => ({ status: { inventory: list } }), 1],
+  [(list) => ({ spec: { history: list } }), 1],
+])('only a list of past attempts in the status may grow with a fault: %#', ([fields, count]) => {
+  expect(differences([thing('x', fields(['failed', 'ok']))], [thing('x', fields(['ok']))])).toHaveLength(count);
+});
+
 test('objects with random names are counted', () => {
   const [first, second] = [[thing('x-1')], [thing('x-2')]];
   expect(differences([thing('x-3')], first, second)).toEqual([]);
@@ -65,6 +75,19 @@ test('objects with random names are counted', () => {
     'Thing <run>/*: there are 2, and a clean run has 1',
   ]);
 });
+
+test.for([{}, { deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: ['rig.test/hold'] }])(
+  'one bug has one gist, whatever name the run made up: %j',
+  (metadata) => {
+    const expectation = { first: [], second: [], mask: learnMask([], []) };
+    const [[one], [other]] = ['x-1', 'x-2'].map((name) =>
+      compareStates(capture([thing(name, {}, metadata)]), expectation),
+    );
+    expect(one.text).not.toBe(other.text);
+    expect(one.gist).toEqual(expect.any(String));
+    expect(one.gist).toBe(other.gist);
+  },
+);
 
 test('two conditions cannot swap their statuses unnoticed', () => {
   const withStatuses = (ready, stalled) => [

@@ -12,6 +12,8 @@ export type Problem = 'stuck' | 'runaway' | 'leak' | 'mismatch' | 'restless';
 export interface Difference {
   problem: Problem;
   text: string;
+  /** The same in each run that goes wrong in this way, where the text holds names that are made up afresh. */
+  gist?: string;
 }
 
 export interface Named {
@@ -50,6 +52,8 @@ const UID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g;
 const BOOKKEEPING =
   /^metadata\.(name|namespace|uid|resourceVersion|generation|managedFields|deletion\w+)$|\.observedGeneration$/;
+/** A record of past attempts, in which a fault rightly leaves its mark. */
+const HISTORY = /^status\.(.+\.)?(history|\w+History)$/;
 const WORKLOAD_GROUPS = ['apps', 'batch'];
 /** What Kubernetes' own controllers write on a workload. It tells the history and the timing, not the outcome. */
 const ROLLOUT = /^status$|^metadata\.annotations\.(deployment\.kubernetes\.io\/revision|deprecated\.daemonset\..*)$/;
@@ -73,6 +77,7 @@ function itemOf(object: KubeObject, { runId, isDead, ignoreFields = [] }: Captur
   const isWorkload = WORKLOAD_GROUPS.includes(groupOf(object.apiVersion));
   const visit = (value: unknown, path: string): void => {
     if (BOOKKEEPING.test(path) || ignoreFields.includes(path) || (isWorkload && ROLLOUT.test(path))) return;
+    if (Array.isArray(value) && HISTORY.test(path)) return;
     if (Array.isArray(value)) for (const element of value) visit(element, path + labelOf(element));
     else if (isRecord(value)) for (const key in value) visit(value[key], path ? `${path}.${plain(key)}` : key);
     else if (object.kind === 'Secret' && /^data\.|last-applied/.test(path)) fields.push([path, digestOf(value)]);
@@ -126,13 +131,14 @@ function compareCounts(key: string, items: Item[], expected: Item[]): Difference
   const [stuck] = held;
   if (stuck && held.length > expectedHeld.length) {
     const finalizers = stuck.heldBy?.join(', ') || 'its grace period';
-    return { problem: 'stuck', text: `${describeRef(stuck)} is still being deleted, held by ${finalizers}` };
+    const text = `${describeRef(stuck)} is still being deleted, held by ${finalizers}`;
+    return { problem: 'stuck', text, gist: `${key} is held by ${finalizers}` };
   }
   if (items.length > expected.length) {
     const text = expected.length
       ? `${key}: there are ${items.length}, and a clean run has ${expected.length}`
       : `${items.map(describeRef).join(', ')} should not exist`;
-    return { problem: 'leak', text };
+    return { problem: 'leak', text, gist: `${key} leaks` };
   }
   if (items.length < expected.length) {
     const text = items.length ? `: there are ${items.length}, and a clean run has ${expected.length}` : ' is missing';
