@@ -10,9 +10,11 @@ import { findProgram } from '../../src/testing/programs/find.ts';
 import { unmoor } from '../support/cli.ts';
 import { configMap, crd } from '../support/manifests.ts';
 import {
+  adoptingOperator,
   blindlyRetryingOperator,
   cacheTrustingOperator,
   edgeTriggeredOperator,
+  leadingOperator,
   singletonOperator,
   tinyOperator,
 } from './tiny-operator.ts';
@@ -102,6 +104,32 @@ describe.concurrent('the explorer', () => {
     const { injected, unreached } = await explorer.explore(define, { calm: timing.calm });
     expect(injected).toMatchObject({ 'refused-write': 1, 'crash-before': 1, 'crash-after': 1, 'lost-reply': 2 });
     expect(unreached).toEqual([]);
+  });
+
+  test("frees a dead operator's Lease, and takes turns at it", async () => {
+    const define = () => ({ operator: leadingOperator, steps: {}, teardown: false });
+    const { injected } = await explorer.explore(define, { ...timing, faults: ['crash-before', 'lost-reply'] });
+    expect(injected).toMatchObject({ 'crash-before': 1, 'lost-reply': 1 });
+  });
+
+  test('gives a dependency its status, and does not re-create a parent that has adopted another', async () => {
+    const part = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'part' } };
+    const define = (run) => ({
+      operator: adoptingOperator,
+      given: [{ ...site, status: { ready: true } }],
+      steps: {
+        install: async () => {
+          expect(await run.get(site)).toMatchObject({ status: { ready: true } });
+          await run.create(part, gadget);
+        },
+      },
+      teardown: false,
+    });
+    const ids = [];
+    const options = { ...timing, faults: ['parent-recreated'], signal: AbortSignal.abort() };
+    await explorer.explore(define, { ...options, onRun: ({ id }) => ids.push(id) });
+    expect(ids).toContain('parent-recreated ConfigMap part @ install: at rest');
+    expect(ids.filter((id) => id.includes('Gadget'))).toEqual([]);
   });
 
   test('prints the trace, and an id that replays the failure alone', async () => {

@@ -5,6 +5,7 @@ import { Informer } from '../../src/controller/informer.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { pause } from '../../src/kube/pause.ts';
 import { builtin } from '../../src/model/builtins.ts';
+import { objectsThrough } from '../../src/testing/objects.ts';
 import { configMap, ownerReference } from '../support/manifests.ts';
 
 const resource = (kind) => ({
@@ -139,4 +140,31 @@ export async function blindlyRetryingOperator({ kubeconfig, signal }) {
   while (!signal.aborted && !(await client.create(builtin.configMap, manifest).catch(() => false))) {
     await pause(300, signal);
   }
+}
+
+/** Works only if nobody holds its Lease, which it never gives up. */
+export async function leadingOperator({ kubeconfig, signal }) {
+  const client = await connect({ kubeconfig, env: {}, signal });
+  const { namespace } = client.destination;
+  const metadata = { namespace: 'default', name: 'leader' };
+  const spec = { holderIdentity: namespace };
+  const lease = await client.get(builtin.lease, metadata);
+  if (lease?.spec.holderIdentity) return;
+  if (lease) await client.patch(builtin.lease, lease.metadata, { type: 'merge', body: { spec } });
+  else await client.create(builtin.lease, { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec });
+  await client.create(builtin.configMap, configMap({ namespace, name: 'led' })).catch((error) => {
+    if (error.status !== 409) throw error;
+  });
+}
+
+/** Makes the Gadget `one` the owner of the ConfigMap `part`. */
+export async function adoptingOperator({ kubeconfig, signal }) {
+  const client = await connect({ kubeconfig, env: {}, signal });
+  const { namespace } = client.destination;
+  const objects = objectsThrough(client, namespace);
+  const find = (apiVersion, kind, name) => objects.get({ apiVersion, kind, metadata: { name } });
+  while (!(await find('rig.test/v1', 'Gadget', 'one'))) await pause(50, signal);
+  const [owner, part] = [await find('rig.test/v1', 'Gadget', 'one'), await find('v1', 'ConfigMap', 'part')];
+  const body = { metadata: { ownerReferences: [ownerReference(owner)] } };
+  await client.patch(builtin.configMap, part.metadata, { type: 'merge', body });
 }

@@ -56,6 +56,8 @@ const FLAGS = {
     '--kube-api-qps=1000',
     '--kube-api-burst=1000',
     '--concurrent-gc-syncs=150',
+    // A claim that is seen before its volume is bound only at the next sync, by default 15 seconds later.
+    '--pvclaimbinder-sync-period=1s',
     // Its ConfigMap would turn up in each run's namespace at no fixed moment.
     `--controllers=${CONTROLLERS.filter((name) => name !== 'root-ca-cert-publisher')}`,
   ],

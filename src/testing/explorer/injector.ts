@@ -32,11 +32,14 @@ export class Injector {
   isInjected = false;
   /** The state at each refusal. */
   readonly samples: State[] = [];
+  /** The longest pause, in milliseconds, that the operator has made between two tries of a refused write. */
+  backOff = 0;
   readonly #fault: Fault;
   readonly #stage: InjectorContext;
   #unfinished = 0;
   #refusals = 0;
   #lastBeforeCrash: Call | undefined;
+  #refusedAt: number | undefined;
   #failure: { error: unknown } | undefined;
 
   constructor(fault: Fault, stage: InjectorContext) {
@@ -109,6 +112,9 @@ export class Injector {
   async #refuse(): Promise<Verdict> {
     if (this.#refusals++ >= REFUSALS) return 'pass';
     if (!this.isInjected) this.#inject(`the marked call is refused, up to ${REFUSALS} times`);
+    const now = performance.now();
+    this.backOff = Math.max(this.backOff, now - (this.#refusedAt ?? now));
+    this.#refusedAt = now;
     // Waiting out a back-off is not being stuck.
     this.#stage.activity.changed();
     await this.#unfold(async () => void this.samples.push(await this.#stage.capture()));

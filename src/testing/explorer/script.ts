@@ -1,5 +1,7 @@
+import { hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { UsageError } from '../../model/errors.ts';
+import { isRecord } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
@@ -24,6 +26,8 @@ export class Script {
   readonly #plane: ControlPlane;
   readonly #beforeWrite: (resource: string, manifest: Manifest) => Promise<void>;
   readonly #made: Made[] = [];
+  /** The owners of the scenario's objects, by kind and name. */
+  readonly #owners = new Set<string>();
   /** The namespaces that the scenario made. They outlast the run, and no check looks at them. */
   readonly namespaces = new Set<string>();
 
@@ -58,7 +62,8 @@ export class Script {
       if (isKind(manifest, builtin.namespace)) this.#addNamespace(name);
       else this.#made.push({ manifest, role, patches: [], steps: [], isDeleted: false });
       await this.#beforeWrite(resourceName(await this.#plane.resourceOf(manifest)), manifest);
-      stored.push(...(await this.#plane.create(manifest)));
+      const created = await this.#plane.create(manifest);
+      stored.push(...(role === 'dependency' && hasOwnStatus(manifest) ? [await this.#setStatus(manifest)] : created));
     }
     return stored;
   }
@@ -75,12 +80,20 @@ export class Script {
     for (const made of this.#made) if (!made.isDeleted) made.steps.push(step);
   }
 
+  /** To be called when a step has settled, since an operator may adopt what the scenario made. */
+  noteOwners(objects: readonly KubeObject[]): void {
+    const own = new Set(this.#made.map(({ manifest }) => describeObject(manifest)));
+    const owners = objects.filter((object) => own.has(describeObject(object))).flatMap(ownersOf);
+    for (const { kind, name } of owners) this.#owners.add(`${kind} ${name}`);
+  }
+
   /** An owner of the scenario's other objects is left out: nothing would bring those back after it. */
   targets(): FaultTarget[] {
-    const owners = new Set(this.#made.flatMap(({ manifest }) => ownersOf(manifest).map((o) => `${o.kind} ${o.name}`)));
     return this.#made.flatMap(({ manifest: { kind, metadata }, role, steps }, index) => {
       const name = withoutRunId(metadata.name ?? '', this.run.namespace);
-      return role === 'parent' && owners.has(`${kind} ${metadata.name}`) ? [] : [{ index, kind, name, role, steps }];
+      return role === 'parent' && this.#owners.has(`${kind} ${metadata.name}`)
+        ? []
+        : [{ index, kind, name, role, steps }];
     });
   }
 
@@ -98,6 +111,16 @@ export class Script {
     if (!made) return;
     await this.#plane.create(made.manifest);
     for (const [body, options] of made.patches) await this.#patch(made.manifest, body, options);
+  }
+
+  /** A create drops the status, and the controller that would write a dependency's does not run here. */
+  async #setStatus(manifest: Manifest): Promise<KubeObject> {
+    const body = { status: manifest.status };
+    return this.#patch(manifest, body, { subresource: 'status' }).catch((error) => {
+      // The kind has no such subresource, so its status is a field like any other.
+      if (!hasStatus(error, 404)) throw error;
+      return this.#patch(manifest, body);
+    });
   }
 
   #addNamespace(name: string): void {
@@ -138,4 +161,8 @@ export class Script {
     const namespace = namespaced ? (manifest.metadata.namespace ?? this.run.namespace) : undefined;
     return { ...manifest, metadata: { ...manifest.metadata, namespace } };
   }
+}
+
+function hasOwnStatus({ status }: Manifest): boolean {
+  return isRecord(status) && Object.keys(status).length > 0;
 }

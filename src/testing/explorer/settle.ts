@@ -21,6 +21,8 @@ interface ObservedRun {
   activity: ActivityMonitor;
   capture(): Promise<State>;
   isFaultOver(): boolean;
+  /** The longest pause between retries so far. */
+  backOff(): number;
 }
 
 /** A step that is still changing things after this many times the patience never will stop. */
@@ -28,11 +30,15 @@ const LONGEST_STEP = 4;
 
 /** Waits until the run is quiet in a good state, or until it is clear that it will not be. */
 export async function settle(
-  { activity, capture, isFaultOver }: ObservedRun,
+  { activity, capture, isFaultOver, backOff }: ObservedRun,
   goal: Goal,
   { patience }: Timing,
 ): Promise<{ state: State; differences: Difference[] }> {
-  const isTimeUp = ({ still, elapsed }: Lull): boolean => still >= patience || elapsed >= LONGEST_STEP * patience;
+  const isTimeUp = ({ still, elapsed }: Lull): boolean => {
+    // Back-offs double, so the next retry may be twice as far off as the last.
+    const limit = patience + 2 * backOff();
+    return still >= limit || elapsed >= LONGEST_STEP * limit;
+  };
   const lulls = activity.lulls();
   for (;;) {
     const lull: Lull = (await lulls.next()).value;

@@ -4,6 +4,7 @@ import type { ObjectEvent, ProxyHooks, Verdict } from '../proxy/proxy.ts';
 import type { ActivityMonitor } from './activity.ts';
 import { type Moment, type Point, pointNamer } from './faults.ts';
 import type { Injector } from './injector.ts';
+import type { HeldLeases } from './leases.ts';
 import { isChatter, type RunObjects } from './run-objects.ts';
 import { type Mask, type Named, withoutRunId } from './state.ts';
 import { actionOf, type TraceEntry } from './trace.ts';
@@ -12,6 +13,7 @@ export interface RecorderOptions {
   runId: string;
   runObjects: RunObjects;
   activity: ActivityMonitor;
+  leases: HeldLeases;
   /** Only in a run with a fault. */
   faulty?: { injector: Injector; mask: Mask; pointId: string };
 }
@@ -36,7 +38,7 @@ export class TrafficRecorder {
     const { runObjects, runId } = this.#options;
     return {
       onRequest: (call) => (isRelevant(call) ? this.#onRequest(call) : 'pass'),
-      onReply: (call, reply) => (isRelevant(call) ? this.#onReply(call, reply) : 'pass'),
+      onReply: (call, reply) => (isRelevant(call) ? this.#onReply(call, reply) : this.#onChatter(call, reply)),
       onEvent: (call, event) => (isRelevant(call) ? this.#onEvent(call, event) : 'pass'),
       hides: ({ resource = '' }, { metadata }) => (runObjects.runOf(resource, metadata) ?? runId) !== runId,
     };
@@ -78,6 +80,12 @@ export class TrafficRecorder {
         this.claims.add(runObjects.claim(runId, call.resource, name));
     }
     return faulty?.injector.onReply(call) ?? 'pass';
+  }
+
+  /** Runs that elect a leader through one Lease cannot overlap. */
+  #onChatter({ writes }: Call, reply: unknown): void {
+    const claim = writes && this.#options.leases.note(reply);
+    if (claim) this.claims.add(claim);
   }
 
   async #onEvent({ resource }: RelevantCall, { type, object }: ObjectEvent): Promise<'pass' | 'expire'> {

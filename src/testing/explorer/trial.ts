@@ -8,6 +8,7 @@ import { ActivityMonitor, QUIET } from './activity.ts';
 import type { CollectorGate } from './collector-gate.ts';
 import type { Fault, FaultTarget, Moment } from './faults.ts';
 import { Injector, type InjectorContext, REFUSALS } from './injector.ts';
+import { HeldLeases } from './leases.ts';
 import { newRunId, type RunObjects } from './run-objects.ts';
 import type { Scenario, ScenarioFactory } from './scenario.ts';
 import { Script } from './script.ts';
@@ -79,6 +80,7 @@ class Trial {
   readonly #ended = new AbortController();
   readonly #states = new Map<string, State>();
   readonly #activity = new ActivityMonitor(() => this.#supervisor?.isStarting ?? false);
+  readonly #leases: HeldLeases;
   readonly #script: Script;
   readonly #traffic: TrafficRecorder;
   readonly #injector: Injector | undefined;
@@ -92,6 +94,7 @@ class Trial {
   constructor(lab: Lab, options: TrialOptions) {
     this.#lab = lab;
     this.#options = options;
+    this.#leases = new HeldLeases(lab.plane.client);
     this.#script = new Script(lab.plane, this.#id, (resource, { metadata }) =>
       this.#traffic.beforeWrite(resource, metadata),
     );
@@ -106,6 +109,7 @@ class Trial {
       runId: this.#id,
       runObjects: lab.runObjects,
       activity: this.#activity,
+      leases: this.#leases,
       faulty,
     });
   }
@@ -135,7 +139,7 @@ class Trial {
     this.#ended.abort();
     await this.#supervisor?.stop();
     this.#ownUpstream?.close();
-    await Promise.all([this.#scenario?.close?.(), this.#lab.runObjects.clear(this.#id)]);
+    await Promise.all([this.#scenario?.close?.(), this.#leases.release(), this.#lab.runObjects.clear(this.#id)]);
   }
 
   async #playSteps(scenario: Scenario): Promise<Difference[]> {
@@ -182,9 +186,11 @@ class Trial {
       this.#supervisor?.throwIfUnstartable();
       return this.#injector?.isOver() ?? true;
     };
-    const subject = { activity: this.#activity, capture: () => this.#capture(), isFaultOver };
+    const backOff = (): number => this.#injector?.backOff ?? 0;
+    const subject = { activity: this.#activity, capture: () => this.#capture(), isFaultOver, backOff };
     const { state, differences } = await settle(subject, this.#goalOf(step, outcome), this.#options);
     this.#states.set(step, state);
+    this.#script.noteOwners(this.#lab.runObjects.objectsOf(this.#id));
     const crashLoop: Difference[] = this.#supervisor?.hasGivenUp
       ? [{ problem: 'stuck', text: 'the operator keeps exiting' }]
       : [];
@@ -195,10 +201,8 @@ class Trial {
     const { experiment } = this.#options;
     const quiet = (): number => this.#quietToEnd(step);
     if (outcome) {
-      return {
-        quiet,
-        check: (state) => compareStates(state, { first: outcome, second: outcome, mask: (named) => named }),
-      };
+      const mask = experiment?.baseline.mask ?? ((named) => named);
+      return { quiet, check: (state) => compareStates(state, { first: outcome, second: outcome, mask }) };
     }
     if (!experiment)
       return { quiet, check: () => [], isUnsettled: () => this.#objects().some((one) => this.#isGoing(one)) };
@@ -225,7 +229,10 @@ class Trial {
     const { plane, upstream } = this.#lab;
     this.#ownUpstream = as && (await openUpstream(plane, as));
     const options = { ...this.#traffic.hooks(), namespace: this.#id };
-    const openProxy = (): Promise<FaultProxy> => startProxyTo(this.#ownUpstream ?? upstream, plane.directory, options);
+    const openProxy = async (): Promise<FaultProxy> => {
+      await this.#leases.release();
+      return startProxyTo(this.#ownUpstream ?? upstream, plane.directory, options);
+    };
     const onExit = (how: string): void => void this.#traffic.trace.push({ note: `the operator stopped: ${how}` });
     this.#supervisor = new Supervisor(operator, openProxy, onExit);
   }
