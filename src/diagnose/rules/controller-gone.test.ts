@@ -139,6 +139,13 @@ test.each([
   expect(await why(target, others)).toMatchObject([expected]);
 });
 
+test("is not gone on the trace of the kind's own operator, when another program added the finalizer", async () => {
+  const finalizer = 'backup.vendor.test/x';
+  const managedFields = [...addedBy('snapper', finalizer).managedFields, { manager: 'keeper', operation: 'Update' }];
+  const tree = stuck({ finalizers: [finalizer], metadata: { managedFields } });
+  expect(await why(tree, uninstalled())).toMatchObject([{ cause: 'unknown' }]);
+});
+
 test('is not gone while Deployments cannot be read', async () => {
   expect(await why(KEDA, [], { unreadable: ['Deployment'] })).toMatchObject([
     { cause: 'unknown', gaps: ['deployments.apps'] },

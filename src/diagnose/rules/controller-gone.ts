@@ -1,6 +1,7 @@
 import { weakest } from '../../graph/confidence.ts';
 import { searchForController } from '../../graph/controller-proof.ts';
 import { isReturning, type Leftover, leftoversOf, showUninstall } from '../../graph/leftovers.ts';
+import { isSameName, isTellingManager } from '../../graph/names.ts';
 import { workloadsOf } from '../../graph/workloads.ts';
 import { builtin } from '../../model/builtins.ts';
 import { describeObject, describeRef, refOf } from '../../model/ref.ts';
@@ -29,7 +30,7 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
   const { graph, object, finalizer, attribution, hasLeader, symptoms } = context;
   // Someone is leading, so what is absent is a controller that we cannot see.
   const absence = hasLeader ? undefined : absenceIn(context);
-  if (!absence) return undefined;
+  if (!absence || isTraceOfAnother(context)) return undefined;
   const { problem, evidence } = absence;
   // A dump shows a part of the cluster, and nothing of who is connected to it.
   const isCluster = !graph.isDump;
@@ -62,6 +63,15 @@ export function controllerGone(context: FinalizerContext): Verdict | undefined {
     evidence: [...vetoes, ...evidence, ...unmetNeed],
     advice: [{ summary: reinstall }, releaseAdvice(graph, object, finalizer, release, proven)],
   });
+}
+
+/** The operator that has gone wrote to this object under its own name, and another program added the finalizer. */
+function isTraceOfAnother({ object, attribution: { manager, isNative }, health }: FinalizerContext): boolean {
+  if (!health || !manager || isNative || health.controller.isNamed || health.controller.likeness > 0) return false;
+  const { name } = health.controller.account;
+  return (object.metadata.managedFields ?? []).some(
+    ({ manager: other = manager }) => other !== manager && isTellingManager(other) && isSameName(other, name),
+  );
 }
 
 function absenceIn({ graph, finalizer, health, attribution }: FinalizerContext): Absence | undefined {
