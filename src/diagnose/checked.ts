@@ -1,3 +1,4 @@
+import { isCordoned } from '../graph/drain.ts';
 import type { Graph } from '../graph/graph.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import type { Check, Checked } from '../model/checked.ts';
@@ -8,7 +9,8 @@ export function checkedIn(graph: Graph, target?: Ref, ...more: Check[]): Checked
   const objects = graph.snapshot.allEntries().map(({ object }) => object);
   const checks: Check[] = ['deletions', 'owners', 'copies'];
   if (!target || isKind(target, builtin.namespace, builtin.crd, builtin.apiService)) checks.push('apis');
-  if (!target || isKind(target, builtin.node)) checks.push('drains');
+  const node = target && isKind(target, builtin.node) ? graph.get(target) : undefined;
+  if (!target || (node && isCordoned(graph, node))) checks.push('drains');
   if (!target || isKind(target, builtin.namespace, builtin.claim, builtin.volume)) checks.push('volumes');
   if (!target || isKind(target, builtin.namespace)) checks.push('releases');
   return { checks: [...checks, ...more], objects: objects.length, kinds: new Set(objects.map(groupKindOf)).size };

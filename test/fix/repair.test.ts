@@ -131,6 +131,8 @@ describe.concurrent('fix', () => {
     expect(outcomeOf(await json([...argv.slice(1), '--yes']))).toEqual([0, 'release']);
     expect(await Promise.all([...members, other].map(plane.get))).toMatchObject([undefined, undefined, {}]);
 
+    const elsewhere = await json(['fix', 'crd/widgets.spread.test', 'cm/slip', '-n', far.name, '--force', '--yes']);
+    expect(elsewhere.report).toMatchObject({ steps: [], warnings: [expect.stringMatching(/Not found.*slip/)] });
     expect(outcomeOf(await json(['fix', 'crd/widgets.spread.test', '--force', '--yes']))).toEqual([0, 'release']);
     await gone(other);
     expect(await plane.get(living)).toEqual(living);
@@ -170,6 +172,9 @@ describe.concurrent('fix', () => {
     expect((await remove(`ns/${ns}`)).report).toMatchObject({ findings: [{ cause: 'would-strand' }], steps: [] });
     const exposing = await remove('widgets.ci.test/w', '-n', ns, '--release-if-gone');
     expect(exposing.report).toMatchObject({ findings: [{ cause: 'would-destroy' }], steps: [] });
+
+    const orphaning = await remove('widgets.ci.test/w', '-n', ns, '--cascade=orphan', '--release-if-gone', '--dry-run');
+    expect([orphaning.code, JSON.stringify(orphaning.report.impact)]).toEqual([0, expect.not.stringMatching(/Claim/)]);
 
     const [unproven] = await plane.create(configMap({ name: ns, finalizers: ['nobody.test/x'] }));
     expect((await remove(`cm/${ns}`, '--release-if-gone', '--timeout', '1s')).code).toBe(1);

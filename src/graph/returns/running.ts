@@ -53,7 +53,9 @@ function controllersOf(
   const makers = managersOf(product).filter(
     (manager) => reporters.includes(manager) || programs.some((pattern) => matchesName(pattern, manager)),
   );
-  const named = makers.filter(isTellingManager).flatMap((manager) => workloadsCalled(graph, manager));
+  const named = (makers.length > 0 ? makers : programs)
+    .filter(isTellingManager)
+    .flatMap((manager) => workloadsCalled(graph, manager));
   if (named.length > 0) return { controllers: named, isKnown: true };
 
   const { namespace } = producer.metadata;
