@@ -28,6 +28,11 @@ export function claimsOf(pod: KubeObject): string[] {
   );
 }
 
+/** Its claim has gone. It is Failed if an attempt to reclaim it did not work. */
+export function isReleased(volume: KubeObject): boolean {
+  return ['Released', 'Failed'].includes(stringAt(volume, 'status.phase') ?? '');
+}
+
 /** The claim that a volume is bound to or, without a UID, reserved for. */
 export function claimRefOf(volume: KubeObject): Ref | undefined {
   const [namespace, name, uid] = ['namespace', 'name', 'uid'].map((key) => stringAt(volume, `spec.claimRef.${key}`));

@@ -295,6 +295,18 @@ describe.concurrent('fix --keep', () => {
     await expectNeverReclaimable();
   });
 
+  test.for([
+    ['volume', 0],
+    ['data', 1],
+  ])('on the %s, when the claim has gone, retains a disk that is still to be erased', async ([named, expected]) => {
+    const scene = await storage();
+    await plane.delete(scene.data);
+    await reaches(scene.volume, { status: { phase: 'Released' } });
+    const { code, report } = await scene.fix(scene[named], '--keep');
+    expect([code, report.warnings]).toEqual([expected, [expect.stringContaining('may have erased the disk')]]);
+    expect((await plane.get(scene.volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
+  });
+
   test('lets nothing go when the volume may not be retained', async () => {
     const { data, mount, fix, proxied } = await storage();
     await mount();

@@ -14,6 +14,7 @@ import type { Target } from '../../read/targets.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { type RecreationLook, recreate, unfinishedOperations } from '../recreate.ts';
 import { dryRunRescue } from './dry-run.ts';
+import { retainLate, volumesBeingReclaimed } from './keep-released.ts';
 import { readBearers, saveDisk, startWithPartner } from './keep-storage.ts';
 
 const RESTORE = '`unmoor restore` brings back those that were saved.';
@@ -25,6 +26,8 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
   const earlier = await unfinishedOperations(change, 'keep', [ref]);
   const bearer = await change.client.get(resource, ref);
   const start = await startOf(change, bearer && { resource, object: bearer }, earlier.at(-1));
+  const doomed = start ? [] : await volumesBeingReclaimed(change, target, bearer);
+  if (doomed.length > 0) return retainLate(change, target, doomed);
   if (!start && bearer) return { finished: true, warnings: [`${describeRef(ref)} is not being deleted.`] };
   if (!start) throw await alreadyGone(change, ref);
 

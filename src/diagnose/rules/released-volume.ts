@@ -1,6 +1,6 @@
 // A retained volume goes on naming the claim that it had, by UID, and so no later claim can bind it.
 
-import { claimRefOf } from '../../graph/claims.ts';
+import { claimRefOf, isReleased } from '../../graph/claims.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { RECLAIM_POLICY } from '../../graph/storages.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -133,10 +133,6 @@ function doubtOfTitle(graph: Graph, claim: KubeObject, volume: KubeObject, rival
 
 function isForNamesake(volume: KubeObject, claim: KubeObject): boolean {
   return hasSameName(claimRefOf(volume), claim.metadata);
-}
-
-function isReleased(volume: KubeObject): boolean {
-  return ['Released', 'Failed'].includes(phaseOf(volume));
 }
 
 function phaseOf(object: KubeObject): string {

@@ -1,7 +1,7 @@
 // A disk is reclaimed when its volume's policy allows that, and the volume names a claim's UID that is gone. So the
 // volume is retained before anything is let go, and its policy comes back last, when both sides show Bound.
 
-import { claimRefOf } from '../../graph/claims.ts';
+import { claimRefOf, isReleased } from '../../graph/claims.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { whyNoPlaceFor } from '../../graph/recreatable.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -104,7 +104,7 @@ function planHalf(graph: Graph, noted: Recreation, bearerOf: BearerOf): Half {
 function doubtAbout(noted: KubeObject, live: KubeObject | undefined): 'released' | 'gone' | undefined {
   if (policyOf(noted) === 'Retain' || !claimRefOf(noted)?.uid) return undefined;
   if (!live) return 'gone';
-  return ['Released', 'Failed'].includes(stringAt(live, 'status.phase') ?? '') ? 'released' : undefined;
+  return isReleased(live) ? 'released' : undefined;
 }
 
 function isSettled(claim: KubeObject | undefined, volume: KubeObject): boolean {
