@@ -5,7 +5,14 @@ import type { Graph } from '../../graph/graph.ts';
 import { standingOf } from '../../graph/helm.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { markOf } from '../../model/conventions.ts';
-import { ADOPTED_ANNOTATION, hookEventsOf, isImportable, type ReleaseName, releaseMarkedOn } from '../../model/helm.ts';
+import {
+  ADOPTED_ANNOTATION,
+  hasResourcePolicy,
+  hookEventsOf,
+  isImportable,
+  type ReleaseName,
+  releaseMarkedOn,
+} from '../../model/helm.ts';
 import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
 import { describeKinds, describeObject, hasSameName, namespacedName, refOf, refTo } from '../../model/ref.ts';
 import type { Evidence } from '../../model/report.ts';
@@ -51,8 +58,8 @@ export function leftoversNear(graph: Graph, release: ReleaseName): Leftovers[] {
 /** For objects that the user asks about. A dump of some objects does not show that a release has no record. */
 export function leftBehind(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
   if (graph.snapshot.origin.source === 'dump') return [];
-  // A GitOps tool that has taken an object over leaves Helm's marks on it.
-  const unclaimed = objects.filter((object) => gitOpsManaging(graph, [object]).length === 0);
+  // Helm's marks stay on what the chart meant to keep, and on what a GitOps tool has taken over.
+  const unclaimed = objects.filter((it) => !hasResourcePolicy(it) && gitOpsManaging(graph, [it]).length === 0);
   return leftoversAmong(graph, unclaimed).flatMap((leftovers) => {
     const rest = { summary: 'See what else that release left.', argv: commandOn('why', leftovers.of) };
     return blocksInstall(graph, leftovers.of, leftovers).map((it) => ({

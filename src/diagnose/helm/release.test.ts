@@ -254,12 +254,14 @@ describe('a release that is not installed', () => {
     expect((await diagnosed([...objects, other])).verdicts).toEqual(verdicts);
   });
 
+  const KEPT = { annotations: { ...marked(role).metadata.annotations, 'helm.sh/resource-policy': 'keep' } };
   const ARGO = { annotations: { ...marked(role).metadata.annotations, 'argocd.argoproj.io/tracking-id': 'till' } };
   test.for([
     ['a leftover', marked(settings), [], 1],
     ['a cluster-scoped leftover', marked(role), [], 1],
     ['what an uninstall with its history kept has left', marked(settings), [record('uninstalled')], 1],
     ['a part of an installed release', marked(settings), [record('deployed')], 0],
+    ['what the chart meant to keep', withMetadata(marked(role), KEPT), [], 0],
     ['what Argo CD has taken over', withMetadata(marked(role), ARGO), [], 0],
     ['an object whose records cannot be read', marked(settings), [], 0, { unreadable: ['Secret'] }],
   ])('why on %s', async ([, target, records, count, circumstances]) => {
