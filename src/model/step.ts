@@ -113,6 +113,8 @@ export type EditStep = Common & Edit & { ifUnchanged?: boolean };
 /** Attaches the object to whatever now bears each owner's kind and name, in place of any reference to that name. */
 export interface AdoptStep extends Common {
   action: 'adopt';
+  /** An earlier step has journalled it as removed, in case the garbage collector gets there first. */
+  isSaved?: boolean;
   /** Their UIDs are not used. */
   owners: OwnerReference[];
 }

@@ -1,7 +1,6 @@
 // A finding on one screen: its cause, the evidence that decides it, and the next command with its cost.
 
 import { traitsOf } from '../model/causes.ts';
-import { uniqueBy } from '../model/collections.ts';
 import { describeRef } from '../model/ref.ts';
 import type { Finding, Impact, Remedy, Report } from '../model/report.ts';
 import { describeRefs, furtherImpact } from './impact.ts';
@@ -78,7 +77,7 @@ function costOf(remedy: Remedy, finding: Finding): string {
     const refs = furtherImpact(remedy, finding)
       .flatMap((entry) => (entry.effect === effect ? entry.objects : []))
       .filter((ref) => effect !== 'deleted' || !leaving.has(describeRef(ref)));
-    return refs.length > 0 ? [`${verb} ${describeRefs(uniqueBy(refs, describeRef))}`] : [];
+    return refs.length > 0 ? [`${verb} ${describeRefs(refs)}`] : [];
   };
   return [
     ...hit('data-destroyed', 'DESTROYS THE DATA of'),

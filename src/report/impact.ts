@@ -1,7 +1,7 @@
 // An impact in words, for every format. Nothing here is escaped yet.
 
 import { isOfVolume } from '../impact/effects.ts';
-import { groupBy } from '../model/collections.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
 import { describeRef, groupKindOf, namespacedName, type Ref } from '../model/ref.ts';
 import type { Finding, Impact, Remedy } from '../model/report.ts';
 import { counted, listed } from '../model/wording.ts';
@@ -69,7 +69,8 @@ export function furtherImpact({ impact = [] }: Remedy, { object }: Finding): Imp
   return impact.filter((entry) => !isOwn(entry));
 }
 
-export function describeRefs(refs: readonly Ref[]): string {
+export function describeRefs(given: readonly Ref[]): string {
+  const refs = uniqueBy(given, (ref) => `${ref.apiVersion} ${describeRef(ref)}`);
   if (refs.length <= MOST_NAMED) return listed(refs.map(describeRef));
   const kinds = [...groupBy(refs, ({ kind }) => kind)].sort(([, a], [, b]) => b.length - a.length);
   const named = kinds.map(([kind, group]) => (group.length > 1 ? counted(group.length, kind) : describeRef(group[0])));

@@ -137,6 +137,19 @@ describe.concurrent('orphans', () => {
     ]);
   });
 
+  test('--adopt journals first, so that what the garbage collector takes meanwhile can be restored', async () => {
+    const { meta, sweep, run, names, proxied, journalled } = await scene(plane);
+    const ownerReferences = [deadOwner('owner')];
+    const stale = ['late', 'safe'].map((name) => secret(meta(name, { ownerReferences })));
+    const [late] = await plane.create(...stale, configMap(meta('owner')));
+    const onRequest = async ({ verb, name }) => {
+      if (verb === 'get' && name === 'late' && (await journalled()).length > 0) await plane.delete(late);
+    };
+    expect((await proxied({ onRequest }, (env) => sweep(['--adopt'], { env }))).code).toBe(1);
+    expect((await journalled()).map(({ metadata }) => metadata.name)).toEqual(['late']);
+    expect([(await run(['restore', '--yes'])).code, await names()]).toEqual([0, ['late', 'safe']]);
+  });
+
   test('--adopt re-attaches to the new owner, and keeps the rest of the reference', async () => {
     const { meta, sweep, names, orphans } = await scene(plane);
     const flags = { controller: true, blockOwnerDeletion: true };

@@ -130,8 +130,11 @@ async function propose(change: Change, job: Job): Promise<Proposal> {
 async function remarksOn({ result, inspector, gaps }: Inspection<ReleaseDiagnosis>, job: Job): Promise<Remarks> {
   const { record, state, diagnoses, notes } = result;
   // What Helm would take over under this very name is in nobody's way here.
-  const isInTheWay = ({ cause, objects: [first] }: Diagnosis): boolean =>
-    cause !== 'release-stuck' || first === record || !isImportable(first, job.release);
+  // Nor is a leftover that the chart might want, once the user has said which objects it does want.
+  const isInTheWay = ({ cause, confidence, objects: [first] }: Diagnosis): boolean =>
+    cause !== 'release-stuck' ||
+    first === record ||
+    !(isImportable(first, job.release) || (job.named.length > 0 && confidence === 'possible'));
   const tooSoon = `Left alone, since Helm was at work less than ${formatDuration(job.stuckAfter)} ago. If it has stopped, pass --stuck-after 0s.`;
   return {
     target: refToRelease(job.release),

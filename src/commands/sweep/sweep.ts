@@ -100,7 +100,7 @@ async function surveyCluster({ change, request, watches }: Sweep): Promise<Sweep
 function stillCalledFor(agreed: Plan, latest: Plan): Plan {
   const keys = new Set(stepsOf(latest).map(stepKey));
   const isCalledFor = (step: Step): boolean => keys.has(stepKey(step));
-  const reason = 'no longer to be swept after the question';
+  const reason = 'gone since the question, or no longer to be swept';
   const dropped = stepsOf(agreed).flatMap((step) => (isCalledFor(step) ? [] : { ...step, reason }));
   return {
     waves: agreed.waves.map((steps) => steps.filter(isCalledFor)),

@@ -27,7 +27,14 @@ export async function performAdopt(step: AdoptStep, context: StepContext): Promi
   if ('outcome' in written) return written.outcome;
 
   const judge = (live: KubeObject | undefined): Outcome => {
-    if (isStill(step.object, live) && !isTerminating(live)) return needed(live) ? UNDONE : DONE;
+    if (isStill(step.object, live) && !isTerminating(live)) {
+      if (needed(live)) return UNDONE;
+      if (step.isSaved) {
+        context.writer.spare(live.metadata.uid);
+        context.writer.stage('change', step.resource, written.before);
+      }
+      return DONE;
+    }
     // An older collector checks only the UID, so a delete that it had already decided on beats the adoption.
     context.writer.stage('delete', step.resource, written.before);
     return refused('deleted while it was being attached; the journal has a copy');

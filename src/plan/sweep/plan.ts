@@ -4,13 +4,14 @@ import { pileUps } from '../../diagnose/rules/pile-up.ts';
 import { runaways } from '../../diagnose/rules/runaway.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { located } from '../../graph/locate.ts';
 import { liveOwnersOf, ownerState } from '../../graph/owners.ts';
 import { isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { describeKinds, describeObject } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import type { AdoptStep, DeleteStep, Plan, Spared } from '../../model/step.ts';
+import type { DeleteStep, Plan, Spared, Step } from '../../model/step.ts';
 import { inLayers, type Precedence } from '../layers.ts';
 import { type CopyOptions, copySkipReasons, stateOf } from './copies.ts';
 import { type Selection, select } from './selection.ts';
@@ -72,7 +73,7 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
   return {
     // Adoptions go first, because they are in a race with the garbage collector.
     plan: adopt
-      ? { ...removal, waves: [stale.flatMap((object) => adoption(graph, object)), ...removal.waves] }
+      ? { ...removal, waves: [...adoptions(graph, stale), ...removal.waves] }
       : { ...removal, spared: [...kept, ...(removal.spared ?? [])] },
     swept,
     copies: duplicates ? [...new Set([...swept.flatMap((verdict) => verdict.objects), ...candidates])] : [],
@@ -85,10 +86,15 @@ function describeUnswept({ summarise, objects }: Verdict): string {
   return `${summarise(describeKinds(objects))}. They are not proven copies, so they stay; \`unmoor delete\` removes those that you choose.`;
 }
 
-function adoption(graph: Graph, object: KubeObject): AdoptStep[] {
-  const resource = graph.resourceOf(object);
-  const owners = ownersOf(object).filter((owner) => ownerState(graph, object, owner).state === 'replaced');
-  return resource ? [{ action: 'adopt', resource, object, owners }] : [];
+/** One list saves them all, which is much quicker than the garbage collector can take them. */
+function adoptions(graph: Graph, stale: readonly KubeObject[]): Step[][] {
+  const subjects = stale.flatMap((object) => located(graph, object));
+  const replacedOwnersOf = (object: KubeObject): OwnerReference[] =>
+    ownersOf(object).filter((owner) => ownerState(graph, object, owner).state === 'replaced');
+  return [
+    subjects.map((it) => ({ action: 'save', ...it, reason: 'the garbage collector may get there first' })),
+    subjects.map((it) => ({ action: 'adopt', ...it, owners: replacedOwnersOf(it.object), isSaved: true })),
+  ];
 }
 
 function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[], options: SweepScope): Plan {
