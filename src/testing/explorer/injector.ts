@@ -22,6 +22,8 @@ export interface InjectorContext {
 }
 
 export const REFUSALS = 4;
+/** An operator that pauses for longer is refused no more, or its run would take many minutes. */
+const LONGEST_BACK_OFF = 15 * SECOND;
 /** An operator that keeps retrying against a stale cache is never quiet, so a watch is held no longer than this. */
 const LONGEST_LAG = SECOND;
 /** No client retries this by itself, and no operator may take it as final. */
@@ -115,6 +117,7 @@ export class Injector {
     const now = performance.now();
     this.backOff = Math.max(this.backOff, now - (this.#refusedAt ?? now));
     this.#refusedAt = now;
+    if (this.backOff > LONGEST_BACK_OFF) return 'pass';
     // Waiting out a back-off is not being stuck.
     this.#stage.activity.changed();
     await this.#unfold(async () => void this.samples.push(await this.#stage.capture()));

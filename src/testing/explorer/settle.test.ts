@@ -17,7 +17,7 @@ async function outcomeOf({ retryAt, backOff }) {
 test.for([
   [{ retryAt: 4000, backOff: 0 }, []],
   [{ retryAt: 8000, backOff: 0 }, WRONG],
-  [{ retryAt: 8000, backOff: 4000 }, []],
+  [{ retryAt: 8000, backOff: 8000 }, []],
   [{ retryAt: Infinity, backOff: 4000 }, WRONG],
 ])('patience grows with the back-off that the operator has shown: %j', async ([operator, expected]) => {
   expect(await outcomeOf(operator)).toEqual(expected);

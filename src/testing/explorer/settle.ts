@@ -21,7 +21,7 @@ interface ObservedRun {
   activity: ActivityMonitor;
   capture(): Promise<State>;
   isFaultOver(): boolean;
-  /** The longest pause between retries so far. */
+  /** How far off the operator's next retry may be, by what it has done and said. */
   backOff(): number;
 }
 
@@ -35,8 +35,7 @@ export async function settle(
   { patience }: Timing,
 ): Promise<{ state: State; differences: Difference[] }> {
   const isTimeUp = ({ still, elapsed }: Lull): boolean => {
-    // Back-offs double, so the next retry may be twice as far off as the last.
-    const limit = patience + 2 * backOff();
+    const limit = patience + backOff();
     return still >= limit || elapsed >= LONGEST_STEP * limit;
   };
   const lulls = activity.lulls();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { captureState, compareStates, findRunaways, learnMask } from './state.ts';
+import { announcedPause, captureState, compareStates, findRunaways, learnMask } from './state.ts';
 
 const DEAD = 'dddddddd-0000-0000-0000-000000000000';
 
@@ -88,6 +88,14 @@ test.for([{}, { deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: ['rig.tes
     expect(one.gist).toBe(other.gist);
   },
 );
+
+test.for([
+  [{ status: { retryAt: '2026-01-01T00:01:00.000123+00:00' } }, 60_000],
+  [{ metadata: { annotations: { progress: '{"delayed":"2026-01-01T00:00:30Z"}' } } }, 30_000],
+  [{ status: { since: '2025-12-31T23:59:00Z', notAfter: '2026-04-01T00:00:00Z' } }, 0],
+])('a time just ahead announces a retry: %j', ([fields, pause]) => {
+  expect(announcedPause([thing('x', fields)], Date.parse('2026-01-01T00:00:00Z'))).toBe(pause);
+});
 
 test('two conditions cannot swap their statuses unnoticed', () => {
   const withStatuses = (ready, stalled) => [

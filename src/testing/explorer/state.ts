@@ -2,6 +2,7 @@
 
 import { hash } from 'node:crypto';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
+import { MINUTE } from '../../model/duration.ts';
 import { stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord, stringAt } from '../../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
@@ -60,6 +61,15 @@ const ROLLOUT = /^status$|^metadata\.annotations\.(deployment\.kubernetes\.io\/r
 
 export function withoutRunId(text: string, runId: string): string {
   return text.replaceAll(runId, '<run>');
+}
+
+/** A time further ahead is an expiry or a schedule, and no retry. */
+const LONGEST_RETRY = 2 * MINUTE;
+
+/** Milliseconds until the last retry that the operator has announced, by writing its time on an object. */
+export function announcedPause(objects: readonly KubeObject[], now: number): number {
+  const pauses = (stringifyExactly(objects).match(TIME) ?? []).map((time) => Date.parse(time) - now);
+  return Math.max(0, ...pauses.filter((pause) => pause <= LONGEST_RETRY));
 }
 
 export function captureState(objects: readonly KubeObject[], external: readonly string[], capture: Capture): State {

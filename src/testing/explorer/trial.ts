@@ -14,6 +14,7 @@ import type { Scenario, ScenarioFactory } from './scenario.ts';
 import { Script } from './script.ts';
 import { type Goal, settle, type Timing } from './settle.ts';
 import {
+  announcedPause,
   captureState,
   compareStates,
   type Difference,
@@ -90,6 +91,7 @@ class Trial {
   #acting: Promise<unknown> = Promise.resolve();
   /** The step that was settling when the fault struck. */
   #struckStep: string | undefined;
+  #announcedPause = 0;
 
   constructor(lab: Lab, options: TrialOptions) {
     this.#lab = lab;
@@ -186,7 +188,8 @@ class Trial {
       this.#supervisor?.throwIfUnstartable();
       return this.#injector?.isOver() ?? true;
     };
-    const backOff = (): number => this.#injector?.backOff ?? 0;
+    // Back-offs double, so the next retry may be twice as far off as the last.
+    const backOff = (): number => Math.max(2 * (this.#injector?.backOff ?? 0), this.#announcedPause);
     const subject = { activity: this.#activity, capture: () => this.#capture(), isFaultOver, backOff };
     const { state, differences } = await settle(subject, this.#goalOf(step, outcome), this.#options);
     this.#states.set(step, state);
@@ -254,6 +257,8 @@ class Trial {
   }
 
   async #capture(): Promise<State> {
+    if (this.#injector?.isInjected)
+      this.#announcedPause = Math.max(this.#announcedPause, announcedPause(this.#objects(), Date.now()));
     const external = (await this.#scenario?.external?.()) ?? [];
     const isDead = (uid: string): boolean => this.#lab.runObjects.isDead(uid);
     return captureState(this.#objects(), external, {
