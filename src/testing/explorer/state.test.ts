@@ -130,3 +130,11 @@ test('growth is a runaway only if it is steady, and passes what a clean run hold
   expect(findRunaways(states(1, 2, 3, 4), states(0, 4))).toEqual([]);
   expect(findRunaways(states(2, 2, 2, 2), states(0, 1))).toEqual([]);
 });
+
+test('in a teardown, a field may be back where it began, and nowhere else', () => {
+  const [initial, clean, back, wrong] = [0, 1, 0, 2].map((users) => capture([thing('site', { status: { users } })]));
+  const expectation = { first: clean, second: clean, mask: learnMask(clean, clean) };
+  expect(compareStates(back, { ...expectation, initial })).toEqual([]);
+  expect(compareStates(back, expectation)).toHaveLength(1);
+  expect(compareStates(wrong, { ...expectation, initial })).toHaveLength(1);
+});

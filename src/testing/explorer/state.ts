@@ -41,6 +41,8 @@ interface Expectation {
   first: State;
   second: State;
   mask: Mask;
+  /** In a teardown, the state before the steps. A restart may bring a field back to it sooner than a clean run does. */
+  initial?: State;
 }
 
 export interface Capture {
@@ -124,13 +126,14 @@ export function learnMask(first: readonly Named[], second: readonly Named[]): Ma
 }
 
 /** How `actual` departs from the clean runs, the gravest first. */
-export function compareStates(actual: State, { first, second, mask }: Expectation): Difference[] {
+export function compareStates(actual: State, { first, second, mask, initial = [] }: Expectation): Difference[] {
   const keyOf = (item: Item): string => describeRef({ kind: item.kind, ...mask(item) });
   const [got, one, other] = [groupBy(actual, keyOf), groupBy(first, keyOf), groupBy(second, keyOf)];
+  const before = groupBy(initial, keyOf);
   const differences = [...new Set([...got.keys(), ...one.keys()])].flatMap((key) => {
     const [items, expected] = [got.get(key) ?? [], one.get(key) ?? []];
     const counted = compareCounts(key, items, expected);
-    return counted ? [counted] : compareFields(key, items, expected, other.get(key) ?? []);
+    return counted ? [counted] : compareFields(key, items, expected, other.get(key) ?? [], before.get(key));
   });
   const order: Problem[] = ['stuck', 'leak', 'mismatch'];
   return differences.sort((a, b) => order.indexOf(a.problem) - order.indexOf(b.problem));
@@ -158,7 +161,8 @@ function compareCounts(key: string, items: Item[], expected: Item[]): Difference
   return undefined;
 }
 
-function compareFields(key: string, items: Item[], first: Item[], second: Item[]): Difference[] {
+function compareFields(key: string, items: Item[], first: Item[], second: Item[], initial?: Item[]): Difference[] {
+  const before = initial && valuesOf(initial);
   const [got, one, other] = [valuesOf(items), valuesOf(first), valuesOf(second)];
   const shared = [...one.keys()].filter((path) => other.has(path));
   // Where the clean runs disagree on which fields exist, the keys themselves are random, and a new one says nothing.
@@ -168,6 +172,7 @@ function compareFields(key: string, items: Item[], first: Item[], second: Item[]
     const [value, expected] = [got.get(path), one.get(path)];
     const isNoise = expected !== other.get(path);
     if (isNoise ? value !== undefined : value === expected) return [];
+    if (before && value === before.get(path)) return [];
     return [{ problem: 'mismatch', text: `${key}: ${path} is ${value ?? 'unset'}, not ${expected ?? 'unset'}` }];
   });
 }

@@ -62,6 +62,8 @@ export interface TrialOptions extends Timing {
   experiment?: { fault: Fault; baseline: Baseline };
 }
 
+const START = 'start the operator';
+
 type Step = [name: string, act: () => unknown];
 
 /** Runs a scenario once: cleanly, or with one fault and against the clean runs. */
@@ -147,10 +149,7 @@ class Trial {
   async #playSteps(scenario: Scenario): Promise<Difference[]> {
     const before = await this.#capture();
     await this.#script.create('dependency', scenario.given ?? []);
-    const steps: Step[] = [
-      ['start the operator', () => this.#startOperator(scenario)],
-      ...Object.entries(scenario.steps),
-    ];
+    const steps: Step[] = [[START, () => this.#startOperator(scenario)], ...Object.entries(scenario.steps)];
     for (const step of steps) {
       // The steps may rely on what the fault has taken, so only the teardown can still be judged.
       if (this.#hasLostDependency()) break;
@@ -211,7 +210,9 @@ class Trial {
       return { quiet, check: () => [], isUnsettled: () => this.#objects().some((one) => this.#isGoing(one)) };
     const { baseline } = experiment;
     const [first = [], second = []] = [baseline.first.states.get(step), baseline.second.states.get(step)];
-    const expectation = { first, second, mask: baseline.mask };
+    const isTeardown = step !== START && !(step in (this.#scenario?.steps ?? {}));
+    const initial = isTeardown ? baseline.first.states.get(START) : undefined;
+    const expectation = { first, second, mask: baseline.mask, initial };
     return { quiet, check: (state) => (this.#hasLostDependency() ? [] : compareStates(state, expectation)) };
   }
 
