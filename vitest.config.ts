@@ -6,9 +6,11 @@ const source = (path: string): string => fileURLToPath(new URL(`./src/${path}`, 
 
 /** The longest first. The HTML test may have to install Chromium. */
 const SLOW = [
-  'explored',
   'html',
+  'repair',
+  'explored',
   'manual',
+  'helm',
   'differential',
   'incidents',
   'mistakes',
@@ -53,6 +55,8 @@ const common = {
     // A dozen Go programs share the cores, and each would spend CPU on idle threads and on collecting garbage.
     GOMAXPROCS: '1',
     GOGC: '400',
+    // Memory that Go hands back at once has to be faulted in again, which is dear in a virtual machine.
+    GODEBUG: 'madvdontneed=0',
   },
 };
 

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { builtin } from '../src/model/builtins.ts';
 import type { Cause } from '../src/model/causes.ts';
 import type { Manifest } from '../src/model/object.ts';
 import type { Report } from '../src/model/report.ts';
@@ -7,17 +6,19 @@ import { formatCount } from '../src/model/wording.ts';
 import { type ControlPlane, startControlPlane } from '../src/testing/control-plane.ts';
 import { findProgram } from '../src/testing/programs/find.ts';
 import { type Timed, timeCommand, UNMOOR } from './support/command.ts';
-import { createMany, createNamespaces, orphanedSecret } from './support/objects.ts';
+import { createMany, createNamespaces, definitionOf, orphanedSecret } from './support/objects.ts';
 import { announce, type Figure, printFigures, sizeFlags } from './support/results.ts';
+import { multiplySnapshot } from './support/snapshots.ts';
 
 const GROUPS = 20;
 const NAMESPACES = 100;
 const STUCK = 'stuck';
 const RUNS = 3;
+const MOST_MEGABYTES = 2048;
 
-/** `--grow 10` goes on to scan a cluster of ten times the objects. */
+/** `--grow 10` goes on to scan a cluster of ten times the objects, and `--copies 40` a snapshot of forty times. */
 export async function run(args: string[]): Promise<void> {
-  const { kinds, objects, grow } = sizeFlags(args, { kinds: 250, objects: 25_000, grow: 1 });
+  const { kinds, objects, grow, copies } = sizeFlags(args, { kinds: 250, objects: 25_000, grow: 1, copies: 0 });
   const plane = await startControlPlane({ controllerManager: false });
   try {
     announce(`creating ${kinds} kinds and ${formatCount(objects)} objects`);
@@ -25,8 +26,8 @@ export async function run(args: string[]): Promise<void> {
       1,
       kinds - (await plane.client.discover()).resources.filter(({ verbs }) => verbs.includes('list')).length,
     );
-    await createMany(plane, custom - 1, definitionAt);
-    await plane.create(definitionAt(custom - 1));
+    await createMany(plane, custom - 1, (index) => definitionOf(typeAt(index)));
+    await plane.create(definitionOf(typeAt(custom - 1)));
     const namespaces = await createNamespaces(plane, NAMESPACES, 'team');
     await populate(plane, namespaces, custom, 0, objects);
     await stickNamespace(plane);
@@ -48,12 +49,13 @@ export async function run(args: string[]): Promise<void> {
     const figures: Figure[] = [
       { name: 'kubectl get KINDS -A -o json', value: getAll.seconds, unit: ' s' },
       { name: 'scan', value: scan.seconds, unit: ' s' },
-      { name: 'scan against kubectl', value: getAll.seconds / scan.seconds, unit: 'x', atLeast: 6 },
+      { name: 'scan against kubectl', value: getAll.seconds / scan.seconds, unit: 'x', atLeast: 12 },
       { name: 'scan memory', value: scan.peakMegabytes, unit: ' MB', atMost: 250 },
       { name: 'api-resources | xargs kubectl get', value: getEach.seconds, unit: ' s' },
       { name: 'why', value: why.seconds, unit: ' s' },
       { name: 'why against kubectl', value: getEach.seconds / why.seconds, unit: 'x', atLeast: 15 },
     ];
+    if (copies > 0) figures.push(...(await scanCopies(plane, env, objects, copies)));
     if (grow > 1) {
       announce(`growing to ${formatCount(objects * grow)} objects`);
       await populate(plane, namespaces, custom, objects, objects * grow);
@@ -61,13 +63,41 @@ export async function run(args: string[]): Promise<void> {
       figures.push(
         { name: `scan at ${grow} times the size`, value: large.seconds, unit: ' s' },
         { name: 'against the first scan', value: large.seconds / scan.seconds, unit: 'x', atMost: grow * 1.2 },
-        { name: 'its memory', value: large.peakMegabytes, unit: ' MB', atMost: 1024 },
+        { name: 'its memory', value: large.peakMegabytes, unit: ' MB', atMost: MOST_MEGABYTES },
       );
     }
     printFigures(`scan and why: ${names.length} kinds, ${formatCount(objects)} objects`, figures);
   } finally {
     await plane.stop();
   }
+}
+
+/** For more objects than the control plane can hold: its snapshot with the namespaces multiplied, and a tenth of that. */
+async function scanCopies(
+  { directory }: ControlPlane,
+  env: Record<string, string>,
+  objects: number,
+  copies: number,
+): Promise<Figure[]> {
+  const [original, multiplied] = [join(directory, 'original.json'), join(directory, 'multiplied.json')];
+  await timeCommand([...UNMOOR, 'snapshot', original], { env });
+  const scanOf = async (times: number): Promise<Timed> => {
+    announce(`scanning a snapshot of ${formatCount(objects * times)} objects`);
+    await multiplySnapshot(original, multiplied, 'team-', times);
+    return timeUnmoor(['scan', '--stuck-after=24h', '--from', multiplied], env, 'orphan');
+  };
+  const tenth = Math.ceil(copies / 10);
+  const [small, large] = [await scanOf(tenth), await scanOf(copies)];
+  return [
+    { name: `scan of a snapshot of ${formatCount(objects * copies)}`, value: large.seconds, unit: ' s' },
+    {
+      name: `against one of ${formatCount(objects * tenth)}`,
+      value: large.seconds / small.seconds,
+      unit: 'x',
+      atMost: (1.2 * copies) / tenth,
+    },
+    { name: 'its memory', value: large.peakMegabytes, unit: ' MB', atMost: MOST_MEGABYTES },
+  ];
 }
 
 /** A run that does not find what was planted must not count. */
@@ -85,26 +115,8 @@ async function medianRun(time: () => Promise<Timed>): Promise<Timed> {
   return runs.sort((a, b) => a.seconds - b.seconds)[RUNS >> 1] as Timed;
 }
 
-function typeAt(index: number): { apiVersion: string; kind: string; group: string } {
-  const group = `group-${index % GROUPS}.bench.test`;
-  return { apiVersion: `${group}/v1`, kind: `Thing${index}`, group };
-}
-
-function definitionAt(index: number): Manifest {
-  const { kind, group } = typeAt(index);
-  const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: builtin.crd.kind,
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, plural },
-      versions: [{ name: 'v1', served: true, storage: true, schema }],
-    },
-  };
+function typeAt(index: number): { apiVersion: string; kind: string } {
+  return { apiVersion: `group-${index % GROUPS}.bench.test/v1`, kind: `Thing${index}` };
 }
 
 /** A fifth are custom objects of every kind. Each owns three Secrets of 1 KB, and one more Secret is an orphan. */

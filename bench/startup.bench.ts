@@ -1,23 +1,30 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { UNMOOR } from './support/command.ts';
 import { median, printFigures, sizeFlags } from './support/results.ts';
 
 const SNAPSHOT = fileURLToPath(new URL('../demo/dead-controller.json.gz', import.meta.url));
+const BINARY = fileURLToPath(new URL('../dist/bin/unmoor', import.meta.url));
+const WHY = ['why', 'ns/kubeprod', '--from', SNAPSHOT];
 
 export async function run(args: string[]): Promise<void> {
   const { runs } = sizeFlags(args, { runs: 41 });
+  execFileSync(process.execPath, ['scripts/binary.js'], { stdio: 'ignore' });
   // Taking turns spreads any disturbance over all.
   const rounds = Array.from({ length: runs }, () => ({
     bare: time([process.execPath, '-e', ''], 0),
-    why: time([...UNMOOR, 'why', 'ns/kubeprod', '--from', SNAPSHOT], 1),
+    why: time([...UNMOOR, ...WHY], 1),
+    binary: time([BINARY, ...WHY], 1),
   }));
   const bare = median(rounds.map((round) => round.bare));
   const why = median(rounds.map((round) => round.why));
+  const binary = median(rounds.map((round) => round.binary));
   printFigures(`start-up, median of ${runs}`, [
     { name: 'bare Node', value: bare, unit: ' ms' },
-    { name: 'unmoor why --from a small snapshot', value: why, unit: ' ms' },
-    { name: 'against bare Node', value: why / bare, unit: 'x' },
+    { name: 'why --from a small snapshot', value: why, unit: ' ms' },
+    { name: '  against bare Node', value: why / bare, unit: 'x' },
+    { name: 'the same with the binary', value: binary, unit: ' ms' },
+    { name: '  against bare Node', value: binary / bare, unit: 'x' },
   ]);
 }
 

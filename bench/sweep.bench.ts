@@ -54,7 +54,7 @@ export async function run(args: string[]): Promise<void> {
       { name: 'a bare client', value: bare, unit: '/s' },
       { name: 'unmoor sweep', value: rate, unit: '/s' },
       { name: 'against the collector', value: rate / collector, unit: 'x', atLeast: 30 },
-      { name: 'against a bare client', value: (100 * rate) / bare, unit: '%', atLeast: 70 },
+      { name: 'against a bare client', value: (100 * rate) / bare, unit: '%', atLeast: 85 },
       { name: 'peak memory', value: megabytes, unit: ' MB', atMost: 400 },
     ]);
   } finally {

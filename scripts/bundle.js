@@ -4,6 +4,13 @@ import { build } from 'esbuild';
 
 const PROGRAMS = ['main', 'kubectl-complete'];
 
+/** The MCP SDK takes all of zod, whose fifty translations would then be parsed by each command that reads a snapshot. */
+const englishOnly = {
+  name: 'english-only',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export { default as en } from './en.js';" })),
+};
+
 rmSync('dist/cli', { recursive: true, force: true });
 await build({
   entryPoints: PROGRAMS.map((name) => `src/cli/${name}.ts`),
@@ -15,6 +22,7 @@ await build({
   platform: 'node',
   target: 'node20.19',
   logLevel: 'warning',
+  plugins: [englishOnly],
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },

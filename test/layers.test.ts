@@ -35,6 +35,7 @@ const BREACHES = [
   ['cli-imports', 'cli/a.ts', 'kube/leaf.ts'],
   ['cli-imports', 'cli/b.ts', 'plan/leaf.ts'],
   ['cli-imports', 'cli/c.ts', 'execute/leaf.ts'],
+  ['mcp-imports', 'mcp/a.ts', 'plan/leaf.ts'],
   ['unlisted-folder', 'utils/a.ts', 'model/leaf.ts'],
   ['core-is-pure', 'plan/b.ts', 'node:fs'],
   ['index-is-thin', 'index.ts', 'kube/leaf.ts'],

@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { inParallel } from '../../src/kube/parallel.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import type { KubeObject, Manifest, ObjectMeta } from '../../src/model/object.ts';
+import { groupOf, versionOf } from '../../src/model/ref.ts';
 import type { ControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 
@@ -30,6 +31,23 @@ export async function createNamespaces(plane: ControlPlane, count: number, stem:
     metadata: { name: `${stem}-${index}` },
   });
   return (await createMany(plane, count, namespaceAt)).map(({ name }) => name);
+}
+
+/** The CRD of a namespaced kind that takes any fields. */
+export function definitionOf({ apiVersion, kind }: { apiVersion: string; kind: string }): Manifest {
+  const [group, plural] = [groupOf(apiVersion), `${kind.toLowerCase()}s`];
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: builtin.crd.kind,
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural },
+      versions: [{ name: versionOf(apiVersion), served: true, storage: true, schema }],
+    },
+  };
 }
 
 /** A Secret whose owner, of the same name, does not exist. */

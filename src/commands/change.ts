@@ -15,6 +15,7 @@ import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '
 import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
 import { needsConsent, stepKey } from '../plan/keys.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
+import { FollowedLists } from '../read/followed-lists.ts';
 import { type Inspection, Inspector } from '../read/inspector.ts';
 import { noteText } from '../report/publish.ts';
 import { Agreement, type Proposal, type Remarks } from './agreement.ts';
@@ -101,6 +102,8 @@ export class Change {
   readonly pacer: Pacer;
   readonly timeout: number;
   readonly report: ChangeReport;
+  /** For a command that looks at much the same objects again and again. */
+  readonly lists: FollowedLists;
   readonly #setting: Setting;
   readonly #saved = new Set<string | undefined>();
   readonly #interrupt = new AbortController();
@@ -116,6 +119,7 @@ export class Change {
     this.#setting = setting;
     this.#agreement = request.agreement ?? new Agreement();
     this.#client = setting.client;
+    this.lists = new FollowedLists(setting.client);
     this.journal = setting.journal;
     this.catalogue = setting.catalogue;
     this.timeout = request.timeout ?? 5 * MINUTE;
@@ -174,9 +178,9 @@ export class Change {
   }
 
   /** A reading of the cluster that has seen nothing yet. */
-  inspect(client = this.client): Promise<Inspector> {
+  inspect(client = this.client, lists?: FollowedLists): Promise<Inspector> {
     const onProgress = (objects: number): void => this.emit({ type: 'reading', objects });
-    return Inspector.live(client, { catalogue: this.catalogue, signal: this.signal, onProgress });
+    return Inspector.live(client, { catalogue: this.catalogue, signal: this.signal, onProgress, lists });
   }
 
   async ask<T>(question: (graph: Graph) => T): Promise<Inspection<T>> {

@@ -1,5 +1,6 @@
 import { loadCatalogue } from '../input/rules.ts';
 import { Inspector } from '../read/inspector.ts';
+import { MOST_READS } from '../read/lanes.ts';
 import { type ClusterRequest, withClient } from './cluster.ts';
 import type { Observer } from './host.ts';
 
@@ -19,9 +20,6 @@ export interface SourceRequest extends ClusterRequest {
   source?: Source;
 }
 
-/** More connections only add TLS handshakes: the server is the limit. */
-const CONNECTIONS = 12;
-
 /** `target` says what a pasted object is that does not say so itself. */
 export async function withSource<T>(
   request: SourceRequest & { target?: string[] },
@@ -37,7 +35,7 @@ export async function withSource<T>(
     return work({ inspector, namespace });
   };
   if (from) return run(await (await offline()).inspectFiles(from, stdin, catalogue, target));
-  return withClient(request, { connections: CONNECTIONS }, async (client) => {
+  return withClient(request, { connections: MOST_READS }, async (client) => {
     const onProgress = (objects: number): void => onEvent?.({ type: 'reading', objects });
     onProgress(0);
     return run(await Inspector.live(client, { catalogue, signal, onProgress }), client.destination.namespace);

@@ -42,6 +42,9 @@ export interface Inquest {
   gaps: Gap[];
 }
 
+/** Its UID ties a journal to a cluster. */
+const SYSTEM = refTo(builtin.namespace, 'kube-system');
+
 /** `live` is the object, if it is there. Unless that is terminating, the question is about the one before it. */
 export async function whoDeleted(
   inspector: Inspector,
@@ -106,6 +109,12 @@ export async function whoDeleted(
   };
 }
 
+/** Asks for what `whoDeleted` will read about this terminating object. */
+export function expectInquest(graph: Graph, terminating: KubeObject): void {
+  guardEvents(graph, terminating.metadata.namespace, terminating);
+  graph.get(SYSTEM);
+}
+
 async function searchAuditLogs(
   { snapshot: { origin } }: Inspector,
   sought: Sought,
@@ -124,18 +133,25 @@ async function searchAuditLogs(
   return { records: sieve.records, searched, gaps };
 }
 
-/** The Events of a Namespace, a CRD or any other cluster-scoped object are in `default`, and so outlive it. */
 function guardRecords(graph: Graph, sought: Sought, terminating: KubeObject | undefined): RequestRecord[] {
-  if (terminating && isKind(terminating, builtin.namespace) && ownersOf(terminating).length === 0) {
-    const event = graph.get(refTo(builtin.event, namespaceEventName(terminating.metadata.uid), 'default'));
-    return event ? guardRecordsOn(event) : [];
-  }
+  const records = guardEvents(graph, sought.namespace, terminating).flatMap(guardRecordsOn);
+  if (hasOwnEvent(terminating)) return records;
   const sieve = new Sieve(sought);
-  for (const namespace of new Set([sought.namespace ?? 'default', 'default'])) {
-    const { objects } = graph.list(builtin.event, { namespace, hint: { labelSelector: DELETION_KEY } });
-    for (const record of objects.flatMap(guardRecordsOn)) sieve.add(record);
-  }
+  for (const record of records) sieve.add(record);
   return sieve.records;
+}
+
+/** The Events of a Namespace, a CRD or any other cluster-scoped object are in `default`, and so outlive it. */
+function guardEvents(graph: Graph, home: string | undefined, terminating: KubeObject | undefined): KubeObject[] {
+  if (terminating && hasOwnEvent(terminating))
+    return [graph.get(refTo(builtin.event, namespaceEventName(terminating.metadata.uid), 'default')) ?? []].flat();
+  return [...new Set([home ?? 'default', 'default'])].flatMap(
+    (namespace) => graph.list(builtin.event, { namespace, hint: { labelSelector: DELETION_KEY } }).objects,
+  );
+}
+
+function hasOwnEvent(terminating: KubeObject | undefined): boolean {
+  return terminating !== undefined && isKind(terminating, builtin.namespace) && ownersOf(terminating).length === 0;
 }
 
 async function searchJournal(
@@ -158,9 +174,7 @@ async function searchJournal(
     const runs = all.filter(
       ({ startedAt }) => !terminating || Math.abs(Date.parse(startedAt) - deletionRequestedAt(terminating)) < DAY,
     );
-    const { result: system } = await inspector.ask(
-      (graph) => runs[0] && graph.get(refTo(builtin.namespace, 'kube-system')),
-    );
+    const { result: system } = await inspector.ask((graph) => runs[0] && graph.get(SYSTEM));
     const here = runs.filter(({ cluster }) => isSameCluster(cluster, { ...origin, uid: system?.metadata.uid }));
     const { removal, unread } = await findRemoval(journal, here, sought.name, fits);
     return { removal, isSearched: true, gaps: [...unreadable.map(({ reason }) => reason), ...unread].map(gap) };

@@ -102,9 +102,10 @@ test.each(LINES)('%s makes a failure %s, also in a replay', async (text, confide
   };
   const live = await ask([stuck(), ...NEIGHBOURS], question, { logs: { keeper: [text] } });
   const file = JSON.parse([...snapshotText(live.graph.snapshot)].join(''));
-  const replay = await new Inspector(parseSnapshot(file, { file: 'a' }, bundledCatalogue), bundledCatalogue).ask(
-    question,
-  );
+  const replay = await new Inspector(
+    parseSnapshot(file, { file: 'a' }, bundledCatalogue).snapshot,
+    bundledCatalogue,
+  ).ask(question);
   const expected = [confidence ? { cause: 'cleanup-failing', confidence } : { cause: 'unknown' }];
   expect([live.result, replay.result]).toMatchObject([expected, expected]);
 });

@@ -22,6 +22,8 @@ interface Awaited extends Address {
 
 const FIRST_PAUSE = 25;
 const LONGEST_PAUSE = 1000;
+/** The pauses double up to this, and grow beyond it only to a twentieth of the wait so far. */
+const SHORT_PAUSE = 250;
 
 /**
  * Reads the server until every expectation is met or the time is up. Steps that the signal cuts short are not settled.
@@ -45,8 +47,9 @@ export async function settle(
     item.state = `cannot be read: ${error.message}`;
   };
 
-  const deadline = performance.now() + timeout;
-  for (let interval = FIRST_PAUSE; !signal.aborted; interval = Math.min(interval * 2, LONGEST_PAUSE)) {
+  const began = performance.now();
+  const deadline = began + timeout;
+  while (!signal.aborted) {
     const started = performance.now();
     kinds.refresh();
     for (const metadataOnly of [true, false]) {
@@ -56,6 +59,8 @@ export async function settle(
     const now = performance.now();
     if (open.size === 0 || now >= deadline) break;
     onWaiting([...open].map(({ step }) => step));
+    const waited = now - began;
+    const interval = Math.min(FIRST_PAUSE + waited, Math.max(SHORT_PAUSE, waited / 20), LONGEST_PAUSE);
     // A slow look earns a long rest, so that waiting never takes more than a share of the server's time.
     await pause(Math.min(Math.max(interval, now - started), deadline - now), signal);
   }

@@ -149,8 +149,10 @@ export class Graph {
     if (isEnough && !after) return { state: 'present', object: entry.object };
 
     const seen = after?.metadata.uid ? (this.snapshot.entryWithUid(after.metadata.uid)?.seen ?? -1) : -1;
-    const answers = [...this.#listAnswers(kind, namespace), ...this.#answersAtAnyDepth(read)];
-    const fresh = answers.find(({ failure, round }) => !failure && round > seen);
+    const isFresh = ({ failure, round }: Answer): boolean => !failure && round > seen;
+    const lists = this.#listAnswers(kind, namespace);
+    const answers = lists.some(isFresh) && (isEnough || !entry) ? lists : [...lists, ...this.#answersAtAnyDepth(read)];
+    const fresh = answers.find(isFresh);
     if (fresh && isEnough) return { state: 'present', object: entry.object };
     if (fresh && !entry) return { state: 'absent', trust: fresh.trust ?? 'certain' };
 
@@ -198,10 +200,13 @@ export class Graph {
     if (this.kinds.isUnserved(read.kind)) return { objects, trust: 'certain' };
 
     const own = this.snapshot.answerTo(read);
-    const isDeepEnough = (answer: Answer): boolean => usable.length === entries.length || answer === own;
-    const covering = [...(own ? [own] : []), ...this.#listAnswers(read.kind, read.namespace)].find(
-      (answer) => !answer.failure && isDeepEnough(answer),
-    );
+    const isFiltered = Boolean(read.labelSelector || read.fieldSelector);
+    const isDeepEnough = (answer: Answer): boolean =>
+      usable.length === entries.length || answer === own || (isFiltered && answer === wider);
+    const wider = this.snapshot.answerTo({ ...read, namespace: undefined });
+    const covering = [own ?? [], this.#listAnswers(read.kind, read.namespace), wider ?? []]
+      .flat()
+      .find((answer) => !answer.failure && isDeepEnough(answer));
     if (covering) return { objects, trust: covering.trust ?? 'certain' };
     if (own) this.failures.add(own);
     else this.#want(read);

@@ -2,11 +2,13 @@ import { builtin } from '../model/builtins.ts';
 import { compareText } from '../model/collections.ts';
 import { PARENT_LABEL } from '../model/conventions.ts';
 import type { KubeObject } from '../model/object.ts';
+import { groupKindOf } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { everything } from './contents.ts';
 import type { Graph } from './graph.ts';
 import { accountsOf, namespaceOfGroup, usersOf } from './rbac.ts';
+import { hasCleanup, isCustom } from './traits.ts';
 
 export interface Surroundings {
   objects: readonly KubeObject[];
@@ -30,14 +32,16 @@ export function surroundingsOf(graph: Graph, objects: readonly KubeObject[]): Su
   const homes = [...new Set(objects.map(({ metadata }) => metadata.namespace ?? ''))].sort(compareText);
   if (homes.includes('') || homes.length > FEW || reachesAbroad(graph, homes))
     return graph.memo(surroundingsOf, '*', () => ({ ...everything(graph), everywhere: graph.kinds.stored }));
-  return graph.memo(surroundingsOf, homes.join(), () => {
+  // To select by a label, the server goes through every object of the kind.
+  const hasParents = objects.some((object) => mayBeNamedInLabels(graph, object));
+  return graph.memo(surroundingsOf, `${hasParents} ${homes}`, () => {
     const everywhere = graph.kinds.stored.filter((resource) => mayMatterAbroad(graph, resource));
     const found = [
       ...everywhere.flatMap((resource) => graph.list(resource).objects),
       ...homes.flatMap((namespace) => everything(graph, namespace).objects),
       ...labelledChildren(
         graph,
-        graph.kinds.stored.filter((resource) => !everywhere.includes(resource)),
+        graph.kinds.stored.filter((resource) => hasParents && !everywhere.includes(resource)),
       ),
     ];
     return { objects: [...new Set(found)], everywhere };
@@ -52,6 +56,17 @@ export function labelledChildren(graph: Graph, kinds: readonly Resource[] = grap
     const labels = new Set([PARENT_LABEL, ...declared.map(({ nameLabel }) => nameLabel)]);
     return [...labels].flatMap((labelSelector) => graph.list(resource, { hint: { labelSelector } }).objects);
   });
+}
+
+/**
+ * The runtime gives a parent its finalizer before any child, but someone may have stripped it from a custom object, or
+ * from one that still bears the runtime's marks.
+ */
+function mayBeNamedInLabels(graph: Graph, object: KubeObject): boolean {
+  const kind = groupKindOf(object);
+  const isDeclared = graph.catalogue.children.some(({ parent }) => parent === kind);
+  const isMarked = Object.keys(object.metadata.annotations ?? {}).some((key) => key.startsWith('unmoor.dev/'));
+  return isDeclared || isMarked || isCustom(object) || hasCleanup(graph, object);
 }
 
 function mayMatterAbroad(graph: Graph, resource: Resource): boolean {

@@ -61,6 +61,17 @@ export function intercepts(
   return !home || matchesSelector(home.metadata.labels, definition.namespaceSelector);
 }
 
+/** Whether any webhook or policy may have a say in updates of the kind, whatever its selectors. Undefined: not known. */
+export function mayAdmitUpdatesOf(graph: Graph, resource: Resource): boolean | undefined {
+  const { webhooks, trust } = webhooksOf(graph);
+  const policies = graph.listAll([builtin.admissionPolicy, builtin.mutatingPolicy], { whole: true });
+  const rules = [
+    ...webhooks.flatMap(({ definition }) => recordsAt(definition, 'rules')),
+    ...policies.objects.flatMap((policy) => recordsAt(policy, 'spec.matchConstraints.resourceRules')),
+  ];
+  return rules.some((rule) => covers(rule, 'UPDATE', resource)) || (trust && policies.trust ? false : undefined);
+}
+
 function covers(rule: Fields, operation: string, { group, plural, namespaced }: Resource): boolean {
   const has = (field: string, wanted: string): boolean =>
     stringsAt(rule, field).some((value) => [wanted, `${wanted}/*`, '*', '*/*'].includes(value));

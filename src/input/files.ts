@@ -62,6 +62,11 @@ export async function isFolder(path: string): Promise<boolean> {
   return path !== STDIN && (await statOf(path)).isDirectory();
 }
 
+/** Unlike a pipe, it can be read twice. */
+export async function isFile(path: string): Promise<boolean> {
+  return path !== STDIN && (await statOf(path)).isFile();
+}
+
 export function statOf(path: string): Promise<Stats> {
   if (/^https?:\/\//.test(path))
     throw new InputError({ file: path }, 'is a URL; download it first, or pipe it in as -');

@@ -4,6 +4,8 @@ const MEGABYTE = 1024 * 1024;
 export const LIMITS = {
   /** Before and after gzip. Just under the longest string that V8 can hold. */
   fileBytes: 500 * MEGABYTE,
+  /** A snapshot's file, after gzip, as unmoor wrote it: some three million objects. It is read a line at a time. */
+  snapshotBytes: 1536 * MEGABYTE,
   /** Parsing YAML takes about fifteen times its size in memory. */
   yamlDocumentBytes: 100 * MEGABYTE,
   /** All that is in one archive, read or not. What is read of it may add up to `fileBytes`. */

@@ -91,6 +91,8 @@ export interface ListScope {
 }
 
 export interface ListOptions extends GetOptions, ListScope {
+  /** With `metadataOnly`: cheaper for both sides. Of `managedFields`, only managers, times and finalizers are sure to stay. */
+  compact?: boolean;
   pageSize?: number;
   /** Milliseconds allowed for each page, in place of the client's `requestTimeout`. */
   pageTimeout?: number;

@@ -29,6 +29,8 @@ interface StringifyOptions {
 const MARK = `integer-${randomUUID()}:`;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
 const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
+/** Spelled out, it lets the engine skip ahead, which makes it several times quicker to rule out. */
+const MANY_DIGITS = new RegExp('\\d'.repeat(16));
 /** Each escape, each quote, and each whole number. Matching whole strings would overflow the stack on a long one. */
 const TOKEN = /\\.|"|-?\d[\d.eE+-]*/g;
 
@@ -41,7 +43,7 @@ export function integerOf(value: bigint): number | LargeInteger {
 /** `JSON.parse`, with no integer rounded. */
 export function parseExactly(json: string): unknown {
   const parsed: unknown = JSON.parse(json);
-  const marked = LONG_NUMBER.test(json) ? withMarks(json) : json;
+  const marked = hasLongNumber(json) ? withMarks(json) : json;
   if (marked === json) return parsed;
   return JSON.parse(marked, (_, value: unknown) =>
     typeof value === 'string' && value.startsWith(MARK) ? new LargeInteger(value.slice(MARK.length)) : value,
@@ -60,7 +62,7 @@ export function parseJson(text: string): unknown {
 /** `JSON.stringify`, with no integer rounded. */
 export function stringifyExactly(root: unknown, { indent, replace }: StringifyOptions = {}): string {
   const json = JSON.stringify(root, replace, indent);
-  if (!LONG_NUMBER.test(json)) return json;
+  if (!hasLongNumber(json)) return json;
   const mark = (key: string, original: unknown): unknown => {
     const value = replace ? replace(key, original) : original;
     return value instanceof LargeInteger ? MARK + value.digits : value;
@@ -71,6 +73,10 @@ export function stringifyExactly(root: unknown, { indent, replace }: StringifyOp
 /** A deep copy, as it would travel: without undefined, dates or class instances. */
 export function toJson<T>(value: T): T {
   return parseExactly(stringifyExactly(value)) as T;
+}
+
+function hasLongNumber(json: string): boolean {
+  return MANY_DIGITS.test(json) && LONG_NUMBER.test(json);
 }
 
 function withMarks(json: string): string {

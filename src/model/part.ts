@@ -24,6 +24,7 @@ export function servedUid(uid: string): string {
 
 /** Undefined unless this is the UID of a part. */
 export function partAddress(uid: string): PartAddress | undefined {
+  if (!uid.includes('#')) return undefined;
   const [kind, namespace = '', name] = uid.slice(servedUid(uid).length + 1).split('/');
   return kind && name ? { kind, namespace, name } : undefined;
 }

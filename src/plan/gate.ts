@@ -21,6 +21,8 @@ export interface Allowances {
 export interface Assessment {
   /** The waves that come before the plan's own: they retain volumes, and journal what will go with no step of its own. */
   precautions: Step[][];
+  /** The steps that `cascade` follows from. */
+  triggers: Step[];
   cascade: Cascade;
   effects: Effect[];
   /** With any of these, nothing may be written. */
@@ -31,7 +33,8 @@ export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes 
   const steps = stepsOf(plan);
   const unguarded = follow(graph, steps);
   const retentions = retainVolumes ? retaining(unguarded) : [];
-  const cascade = retentions.length > 0 ? follow(graph, [...retentions, ...steps]) : unguarded;
+  const triggers = [...retentions, ...steps];
+  const cascade = retentions.length > 0 ? follow(graph, triggers) : unguarded;
   const losses = [
     ...lossesIn(cascade, plan.named ?? new Set()),
     ...hidingPrunes(cascade, plan.named !== undefined).map((object): Loss => ({ type: 'hidden-prune', object })),
@@ -39,6 +42,7 @@ export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes 
   ].filter(({ type }) => type === 'protected' || type === 'unretained' || !allowDataLoss);
   return {
     precautions: [retentions, saving(cascade, steps)],
+    triggers,
     cascade,
     effects: effectsOf(cascade, breakagesOf(cascade)),
     refusals: refusalsFor(cascade, losses, plan.named !== undefined),
@@ -65,8 +69,10 @@ function saving({ graph, removals }: Cascade, steps: readonly Step[]): Step[] {
 }
 
 /** The part of an assessment's effects that follows from the steps that were really made. */
-export function effectsAfter({ cascade, effects }: Assessment, made: readonly Step[]): Effect[] {
-  const { removals } = follow(cascade.graph, made, cascade.relatives);
+export function effectsAfter({ triggers, cascade, effects }: Assessment, made: readonly Step[]): Effect[] {
+  const done = new Set(made);
+  const isWhole = triggers.every((step) => done.has(step));
+  const { removals } = isWhole ? cascade : follow(cascade.graph, made, cascade.relatives);
   return effects.filter(({ effect, cause }) => {
     const removal = removals.get(cause);
     return removal && (effect !== 'cleanup-skipped' || removal.skipped.length > 0);

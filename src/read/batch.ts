@@ -1,5 +1,5 @@
-import { groupBy } from '../model/collections.ts';
-import type { GetRead, ListRead, Read } from '../snapshot/reads.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import { type GetRead, keyOf, type ListRead, type Read } from '../snapshot/reads.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 
 /** Up to here, single requests cost less than a list of unknown length. */
@@ -9,16 +9,18 @@ const FEW = 24;
 const FEW_NAMESPACES = 8;
 
 /** Replaces many reads of one kind by the narrowest lists that answer them and have not been refused. */
-export function batch(reads: readonly Read[], snapshot: Snapshot): Read[] {
+export function batch(wanted: readonly Read[], snapshot: Snapshot): Read[] {
+  const reads = uniqueBy(wanted, keyOf);
   const gets = reads.filter((read) => read.op === 'get');
   const batched = [...groupBy(gets, ({ kind, whole }) => `${kind} ${whole}`).values()].flatMap((group) =>
     listsFor(group, snapshot),
   );
-  const isPlainList = (read: Read): read is ListRead =>
-    read.op === 'list' && !read.labelSelector && !read.fieldSelector;
-  const lists = [...groupBy(reads.filter(isPlainList), ({ kind, whole }) => `${kind} ${whole}`).values()];
+  // Which Secrets a field selects is recorded by name, and so for one namespace.
+  const canWiden = (read: Read): read is ListRead =>
+    read.op === 'list' && !(read.kind === 'Secret' && read.fieldSelector);
+  const lists = [...groupBy(reads.filter(canWiden), (read) => keyOf({ ...read, namespace: undefined })).values()];
   return [
-    ...reads.filter((read) => read.op !== 'get' && !isPlainList(read)),
+    ...reads.filter((read) => read.op !== 'get' && !canWiden(read)),
     ...lists.flatMap((group) => widened(group, snapshot)),
     ...batched,
   ];

@@ -1,7 +1,7 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
 import { textOf } from '../diagnose/logs.ts';
 import { parseLog } from '../input/logs.ts';
-import type { KubeClient } from '../kube/api.ts';
+import type { KubeClient, ObjectList } from '../kube/api.ts';
 import { ApiError, ConnectionError, hasStatus } from '../kube/errors.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -23,12 +23,16 @@ import {
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { batch } from './batch.ts';
 import { mayEdit, tryDryRun } from './dry-runs.ts';
+import type { FollowedLists } from './followed-lists.ts';
+import { Lanes } from './lanes.ts';
 import { countWatchers } from './watchers.ts';
 
 export interface ReaderOptions {
   signal?: AbortSignal;
   /** Called with the number of objects read so far. */
   onProgress?: (objects: number) => void;
+  /** What the same command has listed before. */
+  lists?: FollowedLists;
 }
 
 type Reply = Omit<Answer, 'read' | 'round'> & { objects?: KubeObject[] };
@@ -55,6 +59,7 @@ export class ClusterReader {
   readonly #client: KubeClient;
   readonly #snapshot: Snapshot;
   readonly #options: ReaderOptions;
+  readonly #lanes = new Lanes();
   #objectsRead = 0;
 
   constructor(client: KubeClient, snapshot: Snapshot, catalogue: Catalogue, options: ReaderOptions = {}) {
@@ -81,7 +86,9 @@ export class ClusterReader {
         this.#snapshot.kinds.get(read.kind)?.namespaced;
       if (isTooWide) await settle({ ...read, namespace: this.#client.destination.namespace });
     };
-    await Promise.all(uniqueBy(batch(wanted, this.#snapshot), keyOf).map(settle));
+    const resumed = (round === 1 && this.#options.lists?.resume()) || [];
+    const reads = [...resumed.filter(({ kind }) => this.#snapshot.kinds.get(kind)), ...batch(wanted, this.#snapshot)];
+    await Promise.all(uniqueBy(reads, keyOf).map(settle));
   }
 
   async #answer(read: Read): Promise<Reply> {
@@ -91,10 +98,13 @@ export class ClusterReader {
       if (read.op === 'watchers') return { watchers: await countWatchers(this.#client, signal) };
       const resource = this.#snapshot.kinds.get(read.kind);
       if (!resource) return { failure: { status: 503, message: 'its API group does not answer' } };
-      if (read.op === 'revision') return await this.#revision(resource, read);
-      if (read.op === 'access') return { allowed: await mayEdit(this.#client, resource, read, signal) };
-      if (read.op === 'probe') return { allowed: await tryDryRun(this.#client, resource, read, signal) };
-      return await this.#atAnyVersion(resource, read);
+      if (read.op === 'list' || read.op === 'get') return await this.#atAnyVersion(resource, read);
+      return await this.#lanes.wide(async () => {
+        if (read.op === 'revision') return this.#revision(resource, read);
+        if (read.op === 'access') return { allowed: await mayEdit(this.#client, resource, read, signal) };
+        const known = this.#snapshot.entryWithUid(read.uid)?.object;
+        return { allowed: await tryDryRun(this.#client, resource, read, known, signal) };
+      });
     } catch (error) {
       signal?.throwIfAborted();
       return { failure: failureOf(error) };
@@ -117,9 +127,10 @@ export class ClusterReader {
   }
 
   async #objects(resource: Resource, read: ListRead | GetRead): Promise<KubeObject[]> {
-    const options = { signal: this.#options.signal, metadataOnly: !read.whole };
+    const { signal, lists } = this.#options;
+    const options = { signal, metadataOnly: !read.whole };
     if (read.op === 'get') {
-      const object = await this.#client.get(resource, read, options);
+      const object = await this.#lanes.narrow(() => this.#client.get(resource, read, options));
       return object ? [this.keep(object)] : [];
     }
     const { namespace, labelSelector, fieldSelector } = read;
@@ -127,8 +138,12 @@ export class ClusterReader {
       this.#objectsRead += items;
       this.#options.onProgress?.(this.#objectsRead);
     };
-    const scope = { namespace, labelSelector, fieldSelector };
-    return (await this.#client.list(resource, { ...options, ...scope, keep: this.keep, onPage })).items;
+    const scoped = { ...options, namespace, keep: this.keep };
+    const inFull = (): Promise<ObjectList> =>
+      this.#lanes[namespace ? 'narrow' : 'wide'](() =>
+        this.#client.list(resource, { ...scoped, labelSelector, fieldSelector, compact: true, onPage }),
+      );
+    return (await (lists ? lists.list(read, resource, scoped, inFull) : inFull())).items;
   }
 
   async #revision(resource: Resource, read: RevisionRead): Promise<Reply> {

@@ -4,15 +4,16 @@ import type { KubeClient } from '../kube/api.ts';
 import { objectPath } from '../kube/verbs/paths.ts';
 import { PROBE_GRACE_SECONDS } from '../model/conventions.ts';
 import { type Fields, valueAt } from '../model/fields.ts';
-import { finalizersOf } from '../model/object.ts';
-import type { Resource } from '../model/resource.ts';
+import type { KubeObject } from '../model/object.ts';
+import { apiVersionOf, type Resource } from '../model/resource.ts';
 import type { AccessRead, ProbeRead } from '../snapshot/reads.ts';
 
-/** Throws the server's refusal. False means that admission let the write through and undid it. */
+/** Throws the server's refusal. False means that admission let the write through and undid it. `known` spares a GET. */
 export async function tryDryRun(
   client: KubeClient,
   resource: Resource,
   read: ProbeRead,
+  known: KubeObject | undefined,
   signal?: AbortSignal,
 ): Promise<boolean> {
   const { namespace, name, uid, finalizer } = read;
@@ -28,8 +29,11 @@ export async function tryDryRun(
     await client.delete(resource, { namespace, name, uid }, { ...options, gracePeriodSeconds: PROBE_GRACE_SECONDS });
     return true;
   }
-  const object = await client.get(resource, read, { metadataOnly: true, signal });
-  if (object?.metadata.uid !== uid || !finalizersOf(object).includes(finalizer)) return true;
+  const object = known ?? {
+    apiVersion: apiVersionOf(resource),
+    kind: resource.kind,
+    metadata: { namespace, name, uid },
+  };
   return (await client.releaseFinalizer(resource, object, finalizer, options)).outcome !== 'put-back';
 }
 

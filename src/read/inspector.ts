@@ -31,6 +31,7 @@ export class Inspector {
   readonly snapshot: Snapshot;
   readonly catalogue: Catalogue;
   readonly #reader: Reader | undefined;
+  readonly #expected: ((graph: Graph) => unknown)[] = [];
 
   constructor(snapshot: Snapshot, catalogue: Catalogue = bundledCatalogue, reader?: Reader) {
     this.snapshot = snapshot;
@@ -56,6 +57,11 @@ export class Inspector {
     return this.#reader !== undefined;
   }
 
+  /** Says what is likely to be asked later. Its reads go along with each round that is made anyway, and are no gaps. */
+  expect(question: (graph: Graph) => unknown): void {
+    this.#expected.push(question);
+  }
+
   /** Asks until the question wants nothing more. It is asked several times, so it must have no side effects. */
   async ask<T>(
     question: (graph: Graph) => T,
@@ -70,7 +76,9 @@ export class Inspector {
         const gaps = uniqueBy(all, ({ resource, namespace }) => `${resource} ${namespace}`);
         return { result, gaps, graph, inspector: this };
       }
-      await this.#reader.read(wanted);
+      const ahead = new Graph(this.snapshot, this.catalogue);
+      for (const expected of this.#expected) expected(ahead);
+      await this.#reader.read([...wanted, ...ahead.wanted.values()]);
     }
   }
 

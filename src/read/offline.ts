@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { bundledCatalogue } from '../catalogue/bundled.ts';
 import { documentsIn, type SourceDocument } from '../input/documents.ts';
+import { isFile } from '../input/files.ts';
 import { dumpIn, type Input, readInput } from '../input/input.ts';
 import { parseLog, readLogFile } from '../input/logs.ts';
 import { piecesOf } from '../input/paste/paste.ts';
@@ -13,6 +14,7 @@ import { type Contents, contentsOfDump, snapshotOf } from './dump.ts';
 import { Inspector } from './inspector.ts';
 import { type Paste, readPaste } from './paste/paste.ts';
 import { snapshotWithPastes } from './paste/snapshot.ts';
+import { streamSnapshot } from './snapshot-stream.ts';
 
 /**
  * An inspector on one snapshot, or on any number of files, folders and archives. With a `target`, even an empty one,
@@ -27,12 +29,14 @@ export async function inspectFiles(
   const parts: Contents[] = [];
   const pastes: Paste[] = [];
   for (const path of paths) {
+    const streamed = paths.length === 1 && (await isFile(path)) && (await streamSnapshot(path, catalogue));
+    if (streamed) return new Inspector(streamed, catalogue);
     const input = await readInput(path, stdin);
     const recorded = snapshotIn(input);
     if (recorded) {
       if (paths.length > 1 || recorded.hasCompany) throw new InputError(recorded.position, NOT_ALONE);
       const { parseSnapshot } = await import('./snapshot-format.ts');
-      return new Inspector(parseSnapshot(recorded.value, recorded.position, catalogue), catalogue);
+      return new Inspector(parseSnapshot(recorded.value, recorded.position, catalogue).snapshot, catalogue);
     }
     if (input.type === 'bundle') parts.push(contentsOfBundle(input.bundle));
     else if (target) pastes.push(readPaste(piecesOf(input.text, input.file), input, target));

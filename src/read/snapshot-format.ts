@@ -83,6 +83,8 @@ const resource = z.object({
   subresources: text.array(),
 });
 
+const entry = z.object({ object: z.custom<Fields>(isRecord), whole: z.boolean(), seen: z.number() });
+
 const version1 = z.object({
   server: text,
   context: text.optional(),
@@ -105,26 +107,36 @@ const version1 = z.object({
       lines: message.array().optional(),
     })
     .array(),
-  entries: z.object({ object: z.custom<Fields>(isRecord), whole: z.boolean(), seen: z.number() }).array(),
+  entries: entry.array(),
 });
 
-export function parseSnapshot(document: Fields, position: Position, catalogue = bundledCatalogue): Snapshot {
+export interface SnapshotParser {
+  snapshot: Snapshot;
+  /** Takes an entry that was read apart from the document. */
+  add(value: unknown, position: Position): void;
+}
+
+export function parseSnapshot(document: Fields, position: Position, catalogue = bundledCatalogue): SnapshotParser {
   if (document.version !== SNAPSHOT_VERSION) {
     throw new InputError(
       position,
       `this snapshot has format version ${JSON.stringify(document.version)}, and this unmoor reads up to ${SNAPSHOT_VERSION}; upgrade unmoor`,
     );
   }
-  const parsed = version1.safeParse(document);
-  if (!parsed.success) {
-    const [issue] = parsed.error.issues;
-    throw new InputError(position, `this snapshot is damaged at ${issue?.path.join('.')}: ${issue?.message}`);
-  }
-  const { server, context, takenAt, discovery, answers, entries } = parsed.data;
+  const { server, context, takenAt, discovery, answers, entries } = checked(version1, document, position);
   const snapshot = new Snapshot({ source: 'cluster', server, context }, Date.parse(takenAt), discovery);
   // The file may have been written by a release that hid less.
   const redact = redactor(catalogue);
-  for (const { object, whole, seen } of entries) snapshot.put(redact(toStoredObject(object, position)), whole, seen);
+  const put = ({ object, whole, seen }: z.infer<typeof entry>, at: Position): void =>
+    snapshot.put(redact(toStoredObject(object, at)), whole, seen);
+  for (const each of entries) put(each, position);
   for (const answer of answers) snapshot.record(answer);
-  return snapshot;
+  return { snapshot, add: (value, at) => put(checked(entry, value, at), at) };
+}
+
+function checked<T>(schema: z.ZodType<T>, value: unknown, position: Position): T {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw new InputError(position, `this snapshot is damaged at ${issue?.path.join('.')}: ${issue?.message}`);
 }

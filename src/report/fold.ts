@@ -9,6 +9,7 @@ const KIND_AND_NAME = /(?=\b([A-Z]\w* [\w./:-]*\w))/g;
 
 /** Sentences that differ only in which of these objects they name become the first, with a count of the others. */
 export function foldSentences(sentences: readonly string[], objects: readonly Ref[]): string[] {
+  if (sentences.length <= MOST_REPEATS) return [...sentences];
   const names = new Set(objects.map(describeRef));
   const parts = sentences.map((text) => {
     const found = [...text.matchAll(KIND_AND_NAME)].find(([, it = '']) => names.has(it));

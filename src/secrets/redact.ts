@@ -66,6 +66,9 @@ const MESSAGES_OF_NAMESPACE = pathTree<Use>(keep.MESSAGES, (text) => scrub(withh
 export function redactor(catalogue: Catalogue): (object: KubeObject) => KubeObject {
   const known = new Map<string, Rules>();
   return (object) => {
+    // Most of a cluster is read as metadata, of which only annotations need the kind's rules.
+    if (!object.metadata.annotations && !hasBody(object))
+      return { apiVersion: object.apiVersion, kind: object.kind, metadata: withoutFieldSets(object.metadata) };
     const finalizers = finalizersOf(object).filter((finalizer) => !isHold(finalizer));
     // The guard keeps one redactor for months, and some finalizers hold a UID.
     if (known.size > MOST_RULES) known.clear();
@@ -75,6 +78,10 @@ export function redactor(catalogue: Catalogue): (object: KubeObject) => KubeObje
       getOrCreate(known, key, () => rulesFor(catalogue, object, finalizers)),
     );
   };
+}
+
+function hasBody(object: KubeObject): boolean {
+  return Object.keys(object).some((key) => key !== 'apiVersion' && key !== 'kind' && key !== 'metadata');
 }
 
 function rulesFor(catalogue: Catalogue, object: KubeObject, finalizers: readonly string[]): Rules {
@@ -97,7 +104,7 @@ function rulesFor(catalogue: Catalogue, object: KubeObject, finalizers: readonly
 function redact(object: KubeObject, rules: Rules): KubeObject {
   const { apiVersion, kind, metadata: _, ...body } = object;
   const head = { apiVersion, kind, metadata: redactMetadata(object, rules) };
-  if (isKind(object, builtin.secret) || Object.keys(body).length === 0) return head;
+  if (isKind(object, builtin.secret) || !hasBody(object)) return head;
   if (isKind(object, builtin.configMap))
     return { ...head, data: fingerprint(isFingerprint(body.data) ? body.data : [body.data, body.binaryData]) };
   if (isKind(object, builtin.crd) && isRecord(body.spec)) {
@@ -161,9 +168,8 @@ function checked(part: Use): Use {
 }
 
 function redactMetadata(object: KubeObject, rules: Rules): ObjectMeta {
-  const { managedFields, annotations } = object.metadata;
-  const kept = { ...object.metadata };
-  if (managedFields) kept.managedFields = managedFields.map(finalizerFieldsOnly);
+  const { annotations } = object.metadata;
+  const kept = withoutFieldSets(object.metadata);
   if (annotations) {
     kept.annotations = Object.fromEntries(
       Object.entries(annotations)
@@ -212,6 +218,12 @@ function ownMark(json: string): string | undefined {
 }
 
 /** Field sets are most of an object's metadata, and only the finalizers in them matter here. */
+function withoutFieldSets(metadata: ObjectMeta): ObjectMeta {
+  const kept = { ...metadata };
+  if (metadata.managedFields) kept.managedFields = metadata.managedFields.map(finalizerFieldsOnly);
+  return kept;
+}
+
 function finalizerFieldsOnly({ manager, time, fieldsV1 }: ManagedFieldsEntry): ManagedFieldsEntry {
   const metadata = fieldsV1?.['f:metadata'];
   const finalizers = isRecord(metadata) && metadata['f:finalizers'];

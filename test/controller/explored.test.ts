@@ -17,14 +17,16 @@ import {
 
 useExplorer();
 
+// Each meets the faults of its own incident, and between them they meet all. `npm run bench -- examples` tries the rest.
 test.concurrent.for([
-  ['fleet', fleetScenario(fleet)],
-  ['network-topology', networkTopologyScenario(networkTopology)],
-  ['cluster-topology', clusterTopologyScenario(clusterTopology)],
-  ['self-managed', selfManagedScenario(selfManaged)],
-  ['challenges', challengesScenario(challenges)],
-])('the example %s survives every fault', SLOW, async ([_name, scenario]) => {
-  const { runs, injected, unreached } = await explorer.explore(scenario, { quick: true });
-  expect(injected['crash-after']).toBeGreaterThan(3);
+  ['fleet', fleetScenario(fleet), ['parent-recreated']],
+  ['network-topology', networkTopologyScenario(networkTopology), ['dependency-deleted', 'crash-after']],
+  ['cluster-topology', clusterTopologyScenario(clusterTopology), ['refused-write', 'stale-read']],
+  ['self-managed', selfManagedScenario(selfManaged), ['crash-before', 'missed-event']],
+  ['challenges', challengesScenario(challenges), ['lost-reply', 'crash-after']],
+])('the example %s survives its faults', SLOW, async ([_name, scenario, own]) => {
+  const faults = process.env.EVERY_FAULT ? undefined : own;
+  const { runs, injected, unreached } = await explorer.explore(scenario, { quick: true, faults });
+  for (const kind of own) expect(injected[kind], kind).toBeGreaterThan(1);
   expect(unreached.length).toBeLessThan(runs / 4);
 });

@@ -196,7 +196,8 @@ describe.concurrent.for([
     const { findings } = await why();
     expect(findings).toMatchObject([{ cause: 'release-stuck', count: 2 }]);
     expect(await fix()).toMatchObject({ code: 1, writes: [] });
-    expect(causesOf(await unmoor(['why', 'configmap/kept', '-n', ns]))).toEqual(['release-stuck']);
+    // By itself it is no problem, since its chart meant to keep it.
+    expect(causesOf(await unmoor(['why', 'configmap/kept', '-n', ns]))).toEqual([]);
     const marks = async () => {
       const { labels, annotations } = (await plane.get(kept[1])).metadata;
       return { labels, annotations };

@@ -23,7 +23,7 @@ const FIRST_PAUSE = 300;
 /** Plans against a fresh reading of the cluster. */
 export async function survey(change: Change, request: (graph: Graph) => TeardownRequest): Promise<Survey> {
   for (let attempt = 1; ; attempt++) {
-    const inspector = await change.inspect();
+    const inspector = await change.inspect(change.client, change.lists);
     // These lists answer at once what the rules would ask for in turn.
     await inspector.ask((graph) => [
       surroundingsOf(graph, request(graph).targets),

@@ -17,6 +17,12 @@ export interface Issued {
 /** The signal aborts when the client closes. */
 export type CredentialSource = (signal: AbortSignal) => Promise<Issued>;
 
+interface Latest {
+  answer: Promise<Credential>;
+  credential?: Credential;
+  expires?: number;
+}
+
 /** Long enough for the requests queued behind a failed login to share its error instead of each prompting again. */
 const FAILURE_LIFETIME = SECOND;
 
@@ -24,22 +30,30 @@ const FAILURE_LIFETIME = SECOND;
 export class Credentials {
   readonly #source: CredentialSource;
   readonly #signal: AbortSignal;
-  #latest?: { answer: Promise<Credential>; credential?: Credential; expires?: number };
+  #latest?: Latest;
 
   constructor(source: CredentialSource, signal: AbortSignal) {
     this.#source = source;
     this.#signal = signal;
   }
 
+  /** The current one, if that takes no waiting. */
+  get ready(): Credential | undefined {
+    return this.#valid()?.credential;
+  }
+
   current(): Promise<Credential> {
-    const latest = this.#latest;
-    return latest && (latest.expires === undefined || Date.now() < latest.expires) ? latest.answer : this.#ask();
+    return this.#valid()?.answer ?? this.#ask();
   }
 
   /** A credential to try after a 401, if the source has a different one. */
   async replacementFor(refused: Credential): Promise<Credential | undefined> {
     const next = await (this.#latest?.credential === refused ? this.#ask() : this.current());
     return next.authorization === refused.authorization && next.cert === refused.cert ? undefined : next;
+  }
+
+  #valid(): Latest | undefined {
+    return Date.now() < (this.#latest?.expires ?? Number.POSITIVE_INFINITY) ? this.#latest : undefined;
   }
 
   #ask(): Promise<Credential> {

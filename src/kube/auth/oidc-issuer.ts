@@ -76,7 +76,7 @@ async function call(
   };
   try {
     const response = await exchange(request, body, { timeout: TIMEOUT, signals: [signal] });
-    return { status: response.statusCode, body: parseJson(await readBody(response)) };
+    return { status: response.statusCode, body: parseJson(String(await readBody(response))) };
   } finally {
     agent.destroy();
   }

@@ -3,6 +3,9 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { onAbort, type Signals } from './abort.ts';
 
+/** Each chunk is a trip to the thread pool and back, which waits for whatever else is being parsed. */
+const UNZIPPED_CHUNK = 256 * 1024;
+
 export class TimeoutError extends Error {
   readonly limit: number;
 
@@ -44,13 +47,24 @@ export function exchange(options: RequestOptions, body: Buffer | undefined, limi
     const forget = onAbort(limits.signals, stop);
     const timer =
       limits.timeout > 0 ? setTimeout(() => stop(new TimeoutError(limits.timeout)), limits.timeout) : undefined;
-    outgoing.on('error', reject).on('close', finish).end(body);
+    // As text, the body goes out in one write with the headers. Latin-1 leaves the bytes of both as they are.
+    outgoing.on('error', reject).on('close', finish).end(body?.toString('latin1'), 'latin1');
   });
 }
 
-export async function readBody(response: IncomingMessage): Promise<string> {
-  const bytes = Buffer.concat(await response.toArray());
-  return (response.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(bytes) : bytes).toString();
+export async function readBody(response: IncomingMessage): Promise<Buffer> {
+  // Iterating over the stream would cost a third as much as the rest of a small request.
+  const bytes = await new Promise<Buffer>((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    response
+      .on('data', (chunk: Buffer) => chunks.push(chunk))
+      .on('end', () => resolve(Buffer.concat(chunks)))
+      .on('error', reject);
+    if (response.destroyed) reject(response.errored);
+  });
+  return response.headers['content-encoding'] === 'gzip'
+    ? promisify(gunzip)(bytes, { chunkSize: UNZIPPED_CHUNK })
+    : bytes;
 }
 
 /** The lines of a stream that are not empty. Unlike `readline`, it reads no faster than they are taken. */

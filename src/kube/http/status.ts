@@ -38,7 +38,7 @@ export function statusError(status: unknown, code = numberAt(status, 'code') ?? 
 }
 
 /** The texts in `Warning: 299 - "text"` headers, which Node joins with commas. */
-export function warningsIn(header = ''): string[] {
+export function warningsIn(header: string): string[] {
   return [...header.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) =>
     Buffer.from(text.replace(/\\(.)/g, '$1'), 'latin1').toString(),
   );

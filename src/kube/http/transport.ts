@@ -31,6 +31,8 @@ export interface Request extends RawRequest {
 export interface Reply {
   response: IncomingMessage;
   text: string;
+  /** In place of `text`, for a request that accepts it. */
+  protobuf?: Buffer;
   refusal?: ApiError;
   /** An earlier attempt may have been carried out, so a refusal may be the echo of our own write. */
   repeated?: boolean;
@@ -125,7 +127,7 @@ export class Transport {
   /** One attempt, and a second if a 401 can be answered with a fresh credential. */
   async #authenticated(request: Request, signals: Signals): Promise<Attempt> {
     for (const signal of signals) signal?.throwIfAborted();
-    const credential = await abortable(this.#credentials.current(), signals);
+    const credential = this.#credentials.ready ?? (await abortable(this.#credentials.current(), signals));
     const attempt = await this.#attempt(request, credential, signals);
     if (!('reply' in attempt) || attempt.reply.refusal?.status !== 401) return attempt;
     const fresh = await abortable(this.#credentials.replacementFor(credential), signals);
@@ -141,7 +143,9 @@ export class Transport {
     try {
       const response = await exchange(target, body, { timeout, signals });
       const streams = request.streamFor !== undefined && response.statusCode === 200;
-      reply = { response, text: streams ? '' : await readBody(response) };
+      const bytes = streams ? undefined : await readBody(response);
+      const isProtobuf = response.headers['content-type']?.includes('protobuf');
+      reply = isProtobuf ? { response, text: '', protobuf: bytes } : { response, text: bytes?.toString() ?? '' };
     } catch (cause) {
       return { error: this.failure(request, cause), failure: attemptFailureOf(cause, this.#hasAnswered) };
     }
@@ -153,7 +157,7 @@ export class Transport {
     this.#hasAnswered = true;
     this.#options.onResponse?.({ method: request.method, path: pathOf(request), status, latency });
     const isWrite = request.method !== 'GET' && !request.query?.dryRun;
-    for (const warning of warningsIn(headers.warning))
+    for (const warning of headers.warning ? warningsIn(headers.warning) : [])
       for (const { onWarning } of [this.#options, request]) onWarning?.(safeWarning(warning, request), { isWrite });
     if (status >= 200 && status < 300) return { reply };
     const refusal =

@@ -8,12 +8,14 @@ import type { GetOptions, ListOptions, LogOptions, Name, ObjectList } from '../a
 import type { Reply, Request, Transport } from '../http/transport.ts';
 import { acceptHeader, received, saysGone } from './objects.ts';
 import { collectionPath, objectPath } from './paths.ts';
+import { decodeMetadataPage, PROTOBUF } from './protobuf.ts';
 
 interface Page {
   metadata?: { resourceVersion?: string; continue?: string };
   items?: KubeObject[] | null;
 }
 
+const COMPACT = `${PROTOBUF};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1`;
 const PAGE_SIZE = 500;
 const METADATA_PAGE_SIZE = 2000;
 const MOST_RESTARTS = 2;
@@ -52,14 +54,15 @@ export async function list(transport: Transport, resource: Resource, options: Li
       token = result.consistent ? undefined : offered;
       continue;
     }
-    const next = LEADING_TOKEN.exec(reply.text.slice(0, HEAD_LENGTH))?.[1];
+    const compact = reply.protobuf && decodeMetadataPage(reply.protobuf);
+    const next = compact ? compact.metadata.continue : LEADING_TOKEN.exec(reply.text.slice(0, HEAD_LENGTH))?.[1];
     if (next) {
       // The server prepares the next page while we parse this one. Its failure is met when that page is awaited.
       ahead = { token: next, reply: fetchPage(next) };
       ahead.reply.catch(() => {});
       await setImmediate();
     }
-    const page = transport.parse<Page>(reply);
+    const page = compact ? { ...compact, items: compact.items() as KubeObject[] } : transport.parse<Page>(reply);
     // Taking any other object for an empty list would make everything of this kind look deleted.
     if (page.items === undefined && !stringAt(page, 'kind')?.endsWith('List')) throw transport.unexpected('no list');
     for (const item of page.items ?? []) result.items.push(keep(received(resource, item, metadataOnly)));
@@ -84,11 +87,13 @@ export async function logs(transport: Transport, pod: Name, options: LogOptions 
 function pageRequest(resource: Resource, options: ListOptions, token: string | undefined): Request {
   const { namespace, labelSelector, fieldSelector, metadataOnly, signal } = options;
   const limit = options.pageSize ?? (metadataOnly ? METADATA_PAGE_SIZE : PAGE_SIZE);
+  const headers = acceptHeader(metadataOnly, 'List');
+  if (metadataOnly && options.compact) headers.accept = `${COMPACT},${headers.accept}`;
   return {
     method: 'GET',
     path: collectionPath(resource, namespace),
     query: { labelSelector, fieldSelector, limit, continue: token },
-    headers: acceptHeader(metadataOnly, 'List'),
+    headers,
     timeout: options.pageTimeout,
     signal,
   };

@@ -26,13 +26,22 @@ test("a namespaced object takes no list of other namespaces' Secrets", async () 
   expect(await planned([own], [target])).toEqual({ members: ['own', 'settings'], causes: [], readsAll: false });
 });
 
-test('a labelled child is found in any namespace, with what it owns there', async () => {
-  const child = object('Secret', 'far/child', { metadata: { labels: { [PARENT_LABEL]: target.metadata.uid } } });
+test.for([
+  ['has a cleanup', object('ConfigMap', 'shop/settings', { metadata: { finalizers: [FINALIZER] } })],
+  ['is custom', object('Tree', 'shop/settings')],
+])('a labelled child of what %s is found in any namespace, with what it owns there', async ([, parent]) => {
+  const child = object('Secret', 'far/child', { metadata: { labels: { [PARENT_LABEL]: parent.metadata.uid } } });
   const grandchild = ownedBy(object('Secret', 'far/grandchild'), child);
-  expect(await planned([child, grandchild], [target])).toMatchObject({
+  expect(await planned([parent, child, grandchild], [parent])).toMatchObject({
     members: ['child', 'grandchild', 'settings'],
     readsAll: false,
   });
+});
+
+test('a plain object makes the server search no other namespace by label', async () => {
+  const searches = [];
+  await planned([], [target], (read) => void (read.labelSelector && !read.namespace && searches.push(read.kind)));
+  expect(searches).toEqual([]);
 });
 
 test('a referrer is found in any namespace', async () => {

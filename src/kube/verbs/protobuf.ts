@@ -1,0 +1,156 @@
+// Lists of metadata as protobuf, which costs the server half as much as JSON. Field numbers are those of apimachinery's
+// meta/v1/generated.proto and runtime/generated.proto. Protobuf sends the zero values that JSON leaves out.
+import { PbfReader } from 'pbf';
+import { getOrCreate } from '../../model/collections.ts';
+import { SECOND } from '../../model/duration.ts';
+import type { ManagedFieldsEntry, ObjectMeta, OwnerReference } from '../../model/object.ts';
+
+export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
+
+export interface MetadataPage {
+  metadata: { resourceVersion?: string; continue?: string };
+  /** Decoded when called, so that the next page can be asked for first. */
+  items(): { metadata: ObjectMeta }[];
+}
+
+const MAGIC = Buffer.from('k8s\0');
+const FINALIZERS = '"f:finalizers"';
+
+/** Undefined for anything but a whole PartialObjectMetadataList. Field sets that name no finalizer are left out. */
+export function decodeMetadataPage(bytes: Buffer): MetadataPage | undefined {
+  if (!bytes.subarray(0, MAGIC.length).equals(MAGIC)) return undefined;
+  const reader = new MetadataReader(bytes);
+  const metadata: MetadataPage['metadata'] = {};
+  const starts: number[] = [];
+  let kind: string | undefined;
+  const readList = (field: number): void => {
+    if (field === 2) starts.push(reader.pos);
+    else if (field === 1) reader.readMessage(readListMeta, undefined);
+  };
+  const readListMeta = (field: number): void => {
+    if (field === 2) metadata.resourceVersion = reader.text();
+    else if (field === 3) metadata.continue = reader.text();
+  };
+  reader.pos = MAGIC.length;
+  reader.readFields((field) => {
+    if (field === 1) kind = reader.pair()[1];
+    else if (field === 2 && kind === 'PartialObjectMetadataList') reader.readMessage(readList, undefined);
+  }, undefined);
+  if (reader.pos !== bytes.length || metadata.resourceVersion === undefined) return undefined;
+  return { metadata, items: () => starts.map((start) => reader.itemAt(start)) };
+}
+
+class MetadataReader extends PbfReader {
+  readonly #bytes: Buffer;
+  /** Thousands of objects repeat a few namespaces, kinds, managers and times, and may as well share them. */
+  readonly #words = new Map<string | number, string>();
+
+  constructor(bytes: Buffer) {
+    super(bytes);
+    this.#bytes = bytes;
+  }
+
+  itemAt(start: number): { metadata: ObjectMeta } {
+    this.pos = start;
+    const metadata: ObjectMeta = { name: '', uid: '' };
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end))
+      if (field === 1) this.#readMetadata(metadata);
+    return { metadata };
+  }
+
+  text(): string {
+    const end = this.#end();
+    const text = this.#bytes.toString('utf8', this.pos, end);
+    this.pos = end;
+    return text;
+  }
+
+  /** An entry of a map, or an apiVersion and a kind. */
+  pair(): [string, string] {
+    const pair: [string, string] = ['', ''];
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end))
+      if (field <= 2) pair[field - 1] = this.#word();
+    return pair;
+  }
+
+  #readMetadata(meta: ObjectMeta): void {
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end)) {
+      if (field === 1) meta.name = this.text();
+      else if (field === 2) setUnlessZero(meta, 'generateName', this.#word());
+      else if (field === 3) setUnlessZero(meta, 'namespace', this.#word());
+      else if (field === 5) meta.uid = this.text();
+      else if (field === 6) setUnlessZero(meta, 'resourceVersion', this.text());
+      else if (field === 7) setUnlessZero(meta, 'generation', this.readVarint(true));
+      else if (field === 8) setUnlessZero(meta, 'creationTimestamp', this.#time());
+      else if (field === 9) setUnlessZero(meta, 'deletionTimestamp', this.#time());
+      else if (field === 10) meta.deletionGracePeriodSeconds = this.readVarint(true);
+      else if (field === 11) meta.labels = withEntry(meta.labels, this.pair());
+      else if (field === 12) meta.annotations = withEntry(meta.annotations, this.pair());
+      else if (field === 13) meta.ownerReferences = withItem(meta.ownerReferences, this.#owner());
+      else if (field === 14) meta.finalizers = withItem(meta.finalizers, this.#word());
+      else if (field === 17) meta.managedFields = withItem(meta.managedFields, this.#managedFields());
+    }
+  }
+
+  #owner(): OwnerReference {
+    const owner: OwnerReference = { apiVersion: '', kind: '', name: '', uid: '' };
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end)) {
+      if (field === 1) owner.kind = this.#word();
+      else if (field === 3) owner.name = this.text();
+      else if (field === 4) owner.uid = this.text();
+      else if (field === 5) owner.apiVersion = this.#word();
+      else if (field === 6) owner.controller = this.readBoolean();
+      else if (field === 7) owner.blockOwnerDeletion = this.readBoolean();
+    }
+    return owner;
+  }
+
+  #managedFields(): ManagedFieldsEntry {
+    const entry: ManagedFieldsEntry = {};
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end)) {
+      if (field === 1) setUnlessZero(entry, 'manager', this.#word());
+      else if (field === 4) setUnlessZero(entry, 'time', this.#time());
+      else if (field === 7) setUnlessZero(entry, 'fieldsV1', this.#fieldSet());
+    }
+    return entry;
+  }
+
+  #fieldSet(): ManagedFieldsEntry['fieldsV1'] {
+    let json = '';
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end))
+      if (field === 1) json = this.text();
+    return json.includes(FINALIZERS) ? JSON.parse(json) : undefined;
+  }
+
+  #time(): string | undefined {
+    let seconds: number | undefined;
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end))
+      if (field === 1) seconds = this.readVarint(true);
+    if (seconds === undefined) return undefined;
+    const time = seconds * SECOND;
+    return getOrCreate(this.#words, time, () => new Date(time).toISOString().replace('.000', ''));
+  }
+
+  #word(): string {
+    const text = this.text();
+    return getOrCreate(this.#words, text, () => text);
+  }
+
+  #end(): number {
+    return this.readVarint() + this.pos;
+  }
+}
+
+function setUnlessZero<T, K extends keyof T>(target: T, key: K, value: T[K]): void {
+  if (value) target[key] = value;
+}
+
+function withEntry(map: Record<string, string> = {}, [key, value]: [string, string]): Record<string, string> {
+  map[key] = value;
+  return map;
+}
+
+/** `push` would reserve room for sixteen more in each of a million arrays. */
+function withItem<T>(items: T[] | undefined, item: T): T[] {
+  return items ? items.concat([item]) : [item];
+}
