@@ -1,7 +1,7 @@
+import { inParallel } from '../src/kube/parallel.ts';
 import type { Manifest } from '../src/model/object.ts';
 import type { Report } from '../src/model/report.ts';
 import { formatCount } from '../src/model/wording.ts';
-import { inParallel } from '../src/kube/parallel.ts';
 import { startControlPlane } from '../src/testing/control-plane.ts';
 import { startProxy } from '../src/testing/proxy/proxy.ts';
 import { timeCommand, UNMOOR } from './support/command.ts';

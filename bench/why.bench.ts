@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../src/model/duration.ts';
 import type { Report } from '../src/model/report.ts';
 import type { ControlPlane } from '../src/testing/control-plane.ts';
-import { startProxy } from '../src/testing/proxy/proxy.ts';
+import { type ProxyHooks, startProxy } from '../src/testing/proxy/proxy.ts';
 import { timeCommand, UNMOOR } from './support/command.ts';
 import { announce, type Figure, median, printFigures, sizeFlags } from './support/results.ts';
 
@@ -33,9 +33,16 @@ export async function run(args: string[]): Promise<void> {
       announce(`staging ${incident.name}`);
       const { target, trigger } = await stage.install(incident);
       await trigger();
-      const trips: number[] = [];
-      while (trips.length < runs) trips.push(await tripsOfWhy(stage.plane, target, delay));
-      figures.push({ name: incident.name, value: median(trips), unit: '', atMost: 6 });
+      const rounds: { trips: number; added: number }[] = [];
+      while (rounds.length < runs) {
+        const near = await timeWhy(stage.plane, target, () => 'pass');
+        const far = await timeWhy(stage.plane, target, () => ({ delay }));
+        rounds.push({ trips: await countTrips(stage.plane, target, delay), added: (far - near) * SECOND });
+      }
+      figures.push(
+        { name: incident.name, value: median(rounds.map(({ trips }) => trips)), unit: '', atMost: 6 },
+        { name: '  time that the delay adds', value: median(rounds.map(({ added }) => added)), unit: ' ms' },
+      );
     }
     printFigures(`why: round trips in a row, with ${delay} ms added to each`, figures);
   } finally {
@@ -43,26 +50,31 @@ export async function run(args: string[]): Promise<void> {
   }
 }
 
-/** A request is one deeper than the deepest that had been answered when it arrived. */
-async function tripsOfWhy(plane: ControlPlane, target: string[], delay: number): Promise<number> {
-  const depths = new Map<unknown, number>();
-  let deepest = 0;
-  const proxy = await startProxy(plane, {
-    onRequest(call) {
-      depths.set(call, deepest + 1);
-      if (process.env.TRACE) console.error(deepest + 1, call.method, call.path);
-      return sleep(delay);
-    },
-    onReply(call) {
-      deepest = Math.max(deepest, depths.get(call) ?? 0);
-    },
+/** Answers are held until no request has come for `delay`, so that the time to send many does not count as a trip. */
+async function countTrips(plane: ControlPlane, target: string[], delay: number): Promise<number> {
+  const held: (() => void)[] = [];
+  let trips = 0;
+  let timer: NodeJS.Timeout | undefined;
+  const answer = (): void => {
+    trips++;
+    for (const release of held.splice(0)) release();
+  };
+  await timeWhy(plane, target, () => {
+    clearTimeout(timer);
+    timer = setTimeout(answer, delay);
+    return new Promise<void>((resolve) => held.push(resolve));
   });
+  return trips;
+}
+
+async function timeWhy(plane: ControlPlane, target: string[], onRequest: ProxyHooks['onRequest']): Promise<number> {
+  const proxy = await startProxy(plane, { onRequest });
   try {
-    const env = { KUBECONFIG: proxy.kubeconfig, XDG_STATE_HOME: plane.directory };
-    const { stdout } = await timeCommand([...UNMOOR, 'why', ...target, '-o', 'json'], { env, exitCodes: [1] });
+    const options = { env: { KUBECONFIG: proxy.kubeconfig, XDG_STATE_HOME: plane.directory }, exitCodes: [1] };
+    const { stdout, seconds } = await timeCommand([...UNMOOR, 'why', ...target, '-o', 'json'], options);
     const { gaps }: Report = JSON.parse(stdout);
     if (gaps.length > 0) throw new Error(`expected no gaps:\n${stdout}`);
-    return deepest;
+    return seconds;
   } finally {
     await proxy.stop();
   }

@@ -1,4 +1,3 @@
-import { everything } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { hasCleanup } from '../graph/traits.ts';
 import { webhooksOf } from '../graph/webhooks.ts';
@@ -20,7 +19,5 @@ export function lookAhead(graph: Graph, target: KubeObject): void {
   webhooksOf(graph);
   workloadsOf(graph);
   graph.listAll(OF_THE_CLUSTER, { whole: true });
-  if (!namespace) return;
-  everything(graph, namespace);
-  graph.listAll(OF_THE_NAMESPACE, { namespace, whole: true });
+  if (namespace) graph.listAll(OF_THE_NAMESPACE, { namespace, whole: true });
 }

@@ -17,9 +17,10 @@ export class Lanes {
   /** For a read of one object, or of one namespace. */
   narrow<T>(read: () => Promise<T>): Promise<T> {
     return this.#all(async () => {
-      const started = performance.now();
+      // Time in which this process was busy says nothing of the server.
+      const started = performance.nodeTiming.idleTime;
       return read().finally(() => {
-        this.#fastest = Math.min(this.#fastest, performance.now() - started);
+        this.#fastest = Math.min(this.#fastest, performance.nodeTiming.idleTime - started);
         this.#all.concurrency = Math.min(Math.max(Math.round(this.#fastest), FEWEST_READS), MOST_READS);
       });
     });

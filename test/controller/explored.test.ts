@@ -4,6 +4,7 @@ import { operator as clusterTopology } from '../../examples/cluster-topology/ope
 import { operator as fleet } from '../../examples/fleet/operator.ts';
 import { createOperator as networkTopology } from '../../examples/network-topology/operator.ts';
 import { operator as selfManaged } from '../../examples/self-managed/operator.ts';
+import { sampled } from '../support/sample.ts';
 import {
   challengesScenario,
   clusterTopologyScenario,
@@ -17,7 +18,7 @@ import {
 
 useExplorer();
 
-// Each meets the faults of its own incident, and between them they meet all. `npm run bench -- examples` tries the rest.
+// Each meets the faults of its own incident, and between them they meet all.
 test.concurrent.for([
   ['fleet', fleetScenario(fleet), ['parent-recreated']],
   ['network-topology', networkTopologyScenario(networkTopology), ['dependency-deleted', 'crash-after']],
@@ -25,7 +26,7 @@ test.concurrent.for([
   ['self-managed', selfManagedScenario(selfManaged), ['crash-before', 'missed-event']],
   ['challenges', challengesScenario(challenges), ['lost-reply', 'crash-after']],
 ])('the example %s survives its faults', SLOW, async ([_name, scenario, own]) => {
-  const faults = process.env.EVERY_FAULT ? undefined : own;
+  const faults = sampled(own, undefined);
   const { runs, injected, unreached } = await explorer.explore(scenario, { quick: true, faults });
   for (const kind of own) expect(injected[kind], kind).toBeGreaterThan(1);
   expect(unreached.length).toBeLessThan(runs / 4);

@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
 import { unmoor } from '../support/cli.ts';
+import { sampled } from '../support/sample.ts';
 import { runWorlds } from './differential.ts';
 
 test('in random worlds, nothing goes that was not announced, journalled and allowed to', async () => {
   const trials = await runWorlds(
-    Array.from({ length: 16 }, (_, index) => index + 1),
+    Array.from({ length: sampled(12, 36) }, (_, index) => index + 1),
     unmoor,
   );
   expect(trials.filter(({ faults }) => faults.length > 0)).toEqual([]);

@@ -10,6 +10,7 @@ import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { startWebhook } from '../../src/testing/webhook.ts';
 import { spawnUnmoor } from '../support/cli.ts';
 import { configMap, crd, namespace, ownerReference, secret, webhookConfiguration } from '../support/manifests.ts';
+import { sampled } from '../support/sample.ts';
 import { outcomeOf, stage, widgetKinds } from './support.ts';
 
 let plane: Awaited<ReturnType<typeof startControlPlane>>;
@@ -90,24 +91,29 @@ describe.concurrent('fix --keep', () => {
   });
 
   // The writes: detach, two releases, create, status, field managers, and two that re-attach.
-  test.for([1, 2, 3, 4, 5, 6, 7, 8])('killed after write %i, it is finished by running again', async (fatal) => {
-    const { object, env, target, fix, expectRescued } = await mistake();
-    let writes = 0;
-    const proxy = await startProxy(plane, {
-      onReply(call) {
-        if (call.writes && ++writes === fatal) first.child.kill('SIGKILL');
-        return writes >= fatal ? 'drop-reply' : 'pass';
-      },
-    });
-    const first = spawnUnmoor(['fix', ...target(object), '--keep', '--yes', '--kubeconfig', proxy.kubeconfig], { env });
-    expect((await first.finished).code).toBeNull();
-    await proxy.stop();
+  test.for(sampled([1, 3, 4, 7], [1, 2, 3, 4, 5, 6, 7, 8]))(
+    'killed after write %i, it is finished by running again',
+    async (fatal) => {
+      const { object, env, target, fix, expectRescued } = await mistake();
+      let writes = 0;
+      const proxy = await startProxy(plane, {
+        onReply(call) {
+          if (call.writes && ++writes === fatal) first.child.kill('SIGKILL');
+          return writes >= fatal ? 'drop-reply' : 'pass';
+        },
+      });
+      const first = spawnUnmoor(['fix', ...target(object), '--keep', '--yes', '--kubeconfig', proxy.kubeconfig], {
+        env,
+      });
+      expect((await first.finished).code).toBeNull();
+      await proxy.stop();
 
-    expect(await fix(object)).toMatchObject({ code: 2, stderr: expect.stringContaining('with --keep') });
-    const { code, stdout } = await fix(object, '--keep');
-    expect(code, stdout).toBe(0);
-    await expectRescued();
-  });
+      expect(await fix(object)).toMatchObject({ code: 2, stderr: expect.stringContaining('with --keep') });
+      const { code, stdout } = await fix(object, '--keep');
+      expect(code, stdout).toBe(0);
+      await expectRescued();
+    },
+  );
 
   test('a dependent that someone deletes meanwhile is reported, and does not keep the rescue open', async () => {
     const { object, owned, fix, journal } = await mistake();

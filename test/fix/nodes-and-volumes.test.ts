@@ -1,4 +1,5 @@
 // The real disruption controller, eviction API, Pod garbage collector and volume controller, with no kubelet.
+
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -8,6 +9,7 @@ import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startInformer } from '../../src/testing/start-informer.ts';
 import { claim, configMap, namespace, ownerReference, pod } from '../support/manifests.ts';
+import { sampled } from '../support/sample.ts';
 import { stage } from './support.ts';
 
 let plane;
@@ -249,8 +251,8 @@ describe.concurrent('fix --keep', () => {
   // For a claim: retain, reserve, release, create, its managers, and the policy. A volume that was deleted too comes
   // first: retain, two releases, create, and its managers.
   test.for([
-    ...[1, 2, 3, 4, 5, 6].map((write) => [write, ['data']]),
-    ...[1, 2, 3, 4, 5].map((write) => [write, ['data', 'volume']]),
+    ...sampled([1, 3, 5], [1, 2, 3, 4, 5, 6]).map((write) => [write, ['data']]),
+    ...sampled([2, 4], [1, 2, 3, 4, 5]).map((write) => [write, ['data', 'volume']]),
   ])(
     'killed after write %i to %j, the disk is safe though the Pod ends, and a second run finishes',
     async ([fatal, deleted]) => {

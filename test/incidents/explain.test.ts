@@ -1,9 +1,11 @@
-// All ten stagings share one cluster, so each answer must also hold among the other incidents' operators and troubles.
+// All the stagings share one cluster, so each answer must also hold among the other incidents' operators and troubles.
+
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { unmoor as offline, targetOf } from '../support/cli.ts';
 import { commandsOn, essence } from '../support/diagnosis.ts';
+import { sampled } from '../support/sample.ts';
 import {
   deadController,
   forcedApply,
@@ -14,7 +16,7 @@ import {
   startStage,
 } from './staging/index.ts';
 
-const ALIASES = [undefined, 'other'];
+const ALIASES = sampled(['other'], [undefined, 'other']);
 let stage;
 let unmoor;
 

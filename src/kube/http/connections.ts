@@ -30,6 +30,8 @@ export class Connections extends Agent {
   readonly #endpoint: Endpoint;
   readonly #secureContext: tls.SecureContext | undefined;
   readonly #dialling = new Set<() => void>();
+  /** From a connection whose server was verified. It spares later ones the certificates. */
+  #session: Buffer | undefined;
   #retired = false;
 
   constructor(endpoint: Endpoint, credential: Credential) {
@@ -81,10 +83,11 @@ export class Connections extends Agent {
       }
       if (proxy) await openTunnel(socket, proxy, url);
       if (url.protocol === 'http:') return socket;
-      socket = this.#secure(socket, serverName ?? addressOf(url).host, insecure);
+      socket = this.#secure(socket, serverName ?? addressOf(url).host, insecure, this.#session);
       await ready(socket, 'secureConnect');
-      return socket;
+      return socket.on('session', (session: Buffer) => (this.#session = session));
     } catch (error) {
+      this.#session = undefined;
       socket.destroy();
       throw error;
     } finally {
@@ -93,9 +96,10 @@ export class Connections extends Agent {
     }
   }
 
-  #secure(socket: Socket, name: string, insecure: boolean): Socket {
+  #secure(socket: Socket, name: string, insecure: boolean, session?: Buffer): Socket {
     return tls.connect({
       socket,
+      session,
       secureContext: this.#secureContext,
       servername: isIP(name) ? undefined : name,
       rejectUnauthorized: !insecure,

@@ -1,0 +1,4 @@
+/** A long series of costly cases gives the suite a sample, and `npm run bench -- exhaustive` all of it. */
+export function sampled(sample, all) {
+  return process.env.EXHAUSTIVE ? all : sample;
+}
