@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ask, FORBIDDEN } from '../../test/support/graph.ts';
-import { deleted, FINALIZER, object, TREES, webhook } from '../../test/support/world.ts';
+import { definitionOf, deleted, FINALIZER, object, TREES, webhook } from '../../test/support/world.ts';
 import { scan } from '../diagnose/diagnose.ts';
 
 const forest = (namespaces) =>
@@ -11,6 +11,8 @@ const policy = (rule) =>
   object('ValidatingAdmissionPolicy', 'rules', {
     spec: { matchConstraints: { resourceRules: [{ operations: ['UPDATE'], ...rule }] } },
   });
+const schema = { openAPIV3Schema: { 'x-kubernetes-validations': [{ rule: 'self.spec.height < 10' }] } };
+const RULED = definitionOf(forest(1)[0], { versions: [{ name: 'v1', served: true, storage: true, schema }] });
 const PODS = { apiGroups: [''], resources: ['pods'] };
 const DENIED = { failure: { status: 400, message: 'admission webhook "gate" denied the request: not here' } };
 const refusedIn = (namespace, answer) => (read) => read.op === 'probe' && read.namespace === namespace && answer;
@@ -33,6 +35,8 @@ test.for([
     { unreadable: ['ValidatingAdmissionPolicy'] },
     20,
   ],
+  ['one in each, if the schema has rules', [...forest(20), RULED], {}, 20],
+  ['one in each, if the schema cannot be read', forest(20), { unreadable: ['CustomResourceDefinition'] }, 20],
   ['one in each, if the shared one is refused', forest(20), { reply: refusedIn('plot-0', FORBIDDEN) }, 20],
 ])('stuck look-alikes get probes: %s', async ([, objects, circumstances, expected]) => {
   expect((await scanOf(objects, circumstances)).probes).toBe(expected);

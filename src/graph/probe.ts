@@ -1,7 +1,11 @@
 import { compareText, groupBy } from '../model/collections.ts';
+import { recordsAt } from '../model/fields.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
+import type { Resource } from '../model/resource.ts';
+import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import type { Answer, ProbeRead } from '../snapshot/reads.ts';
+import { definitionOf } from './contents.ts';
 import { Graph } from './graph.ts';
 import { mayAdmitUpdatesOf } from './webhooks.ts';
 
@@ -33,7 +37,7 @@ export function probe(graph: Graph, object: KubeObject, finalizer?: string): Pro
   const own = sample.find(({ metadata }) => metadata.uid === uid) ?? nearest;
   if (!finalizer || graph.snapshot.answerTo(readOn(own)) || !isWidespread(graph, object)) return ask(own);
 
-  // Admission may tell one namespace from another. Without it, what passes in one passes in all.
+  // Admission and schema rules may tell one namespace's objects from another's. Without them, one pass is enough.
   const admission = admissionOf(graph, object);
   if (admission === 'unread') return { borrowed: false };
   if (admission === 'possible' || graph.snapshot.answerTo(readOn(nearest))) return ask(nearest);
@@ -67,9 +71,16 @@ function isWidespread(graph: Graph, object: KubeObject): boolean {
 function admissionOf(graph: Graph, object: KubeObject): 'none' | 'possible' | 'unread' {
   return graph.memo(admissionOf, groupKindOf(object), () => {
     const [aside, resource] = [new Graph(graph.snapshot, graph.catalogue), graph.resourceOf(object)];
-    const hasSay = resource && mayAdmitUpdatesOf(aside, resource);
+    const says = resource && [mayAdmitUpdatesOf(aside, resource), mayHaveRules(aside, resource)];
     for (const read of aside.wanted.values()) graph.ask(read);
     if (aside.wanted.size > 0) return 'unread';
-    return hasSay === false ? 'none' : 'possible';
+    return says?.every((it) => it === false) ? 'none' : 'possible';
   });
+}
+
+/** An aggregated API has no CRD, and checks what it likes. */
+function mayHaveRules(graph: Graph, resource: Resource): boolean {
+  if (isBuiltInGroup(resource.group)) return false;
+  const definition = definitionOf(graph, resource, true);
+  return !definition || recordsAt(definition, 'spec.versions').some(({ hasRules }) => hasRules);
 }

@@ -108,12 +108,17 @@ function redact(object: KubeObject, rules: Rules): KubeObject {
   if (isKind(object, builtin.configMap))
     return { ...head, data: fingerprint(isFingerprint(body.data) ? body.data : [body.data, body.binaryData]) };
   if (isKind(object, builtin.crd) && isRecord(body.spec)) {
-    const versions = recordsAt(body, 'spec.versions').map(({ name, served, storage }) => ({ name, served, storage }));
-    body.spec = { ...body.spec, versions };
+    body.spec = { ...body.spec, versions: recordsAt(body, 'spec.versions').map(withoutSchema) };
   }
   const mentions = isKind(object, builtin.deployment, builtin.statefulSet, builtin.daemonSet) ? mentionsOf(object) : [];
   if (mentions.length > 0) body.mentions = mentions;
   return { ...head, ...redactFields(body, { path: '', key: '', trees: rules.trees, isReferencePart: false }, rules) };
+}
+
+/** Of a schema it only matters whether it has CEL rules, which can refuse a write that changes nothing but metadata. */
+function withoutSchema({ name, served, storage, schema, hasRules }: Fields): Fields {
+  const isRuled = hasRules === true || JSON.stringify(schema ?? {}).includes('"x-kubernetes-validations"');
+  return { name, served, storage, ...(isRuled && { hasRules: true }) };
 }
 
 function redactFields(fields: Fields, parent: Place, rules: Rules): Fields {
