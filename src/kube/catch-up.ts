@@ -9,17 +9,15 @@ import { collectionPath } from './verbs/paths.ts';
 
 export type CatchUpOptions = Pick<ListOptions, 'namespace' | 'metadataOnly' | 'keep' | 'signal'>;
 
-/** The shortest watch that a server grants. */
-const WATCH_SECONDS = 1;
-/** A watch that ends sooner than this after an event may have had more to say. */
-const QUIET = SECOND / 2;
-const PATIENCE = 3 * SECOND;
+/** The shortest watch that gets a bookmark, which the server sends two seconds before the end. */
+const WATCH_SECONDS = 3;
+const PATIENCE = (WATCH_SECONDS + 1) * SECOND;
 
 /**
  * What listing again would give, from the changes since `earlier`. Undefined: that cannot be had, so list again.
  *
- * A quiet watch gets no bookmark, so nothing in it says that it has caught up. It must either pass the server's present
- * version or be ended by the server after a silence, and the result must have as many objects as the server counts.
+ * A cache that lags is as silent as one with nothing to tell. So an event or a bookmark must reach the server's present
+ * version, and the result must have as many objects as the server counts.
  */
 export async function catchUp(
   client: KubeClient,
@@ -33,7 +31,7 @@ export async function catchUp(
     const present = await presentOf(client, resource, bounded);
     if (!present || present.version < BigInt(earlier.resourceVersion)) return undefined;
     const list = await replay(client, resource, earlier, present.version, bounded);
-    return list.items.length === present.count ? list : undefined;
+    return list?.items.length === present.count ? list : undefined;
   } catch {
     // Whatever is really wrong, the list will meet it too. The deadline is named here to keep it from being collected.
     if (!deadline.aborted) options.signal?.throwIfAborted();
@@ -61,29 +59,18 @@ async function replay(
   earlier: ObjectList,
   present: bigint,
   { keep = (object: KubeObject): KubeObject => object, ...options }: CatchUpOptions,
-): Promise<ObjectList> {
+): Promise<ObjectList | undefined> {
+  const { resourceVersion } = earlier;
+  if (BigInt(resourceVersion) === present) return earlier;
   const objects = new Map(earlier.items.map((object) => [namespacedName(object.metadata), object]));
-  let reached = BigInt(earlier.resourceVersion);
-  while (reached < present) {
-    let heardAt = performance.now();
-    const watch = { ...options, resourceVersion: String(reached), timeoutSeconds: WATCH_SECONDS };
-    for await (const event of client.watch(resource, {
-      ...watch,
-      onEstablished: () => (heardAt = performance.now()),
-    })) {
-      const at = BigInt(
-        event.type === 'BOOKMARK' ? event.resourceVersion : (event.object.metadata.resourceVersion ?? 0),
-      );
-      if (event.type !== 'BOOKMARK' && at <= present) {
-        const key = namespacedName(event.object.metadata);
-        if (event.type === 'DELETED') objects.delete(key);
-        else objects.set(key, keep(event.object));
-        heardAt = performance.now();
-      }
-      reached = at < present ? at : present;
-      if (reached === present) break;
+  for await (const event of client.watch(resource, { ...options, resourceVersion, timeoutSeconds: WATCH_SECONDS })) {
+    const at = BigInt(event.type === 'BOOKMARK' ? event.resourceVersion : (event.object.metadata.resourceVersion ?? 0));
+    if (event.type !== 'BOOKMARK' && at <= present) {
+      const key = namespacedName(event.object.metadata);
+      if (event.type === 'DELETED') objects.delete(key);
+      else objects.set(key, keep(event.object));
     }
-    if (performance.now() - heardAt >= QUIET) break;
+    if (at >= present) return { items: [...objects.values()], resourceVersion: String(present), consistent: true };
   }
-  return { items: [...objects.values()], resourceVersion: String(reached), consistent: true };
+  return undefined;
 }

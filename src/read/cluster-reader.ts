@@ -126,7 +126,7 @@ export class ClusterReader {
     throw first;
   }
 
-  async #objects(resource: Resource, read: ListRead | GetRead): Promise<KubeObject[]> {
+  async #objects(resource: ServedResource, read: ListRead | GetRead): Promise<KubeObject[]> {
     const { signal, lists } = this.#options;
     const options = { signal, metadataOnly: !read.whole };
     if (read.op === 'get') {

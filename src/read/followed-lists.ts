@@ -1,6 +1,6 @@
 import type { KubeClient, ObjectList } from '../kube/api.ts';
 import { type CatchUpOptions, catchUp } from '../kube/catch-up.ts';
-import type { Resource } from '../model/resource.ts';
+import type { ServedResource } from '../model/resource.ts';
 import { keyOf, type ListRead } from '../snapshot/reads.ts';
 
 interface Remembered {
@@ -9,7 +9,7 @@ interface Remembered {
   list: ObjectList;
 }
 
-/** Catching up takes a second, in which fewer objects than this can as well be listed again. */
+/** Catching up takes a second or two, in which fewer objects than this can as well be listed again. */
 const LARGE_READING = 5000;
 /** A shorter list costs less than a watch and its connection. */
 const SHORTEST = 10;
@@ -21,13 +21,15 @@ export class FollowedLists {
   readonly #large: number;
   readonly #latest = new Map<string, Remembered>();
   readonly #followed = new Map<string, Remembered>();
+  /** A server that sends no bookmarks would make every look wait for them. */
+  readonly #failed = new Set<string>();
 
   constructor(client: KubeClient, large = LARGE_READING) {
     this.#client = client;
     this.#large = large;
   }
 
-  /** Begins the next look. Its first round should make these reads, so that they all wait out the same second. */
+  /** Begins the next look. Its first round should make these reads, so that they all wait out the same bookmark. */
   resume(): ListRead[] {
     const lists = [...this.#latest.values()].sort((a, b) => b.list.items.length - a.list.items.length);
     const total = lists.reduce((sum, { list }) => sum + list.items.length, 0);
@@ -40,7 +42,7 @@ export class FollowedLists {
 
   async list(
     read: ListRead,
-    resource: Resource,
+    resource: ServedResource,
     options: CatchUpOptions,
     inFull: () => Promise<ObjectList>,
   ): Promise<ObjectList> {
@@ -49,9 +51,17 @@ export class FollowedLists {
     this.#followed.delete(key);
     const caughtUp =
       earlier?.version === version ? await catchUp(this.#client, resource, earlier.list, options) : undefined;
+    if (earlier && !caughtUp) this.#failed.add(key);
     const list = caughtUp ?? (await inFull());
-    // The server does not count what a selector matches.
-    if (!read.labelSelector && !read.fieldSelector) this.#latest.set(key, { read, version, list });
+    if (canFollow(read, resource) && !this.#failed.has(key)) this.#latest.set(key, { read, version, list });
     return list;
   }
+}
+
+/**
+ * The server does not count what a selector matches, and keeps no cache of Events to send bookmarks from. An API that
+ * cannot be watched may give every list the same version.
+ */
+function canFollow({ labelSelector, fieldSelector }: ListRead, { kind, verbs }: ServedResource): boolean {
+  return !labelSelector && !fieldSelector && kind !== 'Event' && verbs.includes('watch');
 }

@@ -1,4 +1,5 @@
 // The cheaper ways to list must give what a plain list gives.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { bundledCatalogue } from '../../src/catalogue/bundled.ts';
 import { catchUp } from '../../src/kube/catch-up.ts';
@@ -17,7 +18,9 @@ const keep = redactor(bundledCatalogue);
 let plane;
 
 beforeAll(async () => {
-  plane = await startControlPlane({ controllerManager: false });
+  // A newer etcd tells its progress whenever the API server asks. Without that, a quiet watch gets no bookmark.
+  const flags = { etcd: ['--experimental-watch-progress-notify-interval=100ms'] };
+  plane = await startControlPlane({ controllerManager: false, flags });
 });
 afterAll(() => plane?.stop());
 
@@ -40,6 +43,7 @@ async function filled(name, count = 3) {
   );
 }
 
+const etcdProgress = () => sleep(200);
 const byName = ({ items }) => items.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name));
 
 describe('a compact list', () => {
@@ -92,6 +96,7 @@ describe('catching up', () => {
     expect(byName(caught)).toEqual(byName(await plane.client.list(MAPS, options)));
 
     await plane.create(namespace(`${options.namespace}-elsewhere`));
+    await etcdProgress();
     expect(byName(await catchUp(plane.client, MAPS, caught, options)), 'after a quiet watch').toEqual(byName(caught));
   });
 
@@ -106,8 +111,34 @@ describe('catching up', () => {
     const options = { namespace: what.replaceAll(' ', '-') };
     await filled(options.namespace);
     const earlier = await plane.client.list(MAPS, options);
-    await plane.create(configMap({ ...options, name: 'new' }));
+    await plane.create(configMap({ ...options, name: 'new' }), namespace(`${options.namespace}-elsewhere`));
+    await etcdProgress();
     expect(await catchUp((await proxied(hooks)).client, MAPS, earlier, options)).toBeUndefined();
+  });
+
+  test('does not take the silence of a cache that lags for the absence of changes', async () => {
+    const [changed] = await filled('lags');
+    const earlier = await plane.client.list(MAPS, { namespace: 'lags' });
+    await plane.client.patch(MAPS, changed.metadata, { type: 'merge', body: { metadata: { labels: { a: 'b' } } } });
+    const lagging = {
+      request: (request) => plane.client.request(request),
+      async *watch() {
+        await sleep(600);
+        yield { type: 'BOOKMARK', resourceVersion: earlier.resourceVersion };
+      },
+    };
+    expect(await catchUp(lagging, MAPS, earlier, { namespace: 'lags' })).toBeUndefined();
+  });
+
+  test('is tried only once for a list that it fails for', async () => {
+    await filled('unfollowed', 12);
+    const { client, calls } = await proxied(onWatch({ status: 403 }));
+    const lists = new FollowedLists(client, 12);
+    for (const name of ['a', 'b', 'c']) {
+      await plane.create(configMap({ namespace: 'unfollowed', name }));
+      await (await Inspector.live(client, { lists })).ask((graph) => graph.list(MAPS, { namespace: 'unfollowed' }));
+    }
+    expect(calls.filter(({ verb }) => verb === 'watch')).toHaveLength(1);
   });
 
   test('spares a later look its list, and that look sees what came and went', async () => {
