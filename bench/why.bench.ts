@@ -1,7 +1,8 @@
 import { SECOND } from '../src/model/duration.ts';
 import type { Report } from '../src/model/report.ts';
 import type { ControlPlane } from '../src/testing/control-plane.ts';
-import { type ProxyHooks, startProxy } from '../src/testing/proxy/proxy.ts';
+import { type ProxyHooks, startProxyTo } from '../src/testing/proxy/proxy.ts';
+import { openUpstream, type Upstream } from '../src/testing/proxy/upstream.ts';
 import { timeCommand, UNMOOR } from './support/command.ts';
 import { announce, type Figure, median, printFigures, sizeFlags } from './support/results.ts';
 
@@ -17,6 +18,10 @@ interface Staging {
   ): Promise<{ plane: ControlPlane; install(it: unknown): Promise<Staged>; stop(): Promise<void> }>;
 }
 
+/** Runs `why` through a proxy with this hook, and gives its seconds. */
+type Why = (onRequest: ProxyHooks['onRequest']) => Promise<number>;
+
+const QUIET = 400;
 // The tests' stagings have no types, so the type checker is kept from following this.
 const STAGING = '../test/incidents/staging/index.ts';
 
@@ -27,17 +32,20 @@ export async function run(args: string[]): Promise<void> {
   // Its target is gone by the time that there is anything to ask.
   const incidents = INCIDENTS.filter(({ name }) => name !== 'orphan-backlog');
   const stage = await startStage(incidents.map((incident) => [incident]));
+  // Shared, so that the proxy's own connections cost nothing.
+  const upstream = await openUpstream(stage.plane);
   try {
     const figures: Figure[] = [];
     for (const incident of incidents) {
       announce(`staging ${incident.name}`);
       const { target, trigger } = await stage.install(incident);
       await trigger();
+      const why: Why = (onRequest) => timeWhy(upstream, stage.plane.directory, target, onRequest);
       const rounds: { trips: number; added: number }[] = [];
       while (rounds.length < runs) {
-        const near = await timeWhy(stage.plane, target, () => 'pass');
-        const far = await timeWhy(stage.plane, target, () => ({ delay }));
-        rounds.push({ trips: await countTrips(stage.plane, target, delay), added: (far - near) * SECOND });
+        const near = await why(() => 'pass');
+        const far = await why(() => ({ delay }));
+        rounds.push({ trips: await countTrips(why), added: (far - near) * SECOND });
       }
       figures.push(
         { name: incident.name, value: median(rounds.map(({ trips }) => trips)), unit: '', atMost: 6 },
@@ -46,12 +54,13 @@ export async function run(args: string[]): Promise<void> {
     }
     printFigures(`why: round trips in a row, with ${delay} ms added to each`, figures);
   } finally {
+    upstream.close();
     await stage.stop();
   }
 }
 
-/** Answers are held until no request has come for `delay`, so that the time to send many does not count as a trip. */
-async function countTrips(plane: ControlPlane, target: string[], delay: number): Promise<number> {
+/** Answers are held until no request has come for a while, so that the time to send many does not count as a trip. */
+async function countTrips(why: Why): Promise<number> {
   const held: (() => void)[] = [];
   let trips = 0;
   let timer: NodeJS.Timeout | undefined;
@@ -59,18 +68,23 @@ async function countTrips(plane: ControlPlane, target: string[], delay: number):
     trips++;
     for (const release of held.splice(0)) release();
   };
-  await timeWhy(plane, target, () => {
+  await why(() => {
     clearTimeout(timer);
-    timer = setTimeout(answer, delay);
+    timer = setTimeout(answer, QUIET);
     return new Promise<void>((resolve) => held.push(resolve));
   });
   return trips;
 }
 
-async function timeWhy(plane: ControlPlane, target: string[], onRequest: ProxyHooks['onRequest']): Promise<number> {
-  const proxy = await startProxy(plane, { onRequest });
+async function timeWhy(
+  upstream: Upstream,
+  directory: string,
+  target: string[],
+  onRequest: ProxyHooks['onRequest'],
+): Promise<number> {
+  const proxy = await startProxyTo(upstream, directory, { onRequest });
   try {
-    const options = { env: { KUBECONFIG: proxy.kubeconfig, XDG_STATE_HOME: plane.directory }, exitCodes: [1] };
+    const options = { env: { KUBECONFIG: proxy.kubeconfig, XDG_STATE_HOME: directory }, exitCodes: [1] };
     const { stdout, seconds } = await timeCommand([...UNMOOR, 'why', ...target, '-o', 'json'], options);
     const { gaps }: Report = JSON.parse(stdout);
     if (gaps.length > 0) throw new Error(`expected no gaps:\n${stdout}`);
