@@ -218,7 +218,10 @@ export class Change {
         this.#agreement = this.#agreement.with(proposal, assessment);
         if (consent === 'withheld') this.report.unmade = { outcome: 'planned', draft };
         if (consent === 'withheld') return undefined;
-        if (consent === 'given') continue;
+        if (consent === 'given') {
+          this.lists.demandProof();
+          continue;
+        }
       }
       this.#clearance = { ...assessment, precautions, keys: new Set(stepsOf(plan).map(stepKey)), made: [] };
       return proposal;

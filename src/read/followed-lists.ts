@@ -1,5 +1,6 @@
 import type { KubeClient, ObjectList } from '../kube/api.ts';
 import { type CatchUpOptions, catchUp } from '../kube/catch-up.ts';
+import { SECOND } from '../model/duration.ts';
 import type { ServedResource } from '../model/resource.ts';
 import { keyOf, type ListRead } from '../snapshot/reads.ts';
 
@@ -7,6 +8,8 @@ interface Remembered {
   read: ListRead;
   version: string;
   list: ObjectList;
+  /** When it was last known to hold every edit. */
+  provenAt: number;
 }
 
 /** Catching up takes a second or two, in which fewer objects than this can as well be listed again. */
@@ -14,6 +17,8 @@ const LARGE_READING = 5000;
 /** A shorter list costs less than a watch and its connection. */
 const SHORTEST = 10;
 const MOST_WATCHES = 100;
+/** A list of a large cluster can be this old by its last page, so a look that may lag as much adds no new risk. */
+const RECENT = 15 * SECOND;
 
 /** Lets a command that looks several times read a large cluster once, and only its changes after that. */
 export class FollowedLists {
@@ -22,7 +27,7 @@ export class FollowedLists {
   readonly #latest = new Map<string, Remembered>();
   readonly #followed = new Map<string, Remembered>();
   /** A server that sends no bookmarks would make every look wait for them. */
-  readonly #failed = new Set<string>();
+  readonly #unprovable = new Set<string>();
 
   constructor(client: KubeClient, large = LARGE_READING) {
     this.#client = client;
@@ -40,6 +45,11 @@ export class FollowedLists {
     return [...this.#followed.values()].map(({ read }) => read);
   }
 
+  /** The next look must miss nothing that was done before now, as by someone who stood at a question. */
+  demandProof(): void {
+    for (const remembered of this.#latest.values()) remembered.provenAt = Number.NEGATIVE_INFINITY;
+  }
+
   async list(
     read: ListRead,
     resource: ServedResource,
@@ -49,12 +59,23 @@ export class FollowedLists {
     const [key, { version }] = [keyOf(read), resource];
     const earlier = this.#followed.get(key);
     this.#followed.delete(key);
-    const caughtUp =
-      earlier?.version === version ? await catchUp(this.#client, resource, earlier.list, options) : undefined;
-    if (earlier && !caughtUp) this.#failed.add(key);
-    const list = caughtUp ?? (await inFull());
-    if (canFollow(read, resource) && !this.#failed.has(key)) this.#latest.set(key, { read, version, list });
-    return list;
+    const caughtUp = earlier?.version === version ? await this.#catchUp(earlier, resource, options) : undefined;
+    const current = caughtUp ?? { read, version, list: await inFull(), provenAt: performance.now() };
+    if (canFollow(read, resource)) this.#latest.set(key, current);
+    return current.list;
+  }
+
+  async #catchUp(
+    earlier: Remembered,
+    resource: ServedResource,
+    options: CatchUpOptions,
+  ): Promise<Remembered | undefined> {
+    const [key, now] = [keyOf(earlier.read), performance.now()];
+    const acceptSilence = now - earlier.provenAt < RECENT;
+    if (!acceptSilence && this.#unprovable.has(key)) return undefined;
+    const list = await catchUp(this.#client, resource, earlier.list, { ...options, acceptSilence });
+    if (!list && !acceptSilence) this.#unprovable.add(key);
+    return list && { ...earlier, list, provenAt: list.isProven ? now : earlier.provenAt };
   }
 }
 

@@ -113,7 +113,9 @@ describe('catching up', () => {
     const earlier = await plane.client.list(MAPS, options);
     await plane.create(configMap({ ...options, name: 'new' }), namespace(`${options.namespace}-elsewhere`));
     await etcdProgress();
-    expect(await catchUp((await proxied(hooks)).client, MAPS, earlier, options)).toBeUndefined();
+    const { client } = await proxied(hooks);
+    const tries = [true, false].map((acceptSilence) => catchUp(client, MAPS, earlier, { ...options, acceptSilence }));
+    expect(await Promise.all(tries)).toEqual([undefined, undefined]);
   });
 
   test('does not take the silence of a cache that lags for the absence of changes', async () => {
@@ -130,12 +132,36 @@ describe('catching up', () => {
     expect(await catchUp(lagging, MAPS, earlier, { namespace: 'lags' })).toBeUndefined();
   });
 
-  test('is tried only once for a list that it fails for', async () => {
+  test('takes silence between two quick looks, but not after a question, and then misses no edit', async () => {
+    const [changed] = await filled('silent', 12);
+    const silent = {
+      ...plane.client,
+      async *watch(_, { onEstablished, resourceVersion }) {
+        onEstablished();
+        await sleep(600);
+        yield { type: 'BOOKMARK', resourceVersion };
+      },
+    };
+    const lists = new FollowedLists(silent, 12);
+    const labels = async () => {
+      const inspector = await Inspector.live(silent, { lists });
+      await inspector.ask((graph) => graph.list(MAPS, { namespace: 'silent' }));
+      return inspector.snapshot.entry('ConfigMap', 'silent', 'm0').object.metadata.labels;
+    };
+    await labels();
+    await plane.client.patch(MAPS, changed.metadata, { type: 'merge', body: { metadata: { labels: { a: 'b' } } } });
+    expect(await labels()).toBeUndefined();
+    lists.demandProof();
+    expect(await labels()).toEqual({ a: 'b' });
+  });
+
+  test('waits only once for a proof that does not come', async () => {
     await filled('unfollowed', 12);
     const { client, calls } = await proxied(onWatch({ status: 403 }));
     const lists = new FollowedLists(client, 12);
     for (const name of ['a', 'b', 'c']) {
       await plane.create(configMap({ namespace: 'unfollowed', name }));
+      lists.demandProof();
       await (await Inspector.live(client, { lists })).ask((graph) => graph.list(MAPS, { namespace: 'unfollowed' }));
     }
     expect(calls.filter(({ verb }) => verb === 'watch')).toHaveLength(1);
