@@ -1,7 +1,9 @@
 // What people paste into a bug report, through the command line. test/why has the real kubectl's output.
+
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { unmoor } from '../../test/support/cli.ts';
+import { sampled } from '../../test/support/sample.ts';
 import { DELETIONS } from '../diagnose/pasted/messages.ts';
 
 const run = (stdin, ...args) => unmoor(['why', ...args, '--from', '-', '-o', 'json'], { stdin });
@@ -391,5 +393,5 @@ test('any cut of any paste gets a report or a reason, and is never certain', asy
     expect(code === 2 ? stderr : stdout).toMatch(/^error: <stdin>|^\{/);
     expect(stdout).not.toMatch(/"certain"|hunter2/);
   });
-  await fc.assert(property, { seed: 1, numRuns: 150 });
+  await fc.assert(property, { seed: 1, numRuns: sampled(60, 150) });
 });

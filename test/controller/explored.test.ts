@@ -21,7 +21,7 @@ useExplorer();
 // Each meets the faults of its own incident, and between them they meet all.
 test.concurrent.for([
   ['fleet', fleetScenario(fleet), ['parent-recreated']],
-  ['network-topology', networkTopologyScenario(networkTopology), ['dependency-deleted', 'crash-after']],
+  ['network-topology', networkTopologyScenario(networkTopology), ['dependency-deleted']],
   ['cluster-topology', clusterTopologyScenario(clusterTopology), ['refused-write', 'stale-read']],
   ['self-managed', selfManagedScenario(selfManaged), ['crash-before', 'missed-event']],
   ['challenges', challengesScenario(challenges), ['lost-reply', 'crash-after']],

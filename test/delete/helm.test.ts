@@ -11,6 +11,7 @@ import { findProgram } from '../../src/testing/programs/find.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { hook, hookPod, job, writeChart } from '../support/helm.ts';
 import { claim, configMap, crd, deployment, namespace, secret, serviceAccount } from '../support/manifests.ts';
+import { oneOf } from '../support/sample.ts';
 import { operatorFor, site } from './support.ts';
 
 const PASSWORD = 'correct horse battery';
@@ -183,26 +184,25 @@ describe.concurrent('a Helm release', () => {
     expect(JSON.parse(await helm('history', 'shop', '-o', 'json'))).toMatchObject([{ status: 'deployed' }]);
   });
 
-  test.for([
-    ['unmoor', 'delete configmaps/two'],
-    ['Helm', 'delete secrets/sh.helm.release.v1.shop.v2'],
-  ])(
-    'is finished by %s, with no second pre-delete hook, after a run that died at %s',
-    async ([who, fatal], context) => {
-      const { install, uninstall, records, left, ran, helm } = await harbour(context);
-      const manifests = [configMap({ name: 'one' }), configMap({ name: 'two' })];
-      await install(...manifests, hookPod(hook('backup', 'pre-delete')), configMap(hook('farewell', 'post-delete')));
-      const onRequest = ({ verb, resource, name }) =>
-        `${verb} ${resource}/${name}` === fatal ? { status: 403 } : 'pass';
-      expect((await uninstall({ onRequest })).code).toBe(1);
-      expect(JSON.parse(await helm('status', 'shop', '-o', 'json')).info.status).toBe('uninstalling');
+  test.for(
+    oneOf([
+      ['unmoor', 'delete configmaps/two'],
+      ['Helm', 'delete secrets/sh.helm.release.v1.shop.v2'],
+    ]),
+  )('is finished by %s, with no second pre-delete hook, after a run that died at %s', async ([who, fatal], context) => {
+    const { install, uninstall, records, left, ran, helm } = await harbour(context);
+    const manifests = [configMap({ name: 'one' }), configMap({ name: 'two' })];
+    await install(...manifests, hookPod(hook('backup', 'pre-delete')), configMap(hook('farewell', 'post-delete')));
+    const onRequest = ({ verb, resource, name }) =>
+      `${verb} ${resource}/${name}` === fatal ? { status: 403 } : 'pass';
+    expect((await uninstall({ onRequest })).code).toBe(1);
+    expect(JSON.parse(await helm('status', 'shop', '-o', 'json')).info.status).toBe('uninstalling');
 
-      if (who === 'Helm') await helm('uninstall', 'shop');
-      else expect((await uninstall()).code).toBe(0);
-      expect(ran).toEqual(['backup']);
-      expect([await left(...manifests, configMap({ name: 'farewell' })), await records()]).toEqual([['farewell'], []]);
-    },
-  );
+    if (who === 'Helm') await helm('uninstall', 'shop');
+    else expect((await uninstall()).code).toBe(0);
+    expect(ran).toEqual(['backup']);
+    expect([await left(...manifests, configMap({ name: 'farewell' })), await records()]).toEqual([['farewell'], []]);
+  });
 
   test('keeps its records when a post-delete hook fails, until --no-hooks', async (context) => {
     const { ns, install, uninstall, records, left } = await harbour(context);

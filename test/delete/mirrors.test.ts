@@ -6,6 +6,7 @@ import { eventually } from '../../src/testing/eventually.ts';
 import { startGuard } from '../guard/support.ts';
 import { configMap, namespace, ownerReference, role } from '../support/manifests.ts';
 import { STREAMS, serveMirrors } from '../support/mirrors.ts';
+import { oneOf } from '../support/sample.ts';
 import { deadOwner, scene } from '../support/scene.ts';
 
 const DEFAULTS = /default|kube-root-ca/;
@@ -66,10 +67,15 @@ async function ownedByEachKind({ ns, meta, stream, reader }) {
 }
 
 describe.concurrent('with kinds that mirror others', () => {
-  test.for([
-    ['ns', 'mirrors'],
-    ['project', 'sources'],
-  ])(
+  test.for(
+    oneOf(
+      [
+        ['ns', 'mirrors'],
+        ['project', 'sources'],
+      ],
+      1,
+    ),
+  )(
     'delete %s/x, with the %s listed last, is ordered and journalled, and restores once',
     async ([type, last], context) => {
       const { ns, run, saved, tags, writesToMirrors, proxy } = await project(context, last);
@@ -86,7 +92,7 @@ describe.concurrent('with kinds that mirror others', () => {
     },
   );
 
-  test.for(['mirrors', 'sources'])(
+  test.for(oneOf(['mirrors', 'sources']))(
     'what is protected stops it by either name, with the %s last',
     async (last, context) => {
       const { ns, meta, run, proxy } = await project(context, last);

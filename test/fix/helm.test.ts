@@ -9,6 +9,7 @@ import { runCommand, startDaemon } from '../../src/testing/process.ts';
 import { findProgram } from '../../src/testing/programs/find.ts';
 import { hook, job, writeChart } from '../support/helm.ts';
 import { configMap, role, secret, serviceAccount } from '../support/manifests.ts';
+import { oneOf } from '../support/sample.ts';
 import { scene } from '../support/scene.ts';
 
 const PASSWORD = 'correct horse battery';
@@ -97,10 +98,15 @@ const atPlain = ({ verb, name, writes }) => name === 'plain' && (writes || verb 
 const atFirstWrite = ({ name, writes }) => writes && name === 'key';
 const causesOf = ({ findings }) => findings.map(({ cause }) => cause);
 
-describe.concurrent.for([
-  [3, 'secret'],
-  [4, 'configmap'],
-])('Helm %i with the %s driver', ([version, driver]) => {
+describe.concurrent.for(
+  oneOf(
+    [
+      [3, 'secret'],
+      [4, 'configmap'],
+    ],
+    1,
+  ),
+)('Helm %i with the %s driver', ([version, driver]) => {
   test('works again after each operation is killed, once it is no longer young', async () => {
     const { ns, upgrade, write, attempt, helm, killed, why, fix, unmoor, status, record } = await dock(version, driver);
     await write(PLAIN);
@@ -221,10 +227,12 @@ describe.concurrent.for([
   });
 });
 
-describe.concurrent.for([
-  [3, 'configmap'],
-  [4, 'secret'],
-])('the repair of a record of Helm %i in a %s', ([version, driver]) => {
+describe.concurrent.for(
+  oneOf([
+    [3, 'configmap'],
+    [4, 'secret'],
+  ]),
+)('the repair of a record of Helm %i in a %s', ([version, driver]) => {
   test('withstands faults, stops at a record that changed, and is undone by restore', async () => {
     const { upgrade, write, helm, killed, fix, unmoor, record, status, resource } = await dock(version, driver);
     await write(PLAIN);

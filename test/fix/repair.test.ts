@@ -24,6 +24,7 @@ import {
   webhookConfiguration,
 } from '../support/manifests.ts';
 import { eventualRejection } from '../support/rejection.ts';
+import { oneOf } from '../support/sample.ts';
 import { outcomeOf, stage, widgetKinds } from './support.ts';
 
 let plane: Awaited<ReturnType<typeof startControlPlane>>;
@@ -139,10 +140,12 @@ describe.concurrent('fix', () => {
     expect(await journalled()).toHaveLength(3);
   });
 
-  test.for([
-    ['fix', 'widgets.flaky.test', '--all', '--force'],
-    ['delete', 'widgets.flaky.test', '--all', '--release-if-gone'],
-  ])('%s of many loses nothing to a kill, a lost reply or an error, and finishes when run again', async (words) => {
+  test.for(
+    oneOf([
+      ['fix', 'widgets.flaky.test', '--all', '--force'],
+      ['delete', 'widgets.flaky.test', '--all', '--release-if-gone'],
+    ]),
+  )('%s of many loses nothing to a kill, a lost reply or an error, and finishes when run again', async (words) => {
     const { ns, widget, grant, run, proxied, journalled, createAll } = await stage(plane, 'flaky');
     for (const right of grant()) await plane.create(right).catch((error) => expect(error.status).toBe(409));
     const widgets = await createAll(Array.from({ length: 6 }, (_, index) => widget(`w${index}`)));
@@ -188,7 +191,7 @@ describe.concurrent('fix', () => {
     await gone(namespace(ns));
   });
 
-  test.for(['admin', 'edit'])(
+  test.for(oneOf(['admin', 'edit'], 1))(
     'the %s role of a namespace explains, fixes, deletes and restores there',
     async (name) => {
       const { ns, meta, json } = await stage(plane);

@@ -39,6 +39,7 @@ import {
   webhookConfiguration,
 } from '../support/manifests.ts';
 import { eventualRejection } from '../support/rejection.ts';
+import { oneOf } from '../support/sample.ts';
 import { CHART, controller, custom, helm, startGuard } from './support.ts';
 
 const GROUP = 'kilns.test';
@@ -137,7 +138,7 @@ afterAll(async () => {
 });
 
 describe.concurrent('a guard that denies', () => {
-  test.for(['otherDead', 'otherSibling'])(
+  test.for(oneOf(['otherDead', 'otherSibling']))(
     'objects to deleting the namespace, and lets unmoor delete through: %s',
     async (key) => {
       const { namespace: name, records, cloud } = staged[key];

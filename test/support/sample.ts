@@ -2,3 +2,8 @@
 export function sampled(sample, all) {
   return process.env.EXHAUSTIVE ? all : sample;
 }
+
+/** For cases that differ little. */
+export function oneOf(all, index = 0) {
+  return sampled([all[index]], all);
+}

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { graphOf } from '../../../test/support/graph.ts';
+import { sampled } from '../../../test/support/sample.ts';
 import { BACKEND, definitionOf, object, webhook } from '../../../test/support/world.ts';
 import { encodeHolder, holdKey } from '../../model/conventions.ts';
 import { refOf } from '../../model/ref.ts';
@@ -273,7 +274,7 @@ describe('on random graphs', () => {
     target: fc.boolean(),
   });
   const nodes = fc.array(node, { minLength: 1, maxLength: 12 });
-  const options = { seed: 3, numRuns: 300 };
+  const options = { seed: 3, numRuns: sampled(80, 300) };
 
   /** `keep` filters the edges from one index to another. */
   function build(specs, keep = { owners: () => true, refers: () => true }) {
