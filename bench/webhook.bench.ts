@@ -124,7 +124,7 @@ async function frozen(plane: ControlPlane, { pid }: Guard, deletes: number): Pro
       name: `Frozen, for each of ${deletes} deleted at once`,
       value: seconds / deletes,
       unit: ' s',
-      atMost: 1.2,
+      atMost: 2.2,
     };
   } finally {
     process.kill(pid, 'SIGCONT');

@@ -45,8 +45,9 @@ webhook:
   # The firewall of a private GKE cluster lets the control plane reach Pods on 443 and 10250 alone. On EKS Fargate the
   # kubelet has this port, so choose another there.
   port: 10250
-  # What each delete waits while the guard hangs. Raise it if `unchecked` is counted in a very large cluster.
-  timeoutSeconds: 1
+  # What each delete waits while the guard hangs. With less, a busy node lets an operator's namespace go unchecked.
+  # Raise it if `unchecked` is counted in a very large cluster.
+  timeoutSeconds: 2
   # Where the API server finds the webhook, if not through the chart's Service. It must end in /validate.
   url: ""
   # The webhook answers only a caller with this in its path: 32 or more small letters and digits. Default: a random

@@ -378,7 +378,7 @@ test('the usual values reach the Pod and the webhook, and the scan runs with its
     expect.arrayContaining(['--no-events', '--metrics-namespaces=5', '--webhook-port=10250']),
   );
   expect(find('ValidatingWebhookConfiguration').webhooks[0]).toMatchObject({
-    timeoutSeconds: 1,
+    timeoutSeconds: 2,
     rules: [{ apiGroups: [''], resources: ['namespaces'], operations: ['DELETE'] }],
   });
 
