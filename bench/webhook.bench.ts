@@ -19,7 +19,7 @@ const LARGE_RULINGS = 6;
 const FAIL_OPEN = 'apiserver_admission_webhook_fail_open_count';
 
 export async function run(args: string[]): Promise<void> {
-  const { objects, connections, deletes } = sizeFlags(args, { objects: 5000, connections: 200, deletes: 30 });
+  const { objects, connections, deletes } = sizeFlags(args, { objects: 5000, connections: 200, deletes: 15 });
   const plane = await startControlPlane({ controllerManager: false });
   try {
     announce('filling the cluster');

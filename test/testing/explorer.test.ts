@@ -9,6 +9,7 @@ import { ExplorationError, type Explorer, startExplorer } from '../../src/testin
 import { findProgram } from '../../src/testing/programs/find.ts';
 import { unmoor } from '../support/cli.ts';
 import { configMap, crd } from '../support/manifests.ts';
+import { sampled } from '../support/sample.ts';
 import {
   adoptingOperator,
   blindlyRetryingOperator,
@@ -64,11 +65,16 @@ describe.concurrent('the explorer', () => {
       'Gadget.rig.test <run>/one is still being deleted, held by rig.test/disk',
     ],
     ['random-name', 'refused-write', 'runaway', 'each retry adds a ConfigMap'],
-    ['random-name', 'lost-reply', 'leak', 'ConfigMap <run>/*: there are 2, and a clean run has 1'],
-    ['no-adoption', 'parent-recreated', 'mismatch', 'ConfigMap <run>/one is missing'],
     ['disk-first', 'parent-recreated', 'leak', 'external disk: there are 2, and a clean run has 1'],
     ['edge-triggered', 'missed-event', 'leak', 'external disk should not exist'],
     ['skips-existing', 'crash-before', 'mismatch', 'ConfigMap <run>/one is missing'],
+    ...sampled(
+      [],
+      [
+        ['random-name', 'lost-reply', 'leak', 'ConfigMap <run>/*: there are 2, and a clean run has 1'],
+        ['no-adoption', 'parent-recreated', 'mismatch', 'ConfigMap <run>/one is missing'],
+      ],
+    ),
   ])('finds the mistake %s with %s', async ([mistake, fault, problem, detail]) => {
     const { failures } = await errorOf(scenario(mistake), { faults: [fault] });
     expect(failures).toContainEqual(
