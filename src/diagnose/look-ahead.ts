@@ -9,8 +9,8 @@ const OF_THE_CLUSTER = [builtin.clusterRole, builtin.clusterRoleBinding, builtin
 const OF_THE_NAMESPACE = [builtin.role, builtin.roleBinding];
 
 /**
- * Asks at once for what the rules would ask for one round trip after another, when this terminating object turns out to wait for
- * a controller. Nothing depends on it but the time.
+ * Asks at once for what the rules would ask for one round trip after another, should this terminating object turn out
+ * to wait for a controller. Nothing depends on it but the time.
  */
 export function lookAhead(graph: Graph, target: KubeObject): void {
   const isNamespace = isKind(target, builtin.namespace);

@@ -200,10 +200,10 @@ export class Graph {
     if (this.kinds.isUnserved(read.kind)) return { objects, trust: 'certain' };
 
     const own = this.snapshot.answerTo(read);
+    const wider = this.snapshot.answerTo({ ...read, namespace: undefined });
     const isFiltered = Boolean(read.labelSelector || read.fieldSelector);
     const isDeepEnough = (answer: Answer): boolean =>
       usable.length === entries.length || answer === own || (isFiltered && answer === wider);
-    const wider = this.snapshot.answerTo({ ...read, namespace: undefined });
     const covering = [own ?? [], this.#listAnswers(read.kind, read.namespace), wider ?? []]
       .flat()
       .find((answer) => !answer.failure && isDeepEnough(answer));

@@ -94,7 +94,8 @@ export class ClusterReader {
   async #answer(read: Read): Promise<Reply> {
     const { signal } = this.#options;
     try {
-      if (read.op === 'logs') return { records: parseLog(await this.#log(read)).map(scrubRecord) };
+      if (read.op === 'logs')
+        return { records: parseLog(await this.#lanes.wide(() => this.#log(read))).map(scrubRecord) };
       if (read.op === 'watchers') return { watchers: await countWatchers(this.#client, signal) };
       const resource = this.#snapshot.kinds.get(read.kind);
       if (!resource) return { failure: { status: 503, message: 'its API group does not answer' } };

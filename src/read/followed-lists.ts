@@ -17,7 +17,7 @@ const LARGE_READING = 5000;
 /** A shorter list costs less than a watch and its connection. */
 const SHORTEST = 10;
 const MOST_WATCHES = 100;
-/** A list of a large cluster can be this old by its last page, so a look that may lag as much adds no new risk. */
+/** The longest for which a lagging cache can hide an edit. A list of a large cluster is as old by its last page. */
 const RECENT = 15 * SECOND;
 
 /** Lets a command that looks several times read a large cluster once, and only its changes after that. */

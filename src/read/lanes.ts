@@ -26,7 +26,7 @@ export class Lanes {
     });
   }
 
-  /** For one that may load the server, however far it is: a list of the whole cluster, or a call to its webhooks. */
+  /** For one that may load the server, however far it is: a list of the whole cluster, a log, or a dry run. */
   wide<T>(read: () => Promise<T>): Promise<T> {
     return this.#costly(() => this.narrow(read));
   }

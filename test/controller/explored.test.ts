@@ -28,6 +28,7 @@ test.concurrent.for([
 ])('the example %s survives its faults', SLOW, async ([_name, scenario, own]) => {
   const faults = sampled(own, undefined);
   const { runs, injected, unreached } = await explorer.explore(scenario, { quick: true, faults });
+  if (!faults || faults.includes('crash-after')) expect(injected['crash-after']).toBeGreaterThan(3);
   for (const kind of own) expect(injected[kind], kind).toBeGreaterThan(1);
   expect(unreached.length).toBeLessThan(runs / 4);
 });

@@ -53,7 +53,7 @@ export function exchange(options: RequestOptions, body: Buffer | undefined, limi
 }
 
 export async function readBody(response: IncomingMessage): Promise<Buffer> {
-  // Iterating over the stream would cost a third as much as the rest of a small request.
+  // Listeners cost less than iterating over the stream, which counts in thousands of small requests.
   const bytes = await new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
     response
