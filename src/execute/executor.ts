@@ -11,6 +11,7 @@ import { paced, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
 import { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
+import { NEWLY_PROTECTED } from './steps/delete.ts';
 import { Wave } from './wave.ts';
 
 export interface ExecutorOptions {
@@ -120,7 +121,7 @@ export class Executor {
 
   /**
    * Once one object goes, the collector or a controller may reach the next before we do, so the later waves' objects
-   * are saved first. Gives the steps whose object could not be.
+   * are saved first. Gives the steps whose object could not be, or must stay after all.
    */
   async #saveExposed(waves: Step[][], later: readonly Step[]): Promise<Map<Step, Outcome>> {
     const first = waves.findIndex((steps) => steps.some(({ action }) => action === 'delete' || action === 'release'));
@@ -133,7 +134,8 @@ export class Executor {
     const unsaved = new Map<Step, Outcome>();
     for (const [step, save] of saves) {
       const outcome = outcomes.get(save);
-      if (outcome?.status === 'failed')
+      if (outcome === NEWLY_PROTECTED) unsaved.set(step, outcome);
+      else if (outcome?.status === 'failed')
         unsaved.set(step, { ...outcome, note: `cannot be journalled: ${outcome.note}` });
     }
     return unsaved;

@@ -60,6 +60,21 @@ describe.concurrent('delete', () => {
     ]);
   });
 
+  test.each(['save', 'delete'])(
+    'keeps an owner whose dependent, planned as a %s, has been protected',
+    async (action) => {
+      const { meta, step, execute, names } = await scene(plane);
+      const [owner, dependent] = await plane.create(secret(meta('a')), secret(meta('b')));
+      const waves = [[await step('delete', owner)], [await step(action, dependent)]];
+      await edit(dependent, { metadata: { labels: { 'unmoor.dev/protect': 'true' } } });
+      const { outcomes } = await execute(action === 'save' ? waves.toReversed() : waves);
+      expect([outcomes.toSorted(), await names()]).toEqual([
+        ['not-reached', 'refused'],
+        ['a', 'b'],
+      ]);
+    },
+  );
+
   test('a stalled wave names what holds it, and no later wave runs', async () => {
     const { meta, step, execute, names } = await scene(plane);
     const [held, next] = await plane.create(secret(meta('held', HELD)), secret(meta('next')));

@@ -16,6 +16,7 @@ import {
 
 const ALREADY_GONE: Outcome = { status: 'unchanged', note: 'already gone' };
 const CHANGED: Outcome = { status: 'skipped', why: 'changed', note: 'written to since it was read, so left alone' };
+export const NEWLY_PROTECTED = refused(`labelled ${PROTECT_LABEL}=true since it was read`);
 
 /** After this many lost races with a busy writer, the UID alone guards a delete that needs no other guard. */
 const EXACT_ATTEMPTS = 3;
@@ -61,6 +62,8 @@ export function stageRemoval(
   }
   writer.stage('delete', step.resource, live, step.action === 'delete' ? step.orphans : undefined);
   if (step.action === 'save') exposed.add(live.metadata.uid);
+  // This is the last sight of an object that goes with another, whose delete has no precondition on it.
+  if (step.action === 'save' && isProtected(live) && !isProtected(step.object)) return NEWLY_PROTECTED;
   return {
     resourceVersion,
     terminating,
