@@ -134,24 +134,28 @@ async function searchAuditLogs(
 }
 
 function guardRecords(graph: Graph, sought: Sought, terminating: KubeObject | undefined): RequestRecord[] {
-  const records = guardEvents(graph, sought.namespace, terminating).flatMap(guardRecordsOn);
-  if (hasOwnEvent(terminating)) return records;
+  const { events, areOwn } = guardEvents(graph, sought.namespace, terminating);
+  const records = events.flatMap(guardRecordsOn);
+  if (areOwn) return records;
   const sieve = new Sieve(sought);
   for (const record of records) sieve.add(record);
   return sieve.records;
 }
 
 /** The Events of a Namespace, a CRD or any other cluster-scoped object are in `default`, and so outlive it. */
-function guardEvents(graph: Graph, home: string | undefined, terminating: KubeObject | undefined): KubeObject[] {
-  if (terminating && hasOwnEvent(terminating))
-    return [graph.get(refTo(builtin.event, namespaceEventName(terminating.metadata.uid), 'default')) ?? []].flat();
-  return [...new Set([home ?? 'default', 'default'])].flatMap(
+function guardEvents(
+  graph: Graph,
+  home: string | undefined,
+  terminating: KubeObject | undefined,
+): { events: KubeObject[]; areOwn: boolean } {
+  if (terminating && isKind(terminating, builtin.namespace) && ownersOf(terminating).length === 0) {
+    const own = graph.get(refTo(builtin.event, namespaceEventName(terminating.metadata.uid), 'default'));
+    return { events: own ? [own] : [], areOwn: true };
+  }
+  const events = [...new Set([home ?? 'default', 'default'])].flatMap(
     (namespace) => graph.list(builtin.event, { namespace, hint: { labelSelector: DELETION_KEY } }).objects,
   );
-}
-
-function hasOwnEvent(terminating: KubeObject | undefined): boolean {
-  return terminating !== undefined && isKind(terminating, builtin.namespace) && ownersOf(terminating).length === 0;
+  return { events, areOwn: false };
 }
 
 async function searchJournal(

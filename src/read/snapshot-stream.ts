@@ -18,7 +18,8 @@ const CLOSING = ']}';
 export async function streamSnapshot(file: string, catalogue: Catalogue): Promise<Snapshot | undefined> {
   const head: string[] = [];
   let parser: SnapshotParser | undefined;
-  let [size, number, expected] = [0, 0, 'entry or end'];
+  let [size, number] = [0, 0];
+  let previous = '';
   const parse = (text: string): unknown => {
     const { value, end } = parseJsonAt({ text, file, lineAt: () => number }, 0);
     return end === text.length ? value : undefined;
@@ -27,30 +28,37 @@ export async function streamSnapshot(file: string, catalogue: Catalogue): Promis
     for await (const lines of jsonRecords(file)) {
       for (const line of lines) {
         [size, number] = [size + line.length, number + 1];
-        if (size > (parser ? LIMITS.snapshotBytes : LIMITS.fileBytes)) throw new TooLarge(file);
+        const limit = parser ? LIMITS.snapshotBytes : LIMITS.fileBytes;
+        if (size > limit) throw new TooLarge(file, limit);
         if (!parser) {
           if (head.push(line) === 1 && !line.startsWith(OPENING)) return undefined;
           if (line !== ENTRIES) continue;
           const document = parse(head.join('') + CLOSING);
           if (!isRecord(document)) return undefined;
           parser = (await import('./snapshot-format.ts')).parseSnapshot(document, { file, line: 1 }, catalogue);
-        } else if (line === CLOSING && expected.endsWith('end')) {
-          expected = 'nothing';
-        } else if (line.startsWith('{') && expected.startsWith('entry')) {
-          expected = line.endsWith(',') ? 'entry' : 'end';
-          parser.add(parse(expected === 'entry' ? line.slice(0, -1) : line), { file, line: number });
-        } else return undefined;
+        } else if (!mayFollow(previous, line)) return undefined;
+        else if (line !== CLOSING)
+          parser.add(parse(line.endsWith(',') ? line.slice(0, -1) : line), { file, line: number });
+        previous = line;
       }
     }
   } catch (error) {
     if (error instanceof TooLarge || size > LIMITS.fileBytes) throw error;
     return undefined;
   }
-  return expected === 'nothing' ? parser?.snapshot : undefined;
+  return previous === CLOSING ? parser?.snapshot : undefined;
+}
+
+/** A comma ends every entry but the last, and nothing comes after the closing. */
+function mayFollow(previous: string, line: string): boolean {
+  const hasComma = previous.endsWith(',');
+  return line === CLOSING
+    ? !hasComma && previous !== CLOSING
+    : line.startsWith('{') && (hasComma || previous === ENTRIES);
 }
 
 class TooLarge extends InputError {
-  constructor(file: string) {
-    super({ file }, `is larger than the limit of ${megabytes(LIMITS.snapshotBytes)}; record one namespace with -n`);
+  constructor(file: string, limit: number) {
+    super({ file }, `is larger than the limit of ${megabytes(limit)}; record one namespace with -n`);
   }
 }
