@@ -76,7 +76,7 @@ export class Graph {
   }
 
   resourceOf(object: { apiVersion?: string; kind: string }): ServedResource | undefined {
-    return this.kinds.get(groupKindOf(object));
+    return this.kinds.at(object) ?? this.kinds.get(groupKindOf(object));
   }
 
   /** Computes once for each graph and key. `owner` keeps callers' keys apart. */
@@ -115,7 +115,11 @@ export class Graph {
   /** Several kinds as one listing, which is trusted only if each of them is. */
   listAll(resources: readonly Pick<Resource, 'kind' | 'group'>[], query?: ListQuery): Listing {
     const listings = resources.map((resource) => this.list(resource, query));
-    return { objects: listings.flatMap(({ objects }) => objects), trust: jointTrust(listings) };
+    // For a long list, `flatMap` is many times slower.
+    return {
+      objects: ([] as KubeObject[]).concat(...listings.map(({ objects }) => objects)),
+      trust: jointTrust(listings),
+    };
   }
 
   /** A name of a mirror gives the object that it shows, and a part gets a UID of its own: one UID, one object. */
@@ -151,7 +155,7 @@ export class Graph {
     const seen = after?.metadata.uid ? (this.snapshot.entryWithUid(after.metadata.uid)?.seen ?? -1) : -1;
     const isFresh = ({ failure, round }: Answer): boolean => !failure && round > seen;
     const lists = this.#listAnswers(kind, namespace);
-    const answers = lists.some(isFresh) && (isEnough || !entry) ? lists : [...lists, ...this.#answersAtAnyDepth(read)];
+    const answers = lists.some(isFresh) && (isEnough || !entry) ? lists : lists.concat(this.#answersAtAnyDepth(read));
     const fresh = answers.find(isFresh);
     if (fresh && isEnough) return { state: 'present', object: entry.object };
     if (fresh && !entry) return { state: 'absent', trust: fresh.trust ?? 'certain' };
@@ -223,7 +227,7 @@ export class Graph {
   }
 
   #answersAtAnyDepth(read: ListRead | GetRead): Answer[] {
-    return [false, true].flatMap((whole) => this.snapshot.answerTo({ ...read, whole }) ?? []);
+    return [false, true].map((whole) => this.snapshot.answerTo({ ...read, whole })).filter((it) => it !== undefined);
   }
 
   #want(read: Read): void {

@@ -24,11 +24,10 @@ export type OwnerState =
 
 /** Judges an owner reference as the garbage collector does, by a read made after the dependent was seen. */
 export function ownerState(graph: Graph, dependent: Manifest, reference: OwnerReference): OwnerState {
-  const kind = groupKindOf(reference);
-  if (graph.kinds.isUnserved(kind, versionOf(reference.apiVersion)))
+  if (!graph.kinds.at(reference) && graph.kinds.isUnserved(groupKindOf(reference), versionOf(reference.apiVersion)))
     return unresolvable(`${reference.kind} is not served at ${reference.apiVersion}`);
   const { namespace } = dependent.metadata;
-  if (!namespace && graph.kinds.get(kind)?.namespaced)
+  if (!namespace && graph.resourceOf(reference)?.namespaced)
     return unresolvable(`a cluster-scoped object cannot be owned by a namespaced ${reference.kind}`);
   const known = graph.snapshot.entryWithUid(reference.uid)?.object;
   const isReachable =
@@ -46,7 +45,7 @@ export function ownerState(graph: Graph, dependent: Manifest, reference: OwnerRe
     if (!uid || !reference.uid || uid === reference.uid) return { state: 'alive', owner: known ?? found.object };
   }
   // A part may go before the whole whose UID it had.
-  if (known && !graph.kinds.mirrors.get(kind)?.isPart) return unreachable(known);
+  if (known && !graph.kinds.mirrors.get(groupKindOf(reference))?.isPart) return unreachable(known);
   return found.state === 'absent'
     ? { state: 'gone', trust: found.trust }
     : { state: 'replaced', successor: found.object };

@@ -1,6 +1,6 @@
-import { indexBy } from '../model/collections.ts';
+import { getOrCreate, indexBy } from '../model/collections.ts';
 import { groupOf } from '../model/ref.ts';
-import type { Discovery, Resource, ServedResource } from '../model/resource.ts';
+import { apiVersionOf, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
 
 /** `Deployment.apps`, or `Secret`. */
 export function kindKey({ kind, group }: Pick<Resource, 'kind' | 'group'>): string {
@@ -39,6 +39,8 @@ export class KindIndex {
 
   readonly #exhaustive: boolean;
   readonly #byKey: Map<string, ServedResource>;
+  /** By kind and then apiVersion, so that a question about each of a million objects builds no key. */
+  readonly #byType = new Map<string, Map<string, ServedResource>>();
   readonly #byName: Map<string, ServedResource[]>;
 
   constructor(discovery: Discovery, exhaustive: boolean, mirrors: ReadonlyMap<string, Mirror> = new Map()) {
@@ -50,6 +52,10 @@ export class KindIndex {
     );
     this.stored = resources.filter((resource) => hasLifecycle(resource) && !mirrors.has(kindKey(resource)));
     this.#byKey = new Map(resources.map((resource) => [kindKey(resource), resource]));
+    for (const resource of this.#byKey.values()) {
+      const types = getOrCreate(this.#byType, resource.kind, () => new Map());
+      for (const version of resource.versions) types.set(apiVersionOf({ ...resource, version }), resource);
+    }
     this.#byName = indexBy(
       resources,
       (it) => new Set([it.kind.toLowerCase(), it.plural, it.singular, ...it.shortNames]),
@@ -58,6 +64,11 @@ export class KindIndex {
 
   get(key: string): ServedResource | undefined {
     return this.#byKey.get(key);
+  }
+
+  /** The kind, if it is served at that very version. */
+  at({ apiVersion = '', kind }: { apiVersion?: string; kind: string }): ServedResource | undefined {
+    return this.#byType.get(kind)?.get(apiVersion);
   }
 
   /** The kinds that go by a kind name, plural, singular or short name, in any group. */

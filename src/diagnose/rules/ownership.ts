@@ -25,9 +25,11 @@ type Fault = { dependent: KubeObject; reference: OwnerReference } & (
 
 /** Orphans, and dependents whose owner is stale or invalid. An unreadable owner is none of these. */
 export function ownershipFaults(graph: Graph, objects: readonly KubeObject[]): Verdict[] {
-  const found = objects.flatMap((object) =>
-    object.metadata.ownerReferences && !isTerminating(object) ? (faultOf(graph, object) ?? []) : [],
-  );
+  const found: Fault[] = [];
+  for (const object of objects) {
+    const fault = object.metadata.ownerReferences && !isTerminating(object) && faultOf(graph, object);
+    if (fault) found.push(fault);
+  }
   const isLive = !graph.isDump;
   const faults =
     isLive && found.length <= FEW
@@ -45,7 +47,7 @@ export function ownershipFaults(graph: Graph, objects: readonly KubeObject[]): V
 
 /** An owner in another namespace looks gone from this one. Once it has been read, its UID shows it for what it is. */
 function lookForOwnersElsewhere(graph: Graph, faults: readonly Fault[]): void {
-  const missing = faults.flatMap(({ cause, reference }) => (cause === 'invalid-owner' ? [] : reference));
+  const missing = faults.filter(({ cause }) => cause !== 'invalid-owner').map(({ reference }) => reference);
   for (const owner of uniqueBy(missing, ({ uid }) => uid).slice(0, MOST_SOUGHT)) {
     const everywhere: ListRead = { op: 'list', kind: groupKindOf(owner), whole: false };
     // To be refused this is no gap, because the garbage collector counts such an owner as gone too.
@@ -55,27 +57,23 @@ function lookForOwnersElsewhere(graph: Graph, faults: readonly Fault[]): void {
 }
 
 function faultOf(graph: Graph, dependent: KubeObject): Fault | undefined {
-  const references = ownersOf(dependent);
-  const states = references.map((reference) => ownerState(graph, dependent, reference));
-  // Nearly every object leaves here, before anything more is allocated.
-  if (states.every(({ state }) => state === 'alive')) return undefined;
-  const owners = states.map((state, index) => ({ reference: references[index] as OwnerReference, ...state }));
-  const invalid = owners.filter((owner) => owner.state === 'invalid');
-  const isKept = owners.some(({ state }) => state === 'alive' || state === 'unknown');
-  const flawed = invalid.find(({ collected }) => !collected) ?? (isKept ? undefined : invalid[0]);
-  if (flawed) return { cause: 'invalid-owner', dependent, ...flawed };
-  if (isKept) return undefined;
-  const replaced = owners.find((owner) => owner.state === 'replaced');
-  if (replaced) return { cause: 'stale-owner', dependent, ...replaced };
-  const gone = owners.filter((owner) => owner.state === 'gone');
-  return (
-    gone[0] && {
-      cause: 'orphan',
-      dependent,
-      reference: gone[0].reference,
-      trust: weakest(...gone.map(({ trust }) => trust)),
-    }
-  );
+  let isKept = false;
+  let trust: Confidence = 'certain';
+  let gone: OwnerReference | undefined;
+  let stale: Fault | undefined;
+  let invalid: Fault | undefined;
+  for (const reference of ownersOf(dependent)) {
+    const owner = ownerState(graph, dependent, reference);
+    if (owner.state === 'alive' || owner.state === 'unknown') isKept = true;
+    else if (owner.state === 'replaced') stale ??= { cause: 'stale-owner', dependent, reference, ...owner };
+    else if (owner.state === 'gone') {
+      trust = weakest(trust, owner.trust);
+      gone ??= reference;
+    } else if (owner.collected) invalid ??= { cause: 'invalid-owner', dependent, reference, ...owner };
+    // The collector gives up on the object, whatever its other owners are.
+    else return { cause: 'invalid-owner', dependent, reference, ...owner };
+  }
+  return isKept ? undefined : (invalid ?? stale ?? (gone && { cause: 'orphan', dependent, reference: gone, trust }));
 }
 
 function verdictOn(graph: Graph, [first, ...rest]: [Fault, ...Fault[]], backlog: number): Verdict {

@@ -42,12 +42,15 @@ export function decodeMetadataPage(bytes: Buffer): MetadataPage | undefined {
 
 class MetadataReader extends PbfReader {
   readonly #bytes: Buffer;
+  /** A character for each byte. To look at a piece of this costs a fraction of decoding that piece. */
+  readonly #raw: string;
   /** Thousands of objects repeat a few namespaces, kinds, managers and times, and may as well share them. */
   readonly #words = new Map<string | number, string>();
 
   constructor(bytes: Buffer) {
     super(bytes);
     this.#bytes = bytes;
+    this.#raw = bytes.toString('latin1');
   }
 
   itemAt(start: number): { metadata: ObjectMeta } {
@@ -116,10 +119,12 @@ class MetadataReader extends PbfReader {
   }
 
   #fieldSet(): ManagedFieldsEntry['fieldsV1'] {
-    let json = '';
-    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end))
-      if (field === 1) json = this.text();
-    return json.includes(FINALIZERS) ? JSON.parse(json) : undefined;
+    let fields: ManagedFieldsEntry['fieldsV1'];
+    for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end)) {
+      const raw = field === 1 ? this.#undecoded() : '';
+      if (raw.includes(FINALIZERS)) fields = JSON.parse(decode(raw));
+    }
+    return fields;
   }
 
   #time(): string | undefined {
@@ -132,13 +137,25 @@ class MetadataReader extends PbfReader {
   }
 
   #word(): string {
-    const text = this.text();
-    return getOrCreate(this.#words, text, () => text);
+    const raw = this.#undecoded();
+    return getOrCreate(this.#words, raw, () => decode(raw));
+  }
+
+  /** Not to be kept, since it holds on to the whole page. */
+  #undecoded(): string {
+    const end = this.#end();
+    const raw = this.#raw.slice(this.pos, end);
+    this.pos = end;
+    return raw;
   }
 
   #end(): number {
     return this.readVarint() + this.pos;
   }
+}
+
+function decode(raw: string): string {
+  return Buffer.from(raw, 'latin1').toString();
 }
 
 function setUnlessZero<T, K extends keyof T>(target: T, key: K, value: T[K]): void {
