@@ -19,7 +19,9 @@ const MOST_MEGABYTES = 2048;
 /** `--grow 10` goes on to scan a cluster of ten times the objects, and `--copies 40` a snapshot of forty times. */
 export async function run(args: string[]): Promise<void> {
   const { kinds, objects, grow, copies } = sizeFlags(args, { kinds: 250, objects: 25_000, grow: 1, copies: 0 });
-  const plane = await startControlPlane({ controllerManager: false });
+  // A million objects need more than etcd's default of 2 GB.
+  const flags = { etcd: [`--quota-backend-bytes=${8 * 2 ** 30}`] };
+  const plane = await startControlPlane({ controllerManager: false, flags });
   try {
     announce(`creating ${kinds} kinds and ${formatCount(objects)} objects`);
     const custom = Math.max(

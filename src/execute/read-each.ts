@@ -1,4 +1,5 @@
 import type { KubeClient, Name } from '../kube/api.ts';
+import { countObjects } from '../kube/count.ts';
 import { type ApiError, type ConnectionError, hasStatus, isRefusal, isTransient } from '../kube/errors.ts';
 import { inParallel } from '../kube/parallel.ts';
 import { groupBy } from '../model/collections.ts';
@@ -23,6 +24,8 @@ const STRATEGY = {
   metadata: { listNamespaceFrom: 8, listClusterFrom: 50, listsAtOnce: 8, pageSize: undefined },
   whole: { listNamespaceFrom: 20, listClusterFrom: 2000, listsAtOnce: 4, pageSize: 200 },
 };
+/** From here it pays to ask whether most of the kind is wanted. */
+const MANY_REQUESTS = 100;
 const GETS_AT_ONCE = 16;
 /** What `keep` gives for an item of a list that is not needed afterwards. */
 export const DISCARDED: KubeObject = { apiVersion: '', kind: '', metadata: { name: '', uid: '' } };
@@ -63,18 +66,25 @@ class Batch<T extends Address> {
   }
 
   async read(): Promise<void> {
-    const { listNamespaceFrom, listClusterFrom, listsAtOnce } = this.#strategy;
+    const { listNamespaceFrom, listClusterFrom, listsAtOnce, pageSize } = this.#strategy;
     const names = [...this.#open.values()].map(([item]) => item);
     const namespaces = [...groupBy(names, (item) => (this.#resource.namespaced ? item.namespace : undefined))];
     const crowded = namespaces.filter(([, group]) => group.length >= listNamespaceFrom);
     const requests = names.length - crowded.reduce((saved, [, group]) => saved + group.length - 1, 0);
 
-    if (requests >= listClusterFrom) await this.#list(undefined, names);
-    await inParallel(crowded, listsAtOnce, ([namespace, group]) => this.#list(namespace, group));
+    if (requests >= listClusterFrom) await this.#list(undefined, names, pageSize);
+    else if (requests >= MANY_REQUESTS && (await this.#areMost(names))) await this.#list(undefined, names);
+    await inParallel(crowded, listsAtOnce, ([namespace, group]) => this.#list(namespace, group, pageSize));
     await inParallel(names, GETS_AT_ONCE, (name) => this.#get(name));
   }
 
-  async #list(namespace: string | undefined, names: T[]): Promise<void> {
+  async #areMost(names: T[]): Promise<boolean> {
+    // Whatever keeps the count from us, the reads that follow will meet too.
+    const all = await countObjects(this.#client, this.#resource).catch(() => undefined);
+    return all !== undefined && names.length * 2 >= all.count;
+  }
+
+  async #list(namespace: string | undefined, names: T[], pageSize?: number): Promise<void> {
     if (!names.some((name) => this.#open.has(this.#keyOf(name)))) return;
     const keep = (object: KubeObject): KubeObject => {
       this.#settle(object.metadata, object);
@@ -82,7 +92,7 @@ class Batch<T extends Address> {
     };
     try {
       const { metadataOnly } = this.#reading;
-      await this.#client.list(this.#resource, { namespace, metadataOnly, pageSize: this.#strategy.pageSize, keep });
+      await this.#client.list(this.#resource, { namespace, metadataOnly, pageSize, keep });
       // Pages go in order of name, so even pages from different moments miss nothing that was there throughout.
       for (const name of names) this.#settle(name, undefined);
     } catch (error) {

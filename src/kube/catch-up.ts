@@ -1,11 +1,9 @@
 import { SECOND } from '../model/duration.ts';
-import { numberAt, recordsAt, stringAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { namespacedName } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import type { KubeClient, ListOptions, ObjectList } from './api.ts';
-import { acceptHeader } from './verbs/objects.ts';
-import { collectionPath } from './verbs/paths.ts';
+import { countObjects } from './count.ts';
 
 export interface CatchUpOptions extends Pick<ListOptions, 'namespace' | 'metadataOnly' | 'keep' | 'signal'> {
   /** Also takes a watch that the server ends after a silence. If its cache lags, that hides edits. */
@@ -36,29 +34,15 @@ export async function catchUp(
   const deadline = AbortSignal.timeout(PATIENCE);
   const bounded = { ...options, signal: AbortSignal.any([deadline, options.signal ?? deadline]) };
   try {
-    const present = await presentOf(client, resource, bounded);
-    if (!present || present.version < BigInt(earlier.resourceVersion)) return undefined;
-    const list = await replay(client, resource, earlier, present.version, bounded);
+    const present = await countObjects(client, resource, bounded);
+    if (!present || BigInt(present.resourceVersion) < BigInt(earlier.resourceVersion)) return undefined;
+    const list = await replay(client, resource, earlier, BigInt(present.resourceVersion), bounded);
     return list?.items.length === present.count ? list : undefined;
   } catch {
     // Whatever is really wrong, the list will meet it too. The deadline is named here to keep it from being collected.
     if (!deadline.aborted) options.signal?.throwIfAborted();
     return undefined;
   }
-}
-
-/** A consistent read of one object also tells how many there are. */
-async function presentOf(
-  client: KubeClient,
-  resource: Resource,
-  { namespace, signal }: CatchUpOptions,
-): Promise<{ version: bigint; count: number } | undefined> {
-  const [path, headers] = [collectionPath(resource, namespace), acceptHeader(true, 'List')];
-  const page = await client.request({ method: 'GET', path, query: { limit: 1 }, headers, signal });
-  const rest = stringAt(page, 'metadata.continue') ? numberAt(page, 'metadata.remainingItemCount') : 0;
-  const version = stringAt(page, 'metadata.resourceVersion');
-  if (rest === undefined || !version) return undefined;
-  return { version: BigInt(version), count: recordsAt(page, 'items').length + rest };
 }
 
 async function replay(

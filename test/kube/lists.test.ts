@@ -2,8 +2,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { bundledCatalogue } from '../../src/catalogue/bundled.ts';
+import { readEach } from '../../src/execute/read-each.ts';
 import { catchUp } from '../../src/kube/catch-up.ts';
 import { connect } from '../../src/kube/connect.ts';
+import { ApiError } from '../../src/kube/errors.ts';
+import { list } from '../../src/kube/verbs/read.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { refTo } from '../../src/model/ref.ts';
 import { FollowedLists } from '../../src/read/followed-lists.ts';
@@ -75,6 +78,23 @@ describe('a compact list', () => {
     ]);
   });
 
+  test('goes on in smaller pages when a larger one fails', async () => {
+    await filled('growing');
+    const transport = {
+      // The server cuts each page short, as it may.
+      async send({ query, ...request }) {
+        if (query.limit > 2000) return { refusal: new ApiError(504, 'Timeout', 'too large') };
+        return {
+          text: '',
+          page: await plane.client.request({ ...request, headers: {}, query: { ...query, limit: 1 } }),
+        };
+      },
+      parse: ({ page }) => page,
+    };
+    const { items } = await list(transport, MAPS, { namespace: 'growing', metadataOnly: true, compact: true });
+    expect(items.map(({ metadata }) => metadata.name)).toEqual(['m0', 'm1', 'm2']);
+  });
+
   test('is refused in the words of the server', async () => {
     const client = await clientFor({ kubeconfig: await plane.kubeconfigFor({ user: 'nobody' }) });
     await expect(client.list(MAPS, { metadataOnly: true, compact: true })).rejects.toMatchObject({
@@ -82,6 +102,23 @@ describe('a compact list', () => {
       message: expect.stringContaining('User "nobody" cannot list'),
     });
   });
+});
+
+test('many scattered names are read by one list only if they are most of their kind', async () => {
+  const secret = (name) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { namespace: 'default', name } });
+  const resource = builtin.secret;
+  const absent = Array.from({ length: 100 }, (_, index) => ({ resource, namespace: `n${index}`, name: 'a' }));
+  const read = async () => {
+    const { client, calls } = await proxied({});
+    const present = [];
+    const found = (_, live) => live && present.push(live.metadata.name);
+    await readEach(client, [...absent, { resource, namespace: 'default', name: 'a' }], { metadataOnly: false, found });
+    return { present, requests: calls.filter(({ path }) => path.includes('secrets')).length };
+  };
+  await plane.create(secret('a'));
+  expect(await read()).toEqual({ present: ['a'], requests: 2 });
+  await Promise.all(Array.from({ length: 202 }, (_, index) => plane.create(secret(`other-${index}`))));
+  expect(await read()).toEqual({ present: ['a'], requests: 102 });
 });
 
 describe('catching up', () => {

@@ -7,6 +7,7 @@ import type { Resource } from '../../model/resource.ts';
 import type { GetOptions, ListOptions, LogOptions, Name, ObjectList } from '../api.ts';
 import type { Reply, Request, Transport } from '../http/transport.ts';
 import { acceptHeader, received, saysGone } from './objects.ts';
+import { PageSize } from './page-size.ts';
 import { collectionPath, objectPath } from './paths.ts';
 import { decodeMetadataPage, PROTOBUF } from './protobuf.ts';
 
@@ -16,8 +17,6 @@ interface Page {
 }
 
 const COMPACT = `${PROTOBUF};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1`;
-const PAGE_SIZE = 500;
-const METADATA_PAGE_SIZE = 2000;
 const MOST_RESTARTS = 2;
 /** Most lists put their own metadata before their items. */
 const LEADING_TOKEN = /^[^[]*"continue":"([\w=-]+)"/;
@@ -41,7 +40,14 @@ export async function list(transport: Transport, resource: Resource, options: Li
   let token: string | undefined;
   let restarts = 0;
   let ahead: { token: string; reply: Promise<Reply> } | undefined;
-  const fetchPage = (from: string | undefined): Promise<Reply> => transport.send(pageRequest(resource, options, from));
+  const size = new PageSize(options);
+  const fetchPage = async (from: string | undefined): Promise<Reply> => {
+    // Time in which this process was busy says nothing of the server.
+    const started = performance.nodeTiming.idleTime;
+    const reply = await transport.send(pageRequest(resource, options, size.limit, from));
+    if (!reply.refusal) size.adapt(performance.nodeTiming.idleTime - started);
+    return reply.refusal && reply.refusal.status >= 500 && size.retreat() ? fetchPage(from) : reply;
+  };
   for (;;) {
     const reply = await (ahead && ahead.token === token ? ahead.reply : fetchPage(token));
     ahead = undefined;
@@ -84,9 +90,8 @@ export async function logs(transport: Transport, pod: Name, options: LogOptions 
   return text;
 }
 
-function pageRequest(resource: Resource, options: ListOptions, token: string | undefined): Request {
+function pageRequest(resource: Resource, options: ListOptions, limit: number, token: string | undefined): Request {
   const { namespace, labelSelector, fieldSelector, metadataOnly, signal } = options;
-  const limit = options.pageSize ?? (metadataOnly ? METADATA_PAGE_SIZE : PAGE_SIZE);
   const headers = acceptHeader(metadataOnly, 'List');
   if (metadataOnly && options.compact) headers.accept = `${COMPACT},${headers.accept}`;
   return {
