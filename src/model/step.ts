@@ -85,6 +85,8 @@ export interface DeleteStep extends Common {
 /** Journals an object that a later step will make someone else remove, such as its controller. */
 export interface SaveStep extends Common {
   action: 'save';
+  /** The plan keeps the object, and saves it only in case that fails. */
+  stays?: boolean;
 }
 
 /** Journals the object and removes one finalizer. */

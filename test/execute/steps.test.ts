@@ -75,6 +75,14 @@ describe.concurrent('delete', () => {
     },
   );
 
+  test('saves an object that the plan keeps, though it has been protected', async () => {
+    const { meta, step, execute } = await scene(plane);
+    const [object] = await plane.create(secret(meta('a')));
+    const save = await step('save', object, { stays: true });
+    await edit(object, { metadata: { labels: { 'unmoor.dev/protect': 'true' } } });
+    expect((await execute([[save]])).outcomes).toEqual(['done']);
+  });
+
   test('a stalled wave names what holds it, and no later wave runs', async () => {
     const { meta, step, execute, names } = await scene(plane);
     const [held, next] = await plane.create(secret(meta('held', HELD)), secret(meta('next')));

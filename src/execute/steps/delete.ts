@@ -63,7 +63,7 @@ export function stageRemoval(
   writer.stage('delete', step.resource, live, step.action === 'delete' ? step.orphans : undefined);
   if (step.action === 'save') exposed.add(live.metadata.uid);
   // This is the last sight of an object that goes with another, whose delete has no precondition on it.
-  if (step.action === 'save' && isProtected(live) && !isProtected(step.object)) return NEWLY_PROTECTED;
+  if (step.action === 'save' && !step.stays && isProtected(live) && !isProtected(step.object)) return NEWLY_PROTECTED;
   return {
     resourceVersion,
     terminating,

@@ -27,7 +27,7 @@ export function planRescue(graph: Graph, begun: Recreation, live: KubeObject | u
   const survivors = recreation.dependents.filter((dependent) => !isLost(graph, dependent));
   const owners = departingOwnersOf(graph, object);
   const save = [...survivors, ...owners.flatMap((owner) => located(graph, owner))].map(
-    (subject): Step => ({ action: 'save', ...subject }),
+    (subject): Step => ({ action: 'save', ...subject, stays: true }),
   );
   const releases = [...new Set(live ? finalizersOf(live) : [])].map(
     (finalizer): Step => ({ action: 'release', resource, object, finalizer, reason: 'lets it go without its cleanup' }),

@@ -92,7 +92,7 @@ function adoptions(graph: Graph, stale: readonly KubeObject[]): Step[][] {
   const replacedOwnersOf = (object: KubeObject): OwnerReference[] =>
     ownersOf(object).filter((owner) => ownerState(graph, object, owner).state === 'replaced');
   return [
-    subjects.map((it) => ({ action: 'save', ...it, reason: 'the garbage collector may get there first' })),
+    subjects.map((it) => ({ action: 'save', ...it, stays: true, reason: 'the garbage collector may get there first' })),
     subjects.map((it) => ({ action: 'adopt', ...it, owners: replacedOwnersOf(it.object), isSaved: true })),
   ];
 }
