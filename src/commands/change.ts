@@ -218,10 +218,7 @@ export class Change {
         this.#agreement = this.#agreement.with(proposal, assessment);
         if (consent === 'withheld') this.report.unmade = { outcome: 'planned', draft };
         if (consent === 'withheld') return undefined;
-        if (consent === 'given') {
-          this.lists.demandProof();
-          continue;
-        }
+        if (consent === 'given') continue;
       }
       this.#clearance = { ...assessment, precautions, keys: new Set(stepsOf(plan).map(stepKey)), made: [] };
       return proposal;

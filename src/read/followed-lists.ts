@@ -1,6 +1,5 @@
 import type { KubeClient, ObjectList } from '../kube/api.ts';
 import { type CatchUpOptions, catchUp } from '../kube/catch-up.ts';
-import { SECOND } from '../model/duration.ts';
 import type { ServedResource } from '../model/resource.ts';
 import { keyOf, type ListRead } from '../snapshot/reads.ts';
 
@@ -8,8 +7,6 @@ interface Remembered {
   read: ListRead;
   version: string;
   list: ObjectList;
-  /** When it was last known to hold every edit. */
-  provenAt: number;
 }
 
 /** Catching up takes a second or two, in which fewer objects than this can as well be listed again. */
@@ -17,8 +14,6 @@ const LARGE_READING = 5000;
 /** A shorter list costs less than a watch and its connection. */
 const SHORTEST = 10;
 const MOST_WATCHES = 100;
-/** The longest for which a lagging cache can hide an edit. A list of a large cluster is as old by its last page. */
-const RECENT = 15 * SECOND;
 
 /** Lets a command that looks several times read a large cluster once, and only its changes after that. */
 export class FollowedLists {
@@ -45,11 +40,6 @@ export class FollowedLists {
     return [...this.#followed.values()].map(({ read }) => read);
   }
 
-  /** The next look must miss nothing that was done before now, as by someone who stood at a question. */
-  demandProof(): void {
-    for (const remembered of this.#latest.values()) remembered.provenAt = Number.NEGATIVE_INFINITY;
-  }
-
   async list(
     read: ListRead,
     resource: ServedResource,
@@ -59,23 +49,12 @@ export class FollowedLists {
     const [key, { version }] = [keyOf(read), resource];
     const earlier = this.#followed.get(key);
     this.#followed.delete(key);
-    const caughtUp = earlier?.version === version ? await this.#catchUp(earlier, resource, options) : undefined;
-    const current = caughtUp ?? { read, version, list: await inFull(), provenAt: performance.now() };
-    if (canFollow(read, resource)) this.#latest.set(key, current);
-    return current.list;
-  }
-
-  async #catchUp(
-    earlier: Remembered,
-    resource: ServedResource,
-    options: CatchUpOptions,
-  ): Promise<Remembered | undefined> {
-    const [key, now] = [keyOf(earlier.read), performance.now()];
-    const acceptSilence = now - earlier.provenAt < RECENT;
-    if (!acceptSilence && this.#unprovable.has(key)) return undefined;
-    const list = await catchUp(this.#client, resource, earlier.list, { ...options, acceptSilence });
-    if (!list && !acceptSilence) this.#unprovable.add(key);
-    return list && { ...earlier, list, provenAt: list.isProven ? now : earlier.provenAt };
+    const isFollowed = earlier?.version === version && !this.#unprovable.has(key);
+    const caughtUp = isFollowed ? await catchUp(this.#client, resource, earlier.list, options) : undefined;
+    if (isFollowed && !caughtUp) this.#unprovable.add(key);
+    const list = caughtUp ?? (await inFull());
+    if (canFollow(read, resource)) this.#latest.set(key, { read, version, list });
+    return list;
   }
 }
 

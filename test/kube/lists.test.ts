@@ -151,44 +151,29 @@ describe('catching up', () => {
     await plane.create(configMap({ ...options, name: 'new' }), namespace(`${options.namespace}-elsewhere`));
     await etcdProgress();
     const { client } = await proxied(hooks);
-    const tries = [true, false].map((acceptSilence) => catchUp(client, MAPS, earlier, { ...options, acceptSilence }));
-    expect(await Promise.all(tries)).toEqual([undefined, undefined]);
+    expect(await catchUp(client, MAPS, earlier, options)).toBeUndefined();
   });
 
-  test('does not take the silence of a cache that lags for the absence of changes', async () => {
-    const [changed] = await filled('lags');
-    const earlier = await plane.client.list(MAPS, { namespace: 'lags' });
-    await plane.client.patch(MAPS, changed.metadata, { type: 'merge', body: { metadata: { labels: { a: 'b' } } } });
-    const lagging = {
-      request: (request) => plane.client.request(request),
-      async *watch() {
-        await sleep(600);
-        yield { type: 'BOOKMARK', resourceVersion: earlier.resourceVersion };
-      },
-    };
-    expect(await catchUp(lagging, MAPS, earlier, { namespace: 'lags' })).toBeUndefined();
-  });
-
-  test('takes silence between two quick looks, but not after a question, and then misses no edit', async () => {
-    const [changed] = await filled('silent', 12);
+  test.for([
+    ['ends in silence', 0],
+    ['gives an old bookmark', 1],
+  ])('misses no edit when the watch %s, as that of a cache that lags does', async ([, bookmarks]) => {
+    const namespace = `lags-${bookmarks}`;
+    const [changed] = await filled(namespace, 12);
     const silent = {
       ...plane.client,
-      async *watch(_, { onEstablished, resourceVersion }) {
-        onEstablished();
-        await sleep(600);
-        yield { type: 'BOOKMARK', resourceVersion };
+      async *watch(_, { resourceVersion }) {
+        yield* Array(bookmarks).fill({ type: 'BOOKMARK', resourceVersion });
       },
     };
     const lists = new FollowedLists(silent, 12);
     const labels = async () => {
       const inspector = await Inspector.live(silent, { lists });
-      await inspector.ask((graph) => graph.list(MAPS, { namespace: 'silent' }));
-      return inspector.snapshot.entry('ConfigMap', 'silent', 'm0').object.metadata.labels;
+      await inspector.ask((graph) => graph.list(MAPS, { namespace }));
+      return inspector.snapshot.entry('ConfigMap', namespace, 'm0').object.metadata.labels;
     };
     await labels();
     await plane.client.patch(MAPS, changed.metadata, { type: 'merge', body: { metadata: { labels: { a: 'b' } } } });
-    expect(await labels()).toBeUndefined();
-    lists.demandProof();
     expect(await labels()).toEqual({ a: 'b' });
   });
 
@@ -198,7 +183,6 @@ describe('catching up', () => {
     const lists = new FollowedLists(client, 12);
     for (const name of ['a', 'b', 'c']) {
       await plane.create(configMap({ namespace: 'unfollowed', name }));
-      lists.demandProof();
       await (await Inspector.live(client, { lists })).ask((graph) => graph.list(MAPS, { namespace: 'unfollowed' }));
     }
     expect(calls.filter(({ verb }) => verb === 'watch')).toHaveLength(1);

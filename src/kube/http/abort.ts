@@ -7,9 +7,9 @@ const listeners = new WeakMap<AbortSignal, Set<Listener>>();
 /** Calls the listener when any of the signals aborts, until the returned function is called. Throws if one has. */
 export function onAbort(signals: Signals, listener: Listener): () => void {
   for (const signal of signals) signal?.throwIfAborted();
-  const sets = signals.flatMap((signal) => (signal ? [listenersOf(signal).add(listener)] : []));
+  const sets = signals.map((signal) => signal && listenersOf(signal).add(listener));
   return () => {
-    for (const set of sets) set.delete(listener);
+    for (const set of sets) set?.delete(listener);
   };
 }
 
