@@ -42,7 +42,11 @@ test.for([
   ['is cut after a line', WRITTEN.slice(0, WRITTEN.lastIndexOf('\n]')), 'cut short'],
   ['is cut within a line', WRITTEN.slice(0, -40), 'cut short'],
   ['has lost its last entry', WRITTEN.replace(/\n.*\n\]\}\n$/, '\n]}\n'), 'not valid JSON'],
-  ['has a damaged entry', WRITTEN.replace(/"seen":\d+\}\n\]/, '"seen":"x"}\n]'), 'damaged at entries'],
+  [
+    'has a damaged entry',
+    WRITTEN.replace(/"seen":\d+\}\n\]/, '"seen":"x"}\n]'),
+    `:${WRITTEN.split('\n').length - 2}: this snapshot is damaged at seen`,
+  ],
   ['is joined to another', WRITTEN + WRITTEN, 'give it alone'],
   ['is of a later version', WRITTEN.replace('"version":1', '"version":2'), 'upgrade unmoor'],
 ])('one that %s is refused', async ([, content, message]) => {

@@ -20,16 +20,28 @@ export async function streamSnapshot(file: string, catalogue: Catalogue): Promis
   let parser: SnapshotParser | undefined;
   let [size, number] = [0, 0];
   let previous = '';
+  const giveUp = (error: unknown): undefined => {
+    // Past this size, there is no reading it whole.
+    if (size > LIMITS.fileBytes) throw error;
+  };
   const parse = (text: string): unknown => {
-    const { value, end } = parseJsonAt({ text, file, lineAt: () => number }, 0);
-    return end === text.length ? value : undefined;
+    try {
+      const { value, end } = parseJsonAt({ text, file, lineAt: () => number }, 0);
+      return end === text.length ? value : undefined;
+    } catch (error) {
+      return giveUp(error);
+    }
   };
   try {
     for await (const lines of jsonRecords(file)) {
       for (const line of lines) {
         [size, number] = [size + line.length, number + 1];
         const limit = parser ? LIMITS.snapshotBytes : LIMITS.fileBytes;
-        if (size > limit) throw new TooLarge(file, limit);
+        if (size > limit)
+          throw new InputError(
+            { file },
+            `is larger than the limit of ${megabytes(limit)}; record one namespace with -n`,
+          );
         if (!parser) {
           if (head.push(line) === 1 && !line.startsWith(OPENING)) return undefined;
           if (line !== ENTRIES) continue;
@@ -37,14 +49,17 @@ export async function streamSnapshot(file: string, catalogue: Catalogue): Promis
           if (!isRecord(document)) return undefined;
           parser = (await import('./snapshot-format.ts')).parseSnapshot(document, { file, line: 1 }, catalogue);
         } else if (!mayFollow(previous, line)) return undefined;
-        else if (line !== CLOSING)
-          parser.add(parse(line.endsWith(',') ? line.slice(0, -1) : line), { file, line: number });
+        else if (line !== CLOSING) {
+          const entry = parse(line.endsWith(',') ? line.slice(0, -1) : line);
+          if (entry === undefined) return undefined;
+          parser.add(entry, { file, line: number });
+        }
         previous = line;
       }
     }
   } catch (error) {
-    if (error instanceof TooLarge || size > LIMITS.fileBytes) throw error;
-    return undefined;
+    if (error instanceof InputError) throw error;
+    return giveUp(error);
   }
   return previous === CLOSING ? parser?.snapshot : undefined;
 }
@@ -55,10 +70,4 @@ function mayFollow(previous: string, line: string): boolean {
   return line === CLOSING
     ? !hasComma && previous !== CLOSING
     : line.startsWith('{') && (hasComma || previous === ENTRIES);
-}
-
-class TooLarge extends InputError {
-  constructor(file: string, limit: number) {
-    super({ file }, `is larger than the limit of ${megabytes(limit)}; record one namespace with -n`);
-  }
 }
