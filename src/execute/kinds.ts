@@ -1,7 +1,7 @@
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
-import { groupKindOf, groupOf } from '../model/ref.ts';
-import { asServedKind, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
+import { groupKindOf, groupOf, namesKind } from '../model/ref.ts';
+import { apiVersionOf, asServedKind, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 
 /** Finds the resource behind a kind, in a cluster whose kinds our own steps add and remove. */
@@ -24,27 +24,27 @@ export class Kinds {
   }
 
   async resourceOf(type: { apiVersion: string; kind: string }): Promise<ServedResource | undefined> {
-    return (await this.#served(groupOf(type.apiVersion), type.kind)) ?? this.#planned.get(groupKindOf(type));
+    return (await this.#served(type)) ?? this.#planned.get(groupKindOf(type));
   }
 
   /** Whether a read failed because the kind is gone, and its objects with it. A 404 alone may mean a retired version. */
-  async isUninstalled({ group, kind }: Resource, error: unknown): Promise<boolean> {
+  async isUninstalled(resource: Resource, error: unknown): Promise<boolean> {
     if (!hasStatus(error, 404)) return false;
-    return this.#served(group, kind).then(
+    return this.#served({ apiVersion: apiVersionOf(resource), kind: resource.kind }).then(
       (served) => served === undefined,
       () => false,
     );
   }
 
   /** Undefined only when the server says that it has no such kind. A group that does not answer throws. */
-  async #served(group: string, kind: string): Promise<ServedResource | undefined> {
+  async #served(type: { apiVersion: string; kind: string }): Promise<ServedResource | undefined> {
     this.#discovery ??= this.#discover().catch((error: unknown) => {
       this.refresh();
       throw error;
     });
     const { resources, unavailable } = await this.#discovery;
-    const resource = resources.find((served) => served.group === group && served.kind === kind);
-    const dead = unavailable.find(({ apiVersion }) => groupOf(apiVersion) === group);
+    const resource = resources.find(({ group, kind }) => namesKind(type, group, kind));
+    const dead = unavailable.find(({ apiVersion }) => groupOf(apiVersion) === groupOf(type.apiVersion));
     if (resource || !dead) return resource;
     throw new ApiError(500, 'DiscoveryFailed', `${dead.apiVersion} does not answer: ${dead.reason}`);
   }

@@ -42,6 +42,10 @@ test.each([
     [],
     { state: 'invalid', collected: false },
   ],
+  ['has its kind in lower case', ownedBy(seed, oak, { kind: 'tree' }), [oak], [], { state: 'alive' }],
+  ['is gone, with its kind in lower case', ownedBy(seed, oak, { kind: 'tree' }), [elm], [], { state: 'gone' }],
+  ['has its kind in capitals', ownedBy(seed, oak, { kind: 'TREE' }), [oak], [], { state: 'invalid', collected: false }],
+  ['is named by its plural', ownedBy(seed, oak, { kind: 'trees' }), [oak], [], { state: 'invalid', collected: false }],
   ['cannot be read', ownedBy(seed, oak), [elm], ['Tree'], { state: 'unknown' }],
 ])('an owner that %s', (_, dependent, others, unreadable, expected) => {
   const graph = graphOf([dependent, ...others], { unreadable });

@@ -23,7 +23,8 @@ export type OwnerState =
   | { state: 'unknown' };
 
 /** Judges an owner reference as the garbage collector does, by a read made after the dependent was seen. */
-export function ownerState(graph: Graph, dependent: Manifest, reference: OwnerReference): OwnerState {
+export function ownerState(graph: Graph, dependent: Manifest, written: OwnerReference): OwnerState {
+  const reference = graph.kinds.respelled(written);
   if (!graph.kinds.at(reference) && graph.kinds.isUnserved(groupKindOf(reference), versionOf(reference.apiVersion)))
     return unresolvable(`${reference.kind} is not served at ${reference.apiVersion}`);
   const { namespace } = dependent.metadata;
@@ -73,10 +74,11 @@ export function currentOwnerOf(graph: Graph, dependent: Manifest, reference: Own
   return bearer.state === 'present' && !isTerminating(bearer.object) ? bearer.object : undefined;
 }
 
-export function ownerRef(graph: Graph, dependent: Manifest, { apiVersion, kind, name, uid }: OwnerReference): Ref {
+export function ownerRef(graph: Graph, dependent: Manifest, reference: OwnerReference): Ref {
+  const { apiVersion, kind, name, uid } = graph.kinds.respelled(reference);
   const namespace =
     graph.resourceOf({ apiVersion, kind })?.namespaced === false ? undefined : dependent.metadata.namespace;
-  return { apiVersion, kind, ...(namespace ? { namespace } : {}), name, uid };
+  return namespace ? { apiVersion, kind, namespace, name, uid } : { apiVersion, kind, name, uid };
 }
 
 /** The owners that exist, the controlling one first. */

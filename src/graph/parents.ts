@@ -92,7 +92,7 @@ export function parentsOf(graph: Graph, object: KubeObject): [key: string, tie: 
 
 /** The collector never takes a cluster-scoped object for a namespaced owner, and so that is no part of a cascade. */
 export function isVoid(graph: Graph, dependent: KubeObject, owner: OwnerReference): boolean {
-  return !dependent.metadata.namespace && graph.resourceOf(owner)?.namespaced === true;
+  return !dependent.metadata.namespace && graph.resourceOf(graph.kinds.respelled(owner))?.namespaced === true;
 }
 
 /** The UID of the claim or snapshot whose deletion makes the storage driver delete this volume or content. */

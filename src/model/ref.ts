@@ -12,8 +12,11 @@ export interface Ref {
   uid?: string;
 }
 
-export function refOf({ apiVersion, kind, metadata: { namespace, name, uid } }: Manifest): Ref {
-  return { apiVersion, kind, ...(namespace ? { namespace } : {}), name: name ?? '', ...(uid ? { uid } : {}) };
+export function refOf({ apiVersion, kind, metadata: { namespace, name = '', uid } }: Manifest): Ref {
+  // No spreads: a large plan calls this many times for each object.
+  const ref: Ref = namespace ? { apiVersion, kind, namespace, name } : { apiVersion, kind, name };
+  if (uid) ref.uid = uid;
+  return ref;
 }
 
 export function refTo(resource: Resource, name: string, namespace?: string): Ref {
@@ -73,6 +76,11 @@ export function versionOf(apiVersion: string): string {
 export function groupKindOf({ apiVersion, kind }: { apiVersion?: string; kind: string }): string {
   const group = groupOf(apiVersion ?? '');
   return group ? `${kind}.${group}` : kind;
+}
+
+/** Whether an owner reference is to this kind. The garbage collector also knows each kind in lower case. */
+export function namesKind(reference: { apiVersion?: string; kind: string }, group: string, kind: string): boolean {
+  return groupOf(reference.apiVersion ?? '') === group && [kind, kind.toLowerCase()].includes(reference.kind);
 }
 
 /** Equal for all that name the same object, whatever its version or UID. */

@@ -7,7 +7,7 @@ import { dependentsOf } from '../graph/owners.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
 import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
-import { groupKindOf, refOf } from '../model/ref.ts';
+import { groupOf, namesKind, refOf } from '../model/ref.ts';
 import type { Step } from '../model/step.ts';
 
 /** All that is needed to finish, from any point. */
@@ -78,7 +78,7 @@ export function isLost(graph: Graph, { object }: Located): boolean {
 /** Gives the dependents to whatever now bears the name. Those that name their parent without a UID need nothing. */
 export function reattach(parent: KubeObject, dependents: readonly Located[], successorUid: string): Step[] {
   const isToParent = (owner: OwnerReference): boolean =>
-    groupKindOf(owner) === groupKindOf(parent) && owner.name === parent.metadata.name;
+    namesKind(owner, groupOf(parent.apiVersion), parent.kind) && owner.name === parent.metadata.name;
   return dependents.flatMap((dependent): Step[] => {
     const { labels, annotations } = dependent.object.metadata;
     const owners = ownersOf(dependent.object).filter(isToParent);

@@ -1,5 +1,5 @@
 import { getOrCreate, indexBy } from '../model/collections.ts';
-import { groupOf } from '../model/ref.ts';
+import { groupOf, namesKind } from '../model/ref.ts';
 import { apiVersionOf, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
 
 /** `Deployment.apps`, or `Secret`. */
@@ -69,6 +69,13 @@ export class KindIndex {
   /** The kind, if it is served at that very version. */
   at({ apiVersion = '', kind }: { apiVersion?: string; kind: string }): ServedResource | undefined {
     return this.#byType.get(kind)?.get(apiVersion);
+  }
+
+  /** An owner reference with its kind spelled as the server does. */
+  respelled<T extends { apiVersion: string; kind: string }>(reference: T): T {
+    if (this.#byType.has(reference.kind)) return reference;
+    const meant = this.#byName.get(reference.kind)?.find(({ group, kind }) => namesKind(reference, group, kind));
+    return meant ? { ...reference, kind: meant.kind } : reference;
   }
 
   /** The kinds that go by a kind name, plural, singular or short name, in any group. */

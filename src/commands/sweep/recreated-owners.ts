@@ -64,7 +64,7 @@ export async function findRecreatedOwners(
 function formerOwners(kinds: KindIndex, objects: readonly KubeObject[]): FormerOwner[] {
   return objects.flatMap((dependent) =>
     ownersOf(dependent).flatMap((reference): FormerOwner[] => {
-      const resource = kinds.get(groupKindOf(reference));
+      const resource = kinds.get(groupKindOf(kinds.respelled(reference)));
       const namespace = resource?.namespaced ? dependent.metadata.namespace : undefined;
       return resource ? [{ resource, namespace, name: reference.name, uid: reference.uid, dependent }] : [];
     }),

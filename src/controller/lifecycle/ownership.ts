@@ -9,7 +9,7 @@ import {
   ownersOf,
   ownerUidsOf,
 } from '../../model/object.ts';
-import { describeObject, describeRef, groupKindOf, groupOf, type Ref, refOf } from '../../model/ref.ts';
+import { describeObject, describeRef, groupKindOf, namesKind, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Cache } from '../cache.ts';
 import { isSameKind } from '../kind.ts';
@@ -89,7 +89,7 @@ async function resourceOf({ runtime }: Pass, owner: Ref): Promise<Resource> {
   const known = runtime.caches.all.find(({ kind }) => isSameKind(owner, kind));
   if (known) return known.kind;
   const { resources } = await runtime.client.discover();
-  const served = resources.find(({ group, kind }) => kind === owner.kind && group === groupOf(owner.apiVersion ?? ''));
+  const served = resources.find(({ group, kind }) => namesKind(owner, group, kind));
   if (served) return served;
   throw new UnmoorError(
     'unserved',

@@ -62,7 +62,8 @@ function faultOf(graph: Graph, dependent: KubeObject): Fault | undefined {
   let gone: OwnerReference | undefined;
   let stale: Fault | undefined;
   let invalid: Fault | undefined;
-  for (const reference of ownersOf(dependent)) {
+  for (const written of ownersOf(dependent)) {
+    const reference = graph.kinds.respelled(written);
     const owner = ownerState(graph, dependent, reference);
     if (owner.state === 'alive' || owner.state === 'unknown') isKept = true;
     else if (owner.state === 'replaced') stale ??= { cause: 'stale-owner', dependent, reference, ...owner };

@@ -1,7 +1,7 @@
 import { builtin, isKind } from '../../model/builtins.ts';
 import { PARENT_LABEL } from '../../model/conventions.ts';
 import { ownersOf } from '../../model/object.ts';
-import { groupKindOf, refOf } from '../../model/ref.ts';
+import { groupOf, namesKind, refOf } from '../../model/ref.ts';
 import type { AttachStep, RecreateStep } from '../../model/step.ts';
 import { runningJobsOf } from './jobs.ts';
 import { comesLater, type RestoreOrder } from './order.ts';
@@ -53,6 +53,8 @@ function isDetached(run: SavedRun, { object, unedited = object }: Saved, { objec
   const { uid, name } = parent.metadata;
   const was = ownersOf(unedited).find((owner) => owner.uid === uid);
   if (!was) return (live.metadata.labels?.[PARENT_LABEL] ?? uid) === uid;
-  const now = ownersOf(live).find((owner) => groupKindOf(owner) === groupKindOf(parent) && owner.name === name);
+  const now = ownersOf(live).find(
+    (owner) => namesKind(owner, groupOf(parent.apiVersion ?? ''), parent.kind) && owner.name === name,
+  );
   return now ? now.uid === uid : !(was.controller && ownersOf(live).some((owner) => owner.controller));
 }

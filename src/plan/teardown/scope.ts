@@ -192,7 +192,7 @@ class ScopeBuilder {
       if (this.#going.has(reference.uid))
         return isOrphaning(this.#graph, reference, this.#memory) && !this.#isOurOrphan(object, reference.uid);
       const owner = ownerState(this.#graph, object, reference);
-      if (owner.state === 'unknown') this.#miss(object, [this.#resourceOf(reference)]);
+      if (owner.state === 'unknown') this.#miss(object, [this.#resourceOf(this.#graph.kinds.respelled(reference))]);
       return owner.state === 'alive' || owner.state === 'unknown' || (owner.state === 'invalid' && !owner.collected);
     });
   }
