@@ -17,10 +17,14 @@ interface Cost {
 const NAMESPACES = 100;
 const CONTENT = 20;
 
-/** What a deletion costs in an empty cluster, and beside many objects that have nothing to do with it. */
+/**
+ * What a deletion costs in an empty cluster, and beside many objects that have nothing to do with it.
+ * `--progress 600` leaves etcd 3.4 at its own default, at which no watch of a quiet kind proves anything.
+ */
 export async function run(args: string[]): Promise<void> {
-  const { objects, rounds } = sizeFlags(args, { objects: 20_000, rounds: 3 });
-  const plane = await startControlPlane();
+  const { objects, rounds, progress } = sizeFlags(args, { objects: 20_000, rounds: 3, progress: 0 });
+  const etcd = progress > 0 ? [`--experimental-watch-progress-notify-interval=${progress}s`] : [];
+  const plane = await startControlPlane({ flags: { etcd } });
   const meter = await startMeter(plane);
   try {
     const costOf = async (prepare: () => Promise<string[]>): Promise<Cost> => {

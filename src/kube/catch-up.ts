@@ -7,7 +7,7 @@ import { countObjects } from './count.ts';
 
 export type CatchUpOptions = Pick<ListOptions, 'namespace' | 'metadataOnly' | 'keep' | 'signal'>;
 
-/** The one bookmark comes two seconds before a watch ends. */
+/** A bookmark comes two seconds before a watch ends. */
 const WATCH_SECONDS = 3;
 const PATIENCE = (WATCH_SECONDS + 1) * SECOND;
 
@@ -48,11 +48,12 @@ async function replay(
   const watch = { ...scope, resourceVersion: earlier.resourceVersion, timeoutSeconds: WATCH_SECONDS };
   for await (const event of reached < present ? client.watch(resource, watch) : []) {
     reached = BigInt(event.type === 'BOOKMARK' ? event.resourceVersion : (event.object.metadata.resourceVersion ?? 0));
-    if (event.type === 'BOOKMARK' || reached > present) break;
-    const key = namespacedName(event.object.metadata);
-    if (event.type === 'DELETED') objects.delete(key);
-    else objects.set(key, keep(event.object));
-    if (reached === present) break;
+    if (event.type !== 'BOOKMARK' && reached <= present) {
+      const key = namespacedName(event.object.metadata);
+      if (event.type === 'DELETED') objects.delete(key);
+      else objects.set(key, keep(event.object));
+    }
+    if (reached >= present) break;
   }
   if (reached < present) return undefined;
   return { items: [...objects.values()], resourceVersion: String(present), consistent: true };

@@ -1,5 +1,4 @@
 // The cheaper ways to list must give what a plain list gives.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { bundledCatalogue } from '../../src/catalogue/bundled.ts';
 import { readEach } from '../../src/execute/read-each.ts';
@@ -21,9 +20,7 @@ const keep = redactor(bundledCatalogue);
 let plane;
 
 beforeAll(async () => {
-  // A newer etcd tells its progress whenever the API server asks. Without that, a quiet watch gets no bookmark.
-  const flags = { etcd: ['--experimental-watch-progress-notify-interval=100ms'] };
-  plane = await startControlPlane({ controllerManager: false, flags });
+  plane = await startControlPlane({ controllerManager: false });
 });
 afterAll(() => plane?.stop());
 
@@ -46,7 +43,6 @@ async function filled(name, count = 3) {
   );
 }
 
-const etcdProgress = () => sleep(200);
 const byName = ({ items }) => items.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name));
 
 describe('a compact list', () => {
@@ -133,7 +129,6 @@ describe('catching up', () => {
     expect(byName(caught)).toEqual(byName(await plane.client.list(MAPS, options)));
 
     await plane.create(namespace(`${options.namespace}-elsewhere`));
-    await etcdProgress();
     expect(byName(await catchUp(plane.client, MAPS, caught, options)), 'after a quiet watch').toEqual(byName(caught));
   });
 
@@ -149,7 +144,6 @@ describe('catching up', () => {
     await filled(options.namespace);
     const earlier = await plane.client.list(MAPS, options);
     await plane.create(configMap({ ...options, name: 'new' }), namespace(`${options.namespace}-elsewhere`));
-    await etcdProgress();
     const { client } = await proxied(hooks);
     expect(await catchUp(client, MAPS, earlier, options)).toBeUndefined();
   });
