@@ -1,7 +1,7 @@
 import { groupBy } from '../model/collections.ts';
 import { conditionsOf, hasCondition, isRecord } from '../model/fields.ts';
 import { type Condition, type KubeObject, ownersOf } from '../model/object.ts';
-import { isAmong } from '../secrets/fingerprint.ts';
+import { fingerprint, isAmong, isFingerprint } from '../secrets/fingerprint.ts';
 import type { Graph } from './graph.ts';
 import { ownerState } from './owners.ts';
 
@@ -41,8 +41,18 @@ export function namesakesOf(
   const { labels = {}, annotations = {}, namespace } = object.metadata;
   const names = new Set([stem.replace(/[-.]$/, ''), ...Object.values(labels), ...Object.values(annotations)]);
   const byNamespace = graph.memo(neighbours, '', () => groupBy(neighbours, ({ metadata }) => metadata.namespace));
-  return (byNamespace.get(namespace) ?? [])
-    .filter(({ kind, metadata }) => kind !== object.kind && isAmong(names, metadata.name))
+  const near = byNamespace.get(namespace) ?? [];
+  // A namespace may hold hundreds of families, and to hide a name costs a hash.
+  const positionsOf = (name: string): number[] => {
+    const isHidden = isFingerprint(name);
+    const spell = isHidden ? fingerprint : String;
+    const index = graph.memo(near, `${isHidden}`, () => groupBy(near.keys(), (at) => spell(near[at]?.metadata.name)));
+    return index.get(name) ?? [];
+  };
+  return [...new Set([...names].flatMap(positionsOf))]
+    .sort((a, b) => a - b)
+    .flatMap((at) => near[at] ?? [])
+    .filter(({ kind }) => kind !== object.kind)
     .slice(0, MOST_NAMESAKES)
     .flatMap((namesake) => graph.whole(namesake) ?? []);
 }
