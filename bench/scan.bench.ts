@@ -39,13 +39,14 @@ export async function run(args: string[]): Promise<void> {
     const names = (await plane.kubectl(['api-resources', '--verbs=list', '-o', 'name'])).stdout.trim().split('\n');
     // Growing takes so long that the namespace would otherwise become a finding of the later scans.
     const scanOnce = (): Promise<Timed> => timeUnmoor(['scan', '--stuck-after=24h'], env, 'orphan');
-    announce('timing scan and why, then kubectl');
-    const scan = await medianRun(scanOnce);
+    const getAllOnce = (): Promise<Timed> =>
+      timeCommand([kubectl, 'get', names.join(','), '-A', '-o', 'json'], { env, discardOutput: true });
+    announce('timing scan and why, and kubectl');
+    // They take turns, so that a slow spell of the machine weighs on both.
+    const turns: { getAll: Timed; scan: Timed }[] = [];
+    while (turns.length < RUNS) turns.push({ getAll: await getAllOnce(), scan: await scanOnce() });
+    const [getAll, scan] = [medianOf(turns.map((it) => it.getAll)), medianOf(turns.map((it) => it.scan))];
     const why = await medianRun(() => timeUnmoor(['why', `ns/${STUCK}`], env, 'unknown'));
-    const getAll = await timeCommand([kubectl, 'get', names.join(','), '-A', '-o', 'json'], {
-      env,
-      discardOutput: true,
-    });
     const oneByOne = `"$0" api-resources --verbs=list --namespaced -o name | xargs -n 1 "$0" get --show-kind --ignore-not-found -n ${STUCK}`;
     const getEach = await timeCommand(['sh', '-c', oneByOne, kubectl], { env, discardOutput: true });
     const figures: Figure[] = [
@@ -114,6 +115,10 @@ async function timeUnmoor(args: string[], env: Record<string, string>, planted: 
 async function medianRun(time: () => Promise<Timed>): Promise<Timed> {
   const runs: Timed[] = [];
   while (runs.length < RUNS) runs.push(await time());
+  return medianOf(runs);
+}
+
+function medianOf(runs: Timed[]): Timed {
   return runs.sort((a, b) => a.seconds - b.seconds)[RUNS >> 1] as Timed;
 }
 

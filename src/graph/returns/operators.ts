@@ -106,7 +106,7 @@ function parentOf(graph: Graph, child: KubeObject, controller: KubeObject | unde
     ...[...own, ...graph.listAll(nearby, { namespace }).objects].filter((parent) =>
       parentLabelOn(graph, child, parent),
     ),
-    ...own.filter(({ metadata }) => isAmong(names, metadata.name) && (metadata.namespace ?? namespace) === namespace),
+    ...own.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace && isAmong(names, metadata.name)),
   ].find((parent) => !isTerminating(parent));
 }
 
