@@ -19,11 +19,11 @@ const CONTENT = 20;
 
 /**
  * What a deletion costs in an empty cluster, and beside many objects that have nothing to do with it.
- * `--progress 600` leaves etcd 3.4 at its own default, at which no watch of a quiet kind proves anything.
+ * etcd 3.4 tells its progress only by the clock, every `--progress` milliseconds. Give 0 for a later one, which is asked.
  */
 export async function run(args: string[]): Promise<void> {
-  const { objects, rounds, progress } = sizeFlags(args, { objects: 20_000, rounds: 3, progress: 0 });
-  const etcd = progress > 0 ? [`--experimental-watch-progress-notify-interval=${progress}s`] : [];
+  const { objects, rounds, progress } = sizeFlags(args, { objects: 20_000, rounds: 3, progress: 500 });
+  const etcd = progress > 0 ? [`--experimental-watch-progress-notify-interval=${progress}ms`] : [];
   const plane = await startControlPlane({ flags: { etcd } });
   const meter = await startMeter(plane);
   try {

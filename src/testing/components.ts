@@ -8,7 +8,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createAuthority, issueServerCertificate, type KeyPair } from '../pki/certificates.ts';
 import { EGRESS_FILE } from './pod-network.ts';
-import { type Daemon, runCommand, startDaemon } from './process.ts';
+import { type Daemon, startDaemon } from './process.ts';
 import { findProgram } from './programs/find.ts';
 
 export type Component = 'etcd' | 'kube-apiserver' | 'kube-controller-manager';
@@ -65,7 +65,6 @@ export async function prepareSite(directory: string): Promise<Site> {
 }
 
 export async function startEtcd(site: Site, flags: readonly string[] = []): Promise<Daemon> {
-  const { stdout: version } = await runCommand([await findProgram('etcd'), '--version']);
   const etcd = await launch(site, 'etcd', [
     '--data-dir=etcd-data',
     `--listen-client-urls=unix://${ETCD_SOCKET}`,
@@ -74,8 +73,6 @@ export async function startEtcd(site: Site, flags: readonly string[] = []): Prom
     `--initial-advertise-peer-urls=unix://${ETCD_PEER_SOCKET}`,
     `--initial-cluster=default=unix://${ETCD_PEER_SOCKET}`,
     '--unsafe-no-fsync',
-    // A later etcd tells its progress when the API server asks. Without that, the bookmarks of a quiet kind stand still.
-    ...(version.includes('etcd Version: 3.4.') ? ['--experimental-watch-progress-notify-interval=500ms'] : []),
     ...flags,
   ]);
   await etcd.ready(() => existsSync(join(site.directory, ETCD_SOCKET)));

@@ -20,7 +20,9 @@ const keep = redactor(bundledCatalogue);
 let plane;
 
 beforeAll(async () => {
-  plane = await startControlPlane({ controllerManager: false });
+  // A newer etcd tells its progress whenever the API server asks. Without that, a quiet watch gets no bookmark.
+  const flags = { etcd: ['--experimental-watch-progress-notify-interval=200ms'] };
+  plane = await startControlPlane({ controllerManager: false, flags });
 });
 afterAll(() => plane?.stop());
 
