@@ -12,7 +12,9 @@ export interface Ref {
   uid?: string;
 }
 
-export function refOf({ apiVersion, kind, metadata: { namespace, name = '', uid } }: Manifest): Ref {
+export function refOf({ apiVersion, kind, metadata }: Manifest): Ref {
+  const { namespace, uid } = metadata;
+  const name = metadata.name ?? '';
   // No spreads: a large plan calls this many times for each object.
   const ref: Ref = namespace ? { apiVersion, kind, namespace, name } : { apiVersion, kind, name };
   if (uid) ref.uid = uid;
