@@ -1,6 +1,7 @@
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
-import { groupKindOf, groupOf, namesKind } from '../model/ref.ts';
+import { namesKind } from '../model/owner-types.ts';
+import { groupKindOf, groupOf } from '../model/ref.ts';
 import { apiVersionOf, asServedKind, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 

@@ -46,6 +46,11 @@ test.each([
   ['is gone, with its kind in lower case', ownedBy(seed, oak, { kind: 'tree' }), [elm], [], { state: 'gone' }],
   ['has its kind in capitals', ownedBy(seed, oak, { kind: 'TREE' }), [oak], [], { state: 'invalid', collected: false }],
   ['is named by its plural', ownedBy(seed, oak, { kind: 'trees' }), [oak], [], { state: 'invalid', collected: false }],
+  ['is a list', ownedBy(seed, oak, { kind: 'TreeList' }), [oak], [], { state: 'invalid', collected: true }],
+  ['is any list', ownedBy(role, oak, { kind: 'List' }), [oak], [], { state: 'invalid', collected: true }],
+  ['is a list of the wrong scope', ownedBy(role, oak, { kind: 'TreeList' }), [oak], [], { collected: false }],
+  ['is a list in lower case', ownedBy(seed, oak, { kind: 'treeList' }), [oak], [], { collected: false }],
+  ['is a list of another group', ownedBy(seed, oak, { kind: 'SecretList' }), [oak], [], { collected: false }],
   ['cannot be read', ownedBy(seed, oak), [elm], ['Tree'], { state: 'unknown' }],
 ])('an owner that %s', (_, dependent, others, unreadable, expected) => {
   const graph = graphOf([dependent, ...others], { unreadable });

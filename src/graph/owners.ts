@@ -25,11 +25,11 @@ export type OwnerState =
 /** Judges an owner reference as the garbage collector does, by a read made after the dependent was seen. */
 export function ownerState(graph: Graph, dependent: Manifest, written: OwnerReference): OwnerState {
   const reference = graph.kinds.respelled(written);
-  if (!graph.kinds.at(reference) && graph.kinds.isUnserved(groupKindOf(reference), versionOf(reference.apiVersion)))
-    return unresolvable(`${reference.kind} is not served at ${reference.apiVersion}`);
+  const problem = whyUnresolvable(graph, dependent, reference);
+  if (problem) return { state: 'invalid', problem, collected: false };
+  if (!graph.kinds.at(reference) && graph.kinds.asList(reference))
+    return { state: 'invalid', problem: `a ${reference.kind} is a list, and no object`, collected: true };
   const { namespace } = dependent.metadata;
-  if (!namespace && graph.resourceOf(reference)?.namespaced)
-    return unresolvable(`a cluster-scoped object cannot be owned by a namespaced ${reference.kind}`);
   const known = graph.snapshot.entryWithUid(reference.uid)?.object;
   const isReachable =
     known?.metadata.name === reference.name &&
@@ -57,8 +57,23 @@ function mayMirror(a: KubeObject, b: OwnerReference): boolean {
   return groupKindOf(a) !== groupKindOf(b) && ![a, b].every(({ apiVersion }) => isBuiltInGroup(groupOf(apiVersion)));
 }
 
-function unresolvable(problem: string): OwnerState {
-  return { state: 'invalid', problem, collected: false };
+/** What keeps the garbage collector from looking the owner up at all. It then leaves the dependent alone. */
+export function whyUnresolvable({ kinds }: Graph, dependent: Manifest, written: OwnerReference): string | undefined {
+  const reference = kinds.respelled(written);
+  const served = kinds.at(reference) ?? kinds.asList(reference);
+  if (!served && kinds.isUnserved(groupKindOf(reference), versionOf(reference.apiVersion)))
+    return `${reference.kind} is not served at ${reference.apiVersion}`;
+  return !dependent.metadata.namespace && (served ?? kinds.get(groupKindOf(reference)))?.namespaced
+    ? `a cluster-scoped object cannot be owned by a namespaced ${reference.kind}`
+    : undefined;
+}
+
+/** Whether the garbage collector cannot follow a reference that has this owner's UID, which is then no part of its cascade. */
+export function isVoid(graph: Graph, dependent: Manifest, reference: OwnerReference, owner: Manifest): boolean {
+  // It remembers an owner that it saw go, and so needs no lookup, which would fail once the kind is uninstalled.
+  if (reference.apiVersion === owner.apiVersion && reference.kind === owner.kind)
+    return !dependent.metadata.namespace && Boolean(owner.metadata.namespace);
+  return whyUnresolvable(graph, dependent, reference) !== undefined;
 }
 
 function unreachable(actual: KubeObject): OwnerState {

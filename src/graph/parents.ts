@@ -1,10 +1,11 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { stringAt } from '../model/fields.ts';
-import { type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
+import { type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf, refTo } from '../model/ref.ts';
 import { markedParentOf } from './children.ts';
 import type { Graph } from './graph.ts';
+import { isVoid } from './owners.ts';
 import { STORAGES } from './storages.ts';
 
 /** Who takes a child away once its parent is gone: the garbage collector, the parent's cleanup, one of Kubernetes' controllers, or a storage driver. */
@@ -36,11 +37,11 @@ export class Children {
 
 /** `indexed` gives the objects for which `parentsOf` has this key. */
 export function childrenAmong(graph: Graph, parent: KubeObject, indexed: (key: string) => Child[]): Child[] {
-  return keysOf(graph, parent)
-    .flatMap(indexed)
-    .filter(
-      ({ object, tie }) => tie !== 'implied' || !isKind(object, builtin.secret) || isTokenOf(graph, parent, object),
-    );
+  const isTied = ({ object, tie }: Child): boolean =>
+    tie === 'owner'
+      ? ownersOf(object).some((it) => it.uid === parent.metadata.uid && !isVoid(graph, object, it, parent))
+      : tie !== 'implied' || !isKind(object, builtin.secret) || isTokenOf(graph, parent, object);
+  return keysOf(graph, parent).flatMap(indexed).filter(isTied);
 }
 
 /** Metadata does not show a Secret's type, and anyone can copy its annotations. The server selects by type. */
@@ -81,18 +82,11 @@ export function parentsOf(graph: Graph, object: KubeObject): [key: string, tie: 
   const labelled = [marked?.isOwnable ? undefined : marked?.uid, ...declared];
   const claim = reclaimedWith(graph, object);
   return [
-    ...ownersOf(object)
-      .filter((owner) => !isVoid(graph, object, owner))
-      .map(({ uid }): [string, Tie] => [uid, 'owner']),
+    ...ownersOf(object).map(({ uid }): [string, Tie] => [uid, 'owner']),
     ...labelled.flatMap((parent): [string, Tie][] => (parent ? [[parent, 'label']] : [])),
     ...implied.flatMap((parent): [string, Tie][] => (parent ? [[parent, 'implied']] : [])),
     ...(claim ? [[claim, 'volume'] as [string, Tie]] : []),
   ];
-}
-
-/** The collector never takes a cluster-scoped object for a namespaced owner, and so that is no part of a cascade. */
-export function isVoid(graph: Graph, dependent: KubeObject, owner: OwnerReference): boolean {
-  return !dependent.metadata.namespace && graph.resourceOf(graph.kinds.respelled(owner))?.namespaced === true;
 }
 
 /** The UID of the claim or snapshot whose deletion makes the storage driver delete this volume or content. */

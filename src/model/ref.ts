@@ -80,11 +80,6 @@ export function groupKindOf({ apiVersion, kind }: { apiVersion?: string; kind: s
   return group ? `${kind}.${group}` : kind;
 }
 
-/** Whether an owner reference is to this kind. The garbage collector also knows each kind in lower case. */
-export function namesKind(reference: { apiVersion?: string; kind: string }, group: string, kind: string): boolean {
-  return groupOf(reference.apiVersion ?? '') === group && [kind, kind.toLowerCase()].includes(reference.kind);
-}
-
 /** Equal for all that name the same object, whatever its version or UID. */
 export function nameKey(ref: Ref): string {
   return `${groupKindOf(ref)} ${ref.namespace ?? ''} ${ref.name}`;

@@ -86,6 +86,15 @@ describe('the garbage collector', () => {
       'a',
     ],
     ['never takes a cluster-scoped object for a namespaced one', [space('x', { owners: [a] })], [remove(a)], 'a'],
+    ['follows a kind in lower case', [map('c', { owners: [a], link: { kind: 'configmap' } })], [remove(a)], 'a c'],
+    ['but no other spelling', [map('c', { owners: [a], link: { kind: 'Configmap' } })], [remove(a)], 'a'],
+    ['nor a version that is not served', [map('c', { owners: [a], link: { apiVersion: 'v0' } })], [remove(a)], 'a'],
+    [
+      'which keeps a dependent whose other owner goes too',
+      [ownedBy(map('c', { owners: [a] }), b, { apiVersion: 'v0' })],
+      [remove(a), remove(b)],
+      'a b',
+    ],
     [
       'does nothing for one that is stuck already',
       [thing('c', { ...going, finalizers: [CLEANUP], owners: [a] })],

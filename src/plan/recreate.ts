@@ -7,7 +7,8 @@ import { dependentsOf } from '../graph/owners.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
 import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
-import { groupOf, namesKind, refOf } from '../model/ref.ts';
+import { namesKind } from '../model/owner-types.ts';
+import { groupOf, refOf } from '../model/ref.ts';
 import type { Step } from '../model/step.ts';
 
 /** All that is needed to finish, from any point. */

@@ -1,5 +1,6 @@
 import { getOrCreate, indexBy } from '../model/collections.ts';
-import { groupOf, namesKind } from '../model/ref.ts';
+import { listKindsOf, namesKind } from '../model/owner-types.ts';
+import { groupOf, versionOf } from '../model/ref.ts';
 import { apiVersionOf, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
 
 /** `Deployment.apps`, or `Secret`. */
@@ -76,6 +77,18 @@ export class KindIndex {
     if (this.#byType.has(reference.kind)) return reference;
     const meant = this.#byName.get(reference.kind)?.find(({ group, kind }) => namesKind(reference, group, kind));
     return meant ? { ...reference, kind: meant.kind } : reference;
+  }
+
+  /** For an owner's kind such as `SecretList`, the scope in which the garbage collector will look for it in vain. */
+  asList({ apiVersion, kind }: { apiVersion: string; kind: string }): { namespaced: boolean } | undefined {
+    if (!kind.endsWith('List')) return undefined;
+    const item = this.discovery.resources.find(
+      (it) =>
+        listKindsOf(it.kind).includes(kind) &&
+        it.group === groupOf(apiVersion) &&
+        it.versions.includes(versionOf(apiVersion)),
+    );
+    return item && { namespaced: item.namespaced && kind !== 'List' };
   }
 
   /** The kinds that go by a kind name, plural, singular or short name, in any group. */

@@ -58,6 +58,36 @@ function service(metadata, app) {
 }
 
 describe.concurrent('a teardown', () => {
+  test('leaves, as kubectl does, a dependent whose reference the collector cannot follow', async (context) => {
+    const { meta, remove, left } = await site(plane, context);
+    const links = { retired: { apiVersion: 'v0' }, misspelt: { kind: 'Configmap' }, lower: { kind: 'configmap' } };
+    const dependentsOf = async (name) => {
+      const [owner] = await plane.create(configMap(meta(name)));
+      const dependents = Object.entries(links).map(([how, link]) =>
+        secret(meta(`${name}-${how}`, { ownerReferences: [{ ...ownerReference(owner), ...link }] })),
+      );
+      return { owner, dependents: await plane.create(...dependents) };
+    };
+    const [ours, theirs] = [await dependentsOf('ours'), await dependentsOf('theirs')];
+    await plane.delete(theirs.owner);
+    const { code, said } = await remove(['cm/ours']);
+    expect([code, await left(...ours.dependents)]).toEqual([0, ['ours-retired', 'ours-misspelt']]);
+    expect(said).toMatch(/Left behind.*ours-misspelt.*ours-retired/);
+    await eventually(async () =>
+      expect(await left(...theirs.dependents)).toEqual(['theirs-retired', 'theirs-misspelt']),
+    );
+  });
+
+  test('can count on the collector to take a dependent whose owner is a list', async (context) => {
+    const { meta, left } = await site(plane, context);
+    const [owner] = await plane.create(configMap(meta('owner')));
+    const dependents = ['ConfigMapList', 'List'].map((kind) =>
+      secret(meta(kind.toLowerCase(), { ownerReferences: [{ ...ownerReference(owner), kind }] })),
+    );
+    for (const dependent of dependents) await plane.client.create(builtin.secret, dependent);
+    await eventually(async () => expect(await left(owner, ...dependents)).toEqual(['owner']));
+  });
+
   test('drains a namespace in order, latecomers included, and journals all of it', async (context) => {
     const { ns, meta, operator, remove, left, savedNames } = await withOperator(context, 'Anvil');
     await plane.create(secret(meta('key')), operator.instance(meta('first'), { secretRef: { name: 'key' } }));

@@ -55,8 +55,10 @@ export class Stage {
     await plane.create(...members.flatMap((member) => this.#volumesFor(member)));
     this.#stored = await plane.create(...members.map((member) => this.manifestOf(member)));
     for (const [index, { owners }] of members.entries()) {
-      const ownerReferences = owners.map(({ index: owner, ...link }) => {
+      const ownerReferences = owners.map(({ index: owner, spelling, ...link }) => {
         const { namespace: _, ...reference } = refOf(this.member(owner));
+        if (spelling === 'lower-case') reference.kind = reference.kind.toLowerCase();
+        if (spelling === 'retired-version') reference.apiVersion += 'beta9';
         return { ...reference, ...link };
       });
       if (ownerReferences.length === 0) continue;

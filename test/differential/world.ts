@@ -7,11 +7,14 @@ export const STUCK = 'differential.test/stuck';
 
 export type Shape = 'map' | 'secret' | 'thing' | 'global' | 'claim' | 'set';
 
+/** The garbage collector follows a kind in lower case, and no version that is not served. */
+export type Spelling = 'lower-case' | 'retired-version';
+
 export interface Member {
   name: string;
   shape: Shape;
   /** Indexes of other members. One that comes later closes a cycle. */
-  owners: { index: number; controller: boolean; blockOwnerDeletion: boolean }[];
+  owners: { index: number; controller: boolean; blockOwnerDeletion: boolean; spelling?: Spelling }[];
   finalizers: string[];
   isProtected: boolean;
   /** For a claim, its volume's reclaim policy. For a StatefulSet, both of its retention policies. */
@@ -36,6 +39,7 @@ export interface World {
 }
 
 const SHAPES: Shape[] = ['map', 'map', 'secret', 'thing', 'thing', 'thing', 'global', 'claim', 'claim', 'set'];
+const SPELLINGS: Spelling[] = ['lower-case', 'retired-version'];
 const WRITES = [
   'delete',
   'delete',
@@ -55,6 +59,8 @@ export function worldOf(seed: number): World {
   const chance = (percent: number): boolean => below(100) < percent;
   const oneOf = <T>(items: readonly T[]): T => items[below(items.length)] as T;
 
+  const spelling = (): Spelling | undefined => SPELLINGS[(dice.shift() ?? 0) % 20];
+
   const size = 5 + below(7);
   const members = Array.from({ length: size }, (_, index): Member => {
     const shape = oneOf(SHAPES);
@@ -70,6 +76,7 @@ export function worldOf(seed: number): World {
         index: owner,
         controller: place === 0 && chance(50),
         blockOwnerDeletion: chance(50),
+        spelling: spelling(),
       })),
       finalizers: finalizers.filter((finalizer) => finalizer !== false),
       isProtected: chance(3),

@@ -9,7 +9,8 @@ import {
   ownersOf,
   ownerUidsOf,
 } from '../../model/object.ts';
-import { describeObject, describeRef, groupKindOf, namesKind, type Ref, refOf } from '../../model/ref.ts';
+import { namesKind } from '../../model/owner-types.ts';
+import { describeObject, describeRef, groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Cache } from '../cache.ts';
 import { isSameKind } from '../kind.ts';

@@ -5,11 +5,12 @@ import { isProtocol } from '../../diagnose/finalizer.ts';
 import { attribute } from '../../graph/controllers.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { needsOf } from '../../graph/needs.ts';
+import { ownerRef, whyUnresolvable } from '../../graph/owners.ts';
 import { writersOf } from '../../graph/rbac.ts';
 import { hasCleanup } from '../../graph/traits.ts';
 import { builtin } from '../../model/builtins.ts';
 import { holdKey } from '../../model/conventions.ts';
-import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
+import { finalizersOf, type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { groupKindOf, nameKey, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import type { WatchedSnapshot } from '../cache/watched-snapshot.ts';
@@ -42,9 +43,11 @@ export function mayBeExemptUnseen(snapshot: WatchedSnapshot, { user }: DeleteAtt
 
 /** The garbage collector would delete it in any case. */
 export function isOrphan(graph: Graph, object: KubeObject): boolean {
-  const isGone = (owner: Ref & { uid: string }): boolean =>
+  // The cache is current, so no later read is needed to confirm an absence.
+  const isGone = (owner: OwnerReference): boolean =>
     !graph.snapshot.entryWithUid(owner.uid) &&
-    graph.find({ ...owner, namespace: object.metadata.namespace }).state === 'absent';
+    !whyUnresolvable(graph, object, owner) &&
+    graph.find(ownerRef(graph, object, owner)).state === 'absent';
   return ownersOf(object).length > 0 && ownersOf(object).every(isGone);
 }
 

@@ -265,6 +265,14 @@ describe('protection', () => {
     expect(await answerTo([top, other, ownedBy(middle, other), precious])).toBe('passes');
   });
 
+  test.each([
+    ['is gone', {}, 'passes'],
+    ['is of a kind that is not served', { kind: 'Configmap' }, 'refused'],
+    ['is of a version that is not served', { apiVersion: 'v0' }, 'refused'],
+  ])('is lifted only where the collector would take the object: its owner %s', async (_, link, expected) => {
+    expect(await answerTo([guarded(ownedBy(other, top, link))])).toBe(expected);
+  });
+
   test('is answered before any of six large rulings that were under way', async () => {
     const crowd = Array.from({ length: 400 }, (_, index) => tree({}, `big/t${index}`));
     const rule = guardOf([...crowd, ...operator(), top, middle, precious]);

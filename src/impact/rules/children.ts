@@ -4,16 +4,18 @@ import { contentsOf, everything } from '../../graph/contents.ts';
 import { podsOn } from '../../graph/drain.ts';
 import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { ownerState } from '../../graph/owners.ts';
-import { isVoid } from '../../graph/parents.ts';
+import { isVoid, ownerState } from '../../graph/owners.ts';
 import { hasEnded } from '../../graph/runnable.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { indexBy } from '../../model/collections.ts';
-import { numberAt, stringAt } from '../../model/fields.ts';
+import { kindDescribedBy } from '../../model/definition.ts';
+import { numberAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
-import { groupKindOf } from '../../model/ref.ts';
+import { ownerTypesOf, typeOf } from '../../model/owner-types.ts';
+import { apiVersionOf } from '../../model/resource.ts';
 import type { ConfigureStep, Propagation } from '../../model/step.ts';
+import { kindKey } from '../../snapshot/kinds.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';
 
@@ -31,7 +33,7 @@ function collected({ graph, edits, removals }: Cascade, object: KubeObject, from
   const references = edits.ownersOf(object);
   const policies = references.map((reference): Propagation | 'absent' | 'stays' => {
     const removal = removals.get(reference.uid);
-    if (removal && !isVoid(graph, object, reference)) return removal.propagation;
+    if (removal && !isVoid(graph, object, reference, removal.object)) return removal.propagation;
     const found = ownerState(graph, object, reference);
     if (found.state === 'alive') return isDeletingDependents(found.owner) ? 'Foreground' : 'stays';
     return found.state === 'invalid' && !found.collected ? 'stays' : 'absent';
@@ -59,23 +61,33 @@ export function expiredByEdit(_: Cascade, trigger: Trigger): Consequence[] {
     : [];
 }
 
-/** The collector leaves a dependent alone while its owner's kind is not served, as after a backup was restored before its CRDs. */
+/** The collector leaves a dependent alone while its owner's type is not served, as after a backup was restored before its CRDs. */
 export function collectedOnceServed({ graph, edits }: Cascade, trigger: Trigger): Consequence[] {
-  const kindDefined = ({ action, object }: Trigger): string | undefined =>
-    action === 'apply' && isKind(object, builtin.crd)
-      ? `${stringAt(object, 'spec.names.kind')}.${stringAt(object, 'spec.group')}`
-      : undefined;
-  const kind = kindDefined(trigger);
-  if (!kind) return [];
-  const isNew = (owner: OwnerReference): boolean => edits.triggers.some((it) => kindDefined(it) === groupKindOf(owner));
-  const byOwnerKind = graph.memo(collectedOnceServed, '', () =>
-    indexBy(everything(graph).objects, (object) => ownersOf(object).map(groupKindOf)),
+  const begun = typesBegunBy(graph, trigger);
+  if (begun.length === 0) return [];
+  const coming = graph.memo(edits, '', () => new Set(edits.triggers.flatMap((it) => typesBegunBy(graph, it))));
+  const byOwnerType = graph.memo(collectedOnceServed, '', () =>
+    indexBy(everything(graph).objects, (object) => ownersOf(object).map(typeOf)),
   );
-  return (byOwnerKind.get(kind) ?? []).flatMap((object) => {
+  const willKeep = (dependent: KubeObject, owner: OwnerReference): boolean | undefined => {
+    if (!coming.has(typeOf(owner))) return keeps(graph, dependent, owner);
+    const served = graph.resourceOf(graph.kinds.respelled(owner));
+    return served && keeps(graph, dependent, { ...owner, apiVersion: apiVersionOf(served) });
+  };
+  return [...new Set(begun.flatMap((type) => byOwnerType.get(type) ?? []))].flatMap((object) => {
     const owners = ownersOf(edits.resultOf(object) ?? object);
-    if (isTerminating(object) || !owners.some((owner) => groupKindOf(owner) === kind)) return [];
-    return owners.some((owner) => !isNew(owner) && keeps(graph, object, owner)) ? [] : { object, via: 'owner' };
+    if (isTerminating(object) || !owners.some((owner) => begun.includes(typeOf(owner)))) return [];
+    return owners.some((owner) => willKeep(object, owner)) ? [] : { object, via: 'owner' };
   });
+}
+
+/** The types of owner that the collector can look up after this step, and could not before. */
+function typesBegunBy({ kinds }: Graph, trigger: Trigger): string[] {
+  const written = trigger.action === 'apply' ? trigger.object : 'result' in trigger && trigger.result;
+  const defined = written && kindDescribedBy(written);
+  if (!defined) return [];
+  const before = kinds.get(kindKey(defined))?.versions ?? [];
+  return ownerTypesOf({ ...defined, versions: defined.versions.filter((version) => !before.includes(version)) });
 }
 
 export function fateOfReowned(graph: Graph, { object, result }: ConfigureStep): 'kept' | 'collected' | 'unknown' {

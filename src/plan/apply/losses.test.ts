@@ -128,7 +128,7 @@ describe('a change of owners', () => {
 
 test('a CRD is not installed over a claim that names an owner of its kind, unless the set frees the claim', () => {
   const definition = object('CustomResourceDefinition', 'things.a.io', {
-    spec: { group: 'a.io', names: { kind: 'Thing' } },
+    spec: { group: 'a.io', names: { kind: 'Thing', plural: 'things' }, versions: [{ name: 'v1', served: true }] },
   });
   const [thing, alive] = [object('Thing', 'ns/thing', { apiVersion: 'a.io/v1' }), object('ConfigMap', 'ns/alive')];
   const restored = ownedBy(claim, thing);
@@ -231,4 +231,32 @@ test('nothing is read when nothing is at stake', () => {
   const graph = new Graph(new Snapshot({ source: 'cluster', server: 'nowhere' }, 0, kinds.discovery), catalogue);
   expect(assess(graph, { waves: [steps] }, {})).toMatchObject({ effects: [], refusals: [] });
   expect([...graph.wanted.keys()]).toEqual([]);
+});
+
+describe('a CRD that begins to serve the type of an owner', () => {
+  const [tree, bush] = ['Tree', 'Bush'].map((kind) => object(`${kind}.example.org`, 'ns/owner'));
+  const serving = ({ kind }, ...versions) =>
+    object('CustomResourceDefinition', `${kind.toLowerCase()}s.example.org`, {
+      spec: {
+        group: 'example.org',
+        names: { kind, plural: `${kind.toLowerCase()}s` },
+        versions: versions.map((name) => ({ name, served: true })),
+      },
+    });
+  const install = create(serving(bush, 'v1'));
+  const upgrade = configure(serving(tree, 'v1'), serving(tree, 'v1', 'v2'));
+  const [next, dead] = [{ apiVersion: 'example.org/v2' }, { uid: 'old' }];
+
+  test.each([
+    ['loses its dependents', install, bush, {}, ['data']],
+    ['also those that spell it in lower case', install, bush, { kind: 'bush' }, ['data']],
+    ['but none that name another version', install, bush, next, []],
+    ['by a new version, loses those of a dead owner', upgrade, tree, { ...next, ...dead }, ['data']],
+    ['and keeps those of a living one', upgrade, tree, next, []],
+    ['and is not to blame for a version that was served already', upgrade, tree, dead, []],
+  ])('%s', (_, steps, owner, change, lost) => {
+    const ownerReferences = [{ ...refOf(owner), ...change }];
+    const dependent = { ...claim, metadata: { ...claim.metadata, ownerReferences } };
+    expect(refused([tree, serving(tree, 'v1'), dependent], steps)).toEqual(lost);
+  });
 });

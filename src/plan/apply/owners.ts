@@ -1,8 +1,9 @@
 import type { Graph } from '../../graph/graph.ts';
 import { currentOwnerOf, ownerState } from '../../graph/owners.ts';
-import { uniqueBy } from '../../model/collections.ts';
+import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
-import { nameKey, nameKeyOf } from '../../model/ref.ts';
+import { namesKind, typeOf } from '../../model/owner-types.ts';
+import { groupOf } from '../../model/ref.ts';
 import { apiVersionOf } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
 import { type ApplyItem, isWrite, type OwnerRepair } from './decision.ts';
@@ -24,9 +25,9 @@ export function checkOwners(
 ): OwnerCheck {
   const named = uniqueBy([...declaredOwners(manifest), ...(live ? ownersOf(live) : [])], ({ uid }) => uid);
   const standings = named.map((owner): OwnerStanding => {
-    if (!coming.has(`${owner.apiVersion}/${owner.kind}`)) return standingOf(graph, manifest, owner);
+    if (!coming.has(typeOf(owner))) return standingOf(graph, manifest, owner);
     // The garbage collector leaves a reference alone only for as long as its type is not served.
-    const served = graph.resourceOf(owner);
+    const served = graph.resourceOf(graph.kinds.respelled(owner));
     return served
       ? standingOf(graph, manifest, owner, apiVersionOf(served))
       : { keeps: false, repair: { dead: owner } };
@@ -78,13 +79,19 @@ export function withOwnersRepaired<T extends Manifest>(object: T, repairs: reado
 /** An object that was detached from a dead owner goes to the owner of that name which the set has since created. */
 export function adoptionsIn(set: readonly ApplyItem[]): Map<Step, ApplyItem> {
   const written = set.filter(({ status }) => status === 'done');
-  const created = new Set(written.map(({ manifest }) => nameKeyOf(manifest)));
+  const created = groupBy(
+    written.map(({ manifest }) => manifest),
+    ({ metadata }) => metadata.name,
+  );
   const adoptions = new Map<Step, ApplyItem>();
   for (const item of written) {
     const { decision, stored: object } = item;
     if (!object || !isWrite(decision)) continue;
     const isBack = (owner: OwnerReference): boolean =>
-      [object.metadata.namespace, undefined].some((namespace) => created.has(nameKey({ ...owner, namespace })));
+      (created.get(owner.name) ?? []).some(
+        ({ apiVersion, kind, metadata: { namespace } }) =>
+          namesKind(owner, groupOf(apiVersion), kind) && (!namespace || namespace === object.metadata.namespace),
+      );
     const owners = decision.repairs.flatMap(({ dead, successorUid }) => (!successorUid && isBack(dead) ? dead : []));
     if (owners.length > 0) adoptions.set({ action: 'adopt', resource: decision.resource, object, owners }, item);
   }

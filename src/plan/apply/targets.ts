@@ -2,6 +2,7 @@ import { kindDescribedBy } from '../../model/definition.ts';
 import { describePosition, InputError, type Position } from '../../model/errors.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { Manifest } from '../../model/object.ts';
+import { ownerTypesOf } from '../../model/owner-types.ts';
 import { describeObject, groupKindOf, nameKeyOf, versionOf } from '../../model/ref.ts';
 import type { Discovery, Resource, ServedResource } from '../../model/resource.ts';
 import { foldStringData } from '../../model/string-data.ts';
@@ -53,9 +54,7 @@ export function resolveTargets(
 /** `apiVersion/Kind` of all that these manifests' CRDs serve. */
 export function typesDefinedBy(targets: readonly ApplyTarget[]): Set<string> {
   const kinds = targets.flatMap(({ manifest }) => kindDescribedBy(manifest) ?? []);
-  return new Set(
-    kinds.flatMap(({ group, kind, versions }) => versions.map((version) => `${group}/${version}/${kind}`)),
-  );
+  return new Set(kinds.flatMap(ownerTypesOf));
 }
 
 function resolve(source: Declaration, kind: ServedResource | undefined, choice: NamespaceChoice): ApplyTarget {

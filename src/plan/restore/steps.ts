@@ -1,7 +1,8 @@
 import { builtin, isKind } from '../../model/builtins.ts';
 import { PARENT_LABEL } from '../../model/conventions.ts';
 import { ownersOf } from '../../model/object.ts';
-import { groupOf, namesKind, refOf } from '../../model/ref.ts';
+import { namesKind } from '../../model/owner-types.ts';
+import { groupOf, refOf } from '../../model/ref.ts';
 import type { AttachStep, RecreateStep } from '../../model/step.ts';
 import { runningJobsOf } from './jobs.ts';
 import { comesLater, type RestoreOrder } from './order.ts';

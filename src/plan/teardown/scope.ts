@@ -1,7 +1,7 @@
 import { markedParentOf } from '../../graph/children.ts';
 import { contentsOf, everything, kindDefinedBy } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { ownerState } from '../../graph/owners.ts';
+import { isVoid, ownerState } from '../../graph/owners.ts';
 import { type Child, Children } from '../../graph/parents.ts';
 import { STORAGES } from '../../graph/storages.ts';
 import { isContainer, isCustom } from '../../graph/traits.ts';
@@ -189,7 +189,8 @@ class ScopeBuilder {
     const parent = ownersOf(object).length === 0 ? markedParentOf(object)?.uid : undefined;
     if (parent && !this.#going.has(parent) && this.#graph.snapshot.entryWithUid(parent)) return true;
     return ownersOf(object).some((reference) => {
-      if (this.#going.has(reference.uid))
+      const going = this.#going.get(reference.uid);
+      if (going && !isVoid(this.#graph, object, reference, going))
         return isOrphaning(this.#graph, reference, this.#memory) && !this.#isOurOrphan(object, reference.uid);
       const owner = ownerState(this.#graph, object, reference);
       if (owner.state === 'unknown') this.#miss(object, [this.#resourceOf(this.#graph.kinds.respelled(reference))]);
