@@ -1,5 +1,5 @@
 import { InputError, messageOf, type Position } from '../model/errors.ts';
-import { parseExactly } from '../model/exact-json.ts';
+import { parseExactly, parseJson } from '../model/exact-json.ts';
 import { LIMITS, TOO_DEEP } from './limits.ts';
 
 export interface JsonSource {
@@ -23,12 +23,24 @@ export function parseJsonAt(source: JsonSource, start: number): { value: unknown
     return { value: parseExactly(json), end };
   } catch (error) {
     // V8's message quotes the text around the fault, which may be a Secret, so the error is not kept as the cause.
-    const stated = / in JSON at position (\d+)( \(line \d+ column \d+\))?$/.exec(messageOf(error))?.[1];
+    const offset = offsetNamedBy(messageOf(error), json);
     const at = (offset: number): Position => ({ file, line: lineAt(start + offset) });
-    if (Number(stated) < json.length) throw new InputError(at(Number(stated)), 'not valid JSON');
+    if (offset < json.length) throw new InputError(at(offset), 'not valid JSON');
     if (fault === 'unclosed') throw new InputError(at(json.length), 'the JSON ends early; was the file cut short?');
     throw new InputError(at(0), 'not valid JSON from here on: look for a stray comma, or text without quotes');
   }
+}
+
+/** Undefined for what is not JSON, or is nested past the limit. */
+export function parseShallowJson(text: string): unknown {
+  return endOfBrackets(text, 0).fault === 'too-deep' ? undefined : parseJson(text);
+}
+
+/** V8 either states the position of a fault, or quotes the text from ten characters before it. */
+function offsetNamedBy(message: string, json: string): number {
+  const quoted = /, \.{3}"(.*)"(\.{3})? is not valid JSON$/s.exec(message)?.[1];
+  if (quoted) return json.indexOf(quoted) + 10;
+  return Number(/ in JSON at position (\d+)( \(line \d+ column \d+\))?$/.exec(message)?.[1]);
 }
 
 /** The offset after the string, object or array at `start`, valid or not. It stops early at nesting past the limit. */

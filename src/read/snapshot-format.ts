@@ -138,5 +138,6 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, position: Position): T
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
-  throw new InputError(position, `this snapshot is damaged at ${issue?.path.join('.')}: ${issue?.message}`);
+  const place = issue?.path.length ? ` at ${issue.path.join('.')}` : '';
+  throw new InputError(position, `this snapshot is damaged${place}: ${issue?.message}`);
 }

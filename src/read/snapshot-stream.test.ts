@@ -16,6 +16,7 @@ const SAMPLE = readFileSync(new URL('../../test/samples/snapshot-v1.json', impor
 const textOf = (snapshot) => [...snapshotText(snapshot)].join('');
 const whole = async (text) => textOf((await inspectFiles(['-'], Readable.from([text]))).snapshot);
 const WRITTEN = await whole(SAMPLE);
+const LAST_ENTRY = WRITTEN.split('\n').length - 2;
 
 function saved(content) {
   const file = join(folder, 'snapshot.json');
@@ -45,8 +46,14 @@ test.for([
   [
     'has a damaged entry',
     WRITTEN.replace(/"seen":\d+\}\n\]/, '"seen":"x"}\n]'),
-    `:${WRITTEN.split('\n').length - 2}: this snapshot is damaged at seen`,
+    `:${LAST_ENTRY}: this snapshot is damaged at seen`,
   ],
+  [
+    'has null for an entry',
+    WRITTEN.replace(/\n.*\n\]\}\n$/, '\nnull\n]}\n'),
+    `:${LAST_ENTRY}: this snapshot is damaged`,
+  ],
+  ['has a stray comma', WRITTEN.replace(/,(\n.*\n\]\}\n)$/, ',,$1'), `:${LAST_ENTRY - 1}: not valid JSON`],
   ['is joined to another', WRITTEN + WRITTEN, 'give it alone'],
   ['is of a later version', WRITTEN.replace('"version":1', '"version":2'), 'upgrade unmoor'],
 ])('one that %s is refused', async ([, content, message]) => {

@@ -1,5 +1,5 @@
 import type { Catalogue } from '../catalogue/catalogue.ts';
-import { parseJsonAt } from '../input/json.ts';
+import { parseShallowJson } from '../input/json.ts';
 import { jsonRecords } from '../input/json-stream.ts';
 import { LIMITS, megabytes } from '../input/limits.ts';
 import { InputError } from '../model/errors.ts';
@@ -20,38 +20,25 @@ export async function streamSnapshot(file: string, catalogue: Catalogue): Promis
   let parser: SnapshotParser | undefined;
   let [size, number] = [0, 0];
   let previous = '';
-  const giveUp = (error: unknown): undefined => {
+  const offLayout = (): undefined => {
     // Past this size, there is no reading it whole.
-    if (size > LIMITS.fileBytes) throw error;
-  };
-  const parse = (text: string): unknown => {
-    try {
-      const { value, end } = parseJsonAt({ text, file, lineAt: () => number }, 0);
-      return end === text.length ? value : undefined;
-    } catch (error) {
-      return giveUp(error);
-    }
+    if (size > LIMITS.fileBytes) throw new InputError({ file, line: number }, 'this snapshot is damaged, or cut short');
   };
   try {
     for await (const lines of jsonRecords(file)) {
       for (const line of lines) {
         [size, number] = [size + line.length, number + 1];
-        const limit = parser ? LIMITS.snapshotBytes : LIMITS.fileBytes;
-        if (size > limit)
-          throw new InputError(
-            { file },
-            `is larger than the limit of ${megabytes(limit)}; record one namespace with -n`,
-          );
+        checkSize(file, size, parser ? LIMITS.snapshotBytes : LIMITS.fileBytes);
         if (!parser) {
           if (head.push(line) === 1 && !line.startsWith(OPENING)) return undefined;
           if (line !== ENTRIES) continue;
-          const document = parse(head.join('') + CLOSING);
+          const document = parseShallowJson(head.join('') + CLOSING);
           if (!isRecord(document)) return undefined;
           parser = (await import('./snapshot-format.ts')).parseSnapshot(document, { file, line: 1 }, catalogue);
-        } else if (!mayFollow(previous, line)) return undefined;
+        } else if (!mayFollow(previous, line)) return offLayout();
         else if (line !== CLOSING) {
-          const entry = parse(line.endsWith(',') ? line.slice(0, -1) : line);
-          if (entry === undefined) return undefined;
+          const entry = parseShallowJson(line.endsWith(',') ? line.slice(0, -1) : line);
+          if (entry === undefined) return offLayout();
           parser.add(entry, { file, line: number });
         }
         previous = line;
@@ -59,15 +46,18 @@ export async function streamSnapshot(file: string, catalogue: Catalogue): Promis
     }
   } catch (error) {
     if (error instanceof InputError) throw error;
-    return giveUp(error);
+    return offLayout();
   }
-  return previous === CLOSING ? parser?.snapshot : undefined;
+  return previous === CLOSING ? parser?.snapshot : offLayout();
+}
+
+function checkSize(file: string, size: number, limit: number): void {
+  if (size > limit)
+    throw new InputError({ file }, `is larger than the limit of ${megabytes(limit)}; record one namespace with -n`);
 }
 
 /** A comma ends every entry but the last, and nothing comes after the closing. */
 function mayFollow(previous: string, line: string): boolean {
   const hasComma = previous.endsWith(',');
-  return line === CLOSING
-    ? !hasComma && previous !== CLOSING
-    : line.startsWith('{') && (hasComma || previous === ENTRIES);
+  return line === CLOSING ? !hasComma && previous !== CLOSING : hasComma || previous === ENTRIES;
 }
