@@ -1,19 +1,26 @@
+import { once } from 'node:events';
+import { Agent, get } from 'node:https';
 import { join } from 'node:path';
+import { collectionPath } from '../src/kube/verbs/paths.ts';
+import { PROTOBUF } from '../src/kube/verbs/protobuf.ts';
 import type { Cause } from '../src/model/causes.ts';
 import type { Manifest } from '../src/model/object.ts';
 import type { Report } from '../src/model/report.ts';
 import { formatCount } from '../src/model/wording.ts';
+import { KindIndex } from '../src/snapshot/kinds.ts';
 import { type ControlPlane, startControlPlane } from '../src/testing/control-plane.ts';
 import { findProgram } from '../src/testing/programs/find.ts';
-import { type Timed, timeCommand, UNMOOR } from './support/command.ts';
+import { type Timed, timeCommand, timeWork, UNMOOR } from './support/command.ts';
 import { createMany, createNamespaces, definitionOf, orphanedSecret } from './support/objects.ts';
-import { announce, type Figure, printFigures, sizeFlags } from './support/results.ts';
+import { announce, type Figure, median, printFigures, sizeFlags } from './support/results.ts';
 import { multiplySnapshot } from './support/snapshots.ts';
 
 const GROUPS = 20;
 const NAMESPACES = 100;
 const STUCK = 'stuck';
 const RUNS = 3;
+const TURNS = 5;
+const IN_FLIGHT = 12;
 const MOST_MEGABYTES = 2048;
 
 /** `--grow 10` goes on to scan a cluster of ten times the objects, and `--copies 40` a snapshot of forty times. */
@@ -43,8 +50,10 @@ export async function run(args: string[]): Promise<void> {
       timeCommand([kubectl, 'get', names.join(','), '-A', '-o', 'json'], { env, discardOutput: true });
     announce('timing scan and why, and kubectl');
     // They take turns, so that a slow spell of the machine weighs on both.
-    const turns: { getAll: Timed; scan: Timed }[] = [];
-    while (turns.length < RUNS) turns.push({ getAll: await getAllOnce(), scan: await scanOnce() });
+    const turns: { getAll: Timed; scan: Timed; download: number }[] = [];
+    while (turns.length < TURNS)
+      turns.push({ getAll: await getAllOnce(), scan: await scanOnce(), download: await timeDownload(plane) });
+    const download = median(turns.map((it) => it.download));
     const [getAll, scan] = [medianOf(turns.map((it) => it.getAll)), medianOf(turns.map((it) => it.scan))];
     const why = await medianRun(() => timeUnmoor(['why', `ns/${STUCK}`], env, 'unknown'));
     const oneByOne = `"$0" api-resources --verbs=list --namespaced -o name | xargs -n 1 "$0" get --show-kind --ignore-not-found -n ${STUCK}`;
@@ -53,6 +62,8 @@ export async function run(args: string[]): Promise<void> {
       { name: 'kubectl get KINDS -A -o json', value: getAll.seconds, unit: ' s' },
       { name: 'scan', value: scan.seconds, unit: ' s' },
       { name: 'scan against kubectl', value: getAll.seconds / scan.seconds, unit: 'x', atLeast: 12 },
+      { name: 'downloading its lists, and no more', value: download, unit: ' s' },
+      { name: 'that against kubectl', value: getAll.seconds / download, unit: 'x' },
       { name: 'scan memory', value: scan.peakMegabytes, unit: ' MB', atMost: 250 },
       { name: 'api-resources | xargs kubectl get', value: getEach.seconds, unit: ' s' },
       { name: 'why', value: why.seconds, unit: ' s' },
@@ -73,6 +84,21 @@ export async function run(args: string[]): Promise<void> {
   } finally {
     await plane.stop();
   }
+}
+
+/** The server's share, below which no scan can go: the metadata of each kind, by a client that is running and drops it. */
+async function timeDownload({ client, server, token, authority }: ControlPlane): Promise<number> {
+  const { stored } = new KindIndex(await client.discover(), true);
+  const agent = new Agent({ keepAlive: true, maxSockets: IN_FLIGHT, ca: authority.cert });
+  const accept = `${PROTOBUF};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1`;
+  const headers = { authorization: `Bearer ${token}`, accept };
+  const download = async (path: string): Promise<void> => {
+    const [response] = await once(get(server + path, { agent, headers }), 'response');
+    await once(response.resume(), 'end');
+    if (response.statusCode !== 200) throw new Error(`GET ${path} answered ${response.statusCode}`);
+  };
+  const paths = stored.map((resource) => collectionPath(resource, undefined));
+  return timeWork(() => Promise.all(paths.map(download))).finally(() => agent.destroy());
 }
 
 /** For more objects than the control plane can hold: its snapshot with the namespaces multiplied, and a tenth of that. */
@@ -119,7 +145,7 @@ async function medianRun(time: () => Promise<Timed>): Promise<Timed> {
 }
 
 function medianOf(runs: Timed[]): Timed {
-  return runs.sort((a, b) => a.seconds - b.seconds)[RUNS >> 1] as Timed;
+  return runs.sort((a, b) => a.seconds - b.seconds)[runs.length >> 1] as Timed;
 }
 
 function typeAt(index: number): { apiVersion: string; kind: string } {
