@@ -12,7 +12,7 @@ export function isGarbage(graph: Graph, object: KubeObject): boolean {
   const isKeeper = (reference: OwnerReference): boolean => {
     const found = ownerState(graph, object, reference);
     if (found.state === 'alive') return !isDeletingDependents(found.owner);
-    return found.state === 'unknown' || (found.state === 'invalid' && !found.collected);
+    return found.state === 'unknown' || found.state === 'unresolvable';
   };
   return ownersOf(object).length > 0 && !ownersOf(object).some(isKeeper);
 }

@@ -18,17 +18,19 @@ export type OwnerState =
   | { state: 'gone'; trust: Confidence }
   /** The name now belongs to `successor`, which has another UID. */
   | { state: 'replaced'; successor: KubeObject }
-  /** The collector either treats the owner as absent, or can never resolve it and leaves the dependent alone. `actual` has the UID. */
-  | { state: 'invalid'; problem: string; collected: boolean; actual?: KubeObject }
+  /** The reference leads astray, so the collector counts the owner as gone. `actual` has the UID. */
+  | { state: 'invalid'; problem: string; actual?: KubeObject }
+  /** The collector cannot look the owner up, and so leaves the dependent alone. */
+  | { state: 'unresolvable'; problem: string }
   | { state: 'unknown' };
 
 /** Judges an owner reference as the garbage collector does, by a read made after the dependent was seen. */
 export function ownerState(graph: Graph, dependent: Manifest, written: OwnerReference): OwnerState {
   const reference = graph.kinds.respelled(written);
   const problem = whyUnresolvable(graph, dependent, reference);
-  if (problem) return { state: 'invalid', problem, collected: false };
+  if (problem) return { state: 'unresolvable', problem };
   if (!graph.kinds.at(reference) && graph.kinds.asList(reference))
-    return { state: 'invalid', problem: `a ${reference.kind} is a list, and no object`, collected: true };
+    return { state: 'invalid', problem: `a ${reference.kind} is a list, and no object` };
   const { namespace } = dependent.metadata;
   const known = graph.snapshot.entryWithUid(reference.uid)?.object;
   const isReachable =
@@ -57,7 +59,7 @@ function mayMirror(a: KubeObject, b: OwnerReference): boolean {
   return groupKindOf(a) !== groupKindOf(b) && ![a, b].every(({ apiVersion }) => isBuiltInGroup(groupOf(apiVersion)));
 }
 
-/** What keeps the garbage collector from looking the owner up at all. It then leaves the dependent alone. */
+/** What keeps the garbage collector from looking the owner up at all. */
 export function whyUnresolvable({ kinds }: Graph, dependent: Manifest, written: OwnerReference): string | undefined {
   const reference = kinds.respelled(written);
   const served = kinds.at(reference) ?? kinds.asList(reference);
@@ -78,13 +80,13 @@ export function isVoid(graph: Graph, dependent: Manifest, reference: OwnerRefere
 
 function unreachable(actual: KubeObject): OwnerState {
   const problem = `that UID belongs to ${describeObject(actual)}, which this reference cannot reach`;
-  return { state: 'invalid', problem, collected: true, actual };
+  return { state: 'invalid', problem, actual };
 }
 
 /** The object to which a reference has to point now, if it is to keep its dependent: the owner or its successor. */
 export function currentOwnerOf(graph: Graph, dependent: Manifest, reference: OwnerReference): KubeObject | undefined {
   const found = ownerState(graph, dependent, reference);
-  if (found.state === 'invalid' && !found.collected) return undefined;
+  if (found.state === 'unresolvable') return undefined;
   const bearer = graph.findAsServed(ownerRef(graph, dependent, reference));
   return bearer.state === 'present' && !isTerminating(bearer.object) ? bearer.object : undefined;
 }

@@ -70,9 +70,10 @@ function faultOf(graph: Graph, dependent: KubeObject): Fault | undefined {
     else if (owner.state === 'gone') {
       trust = weakest(trust, owner.trust);
       gone ??= reference;
-    } else if (owner.collected) invalid ??= { cause: 'invalid-owner', dependent, reference, ...owner };
+    } else if (owner.state === 'invalid')
+      invalid ??= { cause: 'invalid-owner', dependent, reference, collected: true, ...owner };
     // The collector gives up on the object, whatever its other owners are.
-    else return { cause: 'invalid-owner', dependent, reference, ...owner };
+    else return { cause: 'invalid-owner', dependent, reference, collected: false, ...owner };
   }
   return isKept ? undefined : (invalid ?? stale ?? (gone && { cause: 'orphan', dependent, reference: gone, trust }));
 }

@@ -36,7 +36,7 @@ function collected({ graph, edits, removals }: Cascade, object: KubeObject, from
     if (removal && !isVoid(graph, object, reference, removal.object)) return removal.propagation;
     const found = ownerState(graph, object, reference);
     if (found.state === 'alive') return isDeletingDependents(found.owner) ? 'Foreground' : 'stays';
-    return found.state === 'invalid' && !found.collected ? 'stays' : 'absent';
+    return found.state === 'unresolvable' ? 'stays' : 'absent';
   });
   const isAttached = references.some(({ uid }) => uid === from.object.metadata.uid);
   if (!isAttached || policies.includes('stays')) return [];
@@ -105,7 +105,7 @@ export function fateOfReowned(graph: Graph, { object, result }: ConfigureStep): 
 function keeps(graph: Graph, dependent: KubeObject, reference: OwnerReference): boolean | undefined {
   const found = ownerState(graph, dependent, reference);
   if (found.state === 'unknown') return undefined;
-  return found.state === 'alive' ? !isTerminating(found.owner) : found.state === 'invalid' && !found.collected;
+  return found.state === 'alive' ? !isTerminating(found.owner) : found.state === 'unresolvable';
 }
 
 export function content({ graph }: Cascade, from: Removal): Consequence[] {

@@ -54,7 +54,7 @@ function standingOf(
 ): OwnerStanding {
   const reference = { ...owner, apiVersion };
   const found = ownerState(graph, object, reference);
-  if (found.state === 'unknown' || (found.state === 'invalid' && !found.collected)) return { keeps: true };
+  if (found.state === 'unknown' || found.state === 'unresolvable') return { keeps: true };
   const current = currentOwnerOf(graph, object, reference);
   const keeps = current !== undefined;
   if (found.state === 'alive') return keeps ? { keeps } : { keeps, leaving: found.owner };

@@ -82,3 +82,10 @@ test('an account that a binding in another namespace names is in use', async () 
   const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop' }));
   expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
 });
+
+test('an orphan goes without a dependent that the collector would leave', async () => {
+  const orphan = ownedBy(object('ConfigMap', 'shop/orphan'), object('ConfigMap', 'shop/gone'));
+  const dependent = ownedBy(object('Secret', 'shop/dated'), orphan, { apiVersion: 'v0' });
+  const { result } = await ask([orphan, dependent], (graph) => planSweep(graph, { namespace: 'shop' }));
+  expect([result.plan.waves.flat().map((step) => step.object), result.plan.spared]).toMatchObject([[orphan], []]);
+});

@@ -44,7 +44,7 @@ function withCascade(graph: Graph, users: Users, roots: readonly KubeObject[]): 
       if (rootsOf.has(dependent)) continue;
       const states = ownersOf(dependent).map((reference) => ownerState(graph, dependent, reference));
       const living = states.flatMap((found) => (found.state === 'alive' ? [takenBy(found.owner)] : []));
-      if (living.includes(undefined)) continue;
+      if (living.includes(undefined) || states.some(({ state }) => state === 'unresolvable')) continue;
       rootsOf.set(dependent, [...new Set([...(rootsOf.get(owner) ?? []), ...living.flatMap((above) => above ?? [])])]);
     }
   }
@@ -55,7 +55,8 @@ function otherOwner(graph: Graph, object: KubeObject): SkipReason | undefined {
   const states = ownersOf(object).map((reference) => ownerState(graph, object, reference).state);
   if (states.includes('replaced')) return because('an owner of it was re-created');
   if (states.includes('unknown')) return because('an owner of it could not be read');
-  return states.includes('invalid') ? because('an owner reference of it is invalid') : undefined;
+  const isInvalid = states.includes('invalid') || states.includes('unresolvable');
+  return isInvalid ? because('an owner reference of it is invalid') : undefined;
 }
 
 function through(dependent: KubeObject, skip: SkipReason): SkipReason {

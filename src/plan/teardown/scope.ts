@@ -194,7 +194,7 @@ class ScopeBuilder {
         return isOrphaning(this.#graph, reference, this.#memory) && !this.#isOurOrphan(object, reference.uid);
       const owner = ownerState(this.#graph, object, reference);
       if (owner.state === 'unknown') this.#miss(object, [this.#resourceOf(this.#graph.kinds.respelled(reference))]);
-      return owner.state === 'alive' || owner.state === 'unknown' || (owner.state === 'invalid' && !owner.collected);
+      return owner.state === 'alive' || owner.state === 'unknown' || owner.state === 'unresolvable';
     });
   }
 
