@@ -1,3 +1,4 @@
+import type { Link } from '../impact/cascade.ts';
 import type { Effect } from '../impact/effects.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Draft, Finding } from '../model/report.ts';
@@ -49,10 +50,14 @@ export class Agreement {
   }
 }
 
-/** The steps, and those of their effects that reach beyond what the journal and the target hold. */
+/** The steps, and their effects beyond the target: lost data, prunes, and what goes because of a mere edit. */
 function keysOf(steps: readonly Step[], { effects, cascade }: Assessment): string[] {
-  const isGrave = ({ effect, cause }: Effect): boolean =>
-    effect === 'data-destroyed' || (effect === 'deleted' && cascade.removals.get(cause)?.via === 'prune');
+  const isBeyond = ({ via, from }: Link): boolean =>
+    via === 'prune' || (!from && (via === 'owner' || via === 'expiry'));
+  const isGrave = ({ effect, cause }: Effect): boolean => {
+    const removal = cascade.removals.get(cause);
+    return effect === 'data-destroyed' || (effect === 'deleted' && removal !== undefined && isBeyond(removal));
+  };
   return [
     ...steps.filter(needsConsent).map(consentKey),
     ...effects.filter(isGrave).map(({ effect, cause }) => `${effect} ${cause}`),

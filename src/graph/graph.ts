@@ -4,7 +4,7 @@ import { builtin } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { isStill, type KubeObject, type Manifest, uidOf } from '../model/object.ts';
 import { asPart } from '../model/part.ts';
-import { groupKindOf, type Ref, refOf, refTo } from '../model/ref.ts';
+import { groupKindOf, isImpossibleName, type Ref, refOf, refTo } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource, ServedResource } from '../model/resource.ts';
 import { isBuiltInGroup, type KindIndex, kindKey, mayBeView } from '../snapshot/kinds.ts';
@@ -151,6 +151,8 @@ export class Graph {
     const entry = this.snapshot.entry(kind, namespace, ref.name);
     const isEnough = entry && (entry.whole || !read.whole);
     if (isEnough && !after) return { state: 'present', object: entry.object };
+    if (!entry && (isImpossibleName(ref.name) || isImpossibleName(namespace ?? '')))
+      return { state: 'absent', trust: 'certain' };
 
     const seen = after?.metadata.uid ? (this.snapshot.entryWithUid(after.metadata.uid)?.seen ?? -1) : -1;
     const isFresh = ({ failure, round }: Answer): boolean => !failure && round > seen;

@@ -33,6 +33,8 @@ test.each([
   ['is a list of the wrong scope', ownedBy(role, oak, { kind: 'TreeList' }), [oak], [], { state: 'unresolvable' }],
   ['is a list in lower case', ownedBy(seed, oak, { kind: 'treeList' }), [oak], [], { state: 'unresolvable' }],
   ['is a list of another group', ownedBy(seed, oak, { kind: 'SecretList' }), [oak], [], { state: 'unresolvable' }],
+  ['has a slash in its name', ownedBy(seed, oak, { name: 'a/b', uid: 'old' }), [oak], [], { state: 'invalid' }],
+  ['has a per cent sign in its name', ownedBy(seed, oak, { name: 'a%b' }), [oak], [], { state: 'unresolvable' }],
   ['cannot be read', ownedBy(seed, oak), [elm], ['Tree'], { state: 'unknown' }],
 ])('an owner that %s', (_, dependent, others, unreadable, expected) => {
   const graph = graphOf([dependent, ...others], { unreadable });

@@ -5,7 +5,7 @@ import { type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf, refTo } from '../model/ref.ts';
 import { markedParentOf } from './children.ts';
 import type { Graph } from './graph.ts';
-import { isVoid } from './owners.ts';
+import { mayGoWith } from './owners.ts';
 import { STORAGES } from './storages.ts';
 
 /** Who takes a child away once its parent is gone: the garbage collector, the parent's cleanup, one of Kubernetes' controllers, or a storage driver. */
@@ -39,7 +39,7 @@ export class Children {
 export function childrenAmong(graph: Graph, parent: KubeObject, indexed: (key: string) => Child[]): Child[] {
   const isTied = ({ object, tie }: Child): boolean =>
     tie === 'owner'
-      ? ownersOf(object).some((it) => it.uid === parent.metadata.uid && !isVoid(graph, object, it, parent))
+      ? mayGoWith(graph, object, parent)
       : tie !== 'implied' || !isKind(object, builtin.secret) || isTokenOf(graph, parent, object);
   return keysOf(graph, parent).flatMap(indexed).filter(isTied);
 }

@@ -3,14 +3,8 @@ import { finish, type Pausable } from '../model/pausable.ts';
 import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
 import { Cascade, type Consequence, type Removal } from './cascade.ts';
 import { type Relatives, relativesIn } from './relatives.ts';
-import {
-  children,
-  collectedByEdit,
-  collectedOnceServed,
-  content,
-  expiredByEdit,
-  podsOfNode,
-} from './rules/children.ts';
+import { children, collectedByEdit, content, expiredByEdit, podsOfNode } from './rules/children.ts';
+import { collectedOnceServed } from './rules/newly-served.ts';
 import { resumedByBinding, resumedByRemoval, resumedByRepair, resumedByStart } from './rules/obstacles.ts';
 import { pruned } from './rules/prunes.ts';
 import { claimsOfDeletedSet, reclaimed, reclaimedByEdit, scaledDown } from './rules/storage.ts';

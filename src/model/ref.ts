@@ -80,6 +80,11 @@ export function groupKindOf({ apiVersion, kind }: { apiVersion?: string; kind: s
   return group ? `${kind}.${group}` : kind;
 }
 
+/** No object has such a name, since it could not be a part of a URL's path. A reference may still give one. */
+export function isImpossibleName(name: string): boolean {
+  return name === '.' || name === '..' || /[/%]/.test(name);
+}
+
 /** Equal for all that name the same object, whatever its version or UID. */
 export function nameKey(ref: Ref): string {
   return `${groupKindOf(ref)} ${ref.namespace ?? ''} ${ref.name}`;

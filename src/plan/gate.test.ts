@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ask, graphOf } from '../../test/support/graph.ts';
-import { object, ownedBy } from '../../test/support/world.ts';
+import { ago, definitionOf, object, ownedBy, withMetadata } from '../../test/support/world.ts';
 import { detachData } from '../impact/detach.ts';
 import { toImpact } from '../impact/effects.ts';
 import { refOf } from '../model/ref.ts';
@@ -107,6 +107,18 @@ describe('the garbage collector', () => {
 
   test('what goes with no step of its own is journalled first', () => {
     expect(judge([a, map('c', { owners: [a] })], [remove(a)]).precautions).toEqual(['save c']);
+  });
+
+  test.each([
+    ['a moment ago', 2, 10, ['dated', 'owner']],
+    ['long ago', 2, 3600, ['owner']],
+    ['never', 1, 10, ['owner']],
+  ])('may still follow a version of a CRD that was changed %s', (_, generation, seconds, expected) => {
+    const owner = thing('owner');
+    const managedFields = [{ manager: 'helm', time: ago(seconds) }];
+    const definition = withMetadata(definitionOf(owner), { generation, managedFields });
+    const dated = map('dated', { owners: [owner], link: { apiVersion: 'example.org/v0' } });
+    expect(judge([definition, owner, dated], [remove(owner)]).deleted).toEqual(expected);
   });
 
   test('a chain of 10,000 owners is followed to its end', () => {
@@ -417,6 +429,17 @@ describe('a deletion that was waiting', () => {
       deleted: ['kept', 'last', 'ns'],
       refused: ['would-destroy kept'],
     });
+  });
+
+  test.each([
+    ['is cluster-scoped', { namespace: undefined }, {}],
+    ['names a version that is not served', {}, { apiVersion: 'v0' }],
+  ])('takes an owner in the foreground whose blocking dependent %s, once that is out of the way', (_, place, link) => {
+    const owner = map('owner', { ...going, finalizers: ['foregroundDeletion'] });
+    const type = 'namespace' in place ? 'ClusterRole' : 'Secret';
+    const odd = inNs(type, 'odd', { ...place, owners: [owner], link: { ...link, blockOwnerDeletion: true } });
+    expect(judge([owner, odd], [{ action: 'unblock', object: odd, ownerUid: 'owner' }]).deleted).toEqual(['owner']);
+    expect(judge([owner, odd], [remove(odd)]).deleted).toEqual(['odd', 'owner']);
   });
 
   test('takes an owner in the foreground with its last blocking dependent', () => {

@@ -3,7 +3,7 @@
 import { labelledChildrenOf } from '../graph/children.ts';
 import type { Graph } from '../graph/graph.ts';
 import { type Located, located, lookUp } from '../graph/locate.ts';
-import { dependentsOf } from '../graph/owners.ts';
+import { dependentsOf, mayGoWith } from '../graph/owners.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
 import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';
@@ -54,12 +54,12 @@ export function halvesOf(recreation: Recreation): Recreation[] {
 export function gatherDependents(graph: Graph, { resource, object, dependents: known }: Recreation): Dependents {
   const ownerUid = object.metadata.uid;
   const owned = dependentsOf(graph, object);
-  const found = [...new Set([...owned.objects, ...labelledChildrenOf(graph, object).objects])].filter(
+  const attached = new Set(owned.objects.filter((dependent) => mayGoWith(graph, dependent, object)));
+  const found = [...new Set([...attached, ...labelledChildrenOf(graph, object).objects])].filter(
     ({ metadata }) => metadata.uid !== ownerUid,
   );
   const living = found.filter((dependent) => !isTerminating(dependent)).flatMap((it) => located(graph, it));
   const dependents = uniqueBy([...known, ...living.map(linksOnly)], (it) => it.object.metadata.uid);
-  const attached = new Set(owned.objects);
   return {
     recreation: { resource, object, dependents },
     detach: living

@@ -6,12 +6,13 @@ import type { Loss } from '../impact/losses.ts';
 import type { Cause } from '../model/causes.ts';
 import { groupBy } from '../model/collections.ts';
 import { PROTECT_LABEL } from '../model/conventions.ts';
-import type { KubeObject } from '../model/object.ts';
+import { type KubeObject, ownersOf } from '../model/object.ts';
 import { describeObject, refOf } from '../model/ref.ts';
 import type { Evidence } from '../model/report.ts';
 
 const MOST_EXAMPLES = 5;
 const ALLOW: Advice = { summary: 'If it is meant to go, pass --allow-data-loss. Look at that plan with --dry-run.' };
+const DISOWN: Advice = { summary: 'To keep it, remove its owner references first.' };
 
 /** In a teardown, a protected object that is among what was asked for has a cause of its own. */
 export function refusalsFor(cascade: Cascade, losses: readonly Loss[], isTeardown: boolean): Diagnosis[] {
@@ -82,7 +83,7 @@ function adviceOn(graph: Graph, { type, object, culprit = object }: Loss): Advic
       return [{ summary, argv }, ALLOW];
     }
     case 'exposed':
-      return [{ summary: 'To keep it, remove its owner references first.' }, ALLOW];
+      return [DISOWN, ALLOW];
     case 'unretained':
       return [
         { summary: 'Run this as someone who may list and patch PersistentVolumes.' },
@@ -91,6 +92,7 @@ function adviceOn(graph: Graph, { type, object, culprit = object }: Loss): Advic
     case 'hidden-prune':
       return [{ summary: 'Run this as someone who may list them in every namespace.' }, ALLOW];
     case 'applied':
+      return ownersOf(object).length > 0 ? [DISOWN, ALLOW] : [ALLOW];
     case 'replaced':
     case 'unchecked':
     case 'unread':

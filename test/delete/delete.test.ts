@@ -78,14 +78,33 @@ describe.concurrent('a teardown', () => {
     );
   });
 
-  test('can count on the collector to take a dependent whose owner is a list', async (context) => {
-    const { meta, left } = await site(plane, context);
+  test('judges odd references as the collector does, and is not stopped by them', async (context) => {
+    const { ns, meta, left, remove } = await site(plane, context);
     const [owner] = await plane.create(configMap(meta('owner')));
-    const dependents = ['ConfigMapList', 'List'].map((kind) =>
-      secret(meta(kind.toLowerCase(), { ownerReferences: [{ ...ownerReference(owner), kind }] })),
+    const links = [{ kind: 'ConfigMapList' }, { kind: 'List' }, ...['a/b', '.', '..', 'a%b'].map((name) => ({ name }))];
+    const dependents = links.map((link, index) =>
+      secret(meta(`odd-${index}`, { ownerReferences: [{ ...ownerReference(owner), uid: `${ns}-${index}`, ...link }] })),
     );
     for (const dependent of dependents) await plane.client.create(builtin.secret, dependent);
-    await eventually(async () => expect(await left(owner, ...dependents)).toEqual(['owner']));
+    await eventually(async () => expect(await left(...dependents)).toEqual(['odd-3', 'odd-5']));
+    expect(await remove([`ns/${ns}`], { flags: ['--dry-run'] })).toMatchObject({ code: 0 });
+  });
+
+  test('does not wait in the foreground for a dependent that is left behind, and fix ends such a wait', async (context) => {
+    const { meta, left, remove, run } = await site(plane, context);
+    const blocked = async (name) => {
+      const [owner] = await plane.create(configMap(meta(name)));
+      const reference = { ...ownerReference(owner), apiVersion: 'v0', blockOwnerDeletion: true };
+      return [owner, ...(await plane.create(secret(meta(`${name}-dated`, { ownerReferences: [reference] }))))];
+    };
+    const [ours, theirs] = [await blocked('ours'), await blocked('theirs')];
+    const { code, said } = await remove(['cm/ours', '--cascade=foreground']);
+    expect([code, said]).toEqual([0, expect.stringContaining('--cascade=foreground is not used')]);
+
+    await plane.client.delete(builtin.configMap, theirs[0].metadata, { propagation: 'Foreground' });
+    const { namespace } = theirs[0].metadata;
+    expect(await run(['fix', 'cm/theirs', '-n', namespace, '--yes'])).toMatchObject({ code: 0 });
+    expect(await left(...ours, ...theirs)).toEqual(['ours-dated', 'theirs-dated']);
   });
 
   test('drains a namespace in order, latecomers included, and journals all of it', async (context) => {
@@ -422,6 +441,28 @@ describe.concurrent('a teardown', () => {
 });
 
 describe('alone in the cluster', () => {
+  test('an APIService that hides a version of a CRD stays, while the collector would then take a protected object', async (context) => {
+    const { meta, remove } = await site(plane, context);
+    const definition = crd('hidden.example', 'Ghost');
+    const [first] = definition.spec.versions;
+    definition.spec.versions = [first, { ...first, name: 'v2', storage: false }];
+    const service = { namespace: 'nowhere', name: 'dead' };
+    const [api] = await plane.create({
+      apiVersion: 'apiregistration.k8s.io/v1',
+      kind: 'APIService',
+      metadata: { name: 'v2.hidden.example' },
+      spec: { group: 'hidden.example', version: 'v2', groupPriorityMinimum: 1, versionPriority: 1, service },
+    });
+    context.onTestFinished(() => plane.delete(api));
+    await plane.client.create(builtin.crd, definition);
+    const ownerReferences = [{ apiVersion: 'hidden.example/v2', kind: 'Ghost', name: 'gone', uid: 'gone' }];
+    await plane.create(secret(meta('haunted', { ownerReferences, labels: { 'unmoor.dev/protect': 'true' } })));
+    await eventually(async () => {
+      const { code, findings } = await remove([`apiservice/${api.metadata.name}`], { flags: ['--dry-run'] });
+      expect([code, findings]).toMatchObject([1, [{ cause: 'protected', object: { name: 'haunted' } }]]);
+    });
+  });
+
   test('a dead API refuses a namespace before anything in it is deleted', async (context) => {
     const { ns, remove } = await site(plane, context);
     const [api] = await plane.create({

@@ -350,3 +350,32 @@ describe.concurrent('delete', () => {
     ]);
   });
 });
+
+describe.concurrent('a CRD that arrives after the dependents of its kind', () => {
+  const lostOwner = (group) => ({
+    ownerReferences: [{ apiVersion: `${group}/v1`, kind: 'Relic', name: 'old', uid: 'old' }],
+  });
+
+  test('is not applied unasked', async (context) => {
+    const { meta, run } = await site(plane, context);
+    await plane.create(configMap(meta('dependent', lostOwner('applied.test'))));
+    const stdin = JSON.stringify(crd('applied.test', 'Relic'));
+    const { code, stdout, stderr } = await run(['apply', '-f', '-'], { stdin });
+    expect([code, stdout + stderr]).toEqual([2, expect.stringMatching(/deleted +ConfigMap \S+dependent/)]);
+    expect(await plane.client.get(builtin.crd, { name: 'relics.applied.test' })).toBeUndefined();
+  });
+
+  test('is not restored over a protected one', async (context) => {
+    const { meta, run, journal } = await site(plane, context);
+    // Straight into the journal, since the collector would remember a CRD that had just been deleted.
+    const definition = crd('restored.test', 'Relic');
+    const { uid } = (await plane.get(namespace('kube-system'))).metadata;
+    const writer = journal.startRun('delete', { server: plane.server, uid });
+    await writer.save('delete', builtin.crd, { ...definition, metadata: { ...definition.metadata, uid: 'saved' } });
+    await writer.close();
+    await plane.create(configMap(meta('dependent', { ...PROTECTED, ...lostOwner('restored.test') })));
+    const result = await run(['restore', '--yes', '-o', 'json']);
+    expect([result.code, inImpact(result.json(), 'deleted')]).toEqual([1, ['dependent']]);
+    expect(await plane.client.get(builtin.crd, definition.metadata)).toBeUndefined();
+  });
+});

@@ -8,6 +8,7 @@ import type { KubeClient } from '../../kube/api.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { messageOf } from '../../model/errors.ts';
+import { isRecord, recordsAt } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
 import { describeKinds, describeObject, nameKeyOf, type Ref } from '../../model/ref.ts';
 import { asServedKind } from '../../model/resource.ts';
@@ -129,6 +130,11 @@ function withoutPayload(object: KubeObject): KubeObject {
   const { apiVersion, kind, type } = object;
   const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations ?? {};
   const metadata = { ...object.metadata, managedFields: undefined, annotations };
-  const isBulky = isKind(object, builtin.secret, builtin.configMap, builtin.crd);
-  return isBulky ? { apiVersion, kind, metadata, type } : { ...object, metadata };
+  if (isKind(object, builtin.crd) && isRecord(object.spec)) {
+    const versions = recordsAt(object, 'spec.versions').map(({ name, served }) => ({ name, served }));
+    return { apiVersion, kind, metadata, spec: { ...object.spec, versions } };
+  }
+  return isKind(object, builtin.secret, builtin.configMap)
+    ? { apiVersion, kind, metadata, type }
+    : { ...object, metadata };
 }

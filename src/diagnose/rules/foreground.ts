@@ -1,8 +1,8 @@
 import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { dependentsOf } from '../../graph/owners.ts';
+import { dependentsOf, whyUnresolvable } from '../../graph/owners.ts';
 import { compareText } from '../../model/collections.ts';
-import { blocksOwner, isTerminating, type KubeObject } from '../../model/object.ts';
+import { blocksOwner, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import { counted } from '../../model/wording.ts';
 import { kubectl } from '../advice.ts';
@@ -18,7 +18,7 @@ export function foregroundDeletion(subject: Case): Blocker[] {
   const { graph, object } = subject;
   const blocking = blockingDependentsOf(graph, object);
   if (blocking.length === 0) {
-    const misowned = clusterScopedBlockers(subject);
+    const misowned = clusterScopedBlockers(subject).flatMap((dependent) => neverCollected(subject, dependent) ?? []);
     if (misowned.length > 0) return misowned;
     if (dependentsOf(graph, object).trust)
       return [awaitingKubernetes(subject, 'the garbage collector', `remove ${FOREGROUND}`)];
@@ -28,9 +28,13 @@ export function foregroundDeletion(subject: Case): Blocker[] {
   const cycle = cycleThrough(graph, object);
   const recreated = blocking.filter(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') > subject.since);
   const verdicts = [cycle, recreated.length > 0 && dependentsRecreated(subject, recreated)];
+  const staying = blocking.filter((dependent) => !isTerminating(dependent));
+  const immovable = new Map(staying.map((dependent) => [dependent, neverCollected(subject, dependent)]));
+  const isAwaited = (dependent: KubeObject): boolean =>
+    isTerminating(dependent) || !(recreated.includes(dependent) || immovable.get(dependent));
   return [
-    ...verdicts.filter((verdict) => typeof verdict === 'object'),
-    { waitsFor: blocking.filter((dependent) => isTerminating(dependent) || !recreated.includes(dependent)) },
+    ...[...verdicts, ...immovable.values()].filter((verdict) => typeof verdict === 'object'),
+    { waitsFor: blocking.filter(isAwaited) },
   ];
 }
 
@@ -43,23 +47,26 @@ function blockingDependentsOf(graph: Graph, owner: KubeObject): KubeObject[] {
   return dependentsOf(graph, owner).objects.filter((dependent) => blocksOwner(dependent, owner));
 }
 
-/** The garbage collector never deletes a cluster-scoped dependent of a namespaced owner, and waits for it all the same. */
-function clusterScopedBlockers({ graph, object: owner }: Case): Verdict[] {
+function clusterScopedBlockers({ graph, object: owner }: Case): KubeObject[] {
   const kinds = owner.metadata.namespace ? graph.kinds.stored.filter(({ namespaced }) => !namespaced) : [];
-  return graph
-    .listAll(kinds)
-    .objects.filter((dependent) => blocksOwner(dependent, owner))
-    .map((dependent) => ({
-      cause: 'invalid-owner',
-      confidence: 'certain',
-      summarise: (what) =>
-        `The foreground deletion of ${what} waits for ${describeObject(dependent)}, which the garbage collector will never delete`,
-      objects: [owner],
-      culprit: refOf(dependent),
-      finalizer: FOREGROUND,
-      evidence: [evidenceAbout(dependent, `is cluster-scoped, and so cannot be owned by a ${owner.kind}`, 'owner')],
-      advice: [unblock(dependent, owner)],
-    }));
+  return graph.listAll(kinds).objects.filter((dependent) => blocksOwner(dependent, owner));
+}
+
+/** The garbage collector gives up on a dependent if it cannot look up one of its owners, and waits for it all the same. */
+function neverCollected({ graph, object: owner }: Case, dependent: KubeObject): Verdict | undefined {
+  const [problem] = ownersOf(dependent).flatMap((reference) => whyUnresolvable(graph, dependent, reference) ?? []);
+  if (!problem) return undefined;
+  return {
+    cause: 'invalid-owner',
+    confidence: 'certain',
+    summarise: (what) =>
+      `The foreground deletion of ${what} waits for ${describeObject(dependent)}, which the garbage collector will never delete`,
+    objects: [owner],
+    culprit: refOf(dependent),
+    finalizer: FOREGROUND,
+    evidence: [evidenceAbout(dependent, `has an owner that cannot be looked up: ${problem}`, 'owner')],
+    advice: [unblock(dependent, owner)],
+  };
 }
 
 function unblock(dependent: KubeObject, owner: KubeObject): Advice {

@@ -75,7 +75,7 @@ function faultOf(graph: Graph, dependent: KubeObject): Fault | undefined {
     // The collector gives up on the object, whatever its other owners are.
     else return { cause: 'invalid-owner', dependent, reference, collected: false, ...owner };
   }
-  return isKept ? undefined : (invalid ?? stale ?? (gone && { cause: 'orphan', dependent, reference: gone, trust }));
+  return isKept ? undefined : (stale ?? invalid ?? (gone && { cause: 'orphan', dependent, reference: gone, trust }));
 }
 
 function verdictOn(graph: Graph, [first, ...rest]: [Fault, ...Fault[]], backlog: number): Verdict {

@@ -1,21 +1,16 @@
 // The garbage collector, and the controllers that delete what they made without its help.
 
-import { contentsOf, everything } from '../../graph/contents.ts';
+import { contentsOf } from '../../graph/contents.ts';
 import { podsOn } from '../../graph/drain.ts';
 import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { isVoid, ownerState } from '../../graph/owners.ts';
+import { isVoid, mayBeJustRetired, ownerState } from '../../graph/owners.ts';
 import { hasEnded } from '../../graph/runnable.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { indexBy } from '../../model/collections.ts';
-import { kindDescribedBy } from '../../model/definition.ts';
 import { numberAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
-import { ownerTypesOf, typeOf } from '../../model/owner-types.ts';
-import { apiVersionOf } from '../../model/resource.ts';
 import type { ConfigureStep, Propagation } from '../../model/step.ts';
-import { kindKey } from '../../snapshot/kinds.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';
 
@@ -36,7 +31,8 @@ function collected({ graph, edits, removals }: Cascade, object: KubeObject, from
     if (removal && !isVoid(graph, object, reference, removal.object)) return removal.propagation;
     const found = ownerState(graph, object, reference);
     if (found.state === 'alive') return isDeletingDependents(found.owner) ? 'Foreground' : 'stays';
-    return found.state === 'unresolvable' ? 'stays' : 'absent';
+    if (found.state !== 'unresolvable') return 'absent';
+    return mayBeJustRetired(graph, reference) ? (removal?.propagation ?? 'absent') : 'stays';
   });
   const isAttached = references.some(({ uid }) => uid === from.object.metadata.uid);
   if (!isAttached || policies.includes('stays')) return [];
@@ -61,35 +57,6 @@ export function expiredByEdit(_: Cascade, trigger: Trigger): Consequence[] {
     : [];
 }
 
-/** The collector leaves a dependent alone while its owner's type is not served, as after a backup was restored before its CRDs. */
-export function collectedOnceServed({ graph, edits }: Cascade, trigger: Trigger): Consequence[] {
-  const begun = typesBegunBy(graph, trigger);
-  if (begun.length === 0) return [];
-  const coming = graph.memo(edits, '', () => new Set(edits.triggers.flatMap((it) => typesBegunBy(graph, it))));
-  const byOwnerType = graph.memo(collectedOnceServed, '', () =>
-    indexBy(everything(graph).objects, (object) => ownersOf(object).map(typeOf)),
-  );
-  const willKeep = (dependent: KubeObject, owner: OwnerReference): boolean | undefined => {
-    if (!coming.has(typeOf(owner))) return keeps(graph, dependent, owner);
-    const served = graph.resourceOf(graph.kinds.respelled(owner));
-    return served && keeps(graph, dependent, { ...owner, apiVersion: apiVersionOf(served) });
-  };
-  return [...new Set(begun.flatMap((type) => byOwnerType.get(type) ?? []))].flatMap((object) => {
-    const owners = ownersOf(edits.resultOf(object) ?? object);
-    if (isTerminating(object) || !owners.some((owner) => begun.includes(typeOf(owner)))) return [];
-    return owners.some((owner) => willKeep(object, owner)) ? [] : { object, via: 'owner' };
-  });
-}
-
-/** The types of owner that the collector can look up after this step, and could not before. */
-function typesBegunBy({ kinds }: Graph, trigger: Trigger): string[] {
-  const written = trigger.action === 'apply' ? trigger.object : 'result' in trigger && trigger.result;
-  const defined = written && kindDescribedBy(written);
-  if (!defined) return [];
-  const before = kinds.get(kindKey(defined))?.versions ?? [];
-  return ownerTypesOf({ ...defined, versions: defined.versions.filter((version) => !before.includes(version)) });
-}
-
 export function fateOfReowned(graph: Graph, { object, result }: ConfigureStep): 'kept' | 'collected' | 'unknown' {
   const [before, after] = [ownersOf(object), ownersOf(result)];
   const added = after.filter(({ uid }) => !before.some((owner) => owner.uid === uid));
@@ -102,7 +69,7 @@ export function fateOfReowned(graph: Graph, { object, result }: ConfigureStep): 
 }
 
 /** Undefined when the owner cannot be read. */
-function keeps(graph: Graph, dependent: KubeObject, reference: OwnerReference): boolean | undefined {
+export function keeps(graph: Graph, dependent: KubeObject, reference: OwnerReference): boolean | undefined {
   const found = ownerState(graph, dependent, reference);
   if (found.state === 'unknown') return undefined;
   return found.state === 'alive' ? !isTerminating(found.owner) : found.state === 'unresolvable';

@@ -7,7 +7,7 @@ import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { candidateOf, fitsEntry } from '../../graph/identity.ts';
 import { needsOf } from '../../graph/needs.ts';
-import { liveOwnersOf } from '../../graph/owners.ts';
+import { liveOwnersOf, ownersBlockedBy } from '../../graph/owners.ts';
 import { probe } from '../../graph/probe.ts';
 import { accountsOf, hasBinding, writersOf } from '../../graph/rbac.ts';
 import { cleanupsOf, hasCleanup, isBinding, isExtension, isWorkload } from '../../graph/traits.ts';
@@ -114,8 +114,10 @@ export function resumedByRepair(cascade: Cascade, trigger: Trigger): Consequence
         : [];
       return unblocked(lifted.flatMap((webhook) => stoppedByWebhooks(graph, trigger.object, String(webhook))));
     }
-    case 'unblock':
-      return unblocked(liveOwnersOf(graph, trigger.object).filter(({ metadata }) => metadata.uid === trigger.ownerUid));
+    case 'unblock': {
+      const owners = [...liveOwnersOf(graph, trigger.object), ...ownersBlockedBy(graph, trigger.object)];
+      return unblocked(owners.filter(({ metadata }) => metadata.uid === trigger.ownerUid).slice(0, 1));
+    }
     case 'apply':
     case 'create':
     case 'recreate': {

@@ -3,10 +3,10 @@
 import { podsMounting } from '../../graph/claims.ts';
 import { definitionOf, everything, instancesOf } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { liveOwnersOf } from '../../graph/owners.ts';
+import { liveOwnersOf, ownersBlockedBy } from '../../graph/owners.ts';
 import { declaredWaits } from '../../graph/waits-for.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { uniqueBy } from '../../model/collections.ts';
+import { indexBy, uniqueBy } from '../../model/collections.ts';
 import { holderOf, isHold } from '../../model/conventions.ts';
 import { blocksOwner, finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf, refTo } from '../../model/ref.ts';
@@ -24,9 +24,11 @@ export function awaited(cascade: Cascade): Consequence[] {
     const resource = graph.resourceOf(object);
     return (resource && definitionOf(graph, resource)) ?? [];
   });
+  const blockers = indexBy(going, (object) => ownersBlockedBy(graph, object));
   const waiters = new Set([
     ...[...namespaces].flatMap((namespace) => relatives.terminatingIn(namespace)),
     ...going.flatMap((object) => [...liveOwnersOf(graph, object), ...volumeOf(graph, object)]),
+    ...blockers.keys(),
     ...homes,
     ...definitions,
   ]);
@@ -39,7 +41,9 @@ export function awaited(cascade: Cascade): Consequence[] {
   return [
     ...[...waiters]
       .filter((waiter) => isTerminating(waiter) && !cascade.takes(waiter))
-      .flatMap((waiter) => waitsOf(cascade, waiter).flatMap((objects) => after(objects, [waiter]))),
+      .flatMap((waiter) =>
+        waitsOf(cascade, waiter, blockers.get(waiter)).flatMap((objects) => after(objects, [waiter])),
+      ),
     // The namespace controller deletes nothing else while a Pod is left.
     ...homes.flatMap(({ metadata: { name } }) =>
       after(
@@ -55,15 +59,20 @@ function volumeOf(graph: Graph, claim: KubeObject): KubeObject[] {
   return typeof store === 'object' ? [store] : [];
 }
 
-/** For each thing that holds a terminating object, the objects that it waits for. */
-function waitsOf({ graph, relatives }: Cascade, waiter: KubeObject): (readonly KubeObject[])[] {
+/** For each thing that holds a terminating object, the objects that it waits for. `blockers` need not be its children. */
+function waitsOf(
+  { graph, relatives }: Cascade,
+  waiter: KubeObject,
+  blockers: KubeObject[] = [],
+): (readonly KubeObject[])[] {
   if (isKind(waiter, builtin.crd)) return [instancesOf(graph, waiter).objects];
   if (isKind(waiter, builtin.namespace)) return [everything(graph, waiter.metadata.name).objects];
   const children = (): KubeObject[] => relatives.childrenOf(waiter).map(({ object }) => object);
   return finalizersOf(waiter).map((finalizer) => {
     if (isHold(finalizer))
       return [graph.snapshot.entryWithUid(holderOf(waiter, finalizer)?.uid ?? '')?.object ?? []].flat();
-    if (finalizer === 'foregroundDeletion') return children().filter((child) => blocksOwner(child, waiter));
+    if (finalizer === 'foregroundDeletion')
+      return [...blockers, ...children().filter((child) => blocksOwner(child, waiter))];
     if (finalizer === 'kubernetes.io/pvc-protection') return podsMounting(graph, waiter).objects;
     const isDeclared = graph.entryFor(waiter, finalizer)?.waitsFor;
     return isDeclared ? declaredWaits(graph, waiter, finalizer).map(({ to }) => to) : children().filter(isTerminating);

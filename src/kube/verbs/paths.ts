@@ -1,4 +1,5 @@
 import { UsageError } from '../../model/errors.ts';
+import { isImpossibleName } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Name } from '../api.ts';
 
@@ -21,7 +22,7 @@ export function objectPath(resource: Resource, { namespace, name }: Partial<Name
 
 /** An empty name would address the whole collection, and the server resolves dots and even escaped slashes. */
 function segment(text: string | undefined, what: string): string {
-  if (!text || text === '.' || text === '..' || /[/%]/.test(text)) {
+  if (!text || isImpossibleName(text)) {
     throw new UsageError(`"${text ?? ''}" is not a valid ${what}`);
   }
   return encodeURIComponent(text);

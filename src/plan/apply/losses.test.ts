@@ -250,6 +250,7 @@ describe('a CRD that begins to serve the type of an owner', () => {
   test.each([
     ['loses its dependents', install, bush, {}, ['data']],
     ['also those that spell it in lower case', install, bush, { kind: 'bush' }, ['data']],
+    ['also when it is restored', [{ ...install[0], action: 'recreate' }], bush, {}, ['data']],
     ['but none that name another version', install, bush, next, []],
     ['by a new version, loses those of a dead owner', upgrade, tree, { ...next, ...dead }, ['data']],
     ['and keeps those of a living one', upgrade, tree, next, []],
@@ -258,5 +259,9 @@ describe('a CRD that begins to serve the type of an owner', () => {
     const ownerReferences = [{ ...refOf(owner), ...change }];
     const dependent = { ...claim, metadata: { ...claim.metadata, ownerReferences } };
     expect(refused([tree, serving(tree, 'v1'), dependent], steps)).toEqual(lost);
+  });
+
+  test('leaves a cluster-scoped dependent of a namespaced kind', () => {
+    expect(refused([ownedBy(volume('Retain'), bush)], install)).toEqual([]);
   });
 });

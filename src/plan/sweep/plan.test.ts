@@ -83,6 +83,14 @@ test('an account that a binding in another namespace names is in use', async () 
   expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
 });
 
+test('an object is adopted by its re-created owner, although another reference of it is invalid', async () => {
+  const owner = object('ConfigMap', 'shop/owner');
+  const list = { kind: 'ConfigMapList', uid: 'other' };
+  const dependent = ownedBy(ownedBy(object('Secret', 'shop/stale'), owner, { uid: 'old' }), owner, list);
+  const { result } = await ask([owner, dependent], (graph) => planSweep(graph, { namespace: 'shop', adopt: true }));
+  expect(result.plan.waves.flat().map(({ action }) => action)).toEqual(['save', 'adopt']);
+});
+
 test('an orphan goes without a dependent that the collector would leave', async () => {
   const orphan = ownedBy(object('ConfigMap', 'shop/orphan'), object('ConfigMap', 'shop/gone'));
   const dependent = ownedBy(object('Secret', 'shop/dated'), orphan, { apiVersion: 'v0' });

@@ -3,9 +3,10 @@
 import type { Graph } from '../../graph/graph.ts';
 import { hasCleanup } from '../../graph/traits.ts';
 import { detachSteps } from '../../impact/detach.ts';
-import { finalizersOf, isTerminating, type KubeObject, ownerUidsOf } from '../../model/object.ts';
+import { blocksOwner, finalizersOf, isTerminating, type KubeObject, ownerUidsOf } from '../../model/object.ts';
 import { describeKinds } from '../../model/ref.ts';
 import type { DeleteStep, Step } from '../../model/step.ts';
+import { leftBehind } from './left-behind.ts';
 import { ancestorsOf, isOrphaning, type Member, type Scope } from './scope.ts';
 import type { TeardownWave } from './steps.ts';
 
@@ -54,7 +55,7 @@ export function inManner(
   const detaching = { steps: lateOrphans(graph, scope), needsFreshLook: false };
   const warnings = [
     overruled.length > 0 &&
-      `--cascade=foreground is not used for ${describeKinds(overruled)}: it would delete dependents that a finalizer needs or keeps. They go in order instead.`,
+      `--cascade=foreground is not used for ${describeKinds(overruled)}: it would delete dependents that a finalizer needs or keeps, or wait for one that is left behind. They go in order instead.`,
     unawaited.length > 0 &&
       `--wait=false skips the wait for the last wave only: ${describeKinds(unawaited.map(({ object }) => object))} may still be terminating at the end.`,
   ];
@@ -71,12 +72,17 @@ function withGrace(step: DeleteStep, gracePeriodSeconds: number): DeleteStep {
   return isShorter ? { ...step, gracePeriodSeconds } : step;
 }
 
-/** In the foreground, the garbage collector takes a whole family at once, before any owner's finalizer has had its say. */
-function unsafeInForeground(graph: Graph, { members }: Scope): Set<string> {
+/**
+ * In the foreground, the garbage collector takes a whole family at once, before any owner's finalizer has had its say.
+ * It also waits for a blocking dependent that it will never take.
+ */
+function unsafeInForeground(graph: Graph, scope: Scope): Set<string> {
+  const { members } = scope;
   const owners = ancestorsOf([...members.values()]);
   const hasSay = (member: Member): boolean =>
     isOrphaning(graph, member.object.metadata) || (owners.has(member) && hasCleanup(graph, member.object));
-  const deciding = [...members.values()].filter(hasSay);
+  const blocked = leftBehind(graph, scope).filter(({ dependent, owner }) => blocksOwner(dependent, owner.object));
+  const deciding = [...[...members.values()].filter(hasSay), ...blocked.map(({ owner }) => owner)];
   return new Set([...deciding, ...ancestorsOf(deciding)].map(({ object }) => object.metadata.uid));
 }
 

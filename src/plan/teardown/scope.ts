@@ -155,13 +155,15 @@ class ScopeBuilder {
     const graph = this.#graph;
     const storage = STORAGES.find(({ claimKind }) => claimKind === groupKindOf(parent));
     if (storage) graph.list(splitKind(storage.kind), { whole: true });
+    const { uid } = parent.metadata;
     const live = this.#live(parent);
-    const isAskedToOrphan = this.#memory.orphaning?.has(parent.metadata.uid);
+    const isAskedToOrphan = this.#memory.orphaning?.has(uid);
     const wasDetachedByUs = ({ object }: Child): boolean =>
-      (!live || isTerminating(live)) && this.#isOurOrphan(object, parent.metadata.uid);
+      (!live || isTerminating(live)) && this.#isOurOrphan(object, uid);
     const past = this.#past.of(parent).filter((child) => !this.#live(child.object) || wasDetachedByUs(child));
     const follows = ({ object, tie }: Child): boolean => {
-      if (tie === 'owner') return true;
+      // One that the collector only may take is not ours to delete. The impact has it saved.
+      if (tie === 'owner') return ownersOf(object).some((it) => it.uid === uid && !isVoid(graph, object, it, parent));
       if (tie === 'volume') return !(this.#memory.retainVolumes && isKind(object, builtin.volume));
       if (tie === 'label' && isAskedToOrphan) return false;
       // Lists are not atomic: a child that names its parent may belong to a successor that appeared in between.

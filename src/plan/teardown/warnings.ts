@@ -1,13 +1,14 @@
 import type { Graph } from '../../graph/graph.ts';
-import { isVoid, liveOwnersOf } from '../../graph/owners.ts';
+import { liveOwnersOf } from '../../graph/owners.ts';
 import { accountsOf } from '../../graph/rbac.ts';
 import { gitOpsKeeping } from '../../graph/returns/git-ops.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
+import { isTerminating, ownersOf } from '../../model/object.ts';
 import { describeKinds, describeObject } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
 import { CONSTRAINTS, type Constraint } from './constraint.ts';
+import { leftBehind } from './left-behind.ts';
 import { membersNamed, type Scope } from './scope.ts';
 
 /** What the user should know before agreeing. */
@@ -62,15 +63,7 @@ function leftoverRights(graph: Graph, scope: Scope): string[] {
     : [];
 }
 
-function uncollected(graph: Graph, { members }: Scope): string[] {
-  const clusterScoped = graph.kinds.stored.flatMap((it) => (it.namespaced ? [] : graph.list(it).objects));
-  const isLeft = (object: KubeObject): boolean =>
-    !members.has(object.metadata.uid) &&
-    ownersOf(object).some((reference) => {
-      const owner = members.get(reference.uid)?.object;
-      return owner && isVoid(graph, object, reference, owner);
-    });
-  const left = new Set([...clusterScoped, ...graph.snapshot.storedObjects()].filter(isLeft));
-  const names = listed([...left].map(describeObject), 10);
+function uncollected(graph: Graph, scope: Scope): string[] {
+  const names = listed([...new Set(leftBehind(graph, scope).map(({ dependent }) => describeObject(dependent)))], 10);
   return names ? [`Left behind, because the garbage collector cannot follow the owner reference: ${names}.`] : [];
 }
