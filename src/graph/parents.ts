@@ -5,7 +5,7 @@ import { type KubeObject, ownersOf } from '../model/object.ts';
 import { groupKindOf, refTo } from '../model/ref.ts';
 import { markedParentOf } from './children.ts';
 import type { Graph } from './graph.ts';
-import { mayGoWith } from './owners.ts';
+import { mayGoWith } from './owner-lookup.ts';
 import { STORAGES } from './storages.ts';
 
 /** Who takes a child away once its parent is gone: the garbage collector, the parent's cleanup, one of Kubernetes' controllers, or a storage driver. */

@@ -3,7 +3,8 @@
 import { labelledChildrenOf } from '../graph/children.ts';
 import type { Graph } from '../graph/graph.ts';
 import { type Located, located, lookUp } from '../graph/locate.ts';
-import { dependentsOf, mayGoWith } from '../graph/owners.ts';
+import { mayGoWith } from '../graph/owner-lookup.ts';
+import { dependentsOf } from '../graph/owners.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { PARENT_ANNOTATION, PARENT_LABEL } from '../model/conventions.ts';
 import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../model/object.ts';

@@ -1,6 +1,7 @@
 import { isDeletingDependents } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { dependentsOf, whyUnresolvable } from '../../graph/owners.ts';
+import { whyUnresolvable } from '../../graph/owner-lookup.ts';
+import { dependentsOf } from '../../graph/owners.ts';
 import { compareText } from '../../model/collections.ts';
 import { blocksOwner, isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
@@ -27,15 +28,15 @@ export function foregroundDeletion(subject: Case): Blocker[] {
   }
   const cycle = cycleThrough(graph, object);
   const recreated = blocking.filter(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') > subject.since);
-  const verdicts = [cycle, recreated.length > 0 && dependentsRecreated(subject, recreated)];
   const staying = blocking.filter((dependent) => !isTerminating(dependent));
-  const immovable = new Map(staying.map((dependent) => [dependent, neverCollected(subject, dependent)]));
-  const isAwaited = (dependent: KubeObject): boolean =>
-    isTerminating(dependent) || !(recreated.includes(dependent) || immovable.get(dependent));
-  return [
-    ...[...verdicts, ...immovable.values()].filter((verdict) => typeof verdict === 'object'),
-    { waitsFor: blocking.filter(isAwaited) },
+  const verdicts = [
+    cycle,
+    recreated.length > 0 && dependentsRecreated(subject, recreated),
+    ...staying.map((dependent) => neverCollected(subject, dependent)),
   ];
+  const isAwaited = (dependent: KubeObject): boolean =>
+    isTerminating(dependent) || !(recreated.includes(dependent) || neverCollected(subject, dependent));
+  return [...verdicts.filter((verdict) => typeof verdict === 'object'), { waitsFor: blocking.filter(isAwaited) }];
 }
 
 export function orphaning(subject: Case): Blocker[] {

@@ -1,5 +1,5 @@
 import type { Graph } from '../../graph/graph.ts';
-import { mayGoWith } from '../../graph/owners.ts';
+import { mayGoWith } from '../../graph/owner-lookup.ts';
 import { type KubeObject, ownerUidsOf } from '../../model/object.ts';
 import type { Member, Scope } from './scope.ts';
 

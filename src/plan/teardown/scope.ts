@@ -1,7 +1,8 @@
 import { markedParentOf } from '../../graph/children.ts';
 import { contentsOf, everything, kindDefinedBy } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { isVoid, ownerState } from '../../graph/owners.ts';
+import { isVoid } from '../../graph/owner-lookup.ts';
+import { ownerState } from '../../graph/owners.ts';
 import { type Child, Children } from '../../graph/parents.ts';
 import { STORAGES } from '../../graph/storages.ts';
 import { isContainer, isCustom } from '../../graph/traits.ts';
