@@ -76,13 +76,13 @@ function activityOf(event: Exclude<CommandEvent, Notice | { type: 'changing' | '
     case 'reading':
       return { label: 'Reading the cluster', done: event.objects };
     case 'checking':
-      return { ...event, label: 'Checking' };
+      return { label: 'Checking', ...event };
     case 'saving':
-      return { ...event, label: 'Saving to the journal' };
+      return { label: 'Saving to the journal', ...event };
     case 'writing':
-      return { ...event, label: `Working on ${event.subject}` };
+      return { label: `Working on ${event.subject}`, ...event };
     case 'waiting':
-      return { ...event, label: `Waiting for ${event.subject}` };
+      return { label: `Waiting for ${event.subject}`, ...event };
     case 'retrying':
       return { label: `Waiting for the server (${event.error.message})` };
     case 'verifying':

@@ -36,7 +36,7 @@ export async function settle(
 ): Promise<void> {
   const { timeout, signal, onSettled, onWaiting } = options;
   const open = new Set<Awaited>();
-  for (const [step, expectation] of expected) open.add({ ...addressOf(step), step, expectation });
+  for (const [step, expectation] of expected) open.add({ step, expectation, ...addressOf(step) });
 
   const found = (item: Awaited, live: KubeObject | undefined): void => {
     const outcome = item.expectation.judge(live);

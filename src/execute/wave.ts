@@ -57,7 +57,7 @@ export class Wave {
     const { client, kinds, savedAhead, writer } = this.#context;
     const removals = this.#steps
       .filter((step): step is DeleteStep | SaveStep => step.action === 'delete' || step.action === 'save')
-      .map((step) => ({ ...addressOf(step), step }));
+      .map((step) => ({ step, ...addressOf(step) }));
     let done = 0;
     await readEach(client, removals, {
       kinds,

@@ -100,7 +100,7 @@ async function send(
 ): Promise<DeleteOutcome> {
   const { uid } = step.object.metadata;
   try {
-    const target = { ...addressOf(step), uid, resourceVersion };
+    const target = { uid, resourceVersion, ...addressOf(step) };
     const { gracePeriodSeconds } = step;
     const result = await context.client.delete(step.resource, target, { propagation, gracePeriodSeconds });
     context.savedAhead.delete(uid);

@@ -1,15 +1,24 @@
+import { getOrCreate } from '../../model/collections.ts';
+
 export type Signals = readonly (AbortSignal | undefined)[];
 type Listener = (reason: unknown) => void;
 
+/** Emptied when it is over. V8 keeps a busy Set's old tables until a full collection, and with them all that they hold. */
+interface Subscription {
+  listener?: Listener;
+}
+
 // Thousands of requests may share a signal. One real listener each would be slow, and Node would warn of a leak.
-const listeners = new WeakMap<AbortSignal, Set<Listener>>();
+const subscriptions = new WeakMap<AbortSignal, Set<Subscription>>();
 
 /** Calls the listener when any of the signals aborts, until the returned function is called. Throws if one has. */
 export function onAbort(signals: Signals, listener: Listener): () => void {
   for (const signal of signals) signal?.throwIfAborted();
-  const sets = signals.map((signal) => signal && listenersOf(signal).add(listener));
+  const subscription: Subscription = { listener };
+  const sets = signals.map((signal) => signal && subscriptionsTo(signal).add(subscription));
   return () => {
-    for (const set of sets) set?.delete(listener);
+    subscription.listener = undefined;
+    for (const set of sets) set?.delete(subscription);
   };
 }
 
@@ -22,13 +31,12 @@ export function abortable<T>(work: Promise<T>, signals: Signals): Promise<T> {
   });
 }
 
-function listenersOf(signal: AbortSignal): Set<Listener> {
-  const known = listeners.get(signal);
-  if (known) return known;
-  const set = new Set<Listener>();
-  signal.addEventListener('abort', () => {
-    for (const listener of set) listener(signal.reason);
+function subscriptionsTo(signal: AbortSignal): Set<Subscription> {
+  return getOrCreate(subscriptions, signal, () => {
+    const set = new Set<Subscription>();
+    signal.addEventListener('abort', () => {
+      for (const { listener } of set) listener?.(signal.reason);
+    });
+    return set;
   });
-  listeners.set(signal, set);
-  return set;
 }

@@ -1,4 +1,5 @@
-import type { IncomingMessage, RequestOptions } from 'node:http';
+import type { IncomingMessage } from 'node:http';
+import type { RequestOptions } from 'node:https';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { MINUTE } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -49,6 +50,8 @@ export class Transport {
   readonly #settings: Settings;
   readonly #options: ConnectOptions;
   readonly #limit: LimitFunction;
+  /** What comes before each path, for a server behind a gateway. */
+  readonly #prefix: string;
   readonly #credentials: Credentials;
   readonly #closed = new AbortController();
   #pool?: { cert?: string; connections: Connections };
@@ -60,6 +63,7 @@ export class Transport {
     this.#settings = settings;
     this.#options = options;
     this.#limit = pLimit(connections);
+    this.#prefix = settings.endpoint.url.pathname.replace(/\/+$/, '');
     this.#credentials = new Credentials(settings.credentials, this.#closed.signal);
   }
 
@@ -78,7 +82,7 @@ export class Transport {
       const delay = failure && retryDelay(failure, repeatable, history);
       if (!failure || delay === undefined) {
         if ('error' in attempt) throw attempt.error;
-        return { ...attempt.reply, repeated };
+        return repeated ? { ...attempt.reply, repeated } : attempt.reply;
       }
       repeated ||= mayHaveHappened(failure);
       history.retries++;
@@ -172,17 +176,20 @@ export class Transport {
   }
 
   #targetOf(request: Request, credential: Credential, body: Buffer | undefined): RequestOptions {
+    const headers = Object.assign({}, this.#settings.headers);
+    if (credential.authorization) headers.authorization = credential.authorization;
+    if (body) {
+      headers['content-type'] = 'application/json';
+      // Without a length, Node sends the body of a DELETE unframed, and the server never sees its preconditions.
+      headers['content-length'] = body.length;
+    }
     return {
       method: request.method,
-      path: this.#settings.endpoint.url.pathname.replace(/\/+$/, '') + pathOf(request),
+      path: this.#prefix + pathOf(request),
       agent: this.#connectionsFor(credential),
-      headers: {
-        ...this.#settings.headers,
-        ...(credential.authorization && { authorization: credential.authorization }),
-        // Without a length, Node sends the body of a DELETE unframed, and the server never sees its preconditions.
-        ...(body && { 'content-type': 'application/json', 'content-length': body.length }),
-        ...request.headers,
-      },
+      headers: Object.assign(headers, request.headers),
+      // The connections know it. Left out, Node works it out again for each request.
+      servername: '',
     };
   }
 
@@ -201,9 +208,12 @@ export class Transport {
   }
 }
 
-function pathOf({ path, query = {} }: Request): string {
-  const pairs = Object.entries(query).flatMap(([key, value]) =>
-    value === undefined ? [] : [`${encodeURIComponent(key)}=${encodeURIComponent(value)}`],
-  );
-  return pairs.length === 0 ? path : path + (path.includes('?') ? '&' : '?') + pairs.join('&');
+function pathOf({ path, query }: Request): string {
+  let result = path;
+  for (const key in query) {
+    const value = query[key];
+    if (value !== undefined)
+      result += `${result.includes('?') ? '&' : '?'}${encodeURIComponent(key)}=${encodeURIComponent(value)}`;
+  }
+  return result;
 }
