@@ -69,19 +69,20 @@ export function addressOf({ resource, object: { metadata } }: { resource: Resour
 /** A client whose requests wait for the pacer. None begins once `halt` aborts, and `signal` gives up those in flight. */
 export function paced(client: KubeClient, pacer: Pacer, halt: AbortSignal, signal = halt): KubeClient {
   const run = <T>(request: () => Promise<T>, bulk?: boolean): Promise<T> => pacer.run(request, halt, bulk);
+  // In Node 20, a spread that gains a key has a shape of its own, which slows all that reads it.
+  const stoppable = <T extends object>(options?: T): T => Object.assign({}, options, { signal });
   return {
     ...client,
     discover: () => run(() => client.discover({ signal }), true),
-    get: (resource, name, options) => run(() => client.get(resource, name, { ...options, signal })),
-    list: (resource, options) => run(() => client.list(resource, { ...options, signal }), true),
+    get: (resource, name, options) => run(() => client.get(resource, name, stoppable(options))),
+    list: (resource, options) => run(() => client.list(resource, stoppable(options)), true),
     logs: (pod, options) => run(() => client.logs(pod, { signal, ...options }), true),
-    create: (resource, manifest, options) => run(() => client.create(resource, manifest, { ...options, signal })),
-    apply: (resource, manifest, options) => run(() => client.apply(resource, manifest, { ...options, signal })),
-    patch: (resource, target, patch, options) =>
-      run(() => client.patch(resource, target, patch, { ...options, signal })),
-    delete: (resource, target, options) => run(() => client.delete(resource, target, { ...options, signal })),
+    create: (resource, manifest, options) => run(() => client.create(resource, manifest, stoppable(options))),
+    apply: (resource, manifest, options) => run(() => client.apply(resource, manifest, stoppable(options))),
+    patch: (resource, target, patch, options) => run(() => client.patch(resource, target, patch, stoppable(options))),
+    delete: (resource, target, options) => run(() => client.delete(resource, target, stoppable(options))),
     releaseFinalizer: (resource, object, finalizer, options) =>
-      run(() => client.releaseFinalizer(resource, object, finalizer, { ...options, signal })),
-    request: (request) => run(() => client.request({ ...request, signal })),
+      run(() => client.releaseFinalizer(resource, object, finalizer, stoppable(options))),
+    request: (request) => run(() => client.request(stoppable(request))),
   };
 }

@@ -2,7 +2,7 @@ import type { KubeClient, Name } from '../kube/api.ts';
 import { countObjects } from '../kube/count.ts';
 import { type ApiError, type ConnectionError, hasStatus, isRefusal, isTransient } from '../kube/errors.ts';
 import { inParallel } from '../kube/parallel.ts';
-import { groupBy } from '../model/collections.ts';
+import { getOrCreate, groupBy } from '../model/collections.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Gap } from '../model/report.ts';
 import { apiVersionOf, type Resource, resourceName } from '../model/resource.ts';
@@ -36,7 +36,9 @@ export async function readEach<T extends Address>(
   items: readonly T[],
   reading: Reading<T>,
 ): Promise<void> {
-  const keyOf = ({ resource }: T): string => `${apiVersionOf(resource)}/${resource.plural}`;
+  const keys = new Map<Resource, string>();
+  const keyOf = ({ resource }: T): string =>
+    getOrCreate(keys, resource, () => `${apiVersionOf(resource)}/${resource.plural}`);
   const batches = [...groupBy(items, keyOf).values()].map((group) => new Batch(client, group, reading));
   await inParallel(batches, 2, (batch) => batch.read());
 }
@@ -54,7 +56,8 @@ class Batch<T extends Address> {
   readonly #resource: Resource;
   readonly #reading: Reading<T>;
   readonly #strategy: (typeof STRATEGY)[keyof typeof STRATEGY];
-  readonly #open: Map<string, [T, ...T[]]>;
+  /** What is still to be read, by namespace and name. */
+  readonly #open = new Map<string | undefined, Map<string, [T, ...T[]]>>();
 
   constructor(client: KubeClient, items: [T, ...T[]], reading: Reading<T>) {
     this.#client = client;
@@ -62,30 +65,33 @@ class Batch<T extends Address> {
     this.#resource = items[0].resource;
     this.#reading = reading;
     this.#strategy = reading.metadataOnly ? STRATEGY.metadata : STRATEGY.whole;
-    this.#open = groupBy(items, (item) => this.#keyOf(item));
+    for (const [namespace, group] of groupBy(items, (item) => this.#homeOf(item)))
+      this.#open.set(
+        namespace,
+        groupBy(group, ({ name }) => name),
+      );
   }
 
   async read(): Promise<void> {
     const { listNamespaceFrom, listClusterFrom, listsAtOnce, pageSize } = this.#strategy;
-    const names = [...this.#open.values()].map(([item]) => item);
-    const namespaces = [...groupBy(names, (item) => (this.#resource.namespaced ? item.namespace : undefined))];
-    const crowded = namespaces.filter(([, group]) => group.length >= listNamespaceFrom);
-    const requests = names.length - crowded.reduce((saved, [, group]) => saved + group.length - 1, 0);
+    const counts = [...this.#open.values()].map(({ size }) => size);
+    const crowded = [...this.#open].filter(([, { size }]) => size >= listNamespaceFrom);
+    const requests = counts.reduce((sum, count) => sum + (count >= listNamespaceFrom ? 1 : count), 0);
 
-    if (requests >= listClusterFrom) await this.#list(undefined, names, pageSize);
-    else if (requests >= MANY_REQUESTS && (await this.#areMost(names))) await this.#list(undefined, names);
-    await inParallel(crowded, listsAtOnce, ([namespace, group]) => this.#list(namespace, group, pageSize));
-    await inParallel(names, GETS_AT_ONCE, (name) => this.#get(name));
+    if (requests >= listClusterFrom) await this.#list(undefined, pageSize);
+    else if (requests >= MANY_REQUESTS && (await this.#areMost(counts))) await this.#list(undefined);
+    await inParallel(crowded, listsAtOnce, ([namespace]) => this.#list(namespace, pageSize));
+    await inParallel(this.#namesIn(undefined), GETS_AT_ONCE, (name) => this.#get(name));
   }
 
-  async #areMost(names: T[]): Promise<boolean> {
+  async #areMost(counts: number[]): Promise<boolean> {
     // Whatever keeps the count from us, the reads that follow will meet too.
     const all = await countObjects(this.#client, this.#resource).catch(() => undefined);
-    return all !== undefined && names.length * 2 >= all.count;
+    return all !== undefined && counts.reduce((a, b) => a + b) * 2 >= all.count;
   }
 
-  async #list(namespace: string | undefined, names: T[], pageSize?: number): Promise<void> {
-    if (!names.some((name) => this.#open.has(this.#keyOf(name)))) return;
+  async #list(namespace: string | undefined, pageSize?: number): Promise<void> {
+    if (this.#namesIn(namespace).length === 0) return;
     const keep = (object: KubeObject): KubeObject => {
       this.#settle(object.metadata, object);
       return DISCARDED;
@@ -94,14 +100,14 @@ class Batch<T extends Address> {
       const { metadataOnly } = this.#reading;
       await this.#client.list(this.#resource, { namespace, metadataOnly, pageSize, keep });
       // Pages go in order of name, so even pages from different moments miss nothing that was there throughout.
-      for (const name of names) this.#settle(name, undefined);
+      for (const name of this.#namesIn(namespace)) this.#settle(name, undefined);
     } catch (error) {
-      await this.#explain(error, names);
+      await this.#explain(error, this.#namesIn(namespace));
     }
   }
 
   async #get(name: T): Promise<void> {
-    if (!this.#open.has(this.#keyOf(name))) return;
+    if (!this.#open.get(this.#homeOf(name))?.has(name.name)) return;
     try {
       const { metadataOnly } = this.#reading;
       this.#settle(name, await this.#client.get(this.#resource, name, { metadataOnly }));
@@ -114,7 +120,7 @@ class Batch<T extends Address> {
   /** A refusal may not apply to a narrower read. Silence and overload do, and more requests would only add to them. */
   async #explain(error: unknown, names: T[]): Promise<void> {
     if (isTransient(error)) {
-      this.#giveUp([...this.#open.values()].flat(), error);
+      this.#giveUp(this.#namesIn(undefined), error);
     } else if (!isRefusal(error)) {
       throw error;
     } else if (await this.#kinds.isUninstalled(this.#resource, error)) {
@@ -131,13 +137,21 @@ class Batch<T extends Address> {
   }
 
   #take(name: Name): T[] {
-    const key = this.#keyOf(name);
-    const items = this.#open.get(key) ?? [];
-    this.#open.delete(key);
+    const names = this.#open.get(this.#homeOf(name));
+    const items = names?.get(name.name) ?? [];
+    names?.delete(name.name);
     return items;
   }
 
-  #keyOf({ namespace, name }: Name): string {
-    return this.#resource.namespaced ? `${namespace}/${name}` : name;
+  /** One item for each name that is still to be read, in one namespace or in all. */
+  #namesIn(namespace: string | undefined): T[] {
+    const homes = namespace === undefined ? this.#open.values() : [this.#open.get(namespace)];
+    const items: T[] = [];
+    for (const names of homes) for (const [item] of names?.values() ?? []) items.push(item);
+    return items;
+  }
+
+  #homeOf({ namespace }: Name): string | undefined {
+    return this.#resource.namespaced ? namespace : undefined;
   }
 }

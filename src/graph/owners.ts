@@ -3,6 +3,7 @@ import {
   isTerminating,
   type KubeObject,
   type Manifest,
+  type ObjectMeta,
   type OwnerReference,
   ownersOf,
   ownerUidsOf,
@@ -86,7 +87,8 @@ export function liveOwnersOf(graph: Graph, object: KubeObject): KubeObject[] {
   return ownersOf(object)
     .toSorted((a, b) => Number(b.controller === true) - Number(a.controller === true))
     .map((reference) => ownerState(graph, object, reference))
-    .flatMap((found) => (found.state === 'alive' ? [found.owner] : []));
+    .filter((found) => found.state === 'alive')
+    .map(({ owner }) => owner);
 }
 
 /** The owners whose foreground deletion would wait for the object. For that, the UID is all that the collector goes by. */
@@ -97,7 +99,7 @@ export function ownersBlockedBy(graph: Graph, object: KubeObject): KubeObject[] 
 }
 
 /** The objects that name this one as an owner. For a cluster-scoped owner this reads the whole cluster. */
-export function dependentsOf(graph: Graph, owner: Pick<KubeObject, 'metadata'>): Listing {
+export function dependentsOf(graph: Graph, owner: { metadata: Pick<ObjectMeta, 'namespace' | 'uid'> }): Listing {
   const { namespace, uid } = owner.metadata;
   const { objects, trust } = everything(graph, namespace);
   const index = graph.memo(dependentsOf, namespace ?? '', () => indexBy(objects, ownerUidsOf));

@@ -64,29 +64,28 @@ function keysOf(graph: Graph, parent: KubeObject): string[] {
 }
 
 export function parentsOf(graph: Graph, object: KubeObject): [key: string, tie: Tie][] {
-  const { namespace, name, labels = {}, annotations = {} } = object.metadata;
+  const { namespace, name, labels, annotations } = object.metadata;
   const kind = groupKindOf(object);
-  const declared = graph.catalogue.children.flatMap(({ parent, child, nameLabel, namespaceLabel }) => {
-    const parentName = child === kind ? labels[nameLabel] : undefined;
-    if (!parentName) return [];
-    const home = namespaceLabel ? labels[namespaceLabel] : namespace;
-    return addressOf(parent, graph.kinds.get(parent)?.namespaced === false ? undefined : home, parentName);
-  });
-  // Kubernetes itself removes a Service's Endpoints and a ServiceAccount's tokens, with no owner reference.
-  const account = annotations['kubernetes.io/service-account.name'];
-  const implied = [
-    kind === 'Endpoints' ? addressOf('Service', namespace, name) : undefined,
-    kind === 'Secret' && account ? addressOf('ServiceAccount', namespace, account) : undefined,
-  ];
+  const parents = ownersOf(object).map(({ uid }): [string, Tie] => [uid, 'owner']);
+
   const marked = markedParentOf(object);
-  const labelled = [marked?.isOwnable ? undefined : marked?.uid, ...declared];
+  if (marked?.uid && !marked.isOwnable) parents.push([marked.uid, 'label']);
+  for (const { parent, child, nameLabel, namespaceLabel } of graph.catalogue.children) {
+    const parentName = child === kind ? labels?.[nameLabel] : undefined;
+    if (!parentName) continue;
+    const home = namespaceLabel ? labels?.[namespaceLabel] : namespace;
+    const isNamespaced = graph.kinds.get(parent)?.namespaced !== false;
+    parents.push([addressOf(parent, isNamespaced ? home : undefined, parentName), 'label']);
+  }
+
+  // Kubernetes itself removes a Service's Endpoints and a ServiceAccount's tokens, with no owner reference.
+  const account = annotations?.['kubernetes.io/service-account.name'];
+  if (kind === 'Endpoints') parents.push([addressOf('Service', namespace, name), 'implied']);
+  if (kind === 'Secret' && account) parents.push([addressOf('ServiceAccount', namespace, account), 'implied']);
+
   const claim = reclaimedWith(graph, object);
-  return [
-    ...ownersOf(object).map(({ uid }): [string, Tie] => [uid, 'owner']),
-    ...labelled.flatMap((parent): [string, Tie][] => (parent ? [[parent, 'label']] : [])),
-    ...implied.flatMap((parent): [string, Tie][] => (parent ? [[parent, 'implied']] : [])),
-    ...(claim ? [[claim, 'volume'] as [string, Tie]] : []),
-  ];
+  if (claim) parents.push([claim, 'volume']);
+  return parents;
 }
 
 /** The UID of the claim or snapshot whose deletion makes the storage driver delete this volume or content. */

@@ -13,8 +13,8 @@ const EXTENSIONS = [builtin.validatingWebhook, builtin.mutatingWebhook, builtin.
 
 /** The finalizers that wait for a controller other than Kubernetes' own. */
 export function cleanupsOf(graph: Graph, object: KubeObject): string[] {
-  return [...new Set(finalizersOf(object))].filter(
-    (it) => !isHold(it) && !graph.entryFor(object, it)?.controller.builtIn,
+  return finalizersOf(object).filter(
+    (it, index, all) => all.indexOf(it) === index && !isHold(it) && !graph.entryFor(object, it)?.controller.builtIn,
   );
 }
 

@@ -125,6 +125,7 @@ function sizeOf(graph: Graph, object: KubeObject): string {
 
 function cleanupEffects(graph: Graph, removal: Removal): Part[] {
   const { object, cleanups, skipped } = removal;
+  if (cleanups.length === 0 && skipped.length === 0) return [];
   const entryOf = (finalizer: string): FinalizerEntry | undefined => graph.entryFor(object, finalizer);
   const describe = (finalizer: string): string =>
     `${finalizer} ${entryOf(finalizer)?.cleansUp ?? 'is not in the catalogue, so what it cleans up is not known'}`;

@@ -21,11 +21,14 @@ export class Edits {
   constructor(graph: Graph, triggers: readonly Trigger[]) {
     this.triggers = triggers;
     this.#graph = graph;
-    this.#byUid = groupBy(triggers, ({ object }) => object.metadata.uid);
+    const edits = triggers.filter(({ action }) => action !== 'delete');
+    this.#byUid = groupBy(edits, ({ object }) => object.metadata.uid);
   }
 
   released(object: KubeObject): string[] {
-    return this.#to(object).flatMap((edit) => (edit.action === 'release' ? edit.finalizer : []));
+    return this.#to(object)
+      .filter((edit) => edit.action === 'release')
+      .map(({ finalizer }) => finalizer);
   }
 
   /** The owner references that it is left with. */

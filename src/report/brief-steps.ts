@@ -70,10 +70,11 @@ function acrossKinds(steps: StepReport[]): StepReport[] {
   });
   return [...groups.values()].map((group) => {
     const [first] = group;
+    if (group.length === 1) return first;
     const objects = group.flatMap((step) => step.objects);
     const leaks = [...new Set(group.flatMap((step) => step.leaks ?? []))];
     const summary = first.summary.replace(subjectOf(first.objects), () => describeRefs(objects));
-    return group.length > 1 ? { ...first, summary, objects, leaks } : first;
+    return { ...first, summary, objects, leaks };
   });
 }
 

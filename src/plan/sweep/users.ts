@@ -46,7 +46,7 @@ export function usersIn(graph: Graph, scope: string | undefined): Users | undefi
       return found.length > 0 ? [...new Set(found.map((referrer) => referrer.object))] : [];
     },
     dependentsOf({ metadata }: KubeObject): KubeObject[] {
-      const { objects } = dependentsOf(graph, { metadata: { ...metadata, namespace: scope } });
+      const { objects } = dependentsOf(graph, { metadata: { uid: metadata.uid, namespace: scope } });
       return objects.filter((dependent) => !isTerminating(dependent));
     },
     unreadBeside({ metadata: { namespace } }: KubeObject): string[] {
