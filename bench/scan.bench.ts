@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Agent, get } from 'node:https';
 import { join } from 'node:path';
 import { collectionPath } from '../src/kube/verbs/paths.ts';
-import { PROTOBUF } from '../src/kube/verbs/protobuf.ts';
+import { COMPACT_LIST } from '../src/kube/verbs/protobuf.ts';
 import type { Cause } from '../src/model/causes.ts';
 import type { Manifest } from '../src/model/object.ts';
 import type { Report } from '../src/model/report.ts';
@@ -90,8 +90,7 @@ export async function run(args: string[]): Promise<void> {
 async function timeDownload({ client, server, token, authority }: ControlPlane): Promise<number> {
   const { stored } = new KindIndex(await client.discover(), true);
   const agent = new Agent({ keepAlive: true, maxSockets: IN_FLIGHT, ca: authority.cert });
-  const accept = `${PROTOBUF};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1`;
-  const headers = { authorization: `Bearer ${token}`, accept };
+  const headers = { authorization: `Bearer ${token}`, accept: COMPACT_LIST };
   const download = async (path: string): Promise<void> => {
     const [response] = await once(get(server + path, { agent, headers }), 'response');
     await once(response.resume(), 'end');

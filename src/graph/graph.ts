@@ -51,6 +51,8 @@ export class Graph {
   readonly failures = new Set<Answer>();
 
   readonly #memos = new Map<unknown, Map<string, unknown>>();
+  /** By kind and then namespace, so that a question about each of a million objects builds no key. */
+  readonly #lists = new Map<string, Map<string | undefined, Answer[]>>();
 
   constructor(snapshot: Snapshot, catalogue: Catalogue) {
     this.snapshot = snapshot;
@@ -221,7 +223,8 @@ export class Graph {
 
   /** The answers to the unfiltered lists that take in this namespace. */
   #listAnswers(kind: string, namespace: string | undefined): Answer[] {
-    return this.memo(this.#listAnswers, `${kind} ${namespace}`, () =>
+    const byNamespace = getOrCreate(this.#lists, kind, () => new Map<string | undefined, Answer[]>());
+    return getOrCreate(byNamespace, namespace, () =>
       [...new Set([namespace, undefined])].flatMap((scope) =>
         this.#answersAtAnyDepth({ op: 'list', kind, namespace: scope, whole: false }),
       ),

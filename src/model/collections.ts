@@ -23,11 +23,11 @@ export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[
 export function getOrCreate<K, V>(
   map: Pick<Map<K, V>, 'has' | 'get'> & { set(key: K, value: V): unknown },
   key: K,
-  create: () => V,
+  create: (key: K) => V,
 ): V {
   const known = map.get(key);
   if (known !== undefined || map.has(key)) return known as V;
-  const created = create();
+  const created = create(key);
   map.set(key, created);
   return created;
 }

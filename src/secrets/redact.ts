@@ -174,7 +174,7 @@ function checked(part: Use): Use {
 
 function redactMetadata(object: KubeObject, rules: Rules): ObjectMeta {
   const { annotations } = object.metadata;
-  const kept = withoutFieldSets(object.metadata);
+  const kept = { ...withoutFieldSets(object.metadata) };
   if (annotations) {
     kept.annotations = Object.fromEntries(
       Object.entries(annotations)
@@ -224,9 +224,13 @@ function ownMark(json: string): string | undefined {
 
 /** Field sets are most of an object's metadata, and only the finalizers in them matter here. */
 function withoutFieldSets(metadata: ObjectMeta): ObjectMeta {
-  const kept = { ...metadata };
-  if (metadata.managedFields) kept.managedFields = metadata.managedFields.map(finalizerFieldsOnly);
-  return kept;
+  const { managedFields } = metadata;
+  if (!managedFields || managedFields.every(isManagerAndTime)) return metadata;
+  return { ...metadata, managedFields: managedFields.map(finalizerFieldsOnly) };
+}
+
+function isManagerAndTime(entry: ManagedFieldsEntry): boolean {
+  return Object.keys(entry).every((key) => key === 'manager' || key === 'time');
 }
 
 function finalizerFieldsOnly({ manager, time, fieldsV1 }: ManagedFieldsEntry): ManagedFieldsEntry {

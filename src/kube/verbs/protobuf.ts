@@ -5,7 +5,7 @@ import { getOrCreate } from '../../model/collections.ts';
 import { SECOND } from '../../model/duration.ts';
 import type { ManagedFieldsEntry, ObjectMeta, OwnerReference } from '../../model/object.ts';
 
-export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
+export const COMPACT_LIST = 'application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
 export interface MetadataPage {
   metadata: { resourceVersion?: string; continue?: string };
@@ -45,7 +45,8 @@ class MetadataReader extends PbfReader {
   /** A character for each byte. To look at a piece of this costs a fraction of decoding that piece. */
   readonly #raw: string;
   /** Thousands of objects repeat a few namespaces, kinds, managers and times, and may as well share them. */
-  readonly #words = new Map<string | number, string>();
+  readonly #words = new Map<string, string>();
+  readonly #times = new Map<number, string>();
 
   constructor(bytes: Buffer) {
     super(bytes);
@@ -55,7 +56,18 @@ class MetadataReader extends PbfReader {
 
   itemAt(start: number): { metadata: ObjectMeta } {
     this.pos = start;
-    const metadata: ObjectMeta = { name: '', uid: '' };
+    // With room for what nearly every object has, they all get one shape, and none has to grow.
+    const metadata: ObjectMeta = {
+      name: '',
+      generateName: undefined,
+      namespace: undefined,
+      uid: '',
+      resourceVersion: undefined,
+      generation: undefined,
+      creationTimestamp: undefined,
+      ownerReferences: undefined,
+      managedFields: undefined,
+    };
     for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end))
       if (field === 1) this.#readMetadata(metadata);
     return { metadata };
@@ -79,13 +91,13 @@ class MetadataReader extends PbfReader {
   #readMetadata(meta: ObjectMeta): void {
     for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end)) {
       if (field === 1) meta.name = this.text();
-      else if (field === 2) setUnlessZero(meta, 'generateName', this.#word());
-      else if (field === 3) setUnlessZero(meta, 'namespace', this.#word());
+      else if (field === 2) meta.generateName = this.#word() || undefined;
+      else if (field === 3) meta.namespace = this.#word() || undefined;
       else if (field === 5) meta.uid = this.text();
-      else if (field === 6) setUnlessZero(meta, 'resourceVersion', this.text());
-      else if (field === 7) setUnlessZero(meta, 'generation', this.readVarint(true));
-      else if (field === 8) setUnlessZero(meta, 'creationTimestamp', this.#time());
-      else if (field === 9) setUnlessZero(meta, 'deletionTimestamp', this.#time());
+      else if (field === 6) meta.resourceVersion = this.text() || undefined;
+      else if (field === 7) meta.generation = this.readVarint(true) || undefined;
+      else if (field === 8) meta.creationTimestamp = this.#time();
+      else if (field === 9) meta.deletionTimestamp = this.#time();
       else if (field === 10) meta.deletionGracePeriodSeconds = this.readVarint(true);
       else if (field === 11) meta.labels = withEntry(meta.labels, this.pair());
       else if (field === 12) meta.annotations = withEntry(meta.annotations, this.pair());
@@ -109,22 +121,20 @@ class MetadataReader extends PbfReader {
   }
 
   #managedFields(): ManagedFieldsEntry {
-    const entry: ManagedFieldsEntry = {};
+    const entry: ManagedFieldsEntry = { manager: undefined, time: undefined };
     for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end)) {
-      if (field === 1) setUnlessZero(entry, 'manager', this.#word());
-      else if (field === 4) setUnlessZero(entry, 'time', this.#time());
-      else if (field === 7) setUnlessZero(entry, 'fieldsV1', this.#fieldSet());
+      if (field === 1) entry.manager = this.#word() || undefined;
+      else if (field === 4) entry.time = this.#time();
+      else if (field === 7) this.#readFieldSet(entry);
     }
     return entry;
   }
 
-  #fieldSet(): ManagedFieldsEntry['fieldsV1'] {
-    let fields: ManagedFieldsEntry['fieldsV1'];
+  #readFieldSet(entry: ManagedFieldsEntry): void {
     for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end)) {
       const raw = field === 1 ? this.#undecoded() : '';
-      if (raw.includes(FINALIZERS)) fields = JSON.parse(decode(raw));
+      if (raw.includes(FINALIZERS)) entry.fieldsV1 = JSON.parse(decode(raw));
     }
-    return fields;
   }
 
   #time(): string | undefined {
@@ -132,13 +142,11 @@ class MetadataReader extends PbfReader {
     for (let end = this.#end(), field = this.nextField(end); field; field = this.nextField(end))
       if (field === 1) seconds = this.readVarint(true);
     if (seconds === undefined) return undefined;
-    const time = seconds * SECOND;
-    return getOrCreate(this.#words, time, () => new Date(time).toISOString().replace('.000', ''));
+    return getOrCreate(this.#times, seconds, timestampOf);
   }
 
   #word(): string {
-    const raw = this.#undecoded();
-    return getOrCreate(this.#words, raw, () => decode(raw));
+    return getOrCreate(this.#words, this.#undecoded(), decode);
   }
 
   /** Not to be kept, since it holds on to the whole page. */
@@ -158,8 +166,8 @@ function decode(raw: string): string {
   return Buffer.from(raw, 'latin1').toString();
 }
 
-function setUnlessZero<T, K extends keyof T>(target: T, key: K, value: T[K]): void {
-  if (value) target[key] = value;
+function timestampOf(seconds: number): string {
+  return new Date(seconds * SECOND).toISOString().replace('.000', '');
 }
 
 function withEntry(map: Record<string, string> = {}, [key, value]: [string, string]): Record<string, string> {

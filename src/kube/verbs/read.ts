@@ -9,14 +9,13 @@ import type { Reply, Request, Transport } from '../http/transport.ts';
 import { acceptHeader, received, saysGone } from './objects.ts';
 import { PageSize } from './page-size.ts';
 import { collectionPath, objectPath } from './paths.ts';
-import { decodeMetadataPage, PROTOBUF } from './protobuf.ts';
+import { COMPACT_LIST, decodeMetadataPage } from './protobuf.ts';
 
 interface Page {
   metadata?: { resourceVersion?: string; continue?: string };
   items?: KubeObject[] | null;
 }
 
-const COMPACT = `${PROTOBUF};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1`;
 const MOST_RESTARTS = 2;
 /** Most lists put their own metadata before their items. */
 const LEADING_TOKEN = /^[^[]*"continue":"([\w=-]+)"/;
@@ -93,7 +92,7 @@ export async function logs(transport: Transport, pod: Name, options: LogOptions 
 function pageRequest(resource: Resource, options: ListOptions, limit: number, token: string | undefined): Request {
   const { namespace, labelSelector, fieldSelector, metadataOnly, signal } = options;
   const headers = acceptHeader(metadataOnly, 'List');
-  if (metadataOnly && options.compact) headers.accept = `${COMPACT},${headers.accept}`;
+  if (metadataOnly && options.compact) headers.accept = `${COMPACT_LIST},${headers.accept}`;
   return {
     method: 'GET',
     path: collectionPath(resource, namespace),
