@@ -22,6 +22,7 @@ import { Agreement, type Proposal, type Remarks } from './agreement.ts';
 import { type ChangeOutcome, ChangeReport } from './change-report.ts';
 import { type ClusterRequest, withClient } from './cluster.ts';
 import type { CommandEvent, Host } from './host.ts';
+import { Vigil } from './vigil.ts';
 
 export interface Limits {
   /** Milliseconds allowed for one wave, or for a lost server to come back. Default: five minutes. */
@@ -234,7 +235,9 @@ export class Change {
     if (!clearance || !steps.filter(needsConsent).every((step) => clearance.keys.has(stepKey(step))))
       throw new Error('a step was about to run without having passed the gate');
     const before = await this.#execute({ waves: clearance.precautions.splice(0) }, clearance);
-    return before.finished ? this.#execute(plan, clearance, options) : before;
+    if (!before.finished) return before;
+    const vigil = this.#vigilOver(clearance);
+    return this.#execute(plan, clearance, { ...options, whileWaiting: (waiting) => vigil.keep(waiting) });
   }
 
   /** Leaves a note in the journal of work that takes an object away in order to put it back. */
@@ -272,6 +275,20 @@ export class Change {
     const onEvent = this.emit.bind(this);
     this.#executor ??= await Executor.start({ client, journal, command, timeout, pacer, signal, onEvent });
     return this.#executor;
+  }
+
+  /** Its steps only save and keep, and so need no consent. */
+  #vigilOver({ cascade }: Clearance): Vigil {
+    return new Vigil({
+      planned: cascade,
+      retainVolumes: this.#setting.request.retainVolumes,
+      ask: async (question) => (await (await this.inspect(this.client, this.lists)).ask(question)).result,
+      carryOut: async ({ waves, effects }) => {
+        const { finished } = await (await this.#start()).run({ waves }, { keepGoing: true });
+        this.#finished &&= finished;
+        this.report.addEffects(effects);
+      },
+    });
   }
 
   async #execute(plan: Plan, clearance: Clearance, options?: ExecutionOptions): Promise<Execution> {

@@ -34,6 +34,8 @@ export interface ExecutionOptions {
   veto?: (step: Step) => string | undefined;
   /** The steps of the plans that will follow. Their objects are saved first, as those of later waves are. */
   later?: readonly Step[];
+  /** Called between two looks at the steps that have not reached their end. It may run a plan, and throws to stop. */
+  whileWaiting?: (steps: Step[]) => Promise<void>;
   /** In place of the executor's own. */
   timeout?: number;
 }
@@ -87,7 +89,7 @@ export class Executor {
   /** Refusals, timeouts and stops are all in the result. Once stopped, it reaches no step of any plan. */
   async run(plan: Plan, options: ExecutionOptions = {}): Promise<Execution> {
     const waves = plan.waves.filter((steps) => steps.length > 0);
-    const first = this.#results.length;
+    const results: StepResult[][] = [];
     const { later = [] } = options;
     const unsaved = await this.#saveExposed(waves, later);
     // They are the reason that nothing runs, so the report must show them.
@@ -109,10 +111,11 @@ export class Executor {
       const note = this.stopped ? 'the run stopped first' : 'another step did not finish';
       const notReached: Outcome = { status: 'skipped', why: 'not-reached', note };
       const wave = this.#results.length + 1;
-      this.#results.push(steps.map((step) => ({ step, wave, outcome: outcomes.get(step) ?? notReached })));
+      const ofWave = steps.map((step) => ({ step, wave, outcome: outcomes.get(step) ?? notReached }));
+      for (const list of [results, this.#results]) list.push(ofWave);
       if (steps.some((step) => !outcomes.has(step) || outcomes.get(step)?.status === 'failed')) finished = false;
     }
-    return { results: this.#results.slice(first).flat(), finished: finished && !this.stopped };
+    return { results: results.flat(), finished: finished && !this.stopped };
   }
 
   close(): Promise<void> {
@@ -143,14 +146,15 @@ export class Executor {
 
   async #runWave(
     steps: Step[],
-    { veto, timeout = this.#options.timeout }: ExecutionOptions,
+    { veto, whileWaiting, timeout = this.#options.timeout }: ExecutionOptions,
   ): Promise<Map<Step, Outcome>> {
     if (this.stopped || steps.length === 0) return new Map();
     const { pacer, onEvent = (): void => {} } = this.#options;
     const concurrency = pacer.workers;
     this.#context.kinds.refresh();
     for (const resource of new Set(steps.map((step) => step.resource))) this.#context.kinds.learn(resource);
-    return new Wave(steps, this.#context, { concurrency, timeout, halt: this.#halt, veto, emit: onEvent }).run();
+    const options = { concurrency, timeout, halt: this.#halt, veto, whileWaiting, emit: onEvent };
+    return new Wave(steps, this.#context, options).run();
   }
 }
 

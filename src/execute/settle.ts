@@ -10,7 +10,7 @@ export interface SettleOptions {
   timeout: number;
   signal: AbortSignal;
   onSettled(step: Step, outcome: Outcome): void;
-  onWaiting(steps: Step[]): void;
+  onWaiting(steps: Step[]): Promise<void>;
 }
 
 interface Awaited extends Address {
@@ -58,11 +58,11 @@ export async function settle(
     }
     const now = performance.now();
     if (open.size === 0 || now >= deadline) break;
-    onWaiting([...open].map(({ step }) => step));
+    await onWaiting([...open].map(({ step }) => step));
     const waited = now - began;
     const interval = Math.min(FIRST_PAUSE + waited, Math.max(SHORT_PAUSE, waited / 20), LONGEST_PAUSE);
     // A slow look earns a long rest, so that waiting never takes more than a share of the server's time.
-    await pause(Math.min(Math.max(interval, now - started), deadline - now), signal);
+    await pause(Math.min(Math.max(interval, now - started), deadline - performance.now()), signal);
   }
   if (signal.aborted) return;
   for (const { step, state } of open) {

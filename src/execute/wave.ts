@@ -18,6 +18,7 @@ export interface WaveOptions {
   /** Aborted, with an error as its reason, when the whole run must stop. */
   halt: AbortController;
   veto?: (step: Step) => string | undefined;
+  whileWaiting?: (steps: Step[]) => Promise<void>;
   emit(event: ExecutionEvent): void;
 }
 
@@ -124,15 +125,16 @@ export class Wave {
   }
 
   async #readBack(): Promise<void> {
-    const { timeout, halt, emit } = this.#options;
+    const { timeout, halt, whileWaiting, emit } = this.#options;
     const total = this.#expected.size;
     await settle(this.#context, this.#expected, {
       timeout,
       signal: halt.signal,
       onSettled: (step, outcome) => this.#outcomes.set(step, outcome),
-      onWaiting: (steps) => {
+      onWaiting: async (steps) => {
         const subject = describeObjects(steps.map(({ object }) => object));
         emit({ type: 'waiting', subject, done: total - steps.length, total });
+        await whileWaiting?.(steps);
       },
     });
   }
@@ -141,11 +143,11 @@ export class Wave {
   async #closeBooks(): Promise<void> {
     const { writer, savedAhead } = this.#context;
     for (const step of this.#steps) {
-      if (step.action !== 'delete' || this.#begun.has(step)) continue;
-      const { uid } = step.object.metadata;
-      if (savedAhead.get(uid)?.terminating === false) spare(uid, this.#context);
+      const { uid = '' } = step.object.metadata;
+      const isUntouched = step.action === 'delete' && !this.#begun.has(step);
+      if (isUntouched && savedAhead.get(uid)?.terminating === false) spare(uid, this.#context);
+      savedAhead.delete(uid);
     }
-    savedAhead.clear();
     await writer.commit();
   }
 }

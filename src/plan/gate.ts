@@ -4,7 +4,7 @@ import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import type { Graph } from '../graph/graph.ts';
 import { located } from '../graph/locate.ts';
 import { breakagesOf } from '../impact/broken.ts';
-import type { Cascade } from '../impact/cascade.ts';
+import type { Cascade, Removal } from '../impact/cascade.ts';
 import { type Effect, effectsOf, isErased } from '../impact/effects.ts';
 import { follow } from '../impact/follow.ts';
 import { hidingPrunes } from '../impact/hidden-prunes.ts';
@@ -32,7 +32,7 @@ export interface Assessment {
 export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes }: Allowances): Assessment {
   const steps = stepsOf(plan);
   const unguarded = follow(graph, steps);
-  const retentions = retainVolumes ? retaining(unguarded) : [];
+  const retentions = retainVolumes ? [...unguarded.removals.values()].flatMap((it) => retentionOf(unguarded, it)) : [];
   const triggers = [...retentions, ...steps];
   const cascade = retentions.length > 0 ? follow(graph, triggers) : unguarded;
   const losses = [
@@ -49,13 +49,12 @@ export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes 
   };
 }
 
-function retaining(cascade: Cascade): Step[] {
+/** The step that keeps a volume's data, if its removal would erase that. */
+export function retentionOf(cascade: Cascade, removal: Removal): Step[] {
+  const { object } = removal;
+  if (!isKind(object, builtin.volume) || !isErased(cascade, removal)) return [];
   const patch = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
-  return [...cascade.removals.values()].flatMap((removal): Step[] => {
-    const isAtStake = isKind(removal.object, builtin.volume) && isErased(cascade, removal);
-    const { object } = removal;
-    return isAtStake ? [{ action: 'patch', resource: builtin.volume, object, patch, purpose: 'retain its data' }] : [];
-  });
+  return [{ action: 'patch', resource: builtin.volume, object, patch, purpose: 'retain its data' }];
 }
 
 function saving({ graph, removals }: Cascade, steps: readonly Step[]): Step[] {

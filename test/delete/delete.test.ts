@@ -107,6 +107,40 @@ describe.concurrent('a teardown', () => {
     expect(await left(...ours, ...theirs)).toEqual(['ours-dated', 'theirs-dated']);
   });
 
+  async function heldOwner({ meta, remove }, ...others) {
+    const [owner] = await plane.create(configMap(meta('owner', { finalizers: ['slow.example/cleanup'] })));
+    const known = await plane.create(...others.map((name) => secret(meta(name, ownedBy(owner)))));
+    const removing = remove(['cm/owner']);
+    await eventually(async () => (await plane.get(owner)).metadata.deletionTimestamp !== undefined);
+    return { owner, known, removing, release: () => edit(owner, { metadata: { finalizers: null } }) };
+  }
+
+  test('journals and shows the dependents that an owner gains while its finalizer is waited for', async (context) => {
+    const here = await site(plane, context);
+    const { owner, removing, release } = await heldOwner(here);
+    const [late] = await plane.create(secret(here.meta('late', ownedBy(owner))));
+    await plane.create(secret(here.meta('later', ownedBy(late))));
+    await eventually(async () => expect(await here.savedNames()).toContain('Secret/later'));
+    await release();
+    const { code, impact } = await removing;
+    expect([code, await here.savedNames()]).toEqual([0, expect.arrayContaining(['Secret/late', 'Secret/later'])]);
+    const deleted = impact.flatMap(({ effect, objects }) => (effect === 'deleted' ? objects : []));
+    expect(deleted.map(({ name }) => name).sort()).toEqual(['late', 'later', 'owner']);
+  });
+
+  test('detaches what is protected while its owner is waited for, and stops', async (context) => {
+    const here = await site(plane, context);
+    const labels = { 'unmoor.dev/protect': 'true' };
+    const { owner, known, removing, release } = await heldOwner(here, 'labelled');
+    await edit(known[0], { metadata: { labels } });
+    const given = await plane.create(secret(here.meta('given', { labels, ...ownedBy(owner) })));
+    const [witness] = await plane.create(secret(here.meta('witness', ownedBy(owner))));
+    expect(await removing).toMatchObject({ code: 1, said: expect.stringContaining('about to take the protected') });
+    await release();
+    await eventually(async () => expect(await here.left(witness)).toEqual([]));
+    expect(await here.alive(...known, ...given)).toEqual(['labelled', 'given']);
+  });
+
   test('drains a namespace in order, latecomers included, and journals all of it', async (context) => {
     const { ns, meta, operator, remove, left, savedNames } = await withOperator(context, 'Anvil');
     await plane.create(secret(meta('key')), operator.instance(meta('first'), { secretRef: { name: 'key' } }));
