@@ -5,7 +5,7 @@ import { MINUTE } from '../model/duration.ts';
 import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../model/object.ts';
 import { typeOf } from '../model/owner-types.ts';
 import { groupKindOf, refTo, versionOf } from '../model/ref.ts';
-import { resourceName } from '../model/resource.ts';
+import { apiVersionOf, resourceName } from '../model/resource.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import type { Graph } from './graph.ts';
 
@@ -23,6 +23,12 @@ export function whyUnresolvable({ kinds }: Graph, dependent: Manifest, written: 
   return !dependent.metadata.namespace && (served ?? kinds.get(groupKindOf(reference)))?.namespaced
     ? `a cluster-scoped object cannot be owned by a namespaced ${reference.kind}`
     : undefined;
+}
+
+/** The reference at the version that the server prefers. Undefined if its kind is not served at all. */
+export function atServedVersion(graph: Graph, reference: OwnerReference): OwnerReference | undefined {
+  const served = graph.resourceOf(graph.kinds.respelled(reference));
+  return served && { ...reference, apiVersion: apiVersionOf(served) };
 }
 
 /** Whether the garbage collector cannot follow a reference that has this owner's UID, which is then no part of its cascade. */

@@ -29,13 +29,10 @@ export function foregroundDeletion(subject: Case): Blocker[] {
   const cycle = cycleThrough(graph, object);
   const recreated = blocking.filter(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '') > subject.since);
   const staying = blocking.filter((dependent) => !isTerminating(dependent));
-  const verdicts = [
-    cycle,
-    recreated.length > 0 && dependentsRecreated(subject, recreated),
-    ...staying.map((dependent) => neverCollected(subject, dependent)),
-  ];
+  const uncollected = new Map(staying.map((dependent) => [dependent, neverCollected(subject, dependent)]));
+  const verdicts = [cycle, recreated.length > 0 && dependentsRecreated(subject, recreated), ...uncollected.values()];
   const isAwaited = (dependent: KubeObject): boolean =>
-    isTerminating(dependent) || !(recreated.includes(dependent) || neverCollected(subject, dependent));
+    isTerminating(dependent) || !(recreated.includes(dependent) || uncollected.get(dependent));
   return [...verdicts.filter((verdict) => typeof verdict === 'object'), { waitsFor: blocking.filter(isAwaited) }];
 }
 

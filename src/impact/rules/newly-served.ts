@@ -2,13 +2,14 @@
 
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { atServedVersion } from '../../graph/owner-lookup.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { indexBy } from '../../model/collections.ts';
 import { kindDescribedBy } from '../../model/definition.ts';
 import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { ownerTypesOf, typeOf } from '../../model/owner-types.ts';
-import { apiVersionOf, type ServedResource } from '../../model/resource.ts';
-import { kindKey } from '../../snapshot/kinds.ts';
+import type { ServedResource } from '../../model/resource.ts';
+import { kindKey, splitKind } from '../../snapshot/kinds.ts';
 import type { Cascade, Consequence } from '../cascade.ts';
 import type { Trigger } from '../triggers.ts';
 import { keeps } from './children.ts';
@@ -29,8 +30,8 @@ export function collectedOnceServed({ graph, edits }: Cascade, trigger: Trigger)
     const [kind] = coming.get(typeOf(owner)) ?? [];
     if (!kind) return keeps(graph, dependent, owner);
     if (kind.namespaced && !dependent.metadata.namespace && owner.kind !== 'List') return true;
-    const served = graph.resourceOf(graph.kinds.respelled(owner));
-    return served && keeps(graph, dependent, { ...owner, apiVersion: apiVersionOf(served) });
+    const served = atServedVersion(graph, owner);
+    return served && keeps(graph, dependent, served);
   };
   return [...new Set(begun.flatMap((type) => byOwnerType.get(type) ?? []))].flatMap((object) => {
     const owners = ownersOf(edits.resultOf(object) ?? object);
@@ -57,11 +58,10 @@ function kindsServedAfter(graph: Graph, trigger: Trigger): ServedResource[] {
 
 /** An APIService takes the place of the CRDs of its group and version. */
 function kindsHiddenBy(graph: Graph, apiService: KubeObject): ServedResource[] {
-  const [version, ...words] = apiService.metadata.name.split('.');
-  const group = words.join('.');
+  const { kind: version, group } = splitKind(apiService.metadata.name);
   return graph
     .list(builtin.crd)
-    .objects.filter(({ metadata }) => metadata.name.replace(/^[^.]*\./, '') === group)
+    .objects.filter(({ metadata }) => splitKind(metadata.name).group === group)
     .flatMap((crd) => kindDescribedBy(graph.whole(crd) ?? crd) ?? [])
     .map((kind) => ({ ...kind, versions: kind.versions.filter((it) => it === version) }));
 }

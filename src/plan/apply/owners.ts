@@ -1,10 +1,10 @@
 import type { Graph } from '../../graph/graph.ts';
+import { atServedVersion } from '../../graph/owner-lookup.ts';
 import { currentOwnerOf, ownerState } from '../../graph/owners.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
 import { namesKind, typeOf } from '../../model/owner-types.ts';
 import { groupOf } from '../../model/ref.ts';
-import { apiVersionOf } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
 import { type ApplyItem, isWrite, type OwnerRepair } from './decision.ts';
 
@@ -27,10 +27,8 @@ export function checkOwners(
   const standings = named.map((owner): OwnerStanding => {
     if (!coming.has(typeOf(owner))) return standingOf(graph, manifest, owner);
     // The garbage collector leaves a reference alone only for as long as its type is not served.
-    const served = graph.resourceOf(graph.kinds.respelled(owner));
-    return served
-      ? standingOf(graph, manifest, owner, apiVersionOf(served))
-      : { keeps: false, repair: { dead: owner } };
+    const served = atServedVersion(graph, owner);
+    return served ? standingOf(graph, manifest, owner, served) : { keeps: false, repair: { dead: owner } };
   });
   return {
     repairs: standings.flatMap(({ repair }) => repair ?? []),
@@ -46,13 +44,7 @@ function declaredOwners(manifest: Manifest): OwnerReference[] {
   return Array.isArray(owners) && owners.every(isComplete) ? owners : [];
 }
 
-function standingOf(
-  graph: Graph,
-  object: Manifest,
-  owner: OwnerReference,
-  apiVersion = owner.apiVersion,
-): OwnerStanding {
-  const reference = { ...owner, apiVersion };
+function standingOf(graph: Graph, object: Manifest, owner: OwnerReference, reference = owner): OwnerStanding {
   const found = ownerState(graph, object, reference);
   if (found.state === 'unknown' || found.state === 'unresolvable') return { keeps: true };
   const current = currentOwnerOf(graph, object, reference);
