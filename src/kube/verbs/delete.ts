@@ -12,6 +12,8 @@ import { requireUid } from './write.ts';
 
 /** A webhook can answer 409 too, so the status alone does not show that a precondition failed. */
 const FAILED_PRECONDITION = /^(?!admission webhook).*\b(UID|ResourceVersion) in (?:the )?precondition/;
+/** The usual answer, which says no more than its code does, and so need not be parsed. */
+const STATUS = '{"kind":"Status",';
 
 export async function deleteObject(
   transport: Transport,
@@ -40,6 +42,7 @@ export async function deleteObject(
   if (saysGone(refusal, resource, target)) return { outcome: 'already-gone' };
   const failed = refusal?.status === 409 ? FAILED_PRECONDITION.exec(refusal.message)?.[1] : undefined;
   if (failed === 'UID') return { outcome: 'replaced' };
+  if (!refusal && reply.text.startsWith(STATUS)) return { outcome: 'deleted' };
   if (!failed) return outcomeOf(transport.objectIn(reply));
   if (!reply.repeated) return { outcome: 'changed' };
   // The change may be our own first attempt, whose answer was lost.

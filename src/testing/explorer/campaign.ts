@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import pMap from 'p-map';
+import { inParallel } from '../../kube/parallel.ts';
 import { messageOf } from '../../model/errors.ts';
 import { failureOf, type RunResult } from './failure.ts';
 import type { Fault } from './faults.ts';
@@ -66,7 +66,7 @@ export async function tryFaults(
         report(fault, { id: fault.id, outcome: 'aborted', reason, duration: performance.now() - startedAt });
       }
     };
-    await pMap([...left], attempt, { concurrency });
+    await inParallel([...left], concurrency, attempt);
   }
   for (const fault of left) report(fault, { id: fault.id, outcome: 'untried', duration: 0 });
   if (errors.length > 0 && !hasFailed) throw errors[0];
