@@ -14,6 +14,7 @@ import type { Note, Report } from '../model/report.ts';
 import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '../model/step.ts';
 import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
 import { needsConsent, stepKey } from '../plan/keys.ts';
+import { savingCondemned } from '../plan/late-dependents.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
 import { FollowedLists } from '../read/followed-lists.ts';
 import { type Inspection, Inspector } from '../read/inspector.ts';
@@ -194,6 +195,7 @@ export class Change {
    */
   async agree<T extends Proposal>(look: (agreed?: T) => Promise<T>): Promise<T | undefined> {
     const { request, host } = this.#setting;
+    const begun = this.#executor && this.#clearance?.cascade;
     this.#clearance = undefined;
     for (;;) {
       const proposal = await look(this.#agreement.proposal as T | undefined);
@@ -201,6 +203,9 @@ export class Change {
       const { result: assessment, graph, gaps } = await inspector.ask((graph) => assess(graph, plan, request));
       this.report.gaps.push(...gaps);
       const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
+      const isCovered = this.#agreement.covers(proposal, assessment, this.#executor !== undefined);
+      if (begun && (refusals.length > 0 || !isCovered))
+        await this.#preserve([savingCondemned(assessment.cascade, (object) => begun.takes(object))]);
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
         const draft = {
@@ -212,7 +217,7 @@ export class Change {
       }
       const isSaved = ({ action, object }: Step): boolean => action === 'save' && this.#saved.has(object.metadata.uid);
       const precautions = assessment.precautions.map((steps) => steps.filter((step) => !isSaved(step)));
-      if (!this.#agreement.covers(proposal, assessment, this.#executor !== undefined)) {
+      if (!isCovered) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
         const draft = { ...this.report.draft(proposal, steps, assessment.effects), targets: proposal.asked };
         const consent = await host.confirm(this.report.publish(draft));
@@ -277,18 +282,22 @@ export class Change {
     return this.#executor;
   }
 
-  /** Its steps only save and keep, and so need no consent. */
   #vigilOver({ cascade }: Clearance): Vigil {
     return new Vigil({
       planned: cascade,
       retainVolumes: this.#setting.request.retainVolumes,
       ask: async (question) => (await (await this.inspect(this.client, this.lists)).ask(question)).result,
       carryOut: async ({ waves, effects }) => {
-        const { finished } = await (await this.#start()).run({ waves }, { keepGoing: true });
-        this.#finished &&= finished;
+        await this.#preserve(waves);
         this.report.addEffects(effects);
       },
     });
+  }
+
+  /** For steps that only save and keep, and so need no consent. */
+  async #preserve(waves: Step[][]): Promise<void> {
+    const { finished } = await (await this.#start()).run({ waves }, { keepGoing: true });
+    this.#finished &&= finished;
   }
 
   async #execute(plan: Plan, clearance: Clearance, options?: ExecutionOptions): Promise<Execution> {

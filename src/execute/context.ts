@@ -15,8 +15,8 @@ export interface StepContext {
   writer: RunWriter;
   /** For each object that is in the journal and has not been written to yet, the state that was saved. By UID. */
   savedAhead: Map<string, SavedState>;
-  /** The UIDs of objects that may go without a write of ours to them, as a dependent does. */
-  exposed: Set<string>;
+  /** By UID, the version that was saved of each object that may go without a write of ours to it, as a dependent does. */
+  exposed: Map<string, string | undefined>;
 }
 
 export interface SavedState {

@@ -3,6 +3,7 @@ import type { Journal } from '../journal/journal.ts';
 import type { RunWriter } from '../journal/writer.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { UnmoorError } from '../model/errors.ts';
+import { isTerminating, type KubeObject } from '../model/object.ts';
 import type { StepReport } from '../model/report.ts';
 import type { Execution, Outcome, Plan, Step, StepResult } from '../model/step.ts';
 import { summarizeResults } from '../plan/summary.ts';
@@ -36,6 +37,8 @@ export interface ExecutionOptions {
   later?: readonly Step[];
   /** Called between two looks at the steps that have not reached their end. It may run a plan, and throws to stop. */
   whileWaiting?: (steps: Step[]) => Promise<void>;
+  /** Ends once a wave has had to wait, or this many milliseconds have passed. The later waves get no result. */
+  freshFor?: number;
   /** In place of the executor's own. */
   timeout?: number;
 }
@@ -72,7 +75,7 @@ export class Executor {
       journal,
       writer,
       savedAhead: new Map(),
-      exposed: new Set(),
+      exposed: new Map(),
     };
   }
 
@@ -90,7 +93,8 @@ export class Executor {
   async run(plan: Plan, options: ExecutionOptions = {}): Promise<Execution> {
     const waves = plan.waves.filter((steps) => steps.length > 0);
     const results: StepResult[][] = [];
-    const { later = [] } = options;
+    const { later = [], freshFor = Number.POSITIVE_INFINITY } = options;
+    let staleAt = performance.now() + freshFor;
     const unsaved = await this.#saveExposed(waves, later);
     // They are the reason that nothing runs, so the report must show them.
     if (later.some((step) => unsaved.has(step))) waves.push(later.filter((step) => unsaved.has(step)));
@@ -101,10 +105,15 @@ export class Executor {
         ? 'its owner, or something that uses it, is still there'
         : options.veto?.(step);
 
+    const whileWaiting = async (steps: Step[]): Promise<void> => {
+      if (Number.isFinite(freshFor)) staleAt = 0;
+      await options.whileWaiting?.(steps);
+    };
+
     let finished = true;
     for (const steps of waves) {
       const mayRun: boolean | undefined = unsaved.size === 0 && (finished || options.keepGoing);
-      const outcomes = mayRun ? await this.#runWave(steps, { ...options, veto }) : unsaved;
+      const outcomes = mayRun ? await this.#runWave(steps, { ...options, veto, whileWaiting }) : unsaved;
       for (const step of steps) {
         if (step.action === 'delete' && !isAchieved(outcomes.get(step))) survivors.add(step.object.metadata.uid);
       }
@@ -114,6 +123,7 @@ export class Executor {
       const ofWave = steps.map((step) => ({ step, wave, outcome: outcomes.get(step) ?? notReached }));
       for (const list of [results, this.#results]) list.push(ofWave);
       if (steps.some((step) => !outcomes.has(step) || outcomes.get(step)?.status === 'failed')) finished = false;
+      if (finished && performance.now() > staleAt && steps.some(({ action }) => action !== 'save')) break;
     }
     return { results: results.flat(), finished: finished && !this.stopped };
   }
@@ -130,7 +140,7 @@ export class Executor {
     const first = waves.findIndex((steps) => steps.some(({ action }) => action === 'delete' || action === 'release'));
     const saves = new Map<Step, Step>();
     for (const step of first < 0 ? [] : [...waves.slice(first + 1).flat(), ...later]) {
-      if (step.action !== 'delete' || this.#context.exposed.has(step.object.metadata.uid)) continue;
+      if (step.action !== 'delete' || this.#isSaved(step.object)) continue;
       saves.set(step, { action: 'save', resource: step.resource, object: step.object });
     }
     const outcomes = await this.#runWave([...saves.values()], {});
@@ -142,6 +152,12 @@ export class Executor {
         unsaved.set(step, { ...outcome, note: `cannot be journalled: ${outcome.note}` });
     }
     return unsaved;
+  }
+
+  #isSaved(object: KubeObject): boolean {
+    const { exposed } = this.#context;
+    const { uid, resourceVersion } = object.metadata;
+    return exposed.has(uid) && (exposed.get(uid) === resourceVersion || isTerminating(object));
   }
 
   async #runWave(

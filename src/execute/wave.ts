@@ -1,15 +1,16 @@
-import { isRefusal, isTransient } from '../kube/errors.ts';
+import { type ApiError, isRefusal, isTransient } from '../kube/errors.ts';
 import { inParallel } from '../kube/parallel.ts';
 import { pause } from '../kube/pause.ts';
 import { formatDuration } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { describeObjects } from '../model/ref.ts';
+import { resourceName } from '../model/resource.ts';
 import type { DeleteStep, Outcome, SaveStep, Step } from '../model/step.ts';
 import { addressOf, type Expectation, type Performed, refused, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
 import { readEach } from './read-each.ts';
 import { settle } from './settle.ts';
-import { spare, stageRemoval } from './steps/delete.ts';
+import { ALREADY_GONE, spare, stageRemoval } from './steps/delete.ts';
 import { perform } from './steps/perform.ts';
 
 export interface WaveOptions {
@@ -111,7 +112,7 @@ export class Wave {
         const wasNeverSent = error === halt.signal.reason && step.action === 'delete' && deadline === undefined;
         if (wasNeverSent) this.#begun.delete(step);
         halt.signal.throwIfAborted();
-        if (isRefusal(error)) return refused(error.message);
+        if (isRefusal(error)) return this.#explain(step, error);
         if (!isTransient(error)) throw error;
         deadline ??= performance.now() + timeout;
         if (performance.now() >= deadline) {
@@ -122,6 +123,13 @@ export class Wave {
         await pause(interval, halt.signal);
       }
     }
+  }
+
+  async #explain({ action, resource }: Step, refusal: ApiError): Promise<Outcome> {
+    if (!(await this.#context.kinds.isUninstalled(resource, refusal))) return refused(refusal.message);
+    return action === 'delete'
+      ? ALREADY_GONE
+      : refused(`${resourceName(resource)} is not served; is its CRD installed?`);
   }
 
   async #readBack(): Promise<void> {

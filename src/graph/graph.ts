@@ -32,6 +32,8 @@ export interface FindQuery {
   whole?: boolean;
   /** Lists are not atomic: only a read made after this object was seen can contradict what it says. */
   after?: Manifest;
+  /** Asks for the one name even where its namespace may not be listed. */
+  insist?: boolean;
 }
 
 const UNKNOWN: Presence = { state: 'unknown' };
@@ -144,7 +146,7 @@ export class Graph {
   }
 
   /** What a GET of that very kind and name gives, which is how the garbage collector looks for an owner. */
-  findAsServed(ref: Ref, { whole = false, after }: FindQuery = {}): Presence {
+  findAsServed(ref: Ref, { whole = false, after, insist }: FindQuery = {}): Presence {
     const kind = groupKindOf(ref);
     const resource = this.kinds.get(kind);
     if (!resource && this.kinds.isUnserved(kind)) return { state: 'absent', trust: 'certain' };
@@ -165,7 +167,10 @@ export class Graph {
     if (fresh && !entry) return { state: 'absent', trust: fresh.trust ?? 'certain' };
 
     // A refused list of the whole cluster says nothing about one namespace, or one name.
-    const failed = answers.find((answer) => answer.failure && (answer.read.op === 'get' || answer.read.namespace));
+    const failed = answers.find(
+      ({ failure, read: { op, namespace } }) =>
+        failure && (op === 'get' || (namespace && !(insist && failure.status === 403))),
+    );
     if (failed) this.failures.add(failed);
     else this.#want(read);
     return UNKNOWN;

@@ -63,3 +63,12 @@ test('shows that the data of a late claim is erased, or retains it when told to'
     effects: ['deleted data'],
   });
 });
+
+test('retains a volume that has been protected while its claim is held', () => {
+  const data = claim('data', { ...going, finalizers: ['kubernetes.io/pvc-protection'] });
+  expect(look([data, volume(data, 'Delete', shielded)], { owner: data, known: ['pv'] })).toEqual({
+    steps: ['save pv, which stays', 'patch pv'],
+    effects: [],
+    stops: ['pv'],
+  });
+});

@@ -1,5 +1,6 @@
 // A finalizer can hold an owner for hours. Whatever is given to it in that time goes with it, and was in no plan.
 
+import { isInCondemnedContainer } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { located } from '../graph/locate.ts';
 import type { Cascade, Removal } from '../impact/cascade.ts';
@@ -27,7 +28,7 @@ export interface Wait {
   retainVolumes?: boolean;
 }
 
-/** What the garbage collector will take after these owners and was not known, or has been protected since. */
+/** What Kubernetes will take after these owners and was not known, or has been protected since. */
 export function lateDependents(graph: Graph, { owners, isKnown, retainVolumes }: Wait): LateDependents {
   const deletions = owners.flatMap((owner) => deletionOf(graph, owner));
   const unguarded = follow(graph, deletions);
@@ -37,11 +38,12 @@ export function lateDependents(graph: Graph, { owners, isKnown, retainVolumes }:
     .filter(({ via }) => via === 'owner')
     .flatMap(({ object }) => detachSteps(graph, object, ownerUidsOf(object), 'it is protected'));
   const late = collectedIn(unguarded, (object) => !isKnown(object));
-  const retaining = retainVolumes ? late.flatMap((removal) => retentionOf(unguarded, removal)) : [];
+  const atStake = [...new Set([...late, ...exposed])];
+  const retaining = (retainVolumes ? atStake : exposed).flatMap((removal) => retentionOf(unguarded, removal));
 
   const guarded = follow(graph, [...detaching, ...retaining, ...deletions]);
-  const reason = 'it was given to an owner whose deletion had begun';
-  const saving = [...new Set([...late, ...exposed])].flatMap(({ object }) =>
+  const reason = 'it goes with an object whose deletion had begun';
+  const saving = atStake.flatMap(({ object }) =>
     located(graph, object).map(
       (subject): Step => ({ action: 'save', ...subject, stays: !guarded.takes(object), reason }),
     ),
@@ -54,6 +56,16 @@ export function lateDependents(graph: Graph, { owners, isKnown, retainVolumes }:
   };
 }
 
+/** Saves what a terminating namespace or CRD takes whatever we do, for when the plan that would save it does not run. */
+export function savingCondemned(cascade: Cascade, isKnown: Wait['isKnown']): Step[] {
+  const { graph, removals } = cascade;
+  const reason = 'its namespace or CRD is being deleted already, so it cannot be kept';
+  return [...removals.values()]
+    .filter(({ object }) => !isKnown(object) && isInCondemnedContainer(graph, object))
+    .flatMap(({ object }) => located(graph, object))
+    .map((subject) => ({ action: 'save', ...subject, reason }));
+}
+
 /** Its finalizers say what goes with it now. Once `orphan` has done its work, a new dependent is collected after all. */
 function deletionOf(graph: Graph, owner: KubeObject): DeleteStep[] {
   const live = graph.get(refOf(owner));
@@ -62,12 +74,12 @@ function deletionOf(graph: Graph, owner: KubeObject): DeleteStep[] {
     : [];
 }
 
-/** The chosen dependents, and all that follows from them. What an owner's own cleanup does was weighed in the plan. */
+/** The chosen dependents and volumes, and all that follows from them. What an owner's own cleanup does was weighed in the plan. */
 function collectedIn({ removals }: Cascade, isChosen: (dependent: KubeObject) => boolean): Removal[] {
   const found = new Set<Removal | undefined>();
   for (const removal of removals.values()) {
     const { via, object, from } = removal;
-    if (via === 'owner' ? isChosen(object) : found.has(from)) found.add(removal);
+    if (via === 'owner' || via === 'reclaim' ? isChosen(object) : found.has(from)) found.add(removal);
   }
   return [...removals.values()].filter((removal) => found.has(removal));
 }

@@ -18,7 +18,7 @@ import {
   secret,
   webhookConfiguration,
 } from '../support/manifests.ts';
-import { operatorFor, site } from './support.ts';
+import { edit, isDelete, operatorFor, ownedBy, site } from './support.ts';
 
 const KINDS = ['Anvil', 'Barge', 'Crane', 'Dredge', 'Easel', 'Flume', 'Gantry', 'Hoist', 'Ingot'];
 const definitions = Object.fromEntries(KINDS.map((kind) => [kind, crd(`${kind.toLowerCase()}.example`, kind)]));
@@ -43,15 +43,6 @@ async function withOperator(context, kind) {
   await operator.install();
   return { ...here, operator };
 }
-
-const ownedBy = (...owners) => ({ ownerReferences: owners.map((owner) => ownerReference(owner)) });
-const isDelete = (call, name) => call.writes && call.verb === 'delete' && call.name === name;
-const edit = async (object, body) =>
-  plane.client.patch(
-    await plane.resourceOf(object),
-    { ...object.metadata, resourceVersion: undefined },
-    { type: 'merge', body },
-  );
 
 function service(metadata, app) {
   return { apiVersion: 'v1', kind: 'Service', metadata, spec: { selector: { app }, ports: [{ port: 443 }] } };
@@ -105,40 +96,6 @@ describe.concurrent('a teardown', () => {
     const { namespace } = theirs[0].metadata;
     expect(await run(['fix', 'cm/theirs', '-n', namespace, '--yes'])).toMatchObject({ code: 0 });
     expect(await left(...ours, ...theirs)).toEqual(['ours-dated', 'theirs-dated']);
-  });
-
-  async function heldOwner({ meta, remove }, ...others) {
-    const [owner] = await plane.create(configMap(meta('owner', { finalizers: ['slow.example/cleanup'] })));
-    const known = await plane.create(...others.map((name) => secret(meta(name, ownedBy(owner)))));
-    const removing = remove(['cm/owner']);
-    await eventually(async () => (await plane.get(owner)).metadata.deletionTimestamp !== undefined);
-    return { owner, known, removing, release: () => edit(owner, { metadata: { finalizers: null } }) };
-  }
-
-  test('journals and shows the dependents that an owner gains while its finalizer is waited for', async (context) => {
-    const here = await site(plane, context);
-    const { owner, removing, release } = await heldOwner(here);
-    const [late] = await plane.create(secret(here.meta('late', ownedBy(owner))));
-    await plane.create(secret(here.meta('later', ownedBy(late))));
-    await eventually(async () => expect(await here.savedNames()).toContain('Secret/later'));
-    await release();
-    const { code, impact } = await removing;
-    expect([code, await here.savedNames()]).toEqual([0, expect.arrayContaining(['Secret/late', 'Secret/later'])]);
-    const deleted = impact.flatMap(({ effect, objects }) => (effect === 'deleted' ? objects : []));
-    expect(deleted.map(({ name }) => name).sort()).toEqual(['late', 'later', 'owner']);
-  });
-
-  test('detaches what is protected while its owner is waited for, and stops', async (context) => {
-    const here = await site(plane, context);
-    const labels = { 'unmoor.dev/protect': 'true' };
-    const { owner, known, removing, release } = await heldOwner(here, 'labelled');
-    await edit(known[0], { metadata: { labels } });
-    const given = await plane.create(secret(here.meta('given', { labels, ...ownedBy(owner) })));
-    const [witness] = await plane.create(secret(here.meta('witness', ownedBy(owner))));
-    expect(await removing).toMatchObject({ code: 1, said: expect.stringContaining('about to take the protected') });
-    await release();
-    await eventually(async () => expect(await here.left(witness)).toEqual([]));
-    expect(await here.alive(...known, ...given)).toEqual(['labelled', 'given']);
   });
 
   test('drains a namespace in order, latecomers included, and journals all of it', async (context) => {
@@ -229,7 +186,7 @@ describe.concurrent('a teardown', () => {
   test('refuses when a needed controller is dead already', async (context) => {
     const { ns, meta, operator, remove } = await withOperator(context, 'Easel');
     await plane.create(operator.instance(meta('unserved')));
-    await edit(await plane.get(operator.workload), { spec: { replicas: 0 } });
+    await edit(plane, await plane.get(operator.workload), { spec: { replicas: 0 } });
     await eventually(async () => (await plane.client.list(builtin.pod, { namespace: ns })).items.length === 0);
     const result = await remove([`ns/${ns}`]);
     expect(result).toMatchObject({ code: 1, causes: ['would-strand'], writes: [] });
@@ -279,9 +236,9 @@ describe.concurrent('a teardown', () => {
     const { code, stdout } = await remove(['cm/database'], {
       async onReply(call) {
         if (!isDelete(call, 'database')) return;
-        await edit(owned, { metadata: { ownerReferences: null } });
-        await edit(labelled, { metadata: { labels: null } });
-        await edit(owner, { metadata: { finalizers: null } });
+        await edit(plane, owned, { metadata: { ownerReferences: null } });
+        await edit(plane, labelled, { metadata: { labels: null } });
+        await edit(plane, owner, { metadata: { finalizers: null } });
       },
     });
     expect(code, stdout).toBe(0);
@@ -421,6 +378,18 @@ describe.concurrent('a teardown', () => {
     expect(await savedNames()).toEqual(expect.arrayContaining(['Deployment/app', 'Secret/child']));
   });
 
+  test('works with the rights to get and delete, and none to list', async (context) => {
+    const { meta, remove, createAll, savedNames } = await site(plane, context);
+    const rights = role(meta('blind'), [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'delete'] }]);
+    await plane.create(rights, binding(meta('blind'), rights, { kind: 'User', name: 'blind' }));
+    const maps = await createAll(Array.from({ length: 25 }, (_, index) => configMap(meta(`map-${index}`))));
+    const targets = maps.map(({ metadata }) => `cm/${metadata.name}`);
+    const { code, stdout } = await remove(targets, { as: { user: 'blind' } });
+    expect([code, (await savedNames()).length], stdout).toEqual([0, 25]);
+    const { stderr } = await remove(['secret/hidden'], { as: { user: 'blind' } });
+    expect(stderr).toMatch(/cannot read Secret .*hidden: secrets/);
+  });
+
   test.for([
     ['html', /^<!doctype html>.*<svg.*drawn/is],
     ['mermaid', /^flowchart.*subgraph waves.*drawn/s],
@@ -533,7 +502,7 @@ describe('alone in the cluster', () => {
       );
       const result = await remove(['cm/owner'], {
         onRequest: async (call) =>
-          void (isDelete(call, 'adopted') && (await edit(adopted, { metadata: ownedBy(other) }))),
+          void (isDelete(call, 'adopted') && (await edit(plane, adopted, { metadata: ownedBy(other) }))),
       });
       expect(result.code).toBe(0);
       expect(await alive(owner, other, child, shared, adopted, ...below)).toEqual([

@@ -3,8 +3,16 @@ import { connect } from '../../src/kube/connect.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { eventually } from '../../src/testing/eventually.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
-import { binding, deployment, instanceOf, role, serviceAccount } from '../support/manifests.ts';
+import { binding, deployment, instanceOf, ownerReference, role, serviceAccount } from '../support/manifests.ts';
 import { scene } from '../support/scene.ts';
+
+export const ownedBy = (...owners) => ({ ownerReferences: owners.map((owner) => ownerReference(owner)) });
+export const isDelete = (call, name) => call.writes && call.verb === 'delete' && call.name === name;
+
+export async function edit(plane, object, body) {
+  const identity = { ...object.metadata, resourceVersion: undefined };
+  return plane.client.patch(await plane.resourceOf(object), identity, { type: 'merge', body });
+}
 
 /** A scene in which `remove` runs `unmoor delete` through a proxy of its own. */
 export async function site(plane, { onTestFinished }) {

@@ -3,6 +3,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { UnmoorError } from '../../model/errors.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef } from '../../model/ref.ts';
+import { resourceName } from '../../model/resource.ts';
 import { listed } from '../../model/wording.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change } from '../change.ts';
@@ -37,7 +38,11 @@ function checkFound(
   { unread, absent, targets }: Found,
   remembered: readonly KubeObject[],
 ): void {
-  if (unread.length > 0) throw new UnmoorError('unreadable', `cannot read ${listed(unread)}: ${gaps[0]?.reason}`);
+  if (unread.length > 0) {
+    const names = unread.map(({ resource }) => resource && resourceName(resource));
+    const gap = gaps.find(({ resource }) => names.includes(resource)) ?? gaps[0];
+    throw new UnmoorError('unreadable', `cannot read ${listed(unread.map(({ what }) => what))}: ${gap?.reason}`);
+  }
   const known = new Set(remembered);
   if (ignoreNotFound || result.scope.members.size > 0 || targets.some((target) => known.has(target))) return;
   if (release)

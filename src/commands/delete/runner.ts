@@ -2,6 +2,7 @@ import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { SECOND } from '../../model/duration.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
@@ -16,10 +17,12 @@ import { nextRound, type Round, type Survey } from './survey.ts';
 
 /** Rounds that remove only what has appeared since, before whoever makes it is taken to be tireless. */
 const MOST_IDLE_ROUNDS = 4;
+/** A delete has no precondition on what goes with its object, so no wave starts from an older reading than this. */
+const FRESH_FOR = SECOND;
 
 /**
- * Carries out a teardown in rounds. Each runs the waves up to the next point of no return, and then plans again from
- * the same targets: so newcomers are ordered too, and the end is a reading of the cluster that finds nothing left.
+ * Carries out a teardown in rounds. Each runs the waves up to the next point of no return or the first wait, and then
+ * plans again from the same targets: so newcomers are ordered too, and the end is a reading that finds nothing left.
  */
 export class TeardownRunner {
   readonly #change: Change;
@@ -58,7 +61,8 @@ export class TeardownRunner {
       for (const entry of result.spared) this.#spared.set(entry.object.metadata.uid, entry);
       const now = new Set(waves.flat().map(({ object }) => object));
       const later = result.waves.flatMap(({ steps }) => steps).filter(({ object }) => !now.has(object));
-      const { finished, results } = await this.#change.run({ waves, spared: [...this.#spared.values()] }, { later });
+      const plan = { waves, spared: [...this.#spared.values()] };
+      const { finished, results } = await this.#change.run(plan, { later, freshFor: FRESH_FOR });
       if (!finished && !this.#mayRelease(results)) return this.#explain(results);
       if (!this.#record(results)) idle++;
       if (!(await this.lookAgain())) return undefined;

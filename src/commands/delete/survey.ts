@@ -7,6 +7,7 @@ import { UnmoorError } from '../../model/errors.ts';
 import { uidOf } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { isConversionFailure } from '../../model/rejection.ts';
+import { type Step, stepsOf } from '../../model/step.ts';
 import { undiscovered } from '../../plan/teardown/refusals.ts';
 import { foreseenWaves } from '../../plan/teardown/release-if-gone.ts';
 import { planTeardown, type Teardown, type TeardownRequest } from '../../plan/teardown/teardown.ts';
@@ -81,6 +82,13 @@ export async function nextRound(change: Change, { survey: last, request: earlier
   const outside = earlier.outside === 'abandon' ? 'abandon' : 'refuse';
   const request: TeardownRequest = { ...earlier, targets, outside, agreed, remembered: [...remembered, ...seen] };
   const round = await roundOf(await survey(change, () => request), { request, notes });
-  // Except for a release, which skips a cleanup.
-  return { ...round, asks: round.survey.result.releases.ready };
+  // Except for a release, which skips a cleanup, and for a bystander that has been made a dependent.
+  const { members } = round.survey.result.scope;
+  const wasBystander = ({ object: { metadata } }: Step): boolean => {
+    const { uid = '' } = metadata;
+    return (
+      members.get(uid)?.role === 'child' && !scope.members.has(uid) && Boolean(last.graph.snapshot.entryWithUid(uid))
+    );
+  };
+  return { ...round, asks: [...round.survey.result.releases.ready, ...stepsOf(round.plan).filter(wasBystander)] };
 }

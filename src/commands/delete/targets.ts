@@ -19,7 +19,7 @@ export interface Found {
   targets: KubeObject[];
   absent: Ref[];
   /** What could not be read, in words. */
-  unread: string[];
+  unread: { what: string; resource?: Resource }[];
 }
 
 /** `remembered` holds the objects that earlier runs set out to delete. */
@@ -44,13 +44,15 @@ function withoutPartsOfOthers(targets: readonly KubeObject[]): KubeObject[] {
 }
 
 function findNamed(graph: Graph, refs: readonly Ref[], remembered: readonly KubeObject[]): Found {
-  const looks = refs.map((ref) => ({ ref, found: graph.find(ref) }));
+  const looks = refs.map((ref) => ({ ref, found: graph.find(ref, { insist: true }) }));
   const absent = looks.filter(({ found }) => found.state === 'absent').map(({ ref }) => ref);
   const present = looks.flatMap(({ found }) => (found.state === 'present' ? [found.object] : []));
   return {
     targets: [...present, ...departed(graph, absent, remembered)],
     absent,
-    unread: looks.filter(({ found }) => found.state === 'unknown').map(({ ref }) => describeRef(ref)),
+    unread: looks
+      .filter(({ found }) => found.state === 'unknown')
+      .map(({ ref }) => ({ what: describeRef(ref), resource: graph.resourceOf(ref) })),
   };
 }
 
@@ -70,7 +72,7 @@ function findMatching(
         !graph.snapshot.entryWithUid(object.metadata.uid),
     );
     found.targets = found.targets.concat([...objects, ...gone].filter(selection.matches));
-    if (!trust) found.unread.push(resourceName(resource));
+    if (!trust) found.unread.push({ what: resourceName(resource), resource });
   }
   return found;
 }

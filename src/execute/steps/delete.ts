@@ -14,7 +14,7 @@ import {
   type StepContext,
 } from '../context.ts';
 
-const ALREADY_GONE: Outcome = { status: 'unchanged', note: 'already gone' };
+export const ALREADY_GONE: Outcome = { status: 'unchanged', note: 'already gone' };
 const CHANGED: Outcome = { status: 'skipped', why: 'changed', note: 'written to since it was read, so left alone' };
 export const NEWLY_PROTECTED = refused(`labelled ${PROTECT_LABEL}=true since it was read`);
 
@@ -61,7 +61,7 @@ export function stageRemoval(
     if (isProtected(live)) return refused(`labelled ${PROTECT_LABEL}=true`);
   }
   writer.stage('delete', step.resource, live, step.action === 'delete' ? step.orphans : undefined);
-  if (step.action === 'save') exposed.add(live.metadata.uid);
+  if (step.action === 'save') exposed.set(live.metadata.uid, resourceVersion);
   // This is the last sight of an object that goes with another, whose delete has no precondition on it.
   if (step.action === 'save' && !step.stays && isProtected(live) && !isProtected(step.object)) return NEWLY_PROTECTED;
   return {

@@ -137,7 +137,8 @@ class ScopeBuilder {
     const object = this.#live(known);
     this.#going.set(uid, object ?? known);
     if (object) return getOrCreate(this.#members, uid, () => ({ object, role, parents: [], containers: [] }));
-    if (this.#graph.find(refOf(known)).state === 'unknown') this.#miss(known, [this.#resourceOf(known)]);
+    if (this.#graph.find(refOf(known), { insist: true }).state === 'unknown')
+      this.#miss(known, [this.#resourceOf(known)]);
     return undefined;
   }
 

@@ -1,0 +1,133 @@
+// The cluster changes while a delete asks, works or waits.
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startControlPlane } from '../../src/testing/control-plane.ts';
+import { eventually } from '../../src/testing/eventually.ts';
+import { configMap, crd, instanceOf, secret } from '../support/manifests.ts';
+import { edit, isDelete, ownedBy, site } from './support.ts';
+
+const finalizers = ['slow.example/cleanup'];
+const labels = { 'unmoor.dev/protect': 'true' };
+let plane;
+
+beforeAll(async () => {
+  plane = await startControlPlane();
+});
+
+afterAll(() => plane?.stop());
+
+async function heldOwner({ meta, remove }, ...others) {
+  const [owner] = await plane.create(configMap(meta('owner', { finalizers })));
+  const known = await plane.create(...others.map((name) => secret(meta(name, ownedBy(owner)))));
+  const removing = remove(['cm/owner']);
+  await eventually(async () => (await plane.get(owner)).metadata.deletionTimestamp !== undefined);
+  return { owner, known, removing, release: () => edit(plane, owner, { metadata: { finalizers: null } }) };
+}
+
+describe.concurrent('while an owner is waited for', () => {
+  test('journals and shows the dependents that it gains', async (context) => {
+    const here = await site(plane, context);
+    const { owner, removing, release } = await heldOwner(here);
+    const [late] = await plane.create(secret(here.meta('late', ownedBy(owner))));
+    await plane.create(secret(here.meta('later', ownedBy(late))));
+    await eventually(async () => expect(await here.savedNames()).toContain('Secret/later'));
+    await release();
+    const { code, impact } = await removing;
+    expect([code, await here.savedNames()]).toEqual([0, expect.arrayContaining(['Secret/late', 'Secret/later'])]);
+    const deleted = impact.flatMap(({ effect, objects }) => (effect === 'deleted' ? objects : []));
+    expect(deleted.map(({ name }) => name).sort()).toEqual(['late', 'later', 'owner']);
+  });
+
+  test('detaches what is protected, and stops', async (context) => {
+    const here = await site(plane, context);
+    const { owner, known, removing, release } = await heldOwner(here, 'labelled');
+    await edit(plane, known[0], { metadata: { labels } });
+    const given = await plane.create(secret(here.meta('given', { labels, ...ownedBy(owner) })));
+    const [witness] = await plane.create(secret(here.meta('witness', ownedBy(owner))));
+    expect(await removing).toMatchObject({ code: 1, said: expect.stringContaining('about to take the protected') });
+    await release();
+    await eventually(async () => expect(await here.left(witness)).toEqual([]));
+    expect(await here.alive(...known, ...given)).toEqual(['labelled', 'given']);
+  });
+});
+
+describe.concurrent('while an earlier wave is waited for', () => {
+  /** Deletes `slow`, and then `owner` with its dependent. `meanwhile` runs once the first look has found `slow` held. */
+  async function afterSlowWave(here, meanwhile, beforeOwner = () => {}) {
+    const { meta, remove } = here;
+    const [slow, owner] = await plane.create(configMap(meta('slow', { finalizers })), configMap(meta('owner')));
+    const [dependent] = await plane.create(configMap(meta('dependent', ownedBy(owner)), { state: 'old' }));
+    let looks;
+    return remove(['cm/slow', 'cm/owner'], {
+      async onRequest(call) {
+        if (isDelete(call, 'slow')) looks = 0;
+        if (isDelete(call, 'owner')) await beforeOwner();
+        if (looks === undefined || call.verb !== 'get' || call.name !== 'slow' || ++looks !== 2) return;
+        await meanwhile({ owner, dependent });
+        await edit(plane, slow, { metadata: { finalizers: null } });
+      },
+    });
+  }
+
+  test.for([
+    ['a dependent that is protected', ({ dependent }) => edit(plane, dependent, { metadata: { labels } })],
+    [
+      'a protected newcomer',
+      ({ owner }) =>
+        plane.create(secret({ namespace: owner.metadata.namespace, name: 'new', labels, ...ownedBy(owner) })),
+    ],
+  ])('%s stops the delete of its owner', async ([, meanwhile], context) => {
+    const result = await afterSlowWave(await site(plane, context), meanwhile);
+    expect(result).toMatchObject({ code: 1, causes: ['protected'], writes: ['delete configmaps/slow'] });
+  });
+
+  test('an edit reaches the journal before the collector can take the object', async (context) => {
+    const here = await site(plane, context);
+    let saved;
+    const { code } = await afterSlowWave(
+      here,
+      ({ dependent }) => edit(plane, dependent, { data: { state: 'new' } }),
+      async () => {
+        saved = (await here.journalled()).find(({ metadata }) => metadata.name === 'dependent');
+      },
+    );
+    expect([code, saved.data]).toEqual([0, { state: 'new' }]);
+  });
+});
+
+describe.concurrent('a delete', () => {
+  test('saves all that its terminating namespace takes, although a protected newcomer stops it', async (context) => {
+    const { ns, meta, remove, savedNames } = await site(plane, context);
+    const result = await remove([`ns/${ns}`], {
+      async onRequest(call) {
+        if (isDelete(call, ns)) await plane.create(secret(meta('plain')), secret(meta('guarded', { labels })));
+      },
+    });
+    expect(result).toMatchObject({ code: 1, causes: ['protected'] });
+    expect(await savedNames()).toEqual(expect.arrayContaining(['Secret/plain', 'Secret/guarded']));
+  });
+
+  test('asks again when a bystander has been made a dependent during the question', async (context) => {
+    const { ns, meta, run, alive } = await site(plane, context);
+    const [owner, bystander] = await plane.create(configMap(meta('owner')), secret(meta('bystander')));
+    const stdin = () => edit(plane, bystander, { metadata: ownedBy(owner) }).then(() => 'y\n');
+    const { stderr } = await run(['delete', 'cm/owner', '-n', ns], { tty: true, stdin });
+    expect(stderr.match(/Go ahead\?/g)).toHaveLength(2);
+    expect(await alive(owner, bystander)).toEqual(['owner', 'bystander']);
+  });
+
+  test('takes an object whose CRD someone removes for gone, and restore says what is missing', async (context) => {
+    const { meta, remove, run } = await site(plane, context);
+    const [definition] = await plane.create(crd('fleeting.example', 'Mayfly'));
+    await plane.create(instanceOf(definition, meta('one')));
+    const isServed = async () => (await plane.client.discover()).resources.some(({ kind }) => kind === 'Mayfly');
+    const { code, stdout } = await remove(['mayflys/one'], {
+      async onRequest(call) {
+        if (!isDelete(call, 'one')) return;
+        await plane.delete(definition);
+        await eventually(async () => !(await isServed()) && !(await plane.get(definition)));
+      },
+    });
+    expect(code, stdout).toBe(0);
+    expect((await run(['restore', '--yes'])).stdout).toContain('mayflys.fleeting.example is not served');
+  });
+});
