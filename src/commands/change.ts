@@ -14,7 +14,6 @@ import type { Note, Report } from '../model/report.ts';
 import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '../model/step.ts';
 import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
 import { needsConsent, stepKey } from '../plan/keys.ts';
-import { savingCondemned } from '../plan/late-dependents.ts';
 import { summarizePlan, summarizeSpared } from '../plan/summary.ts';
 import { FollowedLists } from '../read/followed-lists.ts';
 import { type Inspection, Inspector } from '../read/inspector.ts';
@@ -106,6 +105,7 @@ export class Change {
   readonly report: ChangeReport;
   /** For a command that looks at much the same objects again and again. */
   readonly lists: FollowedLists;
+  readonly vigil: Vigil;
   readonly #setting: Setting;
   readonly #saved = new Set<string | undefined>();
   readonly #interrupt = new AbortController();
@@ -131,6 +131,17 @@ export class Change {
     const onSlowdown = (limit: number, latency: number): void =>
       this.emit({ type: 'backing-off', concurrency: limit, latency });
     this.pacer = new Pacer({ concurrency, qps, onSlowdown });
+    this.vigil = new Vigil({
+      retainVolumes: request.retainVolumes,
+      inspect: () => this.inspect(this.client, this.lists),
+      run: (waves) => this.#preserve(waves),
+      spare: async (uid) => {
+        const { writer } = await this.#start();
+        writer.spare(uid);
+        await writer.commit();
+      },
+      note: (text) => this.emit({ type: 'note', text }),
+    });
     host.signal?.addEventListener('abort', () => this.#passInterrupt(), { once: true });
     this.#passInterrupt();
   }
@@ -195,7 +206,6 @@ export class Change {
    */
   async agree<T extends Proposal>(look: (agreed?: T) => Promise<T>): Promise<T | undefined> {
     const { request, host } = this.#setting;
-    const begun = this.#executor && this.#clearance?.cascade;
     this.#clearance = undefined;
     for (;;) {
       const proposal = await look(this.#agreement.proposal as T | undefined);
@@ -204,12 +214,12 @@ export class Change {
       this.report.gaps.push(...gaps);
       const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
       const isCovered = this.#agreement.covers(proposal, assessment, this.#executor !== undefined);
-      if (begun && (refusals.length > 0 || !isCovered))
-        await this.#preserve([savingCondemned(assessment.cascade, (object) => begun.takes(object))]);
+      const alarm = refusals.length > 0 || !isCovered ? await this.vigil.secure(inspector) : undefined;
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
+        const warnings = [...(proposal.warnings ?? []), ...(alarm ? [`Stopped: ${alarm}.`] : [])];
         const draft = {
-          ...this.report.draft({ ...proposal, findings }, [], assessment.effects),
+          ...this.report.draft({ ...proposal, findings, warnings }, [], assessment.effects),
           targets: proposal.asked,
         };
         this.report.unmade = { outcome: 'failed', draft };
@@ -217,6 +227,7 @@ export class Change {
       }
       const isSaved = ({ action, object }: Step): boolean => action === 'save' && this.#saved.has(object.metadata.uid);
       const precautions = assessment.precautions.map((steps) => steps.filter((step) => !isSaved(step)));
+      if (alarm) throw new UnmoorError('would-destroy', alarm);
       if (!isCovered) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
         const draft = { ...this.report.draft(proposal, steps, assessment.effects), targets: proposal.asked };
@@ -241,8 +252,10 @@ export class Change {
       throw new Error('a step was about to run without having passed the gate');
     const before = await this.#execute({ waves: clearance.precautions.splice(0) }, clearance);
     if (!before.finished) return before;
-    const vigil = this.#vigilOver(clearance);
-    return this.#execute(plan, clearance, { ...options, whileWaiting: (waiting) => vigil.keep(waiting) });
+    this.vigil.expect(clearance.cascade);
+    const whileWaiting = (waiting: Step[]): Promise<void> =>
+      this.vigil.keep(waiting.map(({ object }) => object.metadata.uid));
+    return this.#execute(plan, clearance, { ...options, whileWaiting });
   }
 
   /** Leaves a note in the journal of work that takes an object away in order to put it back. */
@@ -262,6 +275,7 @@ export class Change {
       .catch((error: unknown) => this.#salvage(error));
     const { finished = this.#finished, verified = true, ...remarks } = conclusion ?? {};
     const { runName: run, stopped } = this;
+    this.report.addEffects(this.vigil.effects);
     if (stopped && !(stopped instanceof UnmoorError)) throw stopped;
     const warnings = [...this.#setting.heard, ...(remarks.warnings ?? [])];
     const ending = { ...remarks, warnings, steps: this.#executor?.steps ?? [], run, stopped, finished, verified };
@@ -282,22 +296,11 @@ export class Change {
     return this.#executor;
   }
 
-  #vigilOver({ cascade }: Clearance): Vigil {
-    return new Vigil({
-      planned: cascade,
-      retainVolumes: this.#setting.request.retainVolumes,
-      ask: async (question) => (await (await this.inspect(this.client, this.lists)).ask(question)).result,
-      carryOut: async ({ waves, effects }) => {
-        await this.#preserve(waves);
-        this.report.addEffects(effects);
-      },
-    });
-  }
-
-  /** For steps that only save and keep, and so need no consent. */
-  async #preserve(waves: Step[][]): Promise<void> {
-    const { finished } = await (await this.#start()).run({ waves }, { keepGoing: true });
-    this.#finished &&= finished;
+  /** For the vigil's steps, which only save and keep, and so need no consent. */
+  async #preserve(waves: Step[][]): Promise<Execution> {
+    const execution = await (await this.#start()).run({ waves }, { keepGoing: true });
+    this.#finished &&= execution.finished;
+    return execution;
   }
 
   async #execute(plan: Plan, clearance: Clearance, options?: ExecutionOptions): Promise<Execution> {

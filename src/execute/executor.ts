@@ -37,13 +37,14 @@ export interface ExecutionOptions {
   later?: readonly Step[];
   /** Called between two looks at the steps that have not reached their end. It may run a plan, and throws to stop. */
   whileWaiting?: (steps: Step[]) => Promise<void>;
-  /** Ends once a wave has had to wait, or this many milliseconds have passed. The later waves get no result. */
-  freshFor?: number;
+  /** Called between two waves, once one has had to wait or the plan is a second old. `end` leaves the rest without a result. */
+  whenStale?: (rest: Step[]) => Promise<'go on' | 'end'>;
   /** In place of the executor's own. */
   timeout?: number;
 }
 
 const GRACE_FOR_REQUESTS = 2000;
+const FRESH_FOR = 1000;
 
 /** Carries out plans, any number in turn, as one run of the journal. */
 export class Executor {
@@ -93,8 +94,8 @@ export class Executor {
   async run(plan: Plan, options: ExecutionOptions = {}): Promise<Execution> {
     const waves = plan.waves.filter((steps) => steps.length > 0);
     const results: StepResult[][] = [];
-    const { later = [], freshFor = Number.POSITIVE_INFINITY } = options;
-    let staleAt = performance.now() + freshFor;
+    const { later = [], whenStale } = options;
+    let staleAt = performance.now() + FRESH_FOR;
     const unsaved = await this.#saveExposed(waves, later);
     // They are the reason that nothing runs, so the report must show them.
     if (later.some((step) => unsaved.has(step))) waves.push(later.filter((step) => unsaved.has(step)));
@@ -106,13 +107,20 @@ export class Executor {
         : options.veto?.(step);
 
     const whileWaiting = async (steps: Step[]): Promise<void> => {
-      if (Number.isFinite(freshFor)) staleAt = 0;
+      staleAt = 0;
       await options.whileWaiting?.(steps);
     };
 
     let finished = true;
-    for (const steps of waves) {
+    let hasWritten = false;
+    for (const [index, steps] of waves.entries()) {
       const mayRun: boolean | undefined = unsaved.size === 0 && (finished || options.keepGoing);
+      if (mayRun && whenStale && hasWritten && performance.now() > staleAt && !this.stopped) {
+        const next = await whenStale(waves.slice(index).flat()).catch((error: unknown) => this.#halt.abort(error));
+        if (next === 'end') break;
+        staleAt = performance.now() + FRESH_FOR;
+      }
+      hasWritten ||= steps.some(({ action }) => action !== 'save');
       const outcomes = mayRun ? await this.#runWave(steps, { ...options, veto, whileWaiting }) : unsaved;
       for (const step of steps) {
         if (step.action === 'delete' && !isAchieved(outcomes.get(step))) survivors.add(step.object.metadata.uid);
@@ -123,7 +131,6 @@ export class Executor {
       const ofWave = steps.map((step) => ({ step, wave, outcome: outcomes.get(step) ?? notReached }));
       for (const list of [results, this.#results]) list.push(ofWave);
       if (steps.some((step) => !outcomes.has(step) || outcomes.get(step)?.status === 'failed')) finished = false;
-      if (finished && performance.now() > staleAt && steps.some(({ action }) => action !== 'save')) break;
     }
     return { results: results.flat(), finished: finished && !this.stopped };
   }

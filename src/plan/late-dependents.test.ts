@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
 import { graphOf } from '../../test/support/graph.ts';
-import { CLEANUP, claim, going, map, shielded, stuck, thing, volume } from '../../test/support/impact.ts';
+import { CLEANUP, claim, going, inNs, map, shielded, space, stuck, thing, volume } from '../../test/support/impact.ts';
 import { withMetadata } from '../../test/support/world.ts';
 import { lateDependents } from './late-dependents.ts';
 
 function look(world, { owner = stuck, known = [], retainVolumes = false } = {}) {
-  const isKnown = ({ metadata }) => known.includes(metadata.name);
+  const savedAs = (uid) => known.find(({ metadata }) => metadata.uid === uid);
   const { waves, effects, protectedObjects } = lateDependents(graphOf(world), {
     owners: [owner],
-    isKnown,
+    savedAs,
     retainVolumes,
   });
   return {
@@ -25,7 +25,7 @@ const other = map('other');
 
 test('saves and shows what is new at any depth, and nothing that was planned', () => {
   const planned = map('planned', { owners: [stuck] });
-  expect(look([stuck, planned, map('below', { owners: [planned] }), late], { known: ['planned'] })).toEqual({
+  expect(look([stuck, planned, map('below', { owners: [planned] }), late], { known: [planned] })).toEqual({
     steps: ['save late', 'save below'],
     effects: ['deleted late', 'deleted below'],
     stops: [],
@@ -35,7 +35,7 @@ test('saves and shows what is new at any depth, and nothing that was planned', (
 test.each([
   ['another owner keeps it', [stuck, other, map('late', { owners: [stuck, other] })]],
   ['the owner has yet to orphan it', [withMetadata(stuck, { finalizers: [CLEANUP, 'orphan'] }), late]],
-  ['the name has gone to a new owner', [thing('stuck', { ...going, uid: 'new', finalizers: [CLEANUP] }), late]],
+  ['its deletion has not begun', [thing('stuck'), late]],
 ])('does nothing when %s', (_, world) => {
   expect(look(world)).toEqual({ steps: [], effects: [], stops: [] });
 });
@@ -47,7 +47,7 @@ test('goes by the finalizers that the owner has now', () => {
 
 test('detaches a protected object, planned or not, from its dead owners too', () => {
   const kept = map('kept', { ...shielded, owners: [stuck, other] });
-  expect(look([stuck, kept], { known: ['kept'] })).toEqual({
+  expect(look([stuck, kept], { known: [kept] })).toEqual({
     steps: ['save kept, which stays', 'detach kept', 'detach kept'],
     effects: [],
     stops: ['kept'],
@@ -59,16 +59,45 @@ test('shows that the data of a late claim is erased, or retains it when told to'
   const world = [stuck, data, volume(data, 'Delete')];
   expect(look(world).effects).toContain('data-destroyed pv');
   expect(look(world, { retainVolumes: true })).toMatchObject({
-    steps: ['save data', 'save pv, which stays', 'patch pv'],
+    steps: ['patch pv', 'save data'],
     effects: ['deleted data'],
   });
 });
 
 test('retains a volume that has been protected while its claim is held', () => {
   const data = claim('data', { ...going, finalizers: ['kubernetes.io/pvc-protection'] });
-  expect(look([data, volume(data, 'Delete', shielded)], { owner: data, known: ['pv'] })).toEqual({
+  expect(look([data, volume(data, 'Delete', shielded)], { owner: data, known: [volume(data, 'Delete')] })).toEqual({
     steps: ['save pv, which stays', 'patch pv'],
     effects: [],
     stops: ['pv'],
   });
+});
+
+test('saves again what has been edited, and does not show it twice', () => {
+  const world = [stuck, withMetadata(late, { resourceVersion: '2' })];
+  const known = [withMetadata(late, { resourceVersion: '1' })];
+  expect(look(world, { known })).toMatchObject({ steps: ['save late'], effects: [] });
+});
+
+test('keeps a protected object first, and saves the rest, when their owner has gone', () => {
+  const { steps } = look([thing('bystander'), late, map('kept', { ...shielded, owners: [stuck] })]);
+  expect(steps).toEqual(['save kept, which stays', 'detach kept', 'save late']);
+});
+
+test('keeps what is protected in a dependent namespace by detaching the namespace', () => {
+  const owner = thing('global', { ...going, namespace: undefined, finalizers: [CLEANUP] });
+  const world = [owner, space('inner', { owners: [owner] }), map('kept', { ...shielded, namespace: 'inner' })];
+  expect(look(world, { owner }).steps).toEqual(['save kept, which stays', 'detach inner']);
+});
+
+test("saves the Endpoints that go with a Service, but not those of a name that is another's", () => {
+  const owner = inNs('Service', 'front', { ...going, finalizers: [CLEANUP] });
+  const endpoints = { ...inNs('Endpoints', 'front', { uid: 'endpoints' }), apiVersion: 'v1' };
+  expect(look([owner, endpoints], { owner }).steps).toEqual(['save front']);
+  expect(look([inNs('Service', 'front', { uid: 'new' }), endpoints], { owner }).steps).toEqual([]);
+});
+
+test('leaves alone the content of a namespace that has been made again', () => {
+  const owner = space('ns', { ...going, uid: 'old' });
+  expect(look([space('ns'), map('fresh', shielded)], { owner })).toEqual({ steps: [], effects: [], stops: [] });
 });

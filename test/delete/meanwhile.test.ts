@@ -1,4 +1,5 @@
 // The cluster changes while a delete asks, works or waits.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
@@ -35,6 +36,34 @@ describe.concurrent('while an owner is waited for', () => {
     expect([code, await here.savedNames()]).toEqual([0, expect.arrayContaining(['Secret/late', 'Secret/later'])]);
     const deleted = impact.flatMap(({ effect, objects }) => (effect === 'deleted' ? objects : []));
     expect(deleted.map(({ name }) => name).sort()).toEqual(['late', 'later', 'owner']);
+  });
+
+  test('takes back what it said of a late dependent that has been freed', async (context) => {
+    const here = await site(plane, context);
+    const { owner, removing, release } = await heldOwner(here);
+    const [late] = await plane.create(secret(here.meta('late', ownedBy(owner))));
+    await eventually(async () => expect(await here.savedNames()).toContain('Secret/late'));
+    await edit(plane, late, { metadata: { ownerReferences: null } });
+    await eventually(async () => expect(await here.savedNames()).not.toContain('Secret/late'));
+    await release();
+    expect((await removing).impact.map(({ object }) => object.name)).not.toContain('late');
+  });
+
+  test('a family that arrives at once may take many rounds, and is no tireless producer', async (context) => {
+    const here = await site(plane, context);
+    const { owner, removing, release } = await heldOwner(here);
+    const family = [owner];
+    while (family.length < 7) {
+      const metadata = here.meta(`heir-${family.length}`, { finalizers, ...ownedBy(family.at(-1)) });
+      family.push(...(await plane.create(configMap(metadata))));
+    }
+    await release();
+    for (const heir of family.slice(1)) {
+      await eventually(async () => (await here.alive(heir)).length === 0);
+      await sleep(400);
+      await edit(plane, heir, { metadata: { finalizers: null } });
+    }
+    expect(await removing).toMatchObject({ code: 0, causes: [] });
   });
 
   test('detaches what is protected, and stops', async (context) => {
@@ -103,6 +132,7 @@ describe.concurrent('a delete', () => {
       },
     });
     expect(result).toMatchObject({ code: 1, causes: ['protected'] });
+    expect(result.said).toContain('could not be kept');
     expect(await savedNames()).toEqual(expect.arrayContaining(['Secret/plain', 'Secret/guarded']));
   });
 

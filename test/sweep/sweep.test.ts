@@ -307,6 +307,21 @@ describe.concurrent('a reinstall racing a sweep', () => {
     expect(reasons(result, 'skipped')['orphan-1']).toContain('a Pod began to use it');
   });
 
+  test('spares an object of a later wave that has gained a dependent during a slow one', async () => {
+    const { meta, sweep, proxied, names } = await scene(plane);
+    const below = (owner) => ({ ownerReferences: [ownerReference(owner)] });
+    const [top] = await plane.create(secret(meta('top', orphaned())));
+    const [middle] = await plane.create(secret(meta('middle', below(top))), secret(meta('sibling', below(top))));
+    const onRequest = async ({ verb, name }) => {
+      if (verb !== 'delete' || name !== 'top') return 'pass';
+      await plane.create(secret(meta('new', below(middle))));
+      return { delay: 1100 };
+    };
+    const result = await proxied({ onRequest }, (env) => sweep([], { env }));
+    expect(await names()).toEqual(['middle', 'new']);
+    expect(reasons(result, 'skipped').middle).toContain('a new dependent');
+  });
+
   test('reports a user of any kind that came too late to be seen', async () => {
     const { meta, orphans, sweep, proxied } = await scene(plane);
     await orphans(1);

@@ -2,7 +2,6 @@ import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { SECOND } from '../../model/duration.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import type { Finding } from '../../model/report.ts';
@@ -17,8 +16,6 @@ import { nextRound, type Round, type Survey } from './survey.ts';
 
 /** Rounds that remove only what has appeared since, before whoever makes it is taken to be tireless. */
 const MOST_IDLE_ROUNDS = 4;
-/** A delete has no precondition on what goes with its object, so no wave starts from an older reading than this. */
-const FRESH_FOR = SECOND;
 
 /**
  * Carries out a teardown in rounds. Each runs the waves up to the next point of no return or the first wait, and then
@@ -29,6 +26,8 @@ export class TeardownRunner {
   readonly #spared = new Map<string | undefined, Spared>();
   readonly #saved = new Set<string>();
   readonly #deleted = new Set<string>();
+  /** The UIDs of the members of every round so far. */
+  readonly #met = new Set<string>();
   readonly #orphaned: Map<string, readonly string[]>;
   #round: Round;
 
@@ -62,7 +61,8 @@ export class TeardownRunner {
       const now = new Set(waves.flat().map(({ object }) => object));
       const later = result.waves.flatMap(({ steps }) => steps).filter(({ object }) => !now.has(object));
       const plan = { waves, spared: [...this.#spared.values()] };
-      const { finished, results } = await this.#change.run(plan, { later, freshFor: FRESH_FOR });
+      // A delete has no precondition on what goes with its object, so only a new reading can tell.
+      const { finished, results } = await this.#change.run(plan, { later, whenStale: async () => 'end' });
       if (!finished && !this.#mayRelease(results)) return this.#explain(results);
       if (!this.#record(results)) idle++;
       if (!(await this.lookAgain())) return undefined;
@@ -89,6 +89,10 @@ export class TeardownRunner {
 
   /** Says whether the round got anywhere with what was agreed to. */
   #record(results: readonly StepResult[]): boolean {
+    const members = [...this.latest.result.scope.members.keys()];
+    // Newcomers may need several rounds, and are no sign of a producer unless more keep coming.
+    const hasGrown = members.some((uid) => !this.#met.has(uid));
+    for (const uid of members) this.#met.add(uid);
     let isProgress = false;
     for (const { step, outcome } of results) {
       const uid = step.object.metadata.uid ?? '';
@@ -96,7 +100,7 @@ export class TeardownRunner {
       if (step.action === 'save' || outcome.status === 'skipped') continue;
       this.#deleted.add(uid);
       if (step.action === 'delete' && step.orphans) this.#orphaned.set(uid, step.orphans);
-      isProgress ||= this.#round.request.agreed?.has(uid) ?? true;
+      isProgress ||= !hasGrown || (this.#round.request.agreed?.has(uid) ?? true);
     }
     return isProgress;
   }

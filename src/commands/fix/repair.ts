@@ -158,8 +158,9 @@ export class Repairer {
     let spent = 0;
     for (let interval = FIRST_PAUSE; ; interval = Math.min(interval * 2, LONGEST_PAUSE)) {
       this.#history.waiting(move.treats);
-      const subject = `${describeKinds([...new Set(move.on.flatMap(({ objects }) => objects))])} to go`;
-      this.#change.emit({ type: 'waiting', subject });
+      const leaving = [...new Set(move.on.flatMap(({ objects }) => objects))];
+      await this.#change.vigil.keep(leaving.map(({ metadata }) => metadata.uid));
+      this.#change.emit({ type: 'waiting', subject: `${describeKinds(leaving)} to go` });
       // A slow diagnosis earns a long rest, so that waiting never takes more than a share of the server's time.
       await pause(Math.max(interval, 2 * spent), this.#change.signal);
       const started = performance.now();

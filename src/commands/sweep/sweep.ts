@@ -128,8 +128,13 @@ async function carryOut(context: Sweep, { plan, graph }: SweepProposal, swept: S
   }
   const veto = ({ action, object }: Step): string | undefined =>
     action === 'delete' ? skipped.get(object.metadata.uid) : undefined;
+  const whenStale = async (rest: Step[]): Promise<'go on'> => {
+    const { result } = await change.ask((latest) => swept.withNewStakes(latest, rest));
+    skip(result, 'it would now take a new dependent, or something protected');
+    return 'go on';
+  };
   // The waves of a sweep hang together object by object, so one that is stuck need not hold up the others.
-  return change.run(plan, { keepGoing: true, veto });
+  return change.run(plan, { keepGoing: true, veto, whenStale });
 }
 
 function deletedBy(plan: Plan): KubeObject[] {

@@ -1,11 +1,15 @@
 // Using an object does not write to it, so no precondition can see a user that arrives after the sweep was planned.
 import type { Graph } from '../../graph/graph.ts';
 import { referencesOf } from '../../graph/references.ts';
+import type { Removal } from '../../impact/cascade.ts';
+import { follow } from '../../impact/follow.ts';
 import { builtin } from '../../model/builtins.ts';
 import { reachableFrom } from '../../model/collections.ts';
+import { isProtected } from '../../model/conventions.ts';
 import { type KubeObject, ownersOf } from '../../model/object.ts';
 import { nameKey, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
+import type { Step } from '../../model/step.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import { mentionsOf } from './copies.ts';
@@ -57,6 +61,20 @@ export class SweptObjects {
   /** These objects and the owners above them, whose going would be their end. */
   withOwners(objects: readonly KubeObject[]): Set<KubeObject> {
     return reachableFrom(objects, (object) => ownersOf(object).flatMap(({ uid }) => this.#byUid.get(uid) ?? []));
+  }
+
+  /** Those whose delete, by these steps, would now take something protected or a dependent that was not planned. */
+  withNewStakes(graph: Graph, steps: readonly Step[]): KubeObject[] {
+    const isSwept = ({ object }: Removal): boolean => this.#byUid.has(object.metadata.uid);
+    const stakes = [...follow(graph, steps).removals.values()].filter(
+      (removal) => !isSwept(removal) && (removal.via === 'owner' || isProtected(removal.object)),
+    );
+    const above = [...reachableFrom(stakes, ({ from }) => (from ? [from] : []))].filter(isSwept);
+    const shielded = steps.flatMap(({ object }) => {
+      const live = graph.snapshot.entryWithUid(object.metadata.uid ?? '')?.object;
+      return live && isProtected(live) ? live : [];
+    });
+    return [...above.map(({ object }) => object), ...shielded];
   }
 
   /** After the sweep: who now refers to one of these, and finds nothing. Only what was written since is read whole. */
