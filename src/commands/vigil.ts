@@ -6,7 +6,7 @@ import { isTransient, tolerating } from '../kube/errors.ts';
 import { groupBy } from '../model/collections.ts';
 import { SECOND } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
-import type { KubeObject } from '../model/object.ts';
+import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
 import { describeObjects } from '../model/ref.ts';
 import type { Execution, Step } from '../model/step.ts';
 import { type LateDependents, lateDependents } from '../plan/late-dependents.ts';
@@ -105,7 +105,10 @@ export class Vigil {
   async #forgetFreed(graph: Graph, cascade: Cascade): Promise<void> {
     for (const uid of this.#effects.keys()) {
       const object = graph.snapshot.entryWithUid(uid)?.object;
-      if (!object || cascade.takes(object) || this.#planned.has(uid)) continue;
+      // Absence from the cascade proves nothing: that leaves out what is terminating, and what could not be read.
+      const hadOwners = this.#saved.get(uid)?.metadata.ownerReferences !== undefined;
+      const isDetached = object && hadOwners && ownersOf(object).length === 0 && !isTerminating(object);
+      if (!isDetached || cascade.takes(object) || this.#planned.has(uid)) continue;
       this.#effects.delete(uid);
       this.#saved.delete(uid);
       await this.#means.spare(uid);

@@ -38,13 +38,19 @@ describe.concurrent('while an owner is waited for', () => {
     expect(deleted.map(({ name }) => name).sort()).toEqual(['late', 'later', 'owner']);
   });
 
-  test('takes back what it said of a late dependent that has been freed', async (context) => {
+  test('takes back what it said of a late dependent that has been freed, but not of one that is going', async (context) => {
     const here = await site(plane, context);
     const { owner, removing, release } = await heldOwner(here);
     const [late] = await plane.create(secret(here.meta('late', ownedBy(owner))));
-    await eventually(async () => expect(await here.savedNames()).toContain('Secret/late'));
+    const [held] = await plane.create(secret(here.meta('held', { finalizers, ...ownedBy(owner) })));
+    await plane.create(secret(here.meta('below', ownedBy(held))));
+    await eventually(async () => expect(await here.savedNames()).toContain('Secret/below'));
+    await plane.delete(held);
     await edit(plane, late, { metadata: { ownerReferences: null } });
     await eventually(async () => expect(await here.savedNames()).not.toContain('Secret/late'));
+    await sleep(500);
+    expect(await here.savedNames()).toEqual(expect.arrayContaining(['Secret/held', 'Secret/below']));
+    await edit(plane, held, { metadata: { finalizers: null } });
     await release();
     expect((await removing).impact.map(({ object }) => object.name)).not.toContain('late');
   });
