@@ -43,7 +43,7 @@ export function lateDependents(graph: Graph, { owners, savedAs, retainVolumes }:
       ? detachSteps(graph, removal.object, ownerUidsOf(removal.object), 'to keep what is protected')
       : retentionOf(unguarded, removal),
   );
-  const kept = follow(graph, [...keeping, ...deletions]);
+  const kept = keeping.length > 0 ? follow(graph, [...keeping, ...deletions]) : unguarded;
   const retaining = retainVolumes ? takenIn(kept).flatMap((removal) => retentionOf(kept, removal)) : [];
   const cascade = retaining.length > 0 ? follow(graph, [...keeping, ...retaining, ...deletions]) : kept;
 

@@ -8,9 +8,7 @@ export function leftBehind(graph: Graph, { members }: Scope): { dependent: KubeO
   const clusterScoped = graph.listAll(graph.kinds.stored.filter(({ namespaced }) => !namespaced)).objects;
   const namespaced = graph.snapshot.storedObjects().filter(({ metadata }) => metadata.namespace);
   return [...clusterScoped, ...namespaced]
-    .filter(
-      ({ metadata }) => metadata.ownerReferences?.some(({ uid }) => members.has(uid)) && !members.has(metadata.uid),
-    )
+    .filter(({ metadata }) => metadata.ownerReferences && !members.has(metadata.uid))
     .flatMap((dependent) =>
       ownerUidsOf(dependent).flatMap((uid) => {
         const owner = members.get(uid);
