@@ -1,4 +1,4 @@
-import type { CommandEvent, Consent, Host, Observer } from '../commands/host.ts';
+import type { CommandEvent, Host, Observer } from '../commands/host.ts';
 import type { Report } from '../model/report.ts';
 import { askConsent, type ConsentFlags, type Withheld, willAsk } from './confirm.ts';
 import { printReport } from './output.ts';
@@ -25,7 +25,11 @@ export class TerminalHost implements Host {
     return this.#interrupt.signal;
   }
 
-  async confirm(plan: Report): Promise<Consent> {
+  get agreesInAdvance(): boolean {
+    return this.#flags.yes === true;
+  }
+
+  async confirm(plan: Report): Promise<boolean> {
     const [flags, terminal] = [this.#flags, this.#terminal];
     this.stop();
     if (willAsk(flags, terminal) || (flags.yes && !flags.dryRun && !terminal.verbosity?.quiet)) {
@@ -34,9 +38,8 @@ export class TerminalHost implements Host {
       this.shown.push(plan);
     }
     const answer = await askConsent(flags, terminal, 'Go ahead?', this.signal);
-    if (answer === 'given') return flags.yes ? 'in-advance' : 'given';
-    this.withheld = answer;
-    return 'withheld';
+    if (answer !== 'given') this.withheld = answer;
+    return answer === 'given';
   }
 
   onEvent(event: CommandEvent): void {

@@ -1,5 +1,4 @@
-import type { Link } from '../impact/cascade.ts';
-import type { Effect } from '../impact/effects.ts';
+import { isGrave } from '../impact/effects.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Draft, Finding } from '../model/report.ts';
 import { type Plan, type Step, stepsOf } from '../model/step.ts';
@@ -50,17 +49,10 @@ export class Agreement {
   }
 }
 
-/** The steps, and their effects beyond the target: lost data, prunes, and what goes because of a mere edit. */
 function keysOf(steps: readonly Step[], { effects, cascade }: Assessment): string[] {
-  const isBeyond = ({ via, from }: Link): boolean =>
-    via === 'prune' || (!from && (via === 'owner' || via === 'expiry'));
-  const isGrave = ({ effect, cause }: Effect): boolean => {
-    const removal = cascade.removals.get(cause);
-    return effect === 'data-destroyed' || (effect === 'deleted' && removal !== undefined && isBeyond(removal));
-  };
   return [
     ...steps.filter(needsConsent).map(consentKey),
-    ...effects.filter(isGrave).map(({ effect, cause }) => `${effect} ${cause}`),
+    ...effects.filter((it) => isGrave(cascade, it)).map(({ effect, cause }) => `${effect} ${cause}`),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { type Effect, toImpact } from '../impact/effects.ts';
 import { isProblem } from '../model/causes.ts';
 import { uniqueBy } from '../model/collections.ts';
+import { UnmoorError } from '../model/errors.ts';
 import type { Draft, Gap, Report, StepReport } from '../model/report.ts';
 import { publish } from '../report/publish.ts';
 import type { Remarks } from './agreement.ts';
@@ -74,11 +75,16 @@ export class ChangeReport {
         report: this.publish({ ...draft, impact, steps: [...steps, ...planned], warnings, run }, outcome),
       };
     }
-    const interruption = stopped ? [`Stopped: ${stopped.message}. Run the command again to finish.`] : [];
+    const interruption = stopped ? [`Stopped: ${stopped.message}.${adviceOn(stopped)}`] : [];
     const warnings = [...interruption, ...(remarks.warnings ?? [])];
     const draft = this.draft({ ...remarks, warnings }, [...steps, ...this.spared], effects);
     const isOver = finished && !stopped && !draft.findings.some(isProblem);
     const outcome = isOver ? (verified ? 'done' : 'unverified') : 'failed';
     return { outcome, report: this.publish({ ...draft, run, finished: outcome === 'done' }, outcome) };
   }
+}
+
+/** Another run does not help an object that is protected. */
+function adviceOn(stop: Error): string {
+  return stop instanceof UnmoorError && stop.code === 'would-destroy' ? '' : ' Run the command again to finish.';
 }

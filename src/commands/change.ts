@@ -132,14 +132,10 @@ export class Change {
       this.emit({ type: 'backing-off', concurrency: limit, latency });
     this.pacer = new Pacer({ concurrency, qps, onSlowdown });
     this.vigil = new Vigil({
+      agreesInAdvance: host.agreesInAdvance,
       retainVolumes: request.retainVolumes,
       inspect: () => this.inspect(this.client, this.lists),
-      run: (waves) => this.#preserve(waves),
-      spare: async (uid) => {
-        const { writer } = await this.#start();
-        writer.spare(uid);
-        await writer.commit();
-      },
+      executor: () => this.#start(),
       note: (text) => this.emit({ type: 'note', text }),
     });
     host.signal?.addEventListener('abort', () => this.#passInterrupt(), { once: true });
@@ -214,6 +210,7 @@ export class Change {
       this.report.gaps.push(...gaps);
       const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
       const isCovered = this.#agreement.covers(proposal, assessment, this.#executor !== undefined);
+      const heldBack = this.vigil.heldBack.length;
       const alarm = refusals.length > 0 || !isCovered ? await this.vigil.secure(inspector) : undefined;
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
@@ -228,14 +225,16 @@ export class Change {
       const isSaved = ({ action, object }: Step): boolean => action === 'save' && this.#saved.has(object.metadata.uid);
       const precautions = assessment.precautions.map((steps) => steps.filter((step) => !isSaved(step)));
       if (alarm) throw new UnmoorError('would-destroy', alarm);
+      // What has just been kept is no longer a loss to ask about.
+      if (this.vigil.heldBack.length > heldBack) continue;
       if (!isCovered) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
         const draft = { ...this.report.draft(proposal, steps, assessment.effects), targets: proposal.asked };
-        const consent = await host.confirm(this.report.publish(draft));
+        const isAgreed = await host.confirm(this.report.publish(draft));
         this.#agreement = this.#agreement.with(proposal, assessment);
-        if (consent === 'withheld') this.report.unmade = { outcome: 'planned', draft };
-        if (consent === 'withheld') return undefined;
-        if (consent === 'given') continue;
+        if (!isAgreed) this.report.unmade = { outcome: 'planned', draft };
+        if (!isAgreed) return undefined;
+        if (!host.agreesInAdvance) continue;
       }
       this.#clearance = { ...assessment, precautions, keys: new Set(stepsOf(plan).map(stepKey)), made: [] };
       return proposal;
@@ -252,7 +251,7 @@ export class Change {
       throw new Error('a step was about to run without having passed the gate');
     const before = await this.#execute({ waves: clearance.precautions.splice(0) }, clearance);
     if (!before.finished) return before;
-    this.vigil.expect(clearance.cascade);
+    this.vigil.expect(clearance);
     const whileWaiting = (waiting: Step[]): Promise<void> =>
       this.vigil.keep(waiting.map(({ object }) => object.metadata.uid));
     return this.#execute(plan, clearance, { ...options, whileWaiting });
@@ -273,11 +272,11 @@ export class Change {
     const conclusion = await work(this)
       .finally(() => this.#executor?.close())
       .catch((error: unknown) => this.#salvage(error));
-    const { finished = this.#finished, verified = true, ...remarks } = conclusion ?? {};
+    const { finished = this.#finished && this.vigil.finished, verified = true, ...remarks } = conclusion ?? {};
     const { runName: run, stopped } = this;
     this.report.addEffects(this.vigil.effects);
     if (stopped && !(stopped instanceof UnmoorError)) throw stopped;
-    const warnings = [...this.#setting.heard, ...(remarks.warnings ?? [])];
+    const warnings = [...this.#setting.heard, ...this.vigil.warnings, ...(remarks.warnings ?? [])];
     const ending = { ...remarks, warnings, steps: this.#executor?.steps ?? [], run, stopped, finished, verified };
     return { ...this.report.conclude(ending), agreement: this.#agreement };
   }
@@ -294,13 +293,6 @@ export class Change {
     const onEvent = this.emit.bind(this);
     this.#executor ??= await Executor.start({ client, journal, command, timeout, pacer, signal, onEvent });
     return this.#executor;
-  }
-
-  /** For the vigil's steps, which only save and keep, and so need no consent. */
-  async #preserve(waves: Step[][]): Promise<Execution> {
-    const execution = await (await this.#start()).run({ waves }, { keepGoing: true });
-    this.#finished &&= execution.finished;
-    return execution;
   }
 
   async #execute(plan: Plan, clearance: Clearance, options?: ExecutionOptions): Promise<Execution> {

@@ -3,8 +3,10 @@ import type { Report } from '../model/report.ts';
 
 /** A front end, as a command that writes sees it. */
 export interface Host extends Observer {
+  /** Its answer is always yes, and takes no time. After any other, the cluster is read again. */
+  readonly agreesInAdvance?: boolean;
   /** Shows a plan, and says whether it may be carried out. */
-  confirm(plan: Report): Promise<Consent>;
+  confirm(plan: Report): Promise<boolean>;
 }
 
 /** All that a command which only reads needs of its host. */
@@ -13,9 +15,6 @@ export interface Observer {
   /** Stops the command at the next safe point. */
   signal?: AbortSignal;
 }
-
-/** `given` may have taken any time, so the cluster is read again after it. `in-advance` took none. */
-export type Consent = 'given' | 'in-advance' | 'withheld';
 
 export type CommandEvent =
   | ExecutionEvent

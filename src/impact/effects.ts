@@ -61,6 +61,13 @@ export function isOfVolume(effect: Impact['effect'], object: Pick<Ref, 'apiVersi
   return effect === 'data-destroyed' && STORAGE_KINDS.includes(groupKindOf(object));
 }
 
+/** It needs consent of its own, even inside an agreed target: lost data, a prune, or what goes because of a mere edit. */
+export function isGrave({ removals }: Cascade, { effect, cause }: Effect): boolean {
+  const { via, from } = removals.get(cause) ?? {};
+  const isBeyond = via === 'prune' || (!from && (via === 'owner' || via === 'expiry'));
+  return effect === 'data-destroyed' || (effect === 'deleted' && isBeyond);
+}
+
 /** Like effects as one entry, the worst first. */
 export function toImpact(effects: readonly Effect[]): Impact[] {
   const groups = groupBy(effects, ({ effect, objects: [first], reason, restorable, cause }) =>

@@ -1,6 +1,6 @@
 import type { ChangeRequest, ChangeResult, Limits } from '../commands/change.ts';
 import type { KubeClient } from '../commands/connect.ts';
-import type { Consent, Host } from '../commands/host.ts';
+import type { Host } from '../commands/host.ts';
 import type { Report } from '../model/report.ts';
 import { requestFor } from './client.ts';
 
@@ -40,7 +40,7 @@ export async function planOf<Options extends PlanOptions>(
     env: options.env ?? process.env,
     ...requestFor(client),
   };
-  const confirm = async (): Promise<Consent> => 'withheld';
+  const confirm = async (): Promise<boolean> => false;
   // Planning must not wait for a deletion that is merely slow.
   const { report, agreement } = await command({ ...request, timeout: 0 }, { confirm });
   return {

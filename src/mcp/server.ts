@@ -5,7 +5,6 @@ import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/s
 import { z } from 'zod';
 import type { ChangeRequest } from '../commands/change.ts';
 import type { ConnectOptions } from '../commands/connect.ts';
-import type { Consent } from '../commands/host.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import { headlineOf } from '../report/headline.ts';
 import { bounded, NOTICE, quoted } from './bound.ts';
@@ -56,7 +55,7 @@ async function call(
   signal: AbortSignal,
 ): Promise<CallToolResult> {
   try {
-    const host = { signal, confirm: async (): Promise<Consent> => 'withheld' };
+    const host = { signal, confirm: async (): Promise<boolean> => false };
     const report = await tool.run(input, requestFor(options, input.context as string | undefined), host);
     const result = bounded({ verdict: headlineOf(report).text, ...report });
     return { structuredContent: result, content: [{ type: 'text', text: JSON.stringify(result) }] };

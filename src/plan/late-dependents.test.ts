@@ -1,18 +1,32 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { graphOf } from '../../test/support/graph.ts';
-import { CLEANUP, claim, going, inNs, map, shielded, space, stuck, thing, volume } from '../../test/support/impact.ts';
+import {
+  CLEANUP,
+  claim,
+  going,
+  inNs,
+  kustomization,
+  map,
+  shielded,
+  space,
+  stuck,
+  thing,
+  volume,
+} from '../../test/support/impact.ts';
 import { withMetadata } from '../../test/support/world.ts';
 import { lateDependents } from './late-dependents.ts';
 
-function look(world, { owner = stuck, known = [], retainVolumes = false } = {}) {
+function look(world, { owner = stuck, known = [], unyielding = [], ...flags } = {}) {
   const savedAs = (uid) => known.find(({ metadata }) => metadata.uid === uid);
-  const { waves, effects, protectedObjects } = lateDependents(graphOf(world), {
+  const { keeping, saving, effects, protectedObjects } = lateDependents(graphOf(world), {
     owners: [owner],
     savedAs,
-    retainVolumes,
+    wasShown: ({ cause }) => savedAs(cause) !== undefined,
+    unyielding: new Set(unyielding.map(({ metadata }) => metadata.uid)),
+    ...flags,
   });
   return {
-    steps: waves
+    steps: [...keeping, saving]
       .flat()
       .map(({ action, object, stays }) => `${action} ${object.metadata.name}${stays ? ', which stays' : ''}`),
     effects: effects.map(({ effect, objects }) => `${effect} ${objects[0].metadata.name}`),
@@ -54,14 +68,36 @@ test('detaches a protected object, planned or not, from its dead owners too', ()
   });
 });
 
-test('shows that the data of a late claim is erased, or retains it when told to', () => {
+describe('a late claim', () => {
   const data = claim('data', { owners: [stuck] });
-  const world = [stuck, data, volume(data, 'Delete')];
-  expect(look(world).effects).toContain('data-destroyed pv');
-  expect(look(world, { retainVolumes: true })).toMatchObject({
-    steps: ['patch pv', 'save data'],
-    effects: ['deleted data'],
+  const disk = volume(data, 'Delete');
+  const world = [stuck, data, disk];
+
+  test.each([
+    ['has its volume retained', {}, ['patch pv', 'save data'], false],
+    ['is detached if that failed', { unyielding: [disk] }, ['detach data'], false],
+    ['is shown as lost if that failed too', { unyielding: [disk, data] }, ['save data', 'save pv'], true],
+    ['is shown as lost after a yes in advance', { agreesInAdvance: true }, ['save data', 'save pv'], true],
+    ['is retained on request', { agreesInAdvance: true, retainVolumes: true }, ['patch pv', 'save data'], false],
+  ])('%s', (_, options, steps, isLost) => {
+    const seen = look(world, options);
+    expect([seen.steps, seen.effects.includes('data-destroyed pv')]).toEqual([steps, isLost]);
   });
+
+  test('is left to go when its loss was agreed to', () => {
+    expect(look(world, { known: [data, disk] })).toEqual({ steps: [], effects: [], stops: [] });
+  });
+
+  test('needs no retention when it is protected, since it stays', () => {
+    const steps = ['save data, which stays', 'detach data'];
+    expect(look([stuck, claim('data', { ...shielded, owners: [stuck] }), disk]).steps).toEqual(steps);
+  });
+});
+
+test('detaches a late dependent that would prune', () => {
+  const pruner = kustomization('k', ['prod_far__ConfigMap'], { owners: [stuck] });
+  const world = [stuck, pruner, map('far', { namespace: 'prod' })];
+  expect(look(world)).toEqual({ steps: ['detach k'], effects: [], stops: [] });
 });
 
 test('retains a volume that has been protected while its claim is held', () => {

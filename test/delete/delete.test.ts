@@ -16,6 +16,7 @@ import {
   pod,
   role,
   secret,
+  storage,
   webhookConfiguration,
 } from '../support/manifests.ts';
 import { edit, isDelete, operatorFor, ownedBy, site } from './support.ts';
@@ -258,26 +259,9 @@ describe.concurrent('a teardown', () => {
   });
 
   test('deletes a Pod before its claim, and refuses the claim alone', async (context) => {
-    const { ns, meta, remove, left, savedNames } = await site(plane, context);
-    const storage = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
-    const [, claim] = await plane.create(
-      {
-        apiVersion: 'v1',
-        kind: 'PersistentVolume',
-        metadata: { name: ns },
-        spec: {
-          ...storage,
-          capacity: { storage: '1Mi' },
-          csi: { driver: 'none.example', volumeHandle: ns },
-          persistentVolumeReclaimPolicy: 'Delete',
-        },
-      },
-      {
-        apiVersion: 'v1',
-        kind: 'PersistentVolumeClaim',
-        metadata: meta('data'),
-        spec: { ...storage, volumeName: ns, resources: { requests: { storage: '1Mi' } } },
-      },
+    const { meta, remove, left, savedNames } = await site(plane, context);
+    const [volume, claim] = await plane.create(
+      ...storage(meta('data')),
       deployment(meta('db'), { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] }),
     );
     await eventually(async () => (await plane.get(claim)).status.phase === 'Bound');
@@ -287,8 +271,8 @@ describe.concurrent('a teardown', () => {
     const { code, writes, impact } = await remove(['pvc/data', '--with-dependents']);
     expect(code).toBe(0);
     expect([writes[0], writes.at(-1)]).toEqual(['delete deployments.apps/db', 'delete persistentvolumeclaims/data']);
-    expect(impact[0]).toMatchObject({ effect: 'data-destroyed', object: { name: ns } });
-    expect(await savedNames()).toContain(`PersistentVolume/${ns}`);
+    expect(impact[0]).toMatchObject({ effect: 'data-destroyed', object: { name: volume.metadata.name } });
+    expect(await savedNames()).toContain(`PersistentVolume/${volume.metadata.name}`);
     expect(await left(claim)).toEqual([]);
   });
 

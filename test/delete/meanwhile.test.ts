@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { configMap, crd, instanceOf, secret } from '../support/manifests.ts';
+import { configMap, crd, instanceOf, secret, storage } from '../support/manifests.ts';
 import { edit, isDelete, ownedBy, site } from './support.ts';
 
 const finalizers = ['slow.example/cleanup'];
@@ -78,10 +78,57 @@ describe.concurrent('while an owner is waited for', () => {
     await edit(plane, known[0], { metadata: { labels } });
     const given = await plane.create(secret(here.meta('given', { labels, ...ownedBy(owner) })));
     const [witness] = await plane.create(secret(here.meta('witness', ownedBy(owner))));
-    expect(await removing).toMatchObject({ code: 1, said: expect.stringContaining('about to take the protected') });
+    expect(await removing).toMatchObject({ code: 1, said: expect.stringMatching(/take the protected.*been kept\.$/) });
     await release();
     await eventually(async () => expect(await here.left(witness)).toEqual([]));
     expect(await here.alive(...known, ...given)).toEqual(['labelled', 'given']);
+  });
+});
+
+describe.concurrent('a claim that an owner gains during its wait', () => {
+  const policyOf = async (volume) => (await plane.get(volume)).spec.persistentVolumeReclaimPolicy;
+
+  /** The owner is let go once the claim has been saved or detached. */
+  async function lateClaim(here, { flags = [], ...hooks }) {
+    const [owner, volume, claim] = await plane.create(
+      configMap(here.meta('owner', { finalizers })),
+      ...storage(here.meta('data')),
+    );
+    const running = here.proxied(hooks, (env) =>
+      here.run(['delete', 'cm/owner', '-n', here.ns, '-o', 'json', ...flags], { env, tty: true, stdin: 'y\n' }),
+    );
+    await eventually(async () => (await here.alive(owner)).length === 0);
+    await edit(plane, claim, { metadata: ownedBy(owner) });
+    const isSaved = async () => (await here.savedNames()).includes('PersistentVolumeClaim/data');
+    await eventually(async () => (await isSaved()) || !(await plane.get(claim)).metadata.ownerReferences);
+    await edit(plane, owner, { metadata: { finalizers: null } });
+    const { code, json } = await running;
+    const { impact, warnings = [] } = json();
+    return { code, volume, claim, effects: impact.map(({ effect }) => effect), said: warnings.join('\n') };
+  }
+
+  test.for([[[]], [['--yes', '--retain-volumes']]])('keeps its data, with flags %j', async ([flags], context) => {
+    const here = await site(plane, context);
+    const { code, volume, effects, said } = await lateClaim(here, { flags });
+    expect([code, await policyOf(volume), said]).toEqual([0, 'Retain', expect.stringContaining('Kept')]);
+    expect(effects).not.toContain('data-destroyed');
+  });
+
+  test('is detached when its volume cannot be retained', async (context) => {
+    const here = await site(plane, context);
+    const { volume, claim, effects } = await lateClaim(here, {
+      onRequest: ({ verb, resource }) =>
+        verb === 'patch' && resource === 'persistentvolumes' ? { status: 403 } : undefined,
+    });
+    expect([await here.alive(claim), await policyOf(volume)]).toEqual([['data'], 'Delete']);
+    expect(effects).not.toContain('data-destroyed');
+    expect(await here.savedNames()).toEqual(['ConfigMap/owner']);
+  });
+
+  test('goes as it would with kubectl after --yes, and that is shown', async (context) => {
+    const here = await site(plane, context);
+    const { code, volume, effects } = await lateClaim(here, { flags: ['--yes'] });
+    expect([code, await policyOf(volume), effects[0]]).toEqual([0, 'Delete', 'data-destroyed']);
   });
 });
 

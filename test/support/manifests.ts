@@ -91,6 +91,21 @@ export function claim(metadata, spec = {}) {
   return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata, spec: { ...request, ...spec } };
 }
 
+/** A volume that is erased with its claim, and that claim. */
+export function storage(metadata) {
+  const { namespace, name } = metadata;
+  const volumeName = `${namespace}-${name}`;
+  const spec = {
+    accessModes: ['ReadWriteOnce'],
+    capacity: { storage: '1Gi' },
+    persistentVolumeReclaimPolicy: 'Delete',
+    csi: { driver: 'none.example', volumeHandle: volumeName },
+    claimRef: { namespace, name },
+  };
+  const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: volumeName }, spec };
+  return [volume, claim(metadata, { storageClassName: '', volumeName })];
+}
+
 /** An Event about the object, of this moment. */
 export function warning(object, message) {
   const metadata = { namespace: object.metadata.namespace, generateName: 'event-' };
