@@ -2,6 +2,7 @@ import type { InformerEvent } from '../controller/informer.ts';
 import type { Logger } from '../controller/logger.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { hasStatus } from '../kube/errors.ts';
+import { inParallel } from '../kube/parallel.ts';
 import { pause } from '../kube/pause.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
@@ -31,7 +32,7 @@ const PERIOD = 250;
 const CONFIRMED_WITHIN = 10 * SECOND;
 /** Each user has a share of its own, so that a busy controller does not crowd out a person. */
 const EVENTS_PER_MINUTE = { user: 60, all: 600 };
-const MOST = { remembered: 20_000, dependentsPerEvent: 100 };
+const MOST = { remembered: 20_000, dependentsPerEvent: 100, writesAtOnce: 2 };
 /** Their deletes are the routine of a cluster. They are logged, and get no Event. */
 const OF_KUBERNETES = /^system:(node:|apiserver$|kube-|serviceaccount:kube-system:.*-(controller|collector|binder)$)/;
 
@@ -46,7 +47,8 @@ export class DeletionRecorder {
   readonly #causes = new Map<string, Entry>();
   /** By UID, when an object went that nobody was known to have deleted. After a stall, the request may yet be read. */
   readonly #unclaimed = new Map<string, number>();
-  #confirmed: Entry[] = [];
+  /** In the log, and waiting for an Event. */
+  readonly #told: Entry[] = [];
   #departures: Departure[] = [];
   #quota = { since: 0, all: 0, byUser: new Map<string, number>() };
 
@@ -108,19 +110,26 @@ export class DeletionRecorder {
   async flush(now = Date.now()): Promise<void> {
     for (const [uid, { record }] of this.#admitted) if (now - record.at > CONFIRMED_WITHIN) this.#admitted.delete(uid);
     for (const [uid, at] of this.#unclaimed) if (now - at > CONFIRMED_WITHIN) this.#unclaimed.delete(uid);
-    const entries = [...this.#confirmed, ...this.#cascades(now)];
-    this.#confirmed = [];
-    for (const entry of entries) this.#log.info({ deletion: entry.record }, messageFor(entry));
+    for (const entry of this.#cascades(now)) this.#tell(entry);
     // Those of namespaces and CRDs explain the most, so they get the quota first.
-    const wanted = entries.sort((a, b) => Number(Boolean(a.ref.namespace)) - Number(Boolean(b.ref.namespace)));
-    await Promise.all(wanted.filter((entry) => this.#deservesEvent(entry, now)).map((entry) => this.#write(entry)));
+    const wanted = this.#told
+      .splice(0)
+      .sort((a, b) => Number(Boolean(a.ref.namespace)) - Number(Boolean(b.ref.namespace)))
+      .filter((entry) => this.#deservesEvent(entry, now));
+    await inParallel(wanted, MOST.writesAtOnce, (entry) => this.#write(entry));
   }
 
   #confirm(entry: Entry): void {
     const { uid = '' } = entry.ref;
     this.#admitted.delete(uid);
     remember(this.#causes, uid, entry);
-    this.#confirmed.push(entry);
+    this.#tell(entry);
+  }
+
+  /** Logs at once, because a batch of lines would hold up the webhook. */
+  #tell(entry: Entry): void {
+    this.#log.info({ deletion: entry.record }, messageFor(entry));
+    this.#told.push(entry);
   }
 
   /** The webhook is not asked about the garbage collector's deletes, so the watches tell what went with an object. */

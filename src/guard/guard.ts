@@ -116,7 +116,7 @@ async function serve(
   const unseenGroups = (): string[] =>
     cache.forbiddenGroups.filter((group) => !ignoredGroups.some((pattern) => matchesName(pattern, group)));
   const recordEvents = (): void => {
-    if (options.events && isLeader && latest?.diagnoses) reporter.recordEvents(latest.graph, latest.diagnoses);
+    if (options.events && isLeader && latest?.found) reporter.recordEvents(latest.found.graph, latest.found.diagnoses);
   };
   const onScan = (scan: MonitorScan): void => {
     if (!latest) log.info(cache.size, 'watching');
@@ -125,7 +125,7 @@ async function serve(
     metrics.scanned(scan);
     reporter.logGaps(scan.gaps);
     reporter.logUnseenGroups(unseenGroups());
-    if (scan.diagnoses) reporter.logFindings(scan.graph, scan.diagnoses);
+    if (scan.found) reporter.logFindings(scan.found.graph, scan.found.diagnoses);
     recordEvents();
   };
   const onLeadership = (leads: boolean): void => {

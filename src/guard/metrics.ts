@@ -66,8 +66,8 @@ export class GuardMetrics {
     this.#defineProcess();
   }
 
-  scanned({ diagnoses, gaps, duration }: MonitorScan): void {
-    this.#diagnoses = diagnoses ?? this.#diagnoses;
+  scanned({ found, gaps, duration }: MonitorScan): void {
+    this.#diagnoses = found?.diagnoses ?? this.#diagnoses;
     this.#gaps = uniqueBy(gaps, ({ resource }) => resource);
     this.#scans.observe(duration / SECOND);
   }

@@ -1,3 +1,4 @@
+import { setImmediate as giveWay } from 'node:timers/promises';
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import type { InformerEvent } from '../../controller/informer.ts';
 import type { Logger } from '../../controller/logger.ts';
@@ -24,9 +25,8 @@ import { GracePeriod } from './grace-period.ts';
 /** What a scan of the whole cluster would say now. */
 export interface MonitorScan {
   /** Left out when those of the last scan still stand, or the API server is out of reach. */
-  diagnoses?: Diagnosis[];
+  found?: { diagnoses: Diagnosis[]; graph: Graph };
   gaps: Gap[];
-  graph: Graph;
   /** Milliseconds that it took. */
   duration: number;
 }
@@ -137,18 +137,18 @@ export class Monitor {
     if (!isLocal || this.#stuck.size > 0 || now >= this.#dueAt) return undefined;
     this.#changed = new Set();
     const { stuckAfter } = this.#options;
-    const { result, graph } = await this.#inspector.ask((each) =>
-      changed.flatMap((namespace) => scan(each, { namespace, stuckAfter })),
-    );
-    if (result.length > 0) {
-      this.#mark(changed);
-      return undefined;
+    for (const namespace of changed) {
+      const { result, graph } = await this.#inspector.ask((each) => scan(each, { namespace, stuckAfter }));
+      if (result.length > 0) {
+        this.#mark(changed);
+        return undefined;
+      }
+      this.#dueAt = Math.min(this.#dueAt, this.#deletions(everything(graph, namespace).objects, now).nextAt);
+      // The webhook has the same thread.
+      await giveWay();
     }
-    const objects = changed.flatMap((namespace) => everything(graph, namespace).objects);
-    const { nextAt } = this.#deletions(objects, now);
-    const hasReads = this.#cache.snapshot.answers().length > 0;
-    this.#dueAt = Math.min(this.#dueAt, nextAt, hasReads ? now + READS_LAST.most : nextAt);
-    return { gaps: this.#gaps, graph };
+    if (this.#cache.snapshot.answers().length > 0) this.#dueAt = Math.min(this.#dueAt, now + READS_LAST.most);
+    return { gaps: this.#gaps };
   }
 
   async #scan(now: number): Promise<ScanResult> {
@@ -167,7 +167,7 @@ export class Monitor {
     // Silence counts too: a Lease lapses, and progress stops, without any event.
     const isWaiting = result.length > 0 || objects.some(isUnschedulable) || snapshot.answers().length > 0;
     this.#dueAt = Math.min(nextAt, deletions.nextAt, isWaiting ? this.#reads.since + this.#reads.last : nextAt);
-    return { diagnoses: confirmed.diagnoses, gaps: this.#gaps, graph };
+    return { found: { diagnoses: confirmed.diagnoses, graph }, gaps: this.#gaps };
   }
 
   /** The UIDs of the deletions that are past the threshold, and when the next one will be. */
