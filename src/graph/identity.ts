@@ -1,5 +1,5 @@
 // What a program is called. Its siblings may share any of its names but the first.
-import type { FinalizerEntry } from '../catalogue/catalogue.ts';
+import type { Catalogue, FinalizerEntry } from '../catalogue/catalogue.ts';
 import { matchesName } from '../catalogue/lookup.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { recordsAt, stringAt, stringsAt } from '../model/fields.ts';
@@ -34,8 +34,9 @@ export type Identity = Record<Level, string[]>;
 const SIDECAR_IMAGE = /\/(kube-rbac-proxy|oauth2?-proxy|proxyv2)$/;
 export const NAME_LABEL = /^(app|name|k8s-app|component|app\.kubernetes\.io\/(name|component))$/;
 
-/** Each entry of the catalogue is tried on each workload of an apply. */
+/** Each entry of the catalogue is tried on each workload of an apply, before each wave. */
 const known = new WeakMap<object, Identity>();
+const fitting = new WeakMap<Catalogue, WeakMap<KubeObject, FinalizerEntry[]>>();
 
 /** A workload by its names alone, with its rights not looked into. */
 export function candidateOf(workload: KubeObject): Candidate {
@@ -122,6 +123,15 @@ export function fitToEntry(candidate: Candidate, { controller }: FinalizerEntry)
 
 export function fitsEntry(candidate: Candidate, entry: FinalizerEntry): boolean {
   return fitToEntry(candidate, entry) !== undefined;
+}
+
+/** The entries whose controller this workload may be, by its names alone. */
+export function entriesFitting(catalogue: Catalogue, workload: KubeObject): readonly FinalizerEntry[] {
+  const byWorkload = getOrCreate(fitting, catalogue, () => new WeakMap());
+  return getOrCreate(byWorkload, workload, () => {
+    const candidate = candidateOf(workload);
+    return catalogue.finalizers.filter((entry) => fitsEntry(candidate, entry));
+  });
 }
 
 export function helmReleaseOf({ metadata: { annotations } }: KubeObject): string | undefined {

@@ -2,7 +2,7 @@
 
 import type { FinalizerEntry } from '../catalogue/catalogue.ts';
 import type { Graph } from '../graph/graph.ts';
-import { candidateOf, fitsEntry } from '../graph/identity.ts';
+import { entriesFitting } from '../graph/identity.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { isTerminating, type KubeObject, uidOf } from '../model/object.ts';
@@ -18,7 +18,7 @@ export function hidingPrunes({ graph, edits }: Cascade, isTeardown: boolean): Ku
   const starters = edits.triggers
     .flatMap((trigger) => startedBy(graph, trigger) ?? [])
     .filter((workload) => {
-      const served = pruners.filter((entry) => fitsEntry(candidateOf(workload), entry));
+      const served = entriesFitting(graph.catalogue, workload).filter(({ prunes }) => prunes);
       return kindsOf(graph, served).some((resource) => !graph.list(resource).trust);
     });
   // What a teardown removes was asked for, and kubectl would remove it too.

@@ -65,7 +65,9 @@ function isYaml(text: string, file: string): boolean {
 
 function yamlDocument(text: string, file: string, firstLine: number, aliases: { expansion: number }): StreamDocument {
   const value = parseYaml(text, file, { firstLine, aliases });
-  const root = outlineOf(text, firstLine).find(({ children }) => children.length > 0) ?? { children: [] };
+  // An outline takes a second parse, which a single object with one `kind` can do without.
+  const roots = valueAt(value, 'items') || text.split('kind', 3).length > 2 ? outlineOf(text, firstLine) : [];
+  const root = roots.find(({ children }) => children.length > 0) ?? { children: [] };
   // kubectl would let the second object overwrite the first, and apply a blend of the two.
   const [, secondKind] = entriesNamed(root, 'kind');
   if (secondKind && entriesNamed(root, 'metadata').length > 1) {

@@ -5,7 +5,7 @@ import { everything, isCondemned, namespaceState } from '../../graph/contents.ts
 import { attribute, contendersIn } from '../../graph/controllers.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { candidateOf, fitsEntry } from '../../graph/identity.ts';
+import { candidateOf, entriesFitting, fitsEntry } from '../../graph/identity.ts';
 import { needsOf } from '../../graph/needs.ts';
 import { liveOwnersOf, ownersBlockedBy } from '../../graph/owners.ts';
 import { probe } from '../../graph/probe.ts';
@@ -29,7 +29,7 @@ export function resumedByStart({ graph }: Cascade, trigger: Trigger): Consequenc
   const starter = startedBy(graph, trigger);
   if (!starter) return [];
   const candidate = candidateOf(starter);
-  const known = graph.catalogue.finalizers.filter((entry) => fitsEntry(candidate, entry));
+  const known = entriesFitting(graph.catalogue, starter);
   // Only a workload that is installed can be matched to a finalizer by its rights.
   const isInstalled = trigger.action === 'scale' || trigger.action === 'patch';
   // Most of what is applied is no controller, and must not cost a reading of the whole cluster.
@@ -95,7 +95,7 @@ export function startedBy(graph: Graph, trigger: Trigger): KubeObject | undefine
 /** Any change may be the one that fixes it. */
 function isBrokenPruner(graph: Graph, workload: KubeObject): boolean {
   if (!numberAt(workload, 'status.replicas') || numberAt(workload, 'status.readyReplicas')) return false;
-  return graph.catalogue.finalizers.some((entry) => entry.prunes && fitsEntry(candidateOf(workload), entry));
+  return entriesFitting(graph.catalogue, workload).some((entry) => entry.prunes);
 }
 
 export function resumedByRepair(cascade: Cascade, trigger: Trigger): Consequence[] {
