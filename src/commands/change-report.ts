@@ -49,6 +49,10 @@ export class ChangeReport {
     }
   }
 
+  dropEffectsOf(uids: ReadonlySet<string>): void {
+    for (const [key, { cause }] of this.#effects) if (uids.has(cause)) this.#effects.delete(key);
+  }
+
   draft({ findings = [], gaps = [], warnings = [], target }: Remarks, steps: StepReport[], effects: Effect[]): Draft {
     return { findings, gaps: [...gaps, ...this.gaps], target, impact: toImpact(effects), steps, warnings };
   }
@@ -75,7 +79,8 @@ export class ChangeReport {
         report: this.publish({ ...draft, impact, steps: [...steps, ...planned], warnings, run }, outcome),
       };
     }
-    const interruption = stopped ? [`Stopped: ${stopped.message}.${adviceOn(stopped)}`] : [];
+    const advice = stopped && !isForProtection(stopped) ? ' Run the command again to finish.' : '';
+    const interruption = stopped ? [`Stopped: ${stopped.message}.${advice}`] : [];
     const warnings = [...interruption, ...(remarks.warnings ?? [])];
     const draft = this.draft({ ...remarks, warnings }, [...steps, ...this.spared], effects);
     const isOver = finished && !stopped && !draft.findings.some(isProblem);
@@ -84,7 +89,7 @@ export class ChangeReport {
   }
 }
 
-/** Another run does not help an object that is protected. */
-function adviceOn(stop: Error): string {
-  return stop instanceof UnmoorError && stop.code === 'would-destroy' ? '' : ' Run the command again to finish.';
+/** Whether a run was stopped for a protected object, which another run would not help. */
+export function isForProtection(stop: Error): boolean {
+  return stop instanceof UnmoorError && stop.code === 'would-destroy';
 }

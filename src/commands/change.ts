@@ -2,6 +2,7 @@ import type { Catalogue } from '../catalogue/catalogue.ts';
 import { toFindings } from '../diagnose/findings.ts';
 import { paced } from '../execute/context.ts';
 import { type ExecutionOptions, Executor } from '../execute/executor.ts';
+import { Exposed } from '../execute/exposed.ts';
 import { Pacer } from '../execute/pacer.ts';
 import type { Graph } from '../graph/graph.ts';
 import { loadCatalogue } from '../input/rules.ts';
@@ -19,10 +20,10 @@ import { FollowedLists } from '../read/followed-lists.ts';
 import { type Inspection, Inspector } from '../read/inspector.ts';
 import { noteText } from '../report/publish.ts';
 import { Agreement, type Proposal, type Remarks } from './agreement.ts';
-import { type ChangeOutcome, ChangeReport } from './change-report.ts';
+import { type ChangeOutcome, ChangeReport, isForProtection } from './change-report.ts';
 import { type ClusterRequest, withClient } from './cluster.ts';
 import type { CommandEvent, Host } from './host.ts';
-import { Vigil } from './vigil.ts';
+import { type Look, Vigil } from './vigil.ts';
 
 export interface Limits {
   /** Milliseconds allowed for one wave, or for a lost server to come back. Default: five minutes. */
@@ -107,7 +108,7 @@ export class Change {
   readonly lists: FollowedLists;
   readonly vigil: Vigil;
   readonly #setting: Setting;
-  readonly #saved = new Set<string | undefined>();
+  readonly #exposed = new Exposed();
   readonly #interrupt = new AbortController();
   #holdsInterrupt = false;
   #client: KubeClient;
@@ -135,7 +136,9 @@ export class Change {
       agreesInAdvance: host.agreesInAdvance,
       retainVolumes: request.retainVolumes,
       inspect: () => this.inspect(this.client, this.lists),
-      executor: () => this.#start(),
+      run: async (waves) => (await this.#start()).run({ waves }, { keepGoing: true }),
+      exposed: this.#exposed,
+      spare: async (uid) => (await this.#start()).spare(uid),
       note: (text) => this.emit({ type: 'note', text }),
     });
     host.signal?.addEventListener('abort', () => this.#passInterrupt(), { once: true });
@@ -158,6 +161,11 @@ export class Change {
   /** The name to give to `restore`, once something is in the journal. */
   get runName(): string | undefined {
     return this.#executor?.writer.run;
+  }
+
+  /** Whether the step would only save what the journal has already. */
+  isSaved(step: Step): boolean {
+    return step.action === 'save' && this.#exposed.isUpToDate(step.object);
   }
 
   emit(event: CommandEvent): void {
@@ -210,8 +218,7 @@ export class Change {
       this.report.gaps.push(...gaps);
       const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
       const isCovered = this.#agreement.covers(proposal, assessment, this.#executor !== undefined);
-      const heldBack = this.vigil.heldBack.length;
-      const alarm = refusals.length > 0 || !isCovered ? await this.vigil.secure(inspector) : undefined;
+      const { alarm, hasEdited }: Look = refusals.length > 0 || !isCovered ? await this.vigil.secure(inspector) : {};
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
         const warnings = [...(proposal.warnings ?? []), ...(alarm ? [`Stopped: ${alarm}.`] : [])];
@@ -222,11 +229,10 @@ export class Change {
         this.report.unmade = { outcome: 'failed', draft };
         return undefined;
       }
-      const isSaved = ({ action, object }: Step): boolean => action === 'save' && this.#saved.has(object.metadata.uid);
-      const precautions = assessment.precautions.map((steps) => steps.filter((step) => !isSaved(step)));
       if (alarm) throw new UnmoorError('would-destroy', alarm);
       // What has just been kept is no longer a loss to ask about.
-      if (this.vigil.heldBack.length > heldBack) continue;
+      if (hasEdited) continue;
+      const precautions = assessment.precautions.map((steps) => steps.filter((step) => !this.isSaved(step)));
       if (!isCovered) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
         const draft = { ...this.report.draft(proposal, steps, assessment.effects), targets: proposal.asked };
@@ -269,16 +275,28 @@ export class Change {
   }
 
   async conduct(work: (change: Change) => Promise<Conclusion | undefined>): Promise<ChangeResult> {
-    const conclusion = await work(this)
+    const conclusion = await this.#withReview(work)
       .finally(() => this.#executor?.close())
       .catch((error: unknown) => this.#salvage(error));
-    const { finished = this.#finished && this.vigil.finished, verified = true, ...remarks } = conclusion ?? {};
+    const { finished: isOver = this.#finished, verified = true, ...remarks } = conclusion ?? {};
     const { runName: run, stopped } = this;
-    this.report.addEffects(this.vigil.effects);
     if (stopped && !(stopped instanceof UnmoorError)) throw stopped;
-    const warnings = [...this.#setting.heard, ...this.vigil.warnings, ...(remarks.warnings ?? [])];
+    const { account } = this.vigil;
+    this.report.addEffects(account.effects);
+    this.report.dropEffectsOf(account.staying);
+    const warnings = [...this.#setting.heard, ...account.warnings, ...(remarks.warnings ?? [])];
+    const finished = isOver && account.isSound;
     const ending = { ...remarks, warnings, steps: this.#executor?.steps ?? [], run, stopped, finished, verified };
     return { ...this.report.conclude(ending), agreement: this.#agreement };
+  }
+
+  /** There is none after an interrupt, nor when the server or the journal has failed. */
+  async #withReview<T>(work: (change: Change) => Promise<T>): Promise<T> {
+    try {
+      return await work(this);
+    } finally {
+      if (!this.signal.aborted && (!this.stopped || isForProtection(this.stopped))) await this.vigil.review();
+    }
   }
 
   #passInterrupt(): void {
@@ -291,7 +309,16 @@ export class Change {
     const { command, client } = this.#setting;
     if (!this.#executor) this.emit({ type: 'changing' });
     const onEvent = this.emit.bind(this);
-    this.#executor ??= await Executor.start({ client, journal, command, timeout, pacer, signal, onEvent });
+    this.#executor ??= await Executor.start({
+      client,
+      journal,
+      command,
+      timeout,
+      pacer,
+      signal,
+      onEvent,
+      exposed: this.#exposed,
+    });
     return this.#executor;
   }
 
@@ -300,7 +327,6 @@ export class Change {
     this.#finished &&= execution.finished;
     const made = execution.results.filter(({ outcome }) => mayHaveHappened(outcome)).map(({ step }) => step);
     if (made.length === 0) return execution;
-    for (const { action, object } of made) if (action === 'save') this.#saved.add(object.metadata.uid);
     clearance.made = clearance.made.concat(made);
     this.report.addEffects(effectsAfter(clearance, clearance.made));
     return execution;

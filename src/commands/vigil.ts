@@ -1,24 +1,45 @@
-import type { Executor } from '../execute/executor.ts';
+import type { Exposed } from '../execute/exposed.ts';
 import { isContainer } from '../graph/traits.ts';
-import type { Cascade } from '../impact/cascade.ts';
-import { type Effect, toImpact } from '../impact/effects.ts';
+import { type Effect, isGrave, toImpact } from '../impact/effects.ts';
 import { isTransient, tolerating } from '../kube/errors.ts';
-import { groupBy } from '../model/collections.ts';
 import { SECOND } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
-import { isTerminating, type KubeObject, ownersOf } from '../model/object.ts';
+import { isTerminating, type KubeObject, uidOf } from '../model/object.ts';
 import { describeObjects } from '../model/ref.ts';
-import type { Step, StepResult } from '../model/step.ts';
+import type { Execution, Step, StepResult } from '../model/step.ts';
 import type { Assessment } from '../plan/gate.ts';
-import { type LateDependents, lateDependents, type Wait } from '../plan/late-dependents.ts';
+import { fatesOf } from '../plan/vigil/fates.ts';
+import { type LateDependents, lateDependents, type Wait } from '../plan/vigil/late-dependents.ts';
+import { Stakes } from '../plan/vigil/stakes.ts';
 import type { Inspector } from '../read/inspector.ts';
 import { impactLines } from '../report/impact.ts';
 
 interface Means extends Pick<Wait, 'agreesInAdvance' | 'retainVolumes'> {
   /** A fresh reading of the cluster. */
   inspect(): Promise<Inspector>;
-  executor(): Promise<Executor>;
+  /** Its steps only save and keep, and so need no consent. */
+  run(waves: Step[][]): Promise<Execution>;
+  exposed: Exposed;
+  /** Takes back the journal's claim to have removed an object. */
+  spare(uid: string): Promise<void>;
   note(text: string): void;
+}
+
+export interface Look {
+  /** What became of the protected objects, if there were any. */
+  alarm?: string;
+  /** It has edited the cluster, so the reading that it was given is out of date. */
+  hasEdited?: boolean;
+}
+
+/** What the report of the plans has to be corrected by. */
+export interface Account {
+  effects: Effect[];
+  /** The UIDs of the objects that are not taken after all. */
+  staying: ReadonlySet<string>;
+  warnings: string[];
+  /** False if something has gone unsaved, or without consent. */
+  isSound: boolean;
 }
 
 const SHORTEST_REST = 2 * SECOND;
@@ -31,18 +52,11 @@ const USUAL_FOR_CONTAINER = 15 * SECOND;
 /** Watches over the deletions that a command has set going: saves what they gain, and keeps what must not go. */
 export class Vigil {
   readonly #means: Means;
-  /** All by UID. */
-  readonly #planned = new Map<string, KubeObject>();
-  readonly #saved = new Map<string, KubeObject>();
-  readonly #heldBack = new Map<string, KubeObject>();
-  readonly #effects = new Map<string, Effect[]>();
-  /** The objects whose stored data a plan destroys. */
-  readonly #forfeit = new Set<string>();
-  /** The owners that have been looked at so far. */
-  readonly #owners = new Set<string>();
-  readonly #unyielding = new Set<string>();
-  /** False once one of its steps has failed. */
-  finished = true;
+  readonly #stakes = new Stakes();
+  /** By UID, the owners that have been looked at so far. */
+  readonly #owners = new Map<string, KubeObject>();
+  readonly #spent = new Set<string>();
+  readonly #unsaved = new Set<string | undefined>();
   #began: number | undefined;
   #due = SHORTEST_REST;
 
@@ -50,28 +64,24 @@ export class Vigil {
     this.#means = means;
   }
 
-  /** Of the late dependents, as they were last seen. */
-  get effects(): Effect[] {
-    return [...this.#effects.values()].flat();
-  }
-
-  /** What was kept because nobody had agreed to lose it. */
-  get heldBack(): KubeObject[] {
-    return [...this.#heldBack.values()];
-  }
-
-  get warnings(): string[] {
-    if (this.#heldBack.size === 0) return [];
-    return [
-      `Kept ${describeObjects(this.heldBack)}, which a deletion that had begun was about to take: that loss was not in the plan.`,
-    ];
+  get account(): Account {
+    const { effects, staying, unwanted } = this.#stakes;
+    const say = (objects: KubeObject[], verb: string, rest: string): string[] =>
+      objects.length > 0 ? [`${verb} ${describeObjects(objects)}, ${rest}. Nobody had agreed to that loss.`] : [];
+    return {
+      effects: effects.map((it) => (this.#unsaved.has(it.cause) ? { ...it, restorable: false } : it)),
+      staying,
+      warnings: [
+        ...say(unwanted.kept, 'Kept', 'which a deletion was about to take'),
+        ...say(unwanted.lost, 'Could not keep', 'which a deletion takes'),
+      ],
+      isSound: unwanted.lost.length === 0 && [...this.#unsaved].every((uid = '') => staying.has(uid)),
+    };
   }
 
   /** Told what a plan that is about to run removes. The next wait is a new one. */
-  expect({ cascade, effects }: Assessment): void {
-    for (const [uid, { object }] of cascade.removals) this.#planned.set(uid, object);
-    for (const { objects } of effects.filter(({ effect }) => effect === 'data-destroyed'))
-      for (const { metadata } of objects) this.#forfeit.add(metadata.uid);
+  expect(assessment: Assessment): void {
+    this.#stakes.expect(assessment);
     this.#began = undefined;
     this.#due = SHORTEST_REST;
   }
@@ -82,94 +92,84 @@ export class Vigil {
     const waited = performance.now() - this.#began;
     if (waited < this.#due) return;
     const owners = waitedFor
-      .flatMap((uid = '') => this.#planned.get(uid) ?? [])
+      .flatMap((uid = '') => this.#stakes.plannedAs(uid) ?? [])
       .filter((object) => !isContainer(object) || waited > USUAL_FOR_CONTAINER);
     if (owners.length === 0) return;
 
+    // Those that have gone meanwhile may have left dependents too. For a cluster-scoped one, that is too much to read.
+    const others = this.#stakes.planned.filter(({ metadata }) => metadata.namespace !== undefined);
     // The wait itself rides out a server that is away.
     const inspector = await this.#means.inspect().catch(tolerating(isTransient));
-    const alarm = inspector && (await this.#look(inspector, owners).catch(tolerating(isTransient)));
-    if (alarm) throw new UnmoorError('would-destroy', alarm);
+    const look = inspector && (await this.#look(inspector, [...owners, ...others]).catch(tolerating(isTransient)));
+    if (look?.alarm) throw new UnmoorError('would-destroy', look.alarm);
     const now = performance.now() - this.#began;
     this.#due = now + Math.max(SHORTEST_REST, Math.min(now / 2, LONGEST_REST), (now - waited) * REST_PER_LOOK);
   }
 
   /** For when the next plan is refused or has to be asked about, while the earlier deletions go on. */
-  async secure(inspector: Inspector): Promise<string | undefined> {
-    return this.#planned.size > 0 ? this.#look(inspector, [...this.#planned.values()]) : undefined;
+  async secure(inspector: Inspector): Promise<Look> {
+    const { planned } = this.#stakes;
+    return planned.length > 0 ? this.#look(inspector, planned) : {};
   }
 
-  /** Says what became of the protected objects, if there were any. */
-  async #look(inspector: Inspector, waitedFor: readonly KubeObject[]): Promise<string | undefined> {
-    for (const { metadata } of waitedFor) this.#owners.add(metadata.uid);
-    const owners = [...this.#owners].flatMap((uid) => this.#planned.get(uid) ?? []);
-    const wait: Wait = {
+  /** After a wait, neither a plan nor a look can be taken for what has happened, so that is read back. */
+  async review(): Promise<void> {
+    if (this.#owners.size === 0) return;
+    const { removals } = this.#stakes;
+    const inspector = await this.#means.inspect().catch(tolerating(isTransient));
+    const fates = await inspector?.ask((graph) => fatesOf(graph, removals)).catch(tolerating(isTransient));
+    for (const object of fates ? this.#stakes.settle(fates.result) : []) await this.#means.spare(uidOf(object));
+  }
+
+  async #look(inspector: Inspector, waitedFor: readonly KubeObject[]): Promise<Look> {
+    for (const owner of waitedFor) this.#owners.set(uidOf(owner), owner);
+    const stakes = this.#stakes;
+    const { exposed } = this.#means;
+    const late = await this.#hold(inspector, {
       ...this.#means,
-      owners,
-      unyielding: this.#unyielding,
-      savedAs: (uid) => this.#saved.get(uid) ?? this.#planned.get(uid),
-      wasShown: ({ effect, cause, objects }) =>
-        effect === 'data-destroyed'
-          ? objects.some(({ metadata }) => this.#forfeit.has(metadata.uid))
-          : this.#planned.has(cause),
-    };
-    const late = await this.#hold(inspector, wait);
+      owners: [...this.#owners.values()],
+      spent: this.#spent,
+      isSaved: (it) => exposed.isUpToDate(it) || (isTerminating(it) && stakes.plannedAs(uidOf(it)) !== undefined),
+      wasShown: (effect) => stakes.wasShown(effect),
+      wasTerminating: (object) => stakes.wasTerminating(object),
+    });
     await this.#run([late.saving]);
-    this.#record(late);
-    await this.#forgetFreed(late.cascade);
-
-    if (late.protectedObjects.length === 0) return undefined;
-    const isKept = !late.protectedObjects.some((object) => late.cascade.takes(object));
-    const what = `the protected ${describeObjects(late.protectedObjects)}`;
-    return isKept
-      ? `a deletion that had begun was about to take ${what}, which has been kept`
-      : `a deletion that has begun takes ${what}, which could not be kept`;
+    // Someone who is watching may still act.
+    for (const { label, text } of impactLines(toImpact(stakes.record(late).filter((it) => isGrave(late.cascade, it)))))
+      this.#means.note(`Added to the deletion, ${label}: ${text}`);
+    return { alarm: alarmFor(late), hasEdited: late.keeping.flat().some(isEdit) };
   }
 
-  /** Where a link cannot be cut, the next one above it is tried. */
+  /** No object is edited twice: where an edit fails or is undone, the next link above it is cut. */
   async #hold(inspector: Inspector, wait: Wait): Promise<LateDependents> {
     for (;;) {
       const { result: late } = await inspector.ask((graph) => lateDependents(graph, wait));
-      const failed = (await this.#run(late.keeping)).filter(
-        ({ step, outcome }) => step.action !== 'save' && outcome.status !== 'done' && outcome.status !== 'unchanged',
-      );
+      const edits = (await this.#run(late.keeping)).filter(({ step }) => isEdit(step));
+      const failed = edits.filter(({ outcome }) => outcome.status !== 'done' && outcome.status !== 'unchanged');
+      for (const { step } of failed.length > 0 ? failed : edits) this.#spent.add(step.object.metadata.uid ?? '');
       if (failed.length === 0) return late;
-      for (const { step } of failed) this.#unyielding.add(step.object.metadata.uid ?? '');
     }
   }
 
-  /** Its steps only save and keep, and so need no consent. */
   async #run(waves: Step[][]): Promise<StepResult[]> {
-    const { results, finished } = await (await this.#means.executor()).run({ waves }, { keepGoing: true });
-    this.finished &&= finished;
-    for (const { step, outcome } of results)
-      if (step.action === 'save' && outcome.status === 'done') this.#saved.set(step.object.metadata.uid, step.object);
+    const { results } = await this.#means.run(waves);
+    for (const { step } of results) {
+      const { uid = '' } = step.object.metadata;
+      if (this.#means.exposed.has(uid)) this.#unsaved.delete(uid);
+      else if (step.action === 'save') this.#unsaved.add(uid);
+    }
     return results;
   }
+}
 
-  async #forgetFreed(cascade: Cascade): Promise<void> {
-    for (const uid of this.#effects.keys()) {
-      const object = cascade.graph.snapshot.entryWithUid(uid)?.object;
-      // Absence from the cascade proves nothing: that leaves out what is terminating, and what could not be read.
-      const hadOwners = this.#saved.get(uid)?.metadata.ownerReferences !== undefined;
-      const isDetached = object && hadOwners && ownersOf(object).length === 0 && !isTerminating(object);
-      if (!isDetached || cascade.takes(object) || this.#planned.has(uid)) continue;
-      this.#effects.delete(uid);
-      this.#saved.delete(uid);
-      const { writer } = await this.#means.executor();
-      writer.spare(uid);
-      await writer.commit();
-    }
-  }
+function isEdit({ action }: Step): boolean {
+  return action !== 'save';
+}
 
-  #record({ effects, heldBack, cascade }: LateDependents): void {
-    for (const [uid, object] of this.#heldBack) if (cascade.takes(object)) this.#heldBack.delete(uid);
-    for (const object of heldBack) this.#heldBack.set(object.metadata.uid, object);
-    const losses = effects.filter(({ effect, cause }) => effect === 'data-destroyed' && !this.#effects.has(cause));
-    for (const [uid, own] of groupBy(effects, ({ cause }) => cause))
-      this.#effects.set(uid, this.#saved.has(uid) ? own : own.map((effect) => ({ ...effect, restorable: false })));
-    // Someone who is watching may still act.
-    for (const { label, text } of impactLines(toImpact(losses)))
-      this.#means.note(`Added to the deletion, ${label}: ${text}`);
-  }
+function alarmFor({ protectedObjects, cascade }: LateDependents): string | undefined {
+  const lost = protectedObjects.filter((object) => cascade.takes(object));
+  if (lost.length > 0)
+    return `a deletion that has begun takes the protected ${describeObjects(lost)}, which could not be kept`;
+  if (protectedObjects.length === 0) return undefined;
+  return `a deletion that had begun was about to take the protected ${describeObjects(protectedObjects)}, which has been kept`;
 }

@@ -4,6 +4,7 @@ import type { KubeClient, Name } from '../kube/api.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Resource } from '../model/resource.ts';
 import type { Outcome, Propagation } from '../model/step.ts';
+import type { Exposed } from './exposed.ts';
 import type { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
 
@@ -15,8 +16,7 @@ export interface StepContext {
   writer: RunWriter;
   /** For each object that is in the journal and has not been written to yet, the state that was saved. By UID. */
   savedAhead: Map<string, SavedState>;
-  /** By UID, the version that was saved of each object that may go without a write of ours to it, as a dependent does. */
-  exposed: Map<string, string | undefined>;
+  exposed: Exposed;
 }
 
 export interface SavedState {

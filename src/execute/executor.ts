@@ -3,13 +3,13 @@ import type { Journal } from '../journal/journal.ts';
 import type { RunWriter } from '../journal/writer.ts';
 import type { KubeClient } from '../kube/api.ts';
 import { UnmoorError } from '../model/errors.ts';
-import { isTerminating, type KubeObject } from '../model/object.ts';
 import type { StepReport } from '../model/report.ts';
 import type { Execution, Outcome, Plan, Step, StepResult } from '../model/step.ts';
 import { summarizeResults } from '../plan/summary.ts';
 import { identifyCluster } from './cluster.ts';
 import { paced, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
+import { Exposed } from './exposed.ts';
 import { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
 import { NEWLY_PROTECTED } from './steps/delete.ts';
@@ -23,6 +23,8 @@ export interface ExecutorOptions {
   /** Milliseconds allowed for a wave to reach its end state, and for a lost server to come back. */
   timeout: number;
   pacer: Pacer;
+  /** Told of what is saved ahead of its removal. */
+  exposed?: Exposed;
   /** Stops the run. Requests in flight get a moment to finish, so that their outcome is known. */
   signal?: AbortSignal;
   onEvent?: (event: ExecutionEvent) => void;
@@ -59,7 +61,7 @@ export class Executor {
   }
 
   private constructor(options: ExecutorOptions, writer: RunWriter) {
-    const { client, journal, pacer, signal } = options;
+    const { client, journal, pacer, signal, exposed = new Exposed() } = options;
     this.#options = options;
     this.writer = writer;
 
@@ -76,7 +78,7 @@ export class Executor {
       journal,
       writer,
       savedAhead: new Map(),
-      exposed: new Map(),
+      exposed,
     };
   }
 
@@ -125,18 +127,31 @@ export class Executor {
       for (const step of steps) {
         if (step.action === 'delete' && !isAchieved(outcomes.get(step))) survivors.add(step.object.metadata.uid);
       }
-      const note = this.stopped ? 'the run stopped first' : 'another step did not finish';
-      const notReached: Outcome = { status: 'skipped', why: 'not-reached', note };
-      const wave = this.#results.length + 1;
-      const ofWave = steps.map((step) => ({ step, wave, outcome: outcomes.get(step) ?? notReached }));
-      for (const list of [results, this.#results]) list.push(ofWave);
+      results.push(this.#record(steps, outcomes));
       if (steps.some((step) => !outcomes.has(step) || outcomes.get(step)?.status === 'failed')) finished = false;
     }
     return { results: results.flat(), finished: finished && !this.stopped };
   }
 
+  /** Takes back the journal's claim that an object went as a consequence of our steps. */
+  async spare(uid: string): Promise<void> {
+    this.#context.exposed.delete(uid);
+    this.writer.spare(uid);
+    await this.writer.commit();
+  }
+
   close(): Promise<void> {
     return this.writer.close();
+  }
+
+  /** Adds a wave to the steps of the run. */
+  #record(steps: readonly Step[], outcomes: ReadonlyMap<Step, Outcome>): StepResult[] {
+    const note = this.stopped ? 'the run stopped first' : 'another step did not finish';
+    const notReached: Outcome = { status: 'skipped', why: 'not-reached', note };
+    const wave = this.#results.length + 1;
+    const results = steps.map((step) => ({ step, wave, outcome: outcomes.get(step) ?? notReached }));
+    this.#results.push(results);
+    return results;
   }
 
   /**
@@ -147,7 +162,7 @@ export class Executor {
     const first = waves.findIndex((steps) => steps.some(({ action }) => action === 'delete' || action === 'release'));
     const saves = new Map<Step, Step>();
     for (const step of first < 0 ? [] : [...waves.slice(first + 1).flat(), ...later]) {
-      if (step.action !== 'delete' || this.#isSaved(step.object)) continue;
+      if (step.action !== 'delete' || this.#context.exposed.isUpToDate(step.object)) continue;
       saves.set(step, { action: 'save', resource: step.resource, object: step.object });
     }
     const outcomes = await this.#runWave([...saves.values()], {});
@@ -159,12 +174,6 @@ export class Executor {
         unsaved.set(step, { ...outcome, note: `cannot be journalled: ${outcome.note}` });
     }
     return unsaved;
-  }
-
-  #isSaved(object: KubeObject): boolean {
-    const { exposed } = this.#context;
-    const { uid, resourceVersion } = object.metadata;
-    return exposed.has(uid) && (exposed.get(uid) === resourceVersion || isTerminating(object));
   }
 
   async #runWave(

@@ -1,5 +1,6 @@
 import type { Graph } from '../graph/graph.ts';
 import { cleanupsOf } from '../graph/traits.ts';
+import { reachableFrom } from '../model/collections.ts';
 import { finalizersOf, isTerminating, type KubeObject, type Manifest } from '../model/object.ts';
 import { type Propagation, propagationBy } from '../model/step.ts';
 import type { Relatives } from './relatives.ts';
@@ -49,6 +50,11 @@ export interface Consequence extends Link {
   /** Left out: as its finalizers say. */
   propagation?: Propagation;
   starter?: Manifest;
+}
+
+/** The removal, and those that it follows from, the nearest first. */
+export function lineOf(removal: Removal): Removal[] {
+  return [...reachableFrom([removal], ({ from }) => (from ? [from] : []))];
 }
 
 /** The policies under which more and more goes. */

@@ -1,7 +1,7 @@
 import { isCondemned } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { located } from '../graph/locate.ts';
-import { isCustom } from '../graph/traits.ts';
+import { isCustom, isWorkload } from '../graph/traits.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isProtected } from '../model/conventions.ts';
 import { type KubeObject, ownersOf, ownerUidsOf } from '../model/object.ts';
@@ -35,8 +35,10 @@ export function detachSteps(graph: Graph, object: KubeObject, owners: readonly s
 }
 
 /** A living owner's controller may put the reference back, so it is that owner which has to be detached. */
-function wouldReattach(owner: KubeObject | undefined, dependent: KubeObject): boolean {
+export function wouldReattach(owner: KubeObject | undefined, dependent: KubeObject): boolean {
   if (!owner) return false;
   if (isKind(owner, builtin.statefulSet)) return true;
-  return isCustom(owner) && ownersOf(dependent).some(({ uid, controller }) => controller && uid === owner.metadata.uid);
+  // A workload adopts the Pods, ReplicaSets and revisions that its selector matches.
+  const adopts = isCustom(owner) || (isWorkload(owner) && !isKind(owner, builtin.pod));
+  return adopts && ownersOf(dependent).some(({ uid, controller }) => controller && uid === owner.metadata.uid);
 }

@@ -4,11 +4,12 @@ import type { Diagnosis } from '../diagnose/diagnosis.ts';
 import type { Graph } from '../graph/graph.ts';
 import { located } from '../graph/locate.ts';
 import { breakagesOf } from '../impact/broken.ts';
-import type { Cascade, Removal } from '../impact/cascade.ts';
-import { type Effect, effectsOf, isErased } from '../impact/effects.ts';
+import type { Cascade } from '../impact/cascade.ts';
+import { type Effect, effectsOf } from '../impact/effects.ts';
 import { follow } from '../impact/follow.ts';
 import { hidingPrunes } from '../impact/hidden-prunes.ts';
 import { type Loss, lossesIn, unretainable } from '../impact/losses.ts';
+import { retentionOf } from '../impact/retain.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { type Plan, type Step, stepsOf } from '../model/step.ts';
 import { refusalsFor } from './would-destroy.ts';
@@ -32,7 +33,10 @@ export interface Assessment {
 export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes }: Allowances): Assessment {
   const steps = stepsOf(plan);
   const unguarded = follow(graph, steps);
-  const retentions = retainVolumes ? [...unguarded.removals.values()].flatMap((it) => retentionOf(unguarded, it)) : [];
+  const volumes = retainVolumes
+    ? [...unguarded.removals.values()].filter((it) => isKind(it.object, builtin.volume))
+    : [];
+  const retentions = volumes.flatMap((volume) => retentionOf(unguarded, volume));
   const triggers = [...retentions, ...steps];
   const cascade = retentions.length > 0 ? follow(graph, triggers) : unguarded;
   const losses = [
@@ -47,14 +51,6 @@ export function assess(graph: Graph, plan: Plan, { allowDataLoss, retainVolumes 
     effects: effectsOf(cascade, breakagesOf(cascade)),
     refusals: refusalsFor(cascade, losses, plan.named !== undefined),
   };
-}
-
-/** The step that keeps a volume's data, if its removal would erase that. */
-export function retentionOf(cascade: Cascade, removal: Removal): Step[] {
-  const { object } = removal;
-  if (!isKind(object, builtin.volume) || !isErased(cascade, removal)) return [];
-  const patch = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
-  return [{ action: 'patch', resource: builtin.volume, object, patch, purpose: 'retain its data' }];
 }
 
 function saving({ graph, removals }: Cascade, steps: readonly Step[]): Step[] {

@@ -74,7 +74,7 @@ function isLeaving(target: Ref, findings: Finding[]): boolean {
   return findings.some(({ chain, object }) => describeRef(chain?.[0] ?? object) === describeRef(target));
 }
 
-function onChange(steps: StepReport[], problems: Finding[], finished = true): Headline {
+function onChange(steps: StepReport[], problems: Finding[], finished?: boolean): Headline {
   const total = (status: StepStatus): number =>
     steps.reduce((sum, step) => sum + (step.status === status ? step.count : 0), 0);
   const tally = (...statuses: StepStatus[]): string =>
@@ -90,7 +90,11 @@ function onChange(steps: StepReport[], problems: Finding[], finished = true): He
     return { text: found + text, tone: found ? 'bad' : 'neutral' };
   }
   const changes = tally('done', 'unchanged', 'skipped', 'failed', 'planned').replace('planned', 'not started');
-  if (total('failed') + total('planned') > 0 || (!finished && !found))
+  // A step may fail and another make up for it.
+  if (!finished && (total('failed') + total('planned') > 0 || (finished === false && !found)))
     return { text: `${found}Did not finish: ${changes}.`, tone: 'bad' };
-  return { text: `${found}Changes: ${changes}.`, tone: found ? 'bad' : total('skipped') > 0 ? 'unsure' : 'good' };
+  return {
+    text: `${found}Changes: ${changes}.`,
+    tone: found ? 'bad' : total('skipped') + total('failed') > 0 ? 'unsure' : 'good',
+  };
 }

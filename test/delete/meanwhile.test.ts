@@ -47,12 +47,11 @@ describe.concurrent('while an owner is waited for', () => {
     await eventually(async () => expect(await here.savedNames()).toContain('Secret/below'));
     await plane.delete(held);
     await edit(plane, late, { metadata: { ownerReferences: null } });
-    await eventually(async () => expect(await here.savedNames()).not.toContain('Secret/late'));
-    await sleep(500);
-    expect(await here.savedNames()).toEqual(expect.arrayContaining(['Secret/held', 'Secret/below']));
-    await edit(plane, held, { metadata: { finalizers: null } });
+    await edit(plane, held, { metadata: { ownerReferences: null } });
     await release();
-    expect((await removing).impact.map(({ object }) => object.name)).not.toContain('late');
+    const names = (await removing).impact.flatMap(({ objects }) => objects.map(({ name }) => name));
+    expect([...new Set(names)].sort()).toEqual(['below', 'held', 'owner']);
+    expect((await here.savedNames()).sort()).toEqual(['ConfigMap/owner', 'Secret/below', 'Secret/held']);
   });
 
   test('a family that arrives at once may take many rounds, and is no tireless producer', async (context) => {
@@ -87,9 +86,14 @@ describe.concurrent('while an owner is waited for', () => {
 
 describe.concurrent('a claim that an owner gains during its wait', () => {
   const policyOf = async (volume) => (await plane.get(volume)).spec.persistentVolumeReclaimPolicy;
+  const setPolicy = (volume, policy) => edit(plane, volume, { spec: { persistentVolumeReclaimPolicy: policy } });
+  const refusingPatches =
+    (plural) =>
+    ({ verb, resource }) =>
+      verb === 'patch' && resource === plural ? { status: 403 } : undefined;
 
-  /** The owner is let go once the claim has been saved or detached. */
-  async function lateClaim(here, { flags = [], ...hooks }) {
+  /** The owner is let go once the claim has been saved, and `meddle` has run. */
+  async function lateClaim(here, { flags = [], meddle, ...hooks }) {
     const [owner, volume, claim] = await plane.create(
       configMap(here.meta('owner', { finalizers })),
       ...storage(here.meta('data')),
@@ -100,7 +104,8 @@ describe.concurrent('a claim that an owner gains during its wait', () => {
     await eventually(async () => (await here.alive(owner)).length === 0);
     await edit(plane, claim, { metadata: ownedBy(owner) });
     const isSaved = async () => (await here.savedNames()).includes('PersistentVolumeClaim/data');
-    await eventually(async () => (await isSaved()) || !(await plane.get(claim)).metadata.ownerReferences);
+    await eventually(isSaved);
+    await meddle?.({ volume, claim });
     await edit(plane, owner, { metadata: { finalizers: null } });
     const { code, json } = await running;
     const { impact, warnings = [] } = json();
@@ -116,13 +121,39 @@ describe.concurrent('a claim that an owner gains during its wait', () => {
 
   test('is detached when its volume cannot be retained', async (context) => {
     const here = await site(plane, context);
-    const { volume, claim, effects } = await lateClaim(here, {
-      onRequest: ({ verb, resource }) =>
-        verb === 'patch' && resource === 'persistentvolumes' ? { status: 403 } : undefined,
+    const { code, volume, claim, effects } = await lateClaim(here, {
+      onRequest: refusingPatches('persistentvolumes'),
     });
-    expect([await here.alive(claim), await policyOf(volume)]).toEqual([['data'], 'Delete']);
+    expect([code, await here.alive(claim), await policyOf(volume)]).toEqual([0, ['data'], 'Delete']);
     expect(effects).not.toContain('data-destroyed');
-    expect(await here.savedNames()).toEqual(['ConfigMap/owner']);
+  });
+
+  test('is detached when the retention is undone', async (context) => {
+    const here = await site(plane, context);
+    const { claim, effects, said } = await lateClaim(here, {
+      async meddle({ volume, claim }) {
+        await setPolicy(volume, 'Delete');
+        await eventually(async () => !(await plane.get(claim)).metadata.ownerReferences);
+      },
+    });
+    expect([await here.alive(claim), said]).toEqual([['data'], expect.stringContaining('Kept')]);
+    expect(effects).not.toContain('data-destroyed');
+  });
+
+  test('is not said to be kept when the retention is undone, and nothing else can be done', async (context) => {
+    const here = await site(plane, context);
+    const { code, effects, said } = await lateClaim(here, {
+      onRequest: refusingPatches('persistentvolumeclaims'),
+      meddle: ({ volume }) => setPolicy(volume, 'Delete'),
+    });
+    expect([code, effects[0], said]).toEqual([1, 'data-destroyed', expect.stringMatching(/^Could not keep[^\n]*$/)]);
+  });
+
+  test('is not said to be lost when someone retains it', async (context) => {
+    const here = await site(plane, context);
+    const meddle = ({ volume }) => setPolicy(volume, 'Retain');
+    const { code, effects } = await lateClaim(here, { flags: ['--yes'], meddle });
+    expect([code, effects.includes('data-destroyed')]).toEqual([0, false]);
   });
 
   test('goes as it would with kubectl after --yes, and that is shown', async (context) => {
@@ -177,6 +208,23 @@ describe.concurrent('while an earlier wave is waited for', () => {
 });
 
 describe.concurrent('a delete', () => {
+  test('saves a volume again that has been edited since an earlier round', async (context) => {
+    const { meta, remove, journalled } = await site(plane, context);
+    const [volume] = await plane.create(...storage(meta('data')), configMap(meta('slow', { finalizers })));
+    const slow = configMap(meta('slow'));
+    let looks;
+    const { code } = await remove(['cm/slow', 'pvc/data'], {
+      async onRequest(call) {
+        if (isDelete(call, 'slow')) looks = 0;
+        if (looks === undefined || call.verb !== 'get' || call.name !== 'slow' || ++looks !== 2) return;
+        await edit(plane, volume, { metadata: { labels: { state: 'new' } } });
+        await edit(plane, await plane.get(slow), { metadata: { finalizers: null } });
+      },
+    });
+    const saved = (await journalled()).find(({ kind }) => kind === 'PersistentVolume');
+    expect([code, saved.metadata.labels]).toEqual([0, { state: 'new' }]);
+  });
+
   test('saves all that its terminating namespace takes, although a protected newcomer stops it', async (context) => {
     const { ns, meta, remove, savedNames } = await site(plane, context);
     const result = await remove([`ns/${ns}`], {

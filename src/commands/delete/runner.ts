@@ -24,7 +24,6 @@ const MOST_IDLE_ROUNDS = 4;
 export class TeardownRunner {
   readonly #change: Change;
   readonly #spared = new Map<string | undefined, Spared>();
-  readonly #saved = new Set<string>();
   readonly #deleted = new Set<string>();
   /** The UIDs of the members of every round so far. */
   readonly #met = new Set<string>();
@@ -55,7 +54,10 @@ export class TeardownRunner {
       const { result, gaps } = this.latest;
       const waves = this.#nextRound(choose(result.waves));
       if (waves.length === 0) return { finished: true, gaps };
-      if (idle === MOST_IDLE_ROUNDS) return { finished: false, findings: await this.#tireless(waves.flat()), gaps };
+      // What is left goes by itself, and may be written to until it does.
+      const isLast = waves.flat().every(({ action }) => action === 'save');
+      if (!isLast && idle === MOST_IDLE_ROUNDS)
+        return { finished: false, findings: await this.#tireless(waves.flat()), gaps };
 
       for (const entry of result.spared) this.#spared.set(entry.object.metadata.uid, entry);
       const now = new Set(waves.flat().map(({ object }) => object));
@@ -64,6 +66,7 @@ export class TeardownRunner {
       // A delete has no precondition on what goes with its object, so only a new reading can tell.
       const { finished, results } = await this.#change.run(plan, { later, whenStale: async () => 'end' });
       if (!finished && !this.#mayRelease(results)) return this.#explain(results);
+      if (isLast) return { finished, gaps };
       if (!this.#record(results)) idle++;
       if (!(await this.lookAgain())) return undefined;
       if (!finished && this.latest.result.releases.ready.length === 0) return this.#explain(results);
@@ -96,7 +99,6 @@ export class TeardownRunner {
     let isProgress = false;
     for (const { step, outcome } of results) {
       const uid = step.object.metadata.uid ?? '';
-      if (step.action === 'save') this.#saved.add(uid);
       if (step.action === 'save' || outcome.status === 'skipped') continue;
       this.#deleted.add(uid);
       if (step.action === 'delete' && step.orphans) this.#orphaned.set(uid, step.orphans);
@@ -118,7 +120,7 @@ export class TeardownRunner {
 
   /** A terminating namespace takes no new objects, and keeps its own for a few seconds: time to journal a newcomer. */
   #adapt(step: Step): Step[] {
-    if (step.action === 'save') return this.#saved.has(step.object.metadata.uid) ? [] : [step];
+    if (step.action === 'save') return this.#change.isSaved(step) ? [] : [step];
     if (step.action !== 'delete' || !isKind(step.object, builtin.namespace)) return [step];
     if (!isTerminating(step.object)) return [{ ...step, linger: true }];
     const { resource, object } = step;

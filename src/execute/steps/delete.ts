@@ -61,7 +61,7 @@ export function stageRemoval(
     if (isProtected(live)) return refused(`labelled ${PROTECT_LABEL}=true`);
   }
   writer.stage('delete', step.resource, live, step.action === 'delete' ? step.orphans : undefined);
-  if (step.action === 'save') exposed.set(live.metadata.uid, resourceVersion);
+  if (step.action === 'save') exposed.add(live);
   // This is the last sight of an object that goes with another, whose delete has no precondition on it.
   if (step.action === 'save' && !step.stays && isProtected(live) && !isProtected(step.object)) return NEWLY_PROTECTED;
   return {

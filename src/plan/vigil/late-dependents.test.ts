@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { graphOf } from '../../test/support/graph.ts';
+import { graphOf } from '../../../test/support/graph.ts';
 import {
   CLEANUP,
   claim,
@@ -12,17 +12,19 @@ import {
   stuck,
   thing,
   volume,
-} from '../../test/support/impact.ts';
-import { withMetadata } from '../../test/support/world.ts';
+} from '../../../test/support/impact.ts';
+import { ownedBy, withMetadata } from '../../../test/support/world.ts';
 import { lateDependents } from './late-dependents.ts';
 
-function look(world, { owner = stuck, known = [], unyielding = [], ...flags } = {}) {
+function look(world, { owner = stuck, known = [], spent = [], ...flags } = {}) {
   const savedAs = (uid) => known.find(({ metadata }) => metadata.uid === uid);
   const { keeping, saving, effects, protectedObjects } = lateDependents(graphOf(world), {
     owners: [owner],
-    savedAs,
+    isSaved: ({ metadata }) =>
+      known.some((it) => it.metadata.uid === metadata.uid && it.metadata.resourceVersion === metadata.resourceVersion),
     wasShown: ({ cause }) => savedAs(cause) !== undefined,
-    unyielding: new Set(unyielding.map(({ metadata }) => metadata.uid)),
+    wasTerminating: () => false,
+    spent: new Set(spent.map(({ metadata }) => metadata.uid)),
     ...flags,
   });
   return {
@@ -75,8 +77,8 @@ describe('a late claim', () => {
 
   test.each([
     ['has its volume retained', {}, ['patch pv', 'save data'], false],
-    ['is detached if that failed', { unyielding: [disk] }, ['detach data'], false],
-    ['is shown as lost if that failed too', { unyielding: [disk, data] }, ['save data', 'save pv'], true],
+    ['is detached if that failed', { spent: [disk] }, ['detach data', 'save data, which stays'], false],
+    ['is shown as lost if that failed too', { spent: [disk, data] }, ['save data', 'save pv'], true],
     ['is shown as lost after a yes in advance', { agreesInAdvance: true }, ['save data', 'save pv'], true],
     ['is retained on request', { agreesInAdvance: true, retainVolumes: true }, ['patch pv', 'save data'], false],
   ])('%s', (_, options, steps, isLost) => {
@@ -97,7 +99,54 @@ describe('a late claim', () => {
 test('detaches a late dependent that would prune', () => {
   const pruner = kustomization('k', ['prod_far__ConfigMap'], { owners: [stuck] });
   const world = [stuck, pruner, map('far', { namespace: 'prod' })];
-  expect(look(world)).toEqual({ steps: ['detach k'], effects: [], stops: [] });
+  expect(look(world)).toEqual({
+    steps: ['detach k', 'save k, which stays', 'save far, which stays'],
+    effects: [],
+    stops: [],
+  });
+});
+
+describe('what the owner itself prunes', () => {
+  const owner = kustomization('k', ['ns_data__PersistentVolumeClaim', 'ns_kept__ConfigMap'], going);
+  const data = claim('data');
+  const world = [owner, data, volume(data, 'Delete'), map('kept', shielded)];
+
+  test('is saved, and keeps its data', () => {
+    expect(look(world, { owner })).toMatchObject({ steps: ['save kept', 'patch pv', 'save data'], stops: ['kept'] });
+  });
+
+  test('is none of our business if its cleanup is not', () => {
+    expect(look(world, { owner, wasTerminating: () => true })).toEqual({ steps: [], effects: [], stops: [] });
+  });
+});
+
+test.each([
+  ['StatefulSet.apps', 'PersistentVolumeClaim'],
+  ['Deployment.apps', 'ReplicaSet.apps'],
+])('detaches a %s in place of the protected %s that it would take back', (parentKind, kind) => {
+  const parent = inNs(parentKind, 'parent', { owners: [stuck] });
+  const child = ownedBy(inNs(kind, 'child', shielded), parent, { controller: true });
+  expect(look([stuck, parent, child]).steps).toEqual(['save child, which stays', 'detach parent']);
+});
+
+test('follows a dependent that the collector has reached already', () => {
+  const data = claim('data', { ...going, finalizers: ['kubernetes.io/pvc-protection'], owners: [stuck] });
+  const world = [stuck, data, volume(data, 'Delete')];
+  expect(look(world)).toMatchObject({
+    steps: ['patch pv', 'save data'],
+    effects: expect.arrayContaining(['deleted data']),
+  });
+  expect(look(world, { wasTerminating: () => true }).steps).toEqual([]);
+});
+
+test('retains the volume of a protected claim that cannot be kept, whatever was agreed', () => {
+  const owner = space('ns', going);
+  const data = claim('data', shielded);
+  const disk = volume(data, 'Delete');
+  expect(look([owner, data, disk], { owner, known: [disk], agreesInAdvance: true }).steps).toEqual([
+    'save data',
+    'patch pv',
+  ]);
 });
 
 test('retains a volume that has been protected while its claim is held', () => {
