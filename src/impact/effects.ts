@@ -34,7 +34,7 @@ const REASONS: Record<Via, string> = {
   reclaim: 'once the claim has gone',
   retention: "by a StatefulSet's retention policy",
   scale: 'a StatefulSet shrinks',
-  expiry: 'once its time to live is over',
+  expiry: "once a Job's time to live is over",
   node: 'with a Node',
   prune: 'pruned',
 };

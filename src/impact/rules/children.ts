@@ -9,6 +9,7 @@ import { ownerState } from '../../graph/owners.ts';
 import { hasEnded } from '../../graph/runnable.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { isProtected } from '../../model/conventions.ts';
 import { numberAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject, type Manifest, type OwnerReference, ownersOf } from '../../model/object.ts';
 import type { ConfigureStep, Propagation } from '../../model/step.ts';
@@ -48,14 +49,21 @@ export function collectedByEdit({ graph }: Cascade, trigger: Trigger): Consequen
   return [{ object: trigger.object, via: 'owner' }];
 }
 
-/** An apply that gives a finished Job a time to live, or a shorter one. */
-export function expiredByEdit(_: Cascade, trigger: Trigger): Consequence[] {
-  if (trigger.action !== 'configure' || !isKind(trigger.object, builtin.job)) return [];
-  const { object, result } = trigger;
-  const lifeOf = (job: Manifest): number => numberAt(job, 'spec.ttlSecondsAfterFinished') ?? Number.POSITIVE_INFINITY;
-  return hasEnded(object) && lifeOf(result) < lifeOf(object)
-    ? [{ object, via: 'expiry', propagation: 'Foreground' }]
-    : [];
+/** An apply that gives a Job a time to live, or a shorter one. */
+export function expiredByEdit({ graph, relatives }: Cascade, trigger: Trigger): Consequence[] {
+  if (!('result' in trigger) || !isKind(trigger.object, builtin.job)) return [];
+  const { action, object: job, result } = trigger;
+  const lifeOf = (it: Manifest): number => numberAt(it, 'spec.ttlSecondsAfterFinished') ?? Number.POSITIVE_INFINITY;
+  if (lifeOf(result) >= lifeOf(job)) return [];
+  const expiring = (object: KubeObject): Consequence => ({ object, via: 'expiry', propagation: 'Foreground' });
+  if (action === 'configure' && (hasEnded(job) || isProtected(job))) return [expiring(job)];
+  // That a Job and its Pods go once it has run is what was asked for. Whatever else it owns is easily forgotten.
+  return relatives
+    .childrenOf(job)
+    .flatMap(({ object, tie }) => (tie === 'owner' && !isTerminating(object) ? object : []))
+    .filter((object) => !isKind(object, builtin.pod) || isProtected(object))
+    .filter((object) => !ownersOf(object).some((it) => it.uid !== job.metadata.uid && keeps(graph, object, it)))
+    .map(expiring);
 }
 
 export function fateOfReowned(graph: Graph, { object, result }: ConfigureStep): 'kept' | 'collected' | 'unknown' {

@@ -152,11 +152,18 @@ test.each([
   ['a finished Job gets one', 'Complete', undefined, 60, ['data']],
   ['it is shortened', 'Failed', 600, 60, ['data']],
   ['it is lengthened', 'Complete', 60, 600, []],
-  ['a Job that has not finished gets one', 'Suspended', undefined, 60, []],
+  ['a Job that has not finished gets one', 'Suspended', undefined, 60, ['data']],
 ])('a time to live: %s', (_, type, before, after, lost) => {
   const status = { conditions: [{ type, status: 'True' }] };
   const job = (ttlSecondsAfterFinished) => object('Job', 'ns/j', { spec: { ttlSecondsAfterFinished }, status });
-  expect(refused([job(before), ownedBy(claim, job())], configure(job(before), job(after)))).toEqual(lost);
+  for (const steps of [configure, replace])
+    expect(refused([job(before), ownedBy(claim, job())], steps(job(before), job(after)))).toEqual(lost);
+});
+
+test('a time to live for a running Job that owns only its Pods takes nothing to speak of', () => {
+  const job = (ttlSecondsAfterFinished) => object('Job', 'ns/j', { spec: { ttlSecondsAfterFinished } });
+  const graph = graphOf([job(), ownedBy(object('Pod', 'ns/p'), job())]);
+  expect(assess(graph, { waves: [configure(job(), job(60))] }, {}).effects).toEqual([]);
 });
 
 describe('a replacement', () => {
