@@ -1,9 +1,9 @@
 import { InputError, type Position } from '../model/errors.ts';
-import { valueAt } from '../model/fields.ts';
+import { stringAt, valueAt } from '../model/fields.ts';
 import { parseJsonAt } from './json.ts';
 import { lineCounter } from './lines.ts';
 import { parseYaml } from './yaml.ts';
-import { entriesNamed, outlineOf } from './yaml-outline.ts';
+import { entriesNamed, type Outline, outlineOf } from './yaml-outline.ts';
 
 export interface StreamDocument {
   value: unknown;
@@ -68,12 +68,20 @@ function yamlDocument(text: string, file: string, firstLine: number, aliases: { 
   // An outline takes a second parse, which a single object with one `kind` can do without.
   const roots = valueAt(value, 'items') || text.split('kind', 3).length > 2 ? outlineOf(text, firstLine) : [];
   const root = roots.find(({ children }) => children.length > 0) ?? { children: [] };
-  // kubectl would let the second object overwrite the first, and apply a blend of the two.
-  const [, secondKind] = entriesNamed(root, 'kind');
-  if (secondKind && entriesNamed(root, 'metadata').length > 1) {
-    throw new InputError({ file, line: secondKind.line }, 'a second object starts without --- before it');
-  }
-  const line = lineCounter(text, firstLine)(Math.max(0, text.search(/^[ \t]*[^\s#]/m)));
   const items = entriesNamed(root, 'items').at(-1)?.children ?? [];
+  // kubectl would let the second object overwrite the first, and apply a blend of the two.
+  const secondOfRoot = secondObjectIn(root);
+  if (secondOfRoot) throw new InputError({ file, line: secondOfRoot }, 'a second object starts without --- before it');
+  const secondOfItem = /List$/.test(stringAt(value, 'kind') ?? '') && items.map(secondObjectIn).find(Boolean);
+  if (secondOfItem) throw new InputError({ file, line: secondOfItem }, 'a second item starts without - before it');
+  const line = lineCounter(text, firstLine)(Math.max(0, text.search(/^[ \t]*[^\s#]/m)));
   return { value, position: { file, line }, itemLines: items.map((item) => item.line) };
+}
+
+/** The line on which a mapping goes on to another object. One that only repeats a key, as templates do, is still one. */
+function secondObjectIn(mapping: Pick<Outline, 'children'>): number | undefined {
+  const count = (key: string): number => entriesNamed(mapping, key).length;
+  // A List need not have metadata.
+  const isTwo = count('metadata') > 1 || count('items') > 1 || (count('items') > 0 && count('apiVersion') > 1);
+  return isTwo ? entriesNamed(mapping, 'kind')[1]?.line : undefined;
 }

@@ -114,6 +114,13 @@ test.each([
   [head('a, namespace: no'), ':1: metadata.namespace must be text'],
   [head('a, labels: {version: 1.10}'), ':1: metadata.labels.version must be text'],
   [head() + head('b'), ':5: a second object starts without ---'],
+  [`apiVersion: v1\nkind: List\nitems: []\n${head()}`, ':5: a second object starts without ---'],
+  [`${head()}apiVersion: v1\nkind: List\nitems: []`, ':5: a second object starts without ---'],
+  ['apiVersion: v1\nkind: List\nitems: []\n'.repeat(2), ':5: a second object starts without ---'],
+  [
+    `apiVersion: v1\nkind: List\nitems:\n- ${(head() + head('b')).replaceAll('\n', '\n  ')}`,
+    ':8: a second item starts without -',
+  ],
   [`${head()}...\n${head('b')}`, ':5: a second document starts here'],
   [head('9007199254740993'), ':1: metadata.name must be text; put it in quotes'],
   [Buffer.from(head(), 'utf16le'), ': is not text in UTF-8'],
