@@ -115,8 +115,8 @@ export type EditStep = Common & Edit & { ifUnchanged?: boolean };
 /** Attaches the object to whatever now bears each owner's kind and name, in place of any reference to that name. */
 export interface AdoptStep extends Common {
   action: 'adopt';
-  /** An earlier step has journalled it as removed, in case the garbage collector gets there first. */
-  isSaved?: boolean;
+  /** The UIDs of it and its dependents, if an earlier step has journalled them in case the garbage collector gets there first. */
+  saved?: string[];
   /** Their UIDs are not used. */
   owners: OwnerReference[];
 }

@@ -29,8 +29,11 @@ export async function performAdopt(step: AdoptStep, context: StepContext): Promi
   const judge = (live: KubeObject | undefined): Outcome => {
     if (isStill(step.object, live) && !isTerminating(live)) {
       if (needed(live)) return UNDONE;
-      if (step.isSaved) {
-        context.writer.spare(live.metadata.uid);
+      if (step.saved) {
+        for (const uid of step.saved) {
+          context.exposed.delete(uid);
+          context.writer.spare(uid);
+        }
         context.writer.stage('change', step.resource, written.before);
       }
       return DONE;

@@ -6,7 +6,7 @@ import { failingConditionOf } from '../../graph/producers.ts';
 import { isCustom, isWorking } from '../../graph/traits.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate, groupBy } from '../../model/collections.ts';
-import { leavesOf } from '../../model/fields.ts';
+import { leavesOf, valueAt } from '../../model/fields.ts';
 import { finalizersOf, type KubeObject, ownersOf } from '../../model/object.ts';
 import { listed } from '../../model/wording.ts';
 import { fingerprint } from '../../secrets/fingerprint.ts';
@@ -40,11 +40,13 @@ export function copySkipReasons(
     const { namespace, name } = copy.metadata;
     if (finalizersOf(copy).length > 0) return because(`has the finalizer ${listed(finalizersOf(copy))}`);
     if (users.dependentsOf(copy).length > 0) return because('has dependents');
+    // A Service with a selector gets its Endpoints unasked.
+    const [follower] = valueAt(graph.whole(copy), 'spec.selector') ? [] : users.followersOf(copy);
+    if (follower) return usedBy(follower);
     if (isKind(copy, builtin.pod) && isWorking(graph.whole(copy) ?? copy)) return because('is running');
     if (!proven.has(copy)) return because('not proven to be a copy of the others; remove it with `unmoor delete`');
-    const mentioner = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies)).get(
-      fingerprint(name),
-    );
+    const nearby = getOrCreate(mentions, namespace, () => mentionsIn(graph, namespace, copies));
+    const mentioner = nearby.get(fingerprint(name)) ?? nearby.get(fingerprint(`${namespace}/${name}`));
     return mentioner && usedBy(mentioner);
   };
 }
@@ -71,11 +73,13 @@ function provenAmong(
   ];
 }
 
-/** A random name in any field of a custom object is a reference, even where the field follows no convention. */
+/** A random name in any field or key of a custom object is a reference, even where the field follows no convention. */
 export function mentionsOf(object: KubeObject): string[] {
   const { labels, annotations } = object.metadata;
   const fields = isCustom(object) ? leavesOf({ ...object, metadata: { labels, annotations } }) : [];
-  return fields.map(({ value }) => value).filter((value) => typeof value === 'string');
+  return fields
+    .flatMap(({ path, key, value }) => [value, key, ...path.split('.')])
+    .filter((it) => typeof it === 'string');
 }
 
 function mentionsIn(

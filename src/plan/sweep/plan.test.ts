@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { ask, graphOf } from '../../../test/support/graph.ts';
 import { object, ownedBy } from '../../../test/support/world.ts';
 import { planSweep } from './plan.ts';
@@ -96,4 +96,42 @@ test('an orphan goes without a dependent that the collector would leave', async 
   const dependent = ownedBy(object('Secret', 'shop/dated'), orphan, { apiVersion: 'v0' });
   const { result } = await ask([orphan, dependent], (graph) => planSweep(graph, { namespace: 'shop' }));
   expect([result.plan.waves.flat().map((step) => step.object), result.plan.spared]).toMatchObject([[orphan], []]);
+});
+
+describe('with --adopt', () => {
+  const gone = object('ConfigMap', 'shop/gone');
+  const owner = object('ConfigMap', 'shop/owner');
+  const stale = ownedBy(object('Secret', 'shop/stale'), owner, { uid: 'old' });
+  const orphan = ownedBy(object('ConfigMap', 'shop/orphan'), gone);
+
+  test.each([
+    [
+      'what hangs below is saved too',
+      [owner, stale, ownedBy(object('Secret', 'shop/below'), stale)],
+      ['save stale', 'save below', 'adopt stale'],
+    ],
+    ['a new owner that is an orphan is not deleted', [ownedBy(owner, gone), stale], ['save stale', 'adopt stale']],
+    [
+      'an object that only an orphan keeps is adopted',
+      [owner, orphan, ownedBy(stale, orphan)],
+      ['save stale', 'adopt stale'],
+    ],
+  ])('%s', async (_, world, steps) => {
+    const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop', adopt: true }));
+    expect(result.plan.waves.flat().map(({ action, object }) => `${action} ${object.metadata.name}`)).toEqual(steps);
+  });
+});
+
+test('a Service with protected Endpoints is spared, and the other orphans go', async () => {
+  const orphans = ['web', 'idle'].map((name) =>
+    ownedBy(object('Service', `shop/${name}`), object('ConfigMap', 'shop/gone')),
+  );
+  const metadata = { labels: { 'unmoor.dev/protect': 'true' } };
+  const world = [
+    ...orphans,
+    object('Endpoints', 'shop/web', { apiVersion: 'v1', metadata }),
+    object('ConfigMap', 'shop/other'),
+  ];
+  const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop' }));
+  expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
 });

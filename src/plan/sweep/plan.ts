@@ -4,18 +4,18 @@ import { pileUps } from '../../diagnose/rules/pile-up.ts';
 import { runaways } from '../../diagnose/rules/runaway.ts';
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { located } from '../../graph/locate.ts';
-import { liveOwnersOf, ownerState } from '../../graph/owners.ts';
+import { liveOwnersOf } from '../../graph/owners.ts';
 import { isKind } from '../../model/builtins.ts';
 import { groupBy } from '../../model/collections.ts';
-import { isTerminating, type KubeObject, type OwnerReference, ownersOf } from '../../model/object.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeObject } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
-import type { DeleteStep, Plan, Spared, Step } from '../../model/step.ts';
+import type { DeleteStep, Plan, Spared } from '../../model/step.ts';
 import { inLayers, type Precedence } from '../layers.ts';
+import { planAdoptions } from './adoptions.ts';
 import { type CopyOptions, copySkipReasons, stateOf } from './copies.ts';
 import { type Selection, select } from './selection.ts';
-import { inherentSkipReason, type SkipReason } from './skip-reasons.ts';
+import { because, inherentSkipReason, type SkipReason } from './skip-reasons.ts';
 import { type Users, usersIn } from './users.ts';
 
 export interface SweepScope extends CopyOptions {
@@ -64,16 +64,17 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
   const candidates = new Set(
     [...swept.flatMap((verdict) => verdict.objects), ...objects.filter(isLeftover)].filter(filter),
   );
-  const removal = planRemoval(graph, candidates, swept, options);
-  const piles = duplicates ? pileUps(graph, objects, swept).filter(isAskedAbout) : [];
   const stale = staleOwners.flatMap((verdict) => verdict.objects);
+  const adoptions = adopt ? planAdoptions(graph, stale, duplicates ? [] : candidates) : undefined;
+  const removal = planRemoval(graph, candidates, swept, options, adoptions?.successors);
+  const piles = duplicates ? pileUps(graph, objects, swept).filter(isAskedAbout) : [];
   const kept = stale.map(
     (object): Spared => ({ action: 'delete', object, reason: 'its owner was re-created; --adopt re-attaches it' }),
   );
   return {
     // Adoptions go first, because they are in a race with the garbage collector.
-    plan: adopt
-      ? { ...removal, waves: [...adoptions(graph, stale), ...removal.waves] }
+    plan: adoptions
+      ? { ...removal, waves: [...adoptions.waves, ...removal.waves] }
       : { ...removal, spared: [...kept, ...(removal.spared ?? [])] },
     swept,
     copies: duplicates ? [...new Set([...swept.flatMap((verdict) => verdict.objects), ...candidates])] : [],
@@ -86,23 +87,20 @@ function describeUnswept({ summarise, objects }: Verdict): string {
   return `${summarise(describeKinds(objects))}. They are not proven copies, so they stay; \`unmoor delete\` removes those that you choose.`;
 }
 
-/** One list saves them all, which is much quicker than the garbage collector can take them. */
-function adoptions(graph: Graph, stale: readonly KubeObject[]): Step[][] {
-  const subjects = stale.flatMap((object) => located(graph, object));
-  const replacedOwnersOf = (object: KubeObject): OwnerReference[] =>
-    ownersOf(object).filter((owner) => ownerState(graph, object, owner).state === 'replaced');
-  return [
-    subjects.map((it) => ({ action: 'save', ...it, stays: true, reason: 'the garbage collector may get there first' })),
-    subjects.map((it) => ({ action: 'adopt', ...it, owners: replacedOwnersOf(it.object), isSaved: true })),
-  ];
-}
-
-function planRemoval(graph: Graph, candidates: Set<KubeObject>, swept: Verdict[], options: SweepScope): Plan {
+function planRemoval(
+  graph: Graph,
+  candidates: Set<KubeObject>,
+  swept: Verdict[],
+  options: SweepScope,
+  successors?: ReadonlySet<string>,
+): Plan {
   const users = candidates.size > 0 ? usersIn(graph, options.namespace) : undefined;
   if (!users) return { waves: [] };
   const asCopy = options.duplicates && copySkipReasons(graph, users, swept, candidates, options);
   const skipReasonOf = (object: KubeObject): SkipReason | undefined =>
-    inherentSkipReason(graph, object, users, options.allowGaps ?? false) ?? asCopy?.(object);
+    successors?.has(object.metadata.uid)
+      ? because('it takes over the dependents of an earlier one')
+      : (inherentSkipReason(graph, object, users, options.allowGaps ?? false) ?? asCopy?.(object));
   const selection = select(graph, users, [...candidates], skipReasonOf);
   const reasonFor = (object: KubeObject): string => {
     if (!candidates.has(object)) return 'the garbage collector would take it next';

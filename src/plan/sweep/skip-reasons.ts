@@ -26,6 +26,8 @@ export function inherentSkipReason(
   if (isProtected(object)) return because(`labelled ${PROTECT_LABEL}=true`);
   if (isContainer(object)) return because('other objects would go with it; remove it with `unmoor delete`');
   if (isData(graph, object)) return because('stored data is beyond the journal; remove it with `unmoor delete`');
+  const follower = users.followersOf(object).find(isProtected);
+  if (follower) return { explain: (name) => `${name(follower)} would go with it, and is protected` };
   const unread = allowGaps ? [] : users.unreadBeside(object);
   if (unread.length === 0) return undefined;
   return because(`a user may be among the ${listed(unread)}, which could not be read; --allow-gaps takes that risk`);

@@ -2,7 +2,8 @@ import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { dependentsOf } from '../../graph/owners.ts';
 import { type ReferrerIndex, referrerIndex } from '../../graph/referrers.ts';
-import { builtin } from '../../model/builtins.ts';
+import { relativesIn } from '../../impact/relatives.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { getOrCreate } from '../../model/collections.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
@@ -15,6 +16,8 @@ export interface Users {
   referrersOf(object: KubeObject): KubeObject[];
   /** Those that are not already being deleted. */
   dependentsOf(object: KubeObject): KubeObject[];
+  /** What a controller would delete after it, with no owner reference: its Endpoints, its tokens, what its cleanup removes. */
+  followersOf(object: KubeObject): KubeObject[];
   /** The resources beside it that could not be read, and so may hold more of either. */
   unreadBeside(object: KubeObject): string[];
 }
@@ -36,6 +39,7 @@ export function usersIn(graph: Graph, scope: string | undefined): Users | undefi
   const locals = new Map<string, ReferrerIndex>();
   const local = (namespace: string): ReferrerIndex =>
     getOrCreate(locals, namespace, () => referrerIndex(graph, namespace, namespaced));
+  const relatives = relativesIn(graph);
   const unread = new Map<string | undefined, string[]>();
 
   return {
@@ -48,6 +52,12 @@ export function usersIn(graph: Graph, scope: string | undefined): Users | undefi
     dependentsOf({ metadata }: KubeObject): KubeObject[] {
       const { objects } = dependentsOf(graph, { metadata: { uid: metadata.uid, namespace: scope } });
       return objects.filter((dependent) => !isTerminating(dependent));
+    },
+    followersOf(object: KubeObject): KubeObject[] {
+      if (!object.metadata.finalizers && !isKind(object, builtin.service, builtin.serviceAccount)) return [];
+      return relatives
+        .childrenOf(object)
+        .flatMap((it) => (it.tie === 'owner' || isTerminating(it.object) ? [] : it.object));
     },
     unreadBeside({ metadata: { namespace } }: KubeObject): string[] {
       const isUnread = (resource: Resource): boolean =>
