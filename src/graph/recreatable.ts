@@ -3,6 +3,7 @@ import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
 import { namespaceState, terminatingContainerOf } from './contents.ts';
 import type { Graph } from './graph.ts';
+import { hasEnded } from './runnable.ts';
 
 const BINDING =
   "a new one would lose the binding, and the volume's data could be deleted. Set the reclaim policy to Retain first";
@@ -24,6 +25,7 @@ export function whyNotRecreatable(graph: Graph, object: KubeObject): string | un
 
 /** The same for a rescue, which sees to the binding of a claim and its volume. */
 export function whyNotRescuable(graph: Graph, object: KubeObject): string | undefined {
+  if (isKind(object, builtin.pod) && hasEnded(object)) return 'it has finished, and a new Pod would run again';
   return (isKind(object, builtin.claim, builtin.volume) ? whyNoPlaceFor : whyNotRecreatable)(graph, object);
 }
 

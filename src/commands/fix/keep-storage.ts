@@ -4,7 +4,9 @@ import { claimRefOf } from '../../graph/claims.ts';
 import type { Located } from '../../graph/locate.ts';
 import { whyNoPlaceFor } from '../../graph/recreatable.ts';
 import { storeOf } from '../../impact/rules/storage.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
+import { UnmoorError } from '../../model/errors.ts';
 import { stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
@@ -36,8 +38,17 @@ async function partnerOf(change: Change, object: KubeObject): Promise<Located | 
   const named = stringAt(object, 'spec.volumeName');
   const store = named ? undefined : (await change.ask((graph) => storeOf(graph, object))).result;
   const name = typeof store === 'object' ? store.metadata.name : named;
-  const volume = name ? await client.get(builtin.volume, { name }, { signal }) : undefined;
+  const volume = name ? await volumeNamed(change, name) : undefined;
   return volume && arePaired(object, volume) ? { resource: builtin.volume, object: volume } : undefined;
+}
+
+async function volumeNamed(change: Change, name: string): Promise<KubeObject | undefined> {
+  return change.client.get(builtin.volume, { name }, { signal: change.signal }).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+    const text = `a claim cannot be kept without rights on its volume, which may be erased once the claim has gone. Have an administrator run this command, or retain the volume`;
+    const argv = ['kubectl', 'patch', `persistentvolume/${name}`, '-p', JSON.stringify(RETAIN)];
+    throw new UnmoorError('forbidden', change.say({ text, argv }), { cause: error });
+  });
 }
 
 export async function readBearers({ client, signal }: Change, halves: readonly Located[]): Promise<BearerOf> {

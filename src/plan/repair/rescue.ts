@@ -5,6 +5,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { whyNotRescuable } from '../../graph/recreatable.ts';
+import { hasEnded } from '../../graph/runnable.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { CLEANUP_ANNOTATION } from '../../model/conventions.ts';
 import { finalizersOf, isTerminating, type KubeObject } from '../../model/object.ts';
@@ -33,7 +34,9 @@ export function planRescue(graph: Graph, begun: Recreation, live: KubeObject | u
     (finalizer): Step => ({ action: 'release', resource, object, finalizer, reason: 'lets it go without its cleanup' }),
   );
   const gone: Step = { action: 'wait', resource, object, until: { type: 'gone' } };
-  const recreate: Step = { action: 'recreate', resource, object, reason: 'with its status and finalizers' };
+  const restart = restartOf(object);
+  const reason = restart ? 'with its finalizers' : 'with its status and finalizers';
+  const recreate: Step = { action: 'recreate', resource, object, reason };
 
   return {
     recreation,
@@ -51,6 +54,7 @@ export function planRescue(graph: Graph, begun: Recreation, live: KubeObject | u
             `A live controller may have begun to clean up after ${describeObject(object)}. What it has removed does not come back.`,
           ]),
       `${describeObject(object)} gets a new UID, and its controllers may take it for a new one.`,
+      ...(restart ? [`${describeObject(object)} ${restart}.`] : []),
       ...(leaving.length > 0
         ? [`Already being deleted, so in need of a --keep of their own: ${describeKinds(leaving)}.`]
         : []),
@@ -61,6 +65,15 @@ export function planRescue(graph: Graph, begun: Recreation, live: KubeObject | u
         : []),
     ],
   };
+}
+
+/** Kubernetes works out the status of a Job or a Pod anew, so the work that it has done is forgotten. */
+function restartOf(object: KubeObject): string | undefined {
+  if (isKind(object, builtin.pod)) return 'starts its containers again';
+  if (!isKind(object, builtin.job)) return undefined;
+  return hasEnded(object)
+    ? 'comes back suspended and without its result, so that it does not run again'
+    : 'starts from the beginning, finished parts included. Its present Pods run on, and it does not count them';
 }
 
 /** The object as it should come back: with the finalizers that an earlier try released, and no word of a cleanup. */
