@@ -225,6 +225,11 @@ describe('a claim', () => {
     );
   });
 
+  test('is a loss too if it was saved before its status showed the binding', () => {
+    const { blocked, losses } = restore([{ ...claim, status: { phase: 'Pending' } }], [volume('Delete')]);
+    expect([blocked, losses]).toEqual([true, expect.stringContaining('is being destroyed')]);
+  });
+
   test('is a loss if a blank one has its name, and the volume is not touched', () => {
     const blank = anew(claim, { spec: { volumeName: 'other' } });
     expect(restore([claim, retained], [blank, volume('Retain')])).toMatchObject({ waves: [], blocked: true });

@@ -69,8 +69,11 @@ export function planBindings(
 
 function planBinding(run: SavedRun, claim: KubeObject, fates: Fates): Binding {
   const ref = volumeOf(claim);
-  if (!ref || stringAt(claim, 'status.phase') === 'Pending') return {};
+  if (!ref) return {};
   const [volume, saved, live] = [run.live(ref), run.named(ref), run.live(refOf(claim))];
+  // A binding is written to the volume first, so a claim may have been saved as Pending and had its volume all the same.
+  const hadVolume = [volume, saved?.object].some((it) => it && claimRefOf(it)?.uid === claim.metadata.uid);
+  if (stringAt(claim, 'status.phase') === 'Pending' && !hadVolume) return {};
   const isRecreated = saved && fates.get(saved)?.type === 'recreate';
   const original = saved?.unedited ? policyOf(saved.unedited) : 'Retain';
   const policy =
