@@ -1,4 +1,4 @@
-import { groupBy } from '../model/collections.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { Manifest } from '../model/object.ts';
 import { describeObjects, groupKindOf, refOf } from '../model/ref.ts';
 import type { StepReport, StepStatus } from '../model/report.ts';
@@ -64,8 +64,10 @@ const SENTENCES: ByAction<string, string> = {
 };
 
 function merge(lines: Line[]): StepReport[] {
-  return [...groupBy(lines, likeness).values()].map((group) => {
-    const [{ action, object, sentence, status, wave, reason }] = group;
+  return [...groupBy(lines, likeness).values()].map((steps) => {
+    const [{ action, object, sentence, status, wave, reason }] = steps;
+    // It takes a step for each owner to detach one object.
+    const group = action === 'detach' ? uniqueBy(steps, (line) => line.object.metadata.uid) : steps;
     const leaks = [...new Set(group.flatMap((line) => line.leaks ?? []))];
     return {
       action,

@@ -22,7 +22,7 @@ export const STATUS_TONES: Record<StepStatus, Tone> = {
 /** The one line to read if there is time for no more. Not yet escaped for any medium. */
 export function headlineOf(report: Report): Headline {
   const problems = report.findings.filter(isProblem);
-  const headline = report.steps ? onChange(report.steps, problems, report.finished) : onDiagnosis(report, problems);
+  const headline = report.steps ? onChange(report, report.steps, problems) : onDiagnosis(report, problems);
   if (!isIncomplete(report) || headline.tone === 'bad') return headline;
   return { text: `${headline.text} Not everything could be read, so there may be more.`, tone: 'unsure' };
 }
@@ -74,7 +74,7 @@ function isLeaving(target: Ref, findings: Finding[]): boolean {
   return findings.some(({ chain, object }) => describeRef(chain?.[0] ?? object) === describeRef(target));
 }
 
-function onChange(steps: StepReport[], problems: Finding[], finished?: boolean): Headline {
+function onChange(report: Report, steps: StepReport[], problems: Finding[]): Headline {
   const total = (status: StepStatus): number =>
     steps.reduce((sum, step) => sum + (step.status === status ? step.count : 0), 0);
   const tally = (...statuses: StepStatus[]): string =>
@@ -90,9 +90,12 @@ function onChange(steps: StepReport[], problems: Finding[], finished?: boolean):
     return { text: found + text, tone: found ? 'bad' : 'neutral' };
   }
   const changes = tally('done', 'unchanged', 'skipped', 'failed', 'planned').replace('planned', 'not started');
+  const { finished } = report;
   // A step may fail and another make up for it.
-  if (!finished && (total('failed') + total('planned') > 0 || (finished === false && !found)))
-    return { text: `${found}Did not finish: ${changes}.`, tone: 'bad' };
+  const isCutShort = !finished && total('failed') + total('planned') > 0;
+  const isInDoubt = finished === false && !found && !isCutShort;
+  if (isInDoubt && isIncomplete(report)) return { text: `Not verified: ${changes}.`, tone: 'unsure' };
+  if (isCutShort || isInDoubt) return { text: `${found}Did not finish: ${changes}.`, tone: 'bad' };
   return {
     text: `${found}Changes: ${changes}.`,
     tone: found ? 'bad' : total('skipped') + total('failed') > 0 ? 'unsure' : 'good',

@@ -103,6 +103,12 @@ describe('the first line', () => {
     [{ steps: [] }, 'Nothing to change.'],
     [{ steps: steps('planned', 'planned', 'unchanged') }, '2 changes planned, 1 unchanged; none made.'],
     [{ steps: steps('done', 'skipped') }, 'Changes: 1 done, 1 skipped.'],
+    [{ steps: steps('done', 'failed'), finished: true }, 'Changes: 1 done, 1 failed.'],
+    [{ steps: steps('done'), finished: false }, 'Did not finish: 1 done.'],
+    [
+      { steps: steps('done'), finished: false, gaps },
+      'Not verified: 1 done. Not everything could be read, so there may be more.',
+    ],
     [{ steps: steps('done', 'planned') }, 'Did not finish: 1 done, 1 not started.'],
     [
       { steps: [], findings: [finding({ cause: 'protected' })] },
