@@ -21,6 +21,7 @@ const NO_HISTORY = {
   treated: new Map(),
   nudged: new Map(),
   quietFor: 0,
+  isWaiting: false,
   isOverdue: false,
 };
 

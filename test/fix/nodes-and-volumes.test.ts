@@ -68,6 +68,21 @@ function endPod({ metadata: { namespace, name, uid } }) {
   return plane.client.delete(builtin.pod, { namespace, name, uid }, { gracePeriodSeconds: 0 });
 }
 
+test('a protected object that an owner gains while fix waits is kept', async () => {
+  const { meta, fix, journalled } = await stage(plane);
+  const spec = { nodeName: 'home', terminationGracePeriodSeconds: 600 };
+  const owner = await runPod(meta('slow', { finalizers: ['nobody.test/x'] }), spec);
+  await plane.delete(owner);
+  const fixing = fix(owner, '--finalizer', 'nobody.test/x', '--timeout', '60s');
+  await eventually(async () => !(await plane.get(owner)).metadata.finalizers);
+  const labels = { 'unmoor.dev/protect': 'true' };
+  const [late] = await plane.create(configMap(meta('late', { labels, ownerReferences: [ownerReference(owner)] })));
+  expect(await fixing).toMatchObject({ code: 1, stdout: expect.stringContaining('has been kept') });
+  expect((await plane.get(late)).metadata.ownerReferences).toBeUndefined();
+  expect((await journalled()).map(({ metadata }) => metadata.name)).toContain('late');
+  await endPod(owner);
+});
+
 test('a Node that is lost and tainted loses its Pod while fix waits', async () => {
   const { ns, meta, json, fix, target, proxied } = await stage(plane);
   await createNode(ns, {}, 'Unknown');
@@ -77,8 +92,8 @@ test('a Node that is lost and tainted loses its Pod while fix waits', async () =
   await plane.kubectl(finding.remedies[1].argv.slice(1));
   // It asks for the Node once it has seen the Pod stuck.
   const onReply = ({ resource }) => void (resource === 'nodes' && startControllers());
-  const { code } = await proxied({ onReply }, (env) => fix(stuck, '--kubeconfig', env.KUBECONFIG));
-  expect([code, await plane.get(stuck)]).toEqual([0, undefined]);
+  const { code, stdout } = await proxied({ onReply }, (env) => fix(stuck, '--kubeconfig', env.KUBECONFIG));
+  expect([code, await plane.get(stuck)], stdout).toEqual([0, undefined]);
 });
 
 describe.concurrent('a Node', () => {

@@ -100,24 +100,6 @@ afterAll(async () => {
 });
 
 describe.concurrent('fix', () => {
-  test('keeps a protected object that an owner gains while its deletion is waited for', async () => {
-    const { meta, fix, journalled } = await stage(plane);
-    const [owner] = await plane.create(configMap(meta('owner', { finalizers: ['slow.test/cleanup'] })));
-    const ownerReferences = [ownerReference(owner, { blockOwnerDeletion: true })];
-    const [blocker] = await plane.create(
-      configMap(meta('blocker', { ownerReferences, finalizers: ['nobody.test/x'] })),
-    );
-    await plane.client.delete(builtin.configMap, owner.metadata, { propagation: 'Foreground' });
-    await eventually(() => isDoomed(blocker));
-    const fixing = fix(owner, '--finalizer', 'nobody.test/x', '--timeout', '60s');
-    await eventually(async () => !(await finalizersOn(owner)).includes('foregroundDeletion'));
-    const labels = { 'unmoor.dev/protect': 'true' };
-    const [late] = await plane.create(secret(meta('late', { ownerReferences, labels })));
-    expect(await fixing).toMatchObject({ code: 1, stdout: expect.stringContaining('has been kept') });
-    expect((await plane.get(late)).metadata.ownerReferences).toBeUndefined();
-    expect((await journalled()).map(({ metadata }) => metadata.name)).toContain('late');
-  });
-
   test('several namespaces take one plan, one question and one run, and one that stays stuck holds up no other', async () => {
     const { ns, widget, grant, run, journal, journalled, createAll } = await stage(plane, 'many');
     const labelled = (name) => ({ ...namespace(name), metadata: { name, labels: { fleet: ns } } });

@@ -33,6 +33,7 @@ export class RepairHistory {
       treated: this.#treated,
       nudged: this.#nudged,
       quietFor: now - this.#quietSince,
+      isWaiting: this.#waitingSince !== undefined,
       isOverdue: now - (this.#waitingSince ?? Number.POSITIVE_INFINITY) >= this.#timeout,
     };
   }

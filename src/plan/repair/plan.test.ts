@@ -86,6 +86,14 @@ test.for([
   expect(next.type).toBe(move);
 });
 
+test.each([
+  [false, 'stop'],
+  [true, 'wait'],
+])('a deletion that moves by itself, in a run that has been waiting: %s', (isWaiting, move) => {
+  const moving = { ...diagnosis('in-progress', widget('w')), finalizer: undefined };
+  expect(plan([], [moving], { history: { isWaiting } }).next.type).toBe(move);
+});
+
 test('a controller comes back at the size on record, and otherwise with one replica', () => {
   const rollout = (revision, replicas) =>
     object('apps/v1', 'ReplicaSet', `operator-${revision}`, {

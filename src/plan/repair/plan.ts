@@ -134,8 +134,8 @@ function nextMove(agenda: Agenda, { diagnoses, history }: Situation): Move {
   const nudges = [...agenda.controllerNudges, ...agenda.namespaceNudges.filter(isDue)];
   if (nudges.length > 0) return { type: 'nudge', waves: [nudges] };
 
-  // A deletion that moves by itself is waited for only by a run that has a part in it.
-  const hasPart = history.changes > 0 || history.nudged.size > 0 || later.length > 0;
+  // A deletion that moves by itself is waited for only by a run that has a part in it, or has seen it stuck.
+  const hasPart = history.changes > 0 || history.nudged.size > 0 || history.isWaiting || later.length > 0;
   const on = [...recovering, ...(hasPart && !history.isOverdue ? passing : [])];
   const treats = treating(
     later.map(({ object }) => object),

@@ -59,6 +59,8 @@ export interface History {
   nudged: ReadonlyMap<string, number>;
   /** Since the diagnosis last changed, or something was done. */
   quietFor: number;
+  /** It has begun to wait since the last change. */
+  isWaiting: boolean;
   /** The wait for the effect of the last change has run out. */
   isOverdue: boolean;
 }
