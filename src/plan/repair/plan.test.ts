@@ -94,6 +94,17 @@ test.each([
   expect(plan([], [moving], { history: { isWaiting } }).next.type).toBe(move);
 });
 
+test('data is detached before a controller starts, if the plan counts on that for a later release', () => {
+  const ownerReferences = [{ apiVersion: 'example.com/v1', kind: 'Widget', name: 'w', uid: 'uid-w' }];
+  const data = object('v1', 'PersistentVolumeClaim', 'data', { ownerReferences });
+  const repair = plan([operator, data], [scaledDown(operator)], { options: { finalizers: [FINALIZER] } });
+  expect(
+    stepsNow(repair)
+      .map(({ action }) => action)
+      .slice(0, 2),
+  ).toEqual(['detach', 'scale']);
+});
+
 test('a controller comes back at the size on record, and otherwise with one replica', () => {
   const rollout = (revision, replicas) =>
     object('apps/v1', 'ReplicaSet', `operator-${revision}`, {

@@ -7,7 +7,7 @@ import type { Manifest } from '../../model/object.ts';
 import { describeObjects, nameKeyOf, refOf } from '../../model/ref.ts';
 import type { Note } from '../../model/report.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
-import { attemptKey } from '../keys.ts';
+import { attemptKey, stepKey } from '../keys.ts';
 import { removeBlocker } from './blockers.ts';
 import { type FinalizerReleases, planReleases } from './finalizers.ts';
 import { nudgeControllers, nudgeNamespaces } from './nudges.ts';
@@ -46,8 +46,8 @@ interface Agenda {
   /** In waves, the deletes that earlier repairs have made possible, and other tidying up. */
   leftovers: Step[][];
   releases: FinalizerReleases;
-  /** What keeps the data below the objects that these steps remove. */
-  detach(steps: Step[]): Step[];
+  /** What keeps the data below all that the plan removes. It comes first, since any repair may let an object go by itself. */
+  detach: Step[];
   recovering: Diagnosis[];
   passing: Diagnosis[];
   /** The postponed releases whose turn can be expected to come. */
@@ -65,16 +65,15 @@ export function planRepair(graph: Graph, situation: Situation): RepairPlan {
   const spared = [...blockers.spared, ...releases.spared];
   const undone = [...spared, ...postponed.map(asSpared)];
   const waves = [
-    detach(blockers.steps),
+    detach,
     blockers.steps,
     blockers.checks,
     ...leftovers,
     controllerNudges,
-    detach(ready),
     isLastResort ? ready.map(asLastResort) : ready,
   ];
   return {
-    plan: { waves: [...waves, namespaceNudges, detach(later), later], spared: later.length > 0 ? spared : undone },
+    plan: { waves: [...waves, namespaceNudges, later], spared: later.length > 0 ? spared : undone },
     next: nextMove(agenda, situation),
     unsolved: unsolvedBy(agenda, situation),
     undone,
@@ -93,14 +92,19 @@ function agendaFor(graph: Graph, situation: Situation): Agenda {
   const willChange = blockers.steps.length > 0 || releases.ready.length > 0;
   const isNudgeWorthwhile = willChange || history.changes > 0 || passing.some(awaitsNamespaceController);
   const treated = new Map([...history.treated, ...blockers.treats]);
+  const later = willChange || recovering.length > 0 || passing.length > 0 ? releases.postponed : [];
+  const removals = situation.options.allowDataLoss ? [] : [blockers.steps, releases.ready, later];
   return {
     blockers,
     leftovers: planLeftovers(graph, situation),
     releases,
-    detach: (steps) => (situation.options.allowDataLoss ? [] : detachData(graph, steps)),
+    detach: uniqueBy(
+      removals.flatMap((steps) => detachData(graph, steps)),
+      stepKey,
+    ),
     recovering,
     passing,
-    later: willChange || recovering.length > 0 || passing.length > 0 ? releases.postponed : [],
+    later,
     controllerNudges: nudgeControllers(graph, diagnoses, treated).filter((step) => !history.nudged.has(uidOf(step))),
     namespaceNudges: isNudgeWorthwhile ? nudgeNamespaces(graph, diagnoses) : [],
   };
@@ -121,15 +125,17 @@ function nextMove(agenda: Agenda, { diagnoses, history }: Situation): Move {
   if (blockers.steps.length > 0)
     return {
       type: 'repair',
-      waves: [detach(blockers.steps), blockers.steps, blockers.checks],
+      waves: [detach, blockers.steps, blockers.checks],
       treats: blockers.treats,
     };
-  if (leftovers.length > 0) return { type: 'repair', waves: leftovers, treats: new Map() };
+  if (leftovers.length > 0) return { type: 'repair', waves: [detach, ...leftovers], treats: new Map() };
   if (releases.ready.length > 0 && recovering.length === 0) {
     // Whatever waits for a released object gets its moment to notice. The object itself is owed none.
     const waiters = concerning(diagnoses, releases.ready).flatMap(({ chain }) => chain);
-    return { type: 'repair', waves: [detach(releases.ready), releases.ready], treats: treating(waiters, 'indirect') };
+    return { type: 'repair', waves: [detach, releases.ready], treats: treating(waiters, 'indirect') };
   }
+  const untried = detach.filter((step) => !history.tried.has(attemptKey(step)));
+  if (untried.length > 0) return { type: 'repair', waves: [untried], treats: new Map() };
   const isDue = (nudge: Step): boolean => history.nudged.get(uidOf(nudge)) !== history.changes;
   const nudges = [...agenda.controllerNudges, ...agenda.namespaceNudges.filter(isDue)];
   if (nudges.length > 0) return { type: 'nudge', waves: [nudges] };
