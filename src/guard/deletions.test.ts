@@ -11,7 +11,8 @@ function recorder() {
   return {
     events,
     lines,
-    ask: (object, user, dryRun = false) => it.admitted({ object, user, dryRun }, 0),
+    ask: (object, user, dryRun = false, at = 0) => it.admitted({ object, user, dryRun }, at),
+    held: (object) => it.saw({ type: 'update', object }, 0),
     gone: (object, at = 0) => it.saw({ type: 'delete', object }, at),
     flush: (at = 0) => it.flush(at),
   };
@@ -59,6 +60,28 @@ test('ties dependents to the delete, in whatever order the watches show them', a
   for (const each of [shared, ownedBy(object('Pod', 'shop/grandchild'), child), child, settings]) gone(each);
   await flush();
   expect(guardRecordsOn(events[1]).map(({ object }) => object.name)).toEqual(['settings', 'child', 'grandchild']);
+});
+
+test('does not blame a user whose delete was refused for what then went with its owner', async () => {
+  const { ask, gone, flush, lines } = recorder();
+  const child = ownedBy(object('ConfigMap', 'shop/child'), settings);
+  ask(child, 'ann');
+  ask(settings, 'bob', false, 3000);
+  for (const each of [settings, child]) gone(each, 3000);
+  await flush(3000);
+  expect(lines).toEqual(['bob deleted ConfigMap shop/settings', expect.stringMatching(/^bob .* 1 dependent went/)]);
+});
+
+test.each([
+  ['example.org/cleanup', 1],
+  ['foregroundDeletion', 2],
+])('whether a dependent goes with an owner that %s holds', async (finalizer, count) => {
+  const { ask, held, gone, flush, lines } = recorder();
+  ask(settings, 'ann');
+  held(deleted(settings, [finalizer]));
+  gone(ownedBy(object('Pod', 'shop/child'), settings));
+  await flush();
+  expect(lines).toHaveLength(count);
 });
 
 test("puts a Namespace's Event in default, under the name that `why` asks for", async () => {

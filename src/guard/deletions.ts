@@ -10,7 +10,7 @@ import { GUARD_COMPONENT } from '../model/conventions.ts';
 import { type Address, DELETION_KEY, type GuardRecord, namespaceEventName } from '../model/deletion.ts';
 import { MINUTE, SECOND } from '../model/duration.ts';
 import { messageOf } from '../model/errors.ts';
-import { isTerminating, type KubeObject, type Manifest, ownersOf } from '../model/object.ts';
+import { finalizersOf, isTerminating, type KubeObject, type Manifest, ownersOf } from '../model/object.ts';
 import { printable } from '../model/printable.ts';
 import { describeRef, groupKindOf, groupOf, type Ref, refOf } from '../model/ref.ts';
 import { counted, pluralOf } from '../model/wording.ts';
@@ -28,6 +28,7 @@ interface Departure {
 }
 
 const PERIOD = 250;
+const SHOWS_WITHIN = SECOND;
 /** A delete that has not shown in a watch by then was refused further on. */
 const CONFIRMED_WITHIN = 10 * SECOND;
 /** Each user has a share of its own, so that a busy controller does not crowd out a person. */
@@ -47,6 +48,8 @@ export class DeletionRecorder {
   readonly #causes = new Map<string, Entry>();
   /** By UID, when an object went that nobody was known to have deleted. After a stall, the request may yet be read. */
   readonly #unclaimed = new Map<string, number>();
+  /** By UID, the deleted objects that a finalizer holds. The garbage collector leaves their dependents alone so far. */
+  readonly #held = new Map<string, true>();
   /** In the log, and waiting for an Event. */
   readonly #told: Entry[] = [];
   #departures: Departure[] = [];
@@ -93,7 +96,9 @@ export class DeletionRecorder {
     const { uid } = object.metadata;
     const entry = this.#admitted.get(uid);
     const owners = ownersOf(object).map((owner) => owner.uid);
-    if (entry) this.#confirm(entry);
+    if (type === 'delete' || finalizersOf(object).includes('foregroundDeletion')) this.#held.delete(uid);
+    else remember(this.#held, uid, true);
+    if (entry && !this.#isOvertaken(entry, owners)) this.#confirm(entry);
     else remember(this.#unclaimed, uid, at);
     if (owners.length > 0 && !this.#causes.has(uid) && this.#departures.length < MOST.remembered)
       this.#departures.push({ object: { ...this.#addressOf(object), at }, owners });
@@ -119,6 +124,12 @@ export class DeletionRecorder {
     await inParallel(wanted, MOST.writesAtOnce, (entry) => this.#write(entry));
   }
 
+  /** A delete shows at once. If the object was still there when its owners were deleted, that delete had been refused. */
+  #isOvertaken({ record }: Entry, owners: readonly string[]): boolean {
+    const deletedAt = (uid: string): number => (this.#causes.get(uid) ?? this.#admitted.get(uid))?.record.at ?? 0;
+    return owners.length > 0 && owners.every((uid) => deletedAt(uid) - record.at > SHOWS_WITHIN);
+  }
+
   #confirm(entry: Entry): void {
     const { uid = '' } = entry.ref;
     this.#admitted.delete(uid);
@@ -136,7 +147,7 @@ export class DeletionRecorder {
   #cascades(now: number): Entry[] {
     const taken: { cause: Entry; object: Departure['object'] }[] = [];
     const isExplained = ({ object, owners }: Departure): boolean => {
-      const causes = owners.flatMap((uid) => this.#causes.get(uid) ?? []);
+      const causes = owners.flatMap((uid) => (this.#held.has(uid) ? [] : (this.#causes.get(uid) ?? [])));
       const [cause] = causes.length === owners.length ? causes.sort((a, b) => b.record.at - a.record.at) : [];
       if (!cause || this.#causes.has(object.uid ?? '')) return cause !== undefined;
       remember(this.#causes, object.uid ?? '', cause);
@@ -157,11 +168,13 @@ export class DeletionRecorder {
     });
   }
 
-  #deservesEvent({ record: { user } }: Entry, now: number): boolean {
+  #deservesEvent({ record: { user, dependents } }: Entry, now: number): boolean {
     if (OF_KUBERNETES.test(user)) return false;
     if (now - this.#quota.since >= MINUTE) this.#quota = { since: now, all: 0, byUser: new Map() };
     const used = this.#quota.byUser.get(user) ?? 0;
-    if (used >= EVENTS_PER_MINUTE.user || this.#quota.all >= EVENTS_PER_MINUTE.all) return false;
+    // One large cascade must not leave the user's next delete without an Event.
+    const share = dependents ? EVENTS_PER_MINUTE.user / 2 : EVENTS_PER_MINUTE.user;
+    if (used >= share || this.#quota.all >= EVENTS_PER_MINUTE.all) return false;
     this.#quota.all++;
     this.#quota.byUser.set(user, used + 1);
     return true;

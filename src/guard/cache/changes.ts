@@ -17,8 +17,8 @@ export function significanceOf(event: InformerEvent): Significance {
   if (isKind(object, builtin.lease)) return isNewLeadership(previous, object) ? 'health' : 'noise';
   if (differs(intentOf)) return 'structure';
   if (!differs(healthOf)) return 'noise';
-  // An API that is down, or a claim that is not bound, may be a finding by itself.
-  return isKind(object, builtin.apiService, builtin.claim) ? 'structure' : 'health';
+  // An API that is down, a claim that is not bound or a volume that is released may be a finding by itself.
+  return isKind(object, builtin.apiService, builtin.claim, builtin.volume) ? 'structure' : 'health';
 }
 
 function lifecycleOf({ metadata: { deletionTimestamp, finalizers, ownerReferences, labels } }: KubeObject): unknown {

@@ -12,6 +12,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { pause } from '../../kube/pause.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
+import { stringAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Gap } from '../../model/report.ts';
 import { Inspector } from '../../read/inspector.ts';
@@ -105,8 +106,9 @@ export class Monitor {
   #onChange({ type, object }: InformerEvent, significance: Significance): void {
     const scope = scopeOf(object.metadata);
     if (significance === 'health' && !this.#involved.has(scope)) return;
-    // What is cluster-scoped can own or contain objects anywhere.
-    this.#review(scope === '' && type === 'delete' ? 'all' : [scope], DEBOUNCE);
+    // What is cluster-scoped can own or contain objects anywhere, and a claim anywhere may wait for a released volume.
+    const reachesAll = scope === '' && (type === 'delete' || stringAt(object, 'status.phase') === 'Released');
+    this.#review(reachesAll ? 'all' : [scope], DEBOUNCE);
   }
 
   #review(scopes: string[] | 'all', delay: number): void {
