@@ -65,7 +65,7 @@ export function hasBinding(graph: Graph, { namespace, name }: Ref): boolean {
   return objects.some(
     (binding) =>
       accountsOf(binding).some((account) => hasSameName(account, { namespace, name })) ||
-      usersOf(binding).some((group) => namespaceOfGroup(group.name) === namespace),
+      bindsAccountsOf(binding, namespace),
   );
 }
 
@@ -84,6 +84,14 @@ export function usersOf(binding: KubeObject): { kind: string; name: string }[] {
   return recordsAt(binding, 'subjects')
     .map((subject) => ({ kind: stringAt(subject, 'kind') ?? '', name: stringAt(subject, 'name') ?? '' }))
     .filter(({ kind, name }) => kind !== 'ServiceAccount' && !name.startsWith('system:serviceaccount:'));
+}
+
+/** Whether it names a group that has all the namespace's accounts. What Kubernetes gives every account, it only reads. */
+export function bindsAccountsOf(binding: KubeObject, namespace: string | undefined): boolean {
+  const isStock = stringAt(binding, 'roleRef.name')?.startsWith('system:') === true;
+  return usersOf(binding).some(
+    ({ name }) => namespaceOfGroup(name) === namespace || (name === 'system:serviceaccounts' && !isStock),
+  );
 }
 
 /** The namespace whose ServiceAccounts make up this group. */

@@ -7,7 +7,7 @@ import type { Resource } from '../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { everything } from './contents.ts';
 import type { Graph } from './graph.ts';
-import { accountsOf, namespaceOfGroup, usersOf } from './rbac.ts';
+import { accountsOf, bindsAccountsOf } from './rbac.ts';
 import { hasCleanup, isCustom } from './traits.ts';
 
 export interface Surroundings {
@@ -20,8 +20,11 @@ export interface Surroundings {
 const FEW = 8;
 const NOTHING: Surroundings = { objects: [], everywhere: [] };
 const BINDINGS = [builtin.roleBinding, builtin.clusterRoleBinding];
-/** Kubernetes' own kinds that can name an object in another namespace. */
-const REFER_ABROAD = [builtin.claim, builtin.roleBinding].map(kindKey);
+/** Kubernetes' own kinds that can name an object in another namespace, or whose controllers are told of one in annotations. */
+const REFER_ABROAD = [
+  ...[builtin.claim, builtin.roleBinding, builtin.service].map(kindKey),
+  'Ingress.networking.k8s.io',
+];
 
 /**
  * All that the deletion of these objects can take along or strand. An owner is in its dependent's namespace, so of
@@ -81,10 +84,9 @@ function reachesAbroad(graph: Graph, homes: readonly string[]): boolean {
   const isUnknown = [...graph.failures].some(({ read }) =>
     BINDINGS.some((it) => read.op === 'list' && read.kind === kindKey(it)),
   );
-  const holdersOf = (binding: KubeObject): (string | undefined)[] => [
-    ...accountsOf(binding).map(({ namespace }) => namespace),
-    ...usersOf(binding).map(({ name }) => namespaceOfGroup(name)),
-  ];
+  const servesHome = (binding: KubeObject): boolean =>
+    accountsOf(binding).some(({ namespace = '' }) => homes.includes(namespace)) ||
+    homes.some((home) => bindsAccountsOf(binding, home));
   const isAbroad = (binding: KubeObject): boolean => !homes.includes(binding.metadata.namespace ?? '');
-  return isUnknown || bindings.filter(isAbroad).some((it) => holdersOf(it).some((home) => homes.includes(home ?? '')));
+  return isUnknown || bindings.filter(isAbroad).some(servesHome);
 }
