@@ -4,6 +4,7 @@ import type { Graph } from '../graph/graph.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isTerminating, type KubeObject, ownersOf, uidOf } from '../model/object.ts';
 import { nameKey, nameKeyOf, refTo } from '../model/ref.ts';
+import { resourceName } from '../model/resource.ts';
 import { DEFAULT_STUCK_AFTER, deletionRequestedAt } from './case.ts';
 import { followChains } from './chains.ts';
 import { type Diagnosis, unchained, type Verdict } from './diagnosis.ts';
@@ -110,26 +111,33 @@ export function explain(graph: Graph, targets: readonly KubeObject[], stuckAfter
 function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagnosis[] {
   const { namespace, name, uid } = target.metadata;
   if (isKind(target, builtin.namespace)) return scan(graph, { namespace: name, stuckAfter, atAnyAge: true });
+  const own = graph.resourceOf(target);
+  const isOfItsKind = ({ cause, culprit }: Verdict): boolean =>
+    cause === 'conversion-failing' && own !== undefined && culprit?.name === resourceName(own);
   const concerns = ({ objects, culprit, cause }: Verdict): boolean =>
     cause !== 'release-stuck' &&
     ((culprit !== undefined && nameKey(culprit) === nameKeyOf(target)) ||
       objects.some((object) => isSameObject(object, target) || ownersOf(object).some((owner) => owner.uid === uid)));
-  if (namespace) return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(concerns);
+  if (namespace)
+    return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(
+      (it) => concerns(it) || isOfItsKind(it),
+    );
 
   const residents = isKind(target, builtin.node)
     ? [...podsLostWith(graph, target), ...attachmentsLostWith(graph, target)]
     : [];
   const drain = followChains(graph, isCordoned(graph, target) ? [target, ...residents] : residents, stuckAfter);
   const defined = isKind(target, builtin.crd) ? kindDefinedBy(graph, target) : undefined;
-  const resource = defined ?? graph.resourceOf(target);
+  const resource = defined ?? own;
   const peers = resource ? graph.list(resource).objects : [];
   const faults = unchained([
     ...(isKind(target, builtin.apiService) ? apisUnavailable(graph) : []),
-    ...(defined ? conversionsFailing(graph, [defined]) : runawaysAndPileUps(graph, peers)),
+    ...conversionsFailing(graph, resource ? [resource] : []),
+    ...(defined ? [] : runawaysAndPileUps(graph, peers)),
     ...(mayBeReleased(target) ? releasedVolumes(graph, graph.list(builtin.claim).objects) : []),
     ...ownershipFaults(graph, [target]),
   ]);
-  return [...drain, ...faults.filter(concerns)];
+  return [...drain, ...faults.filter((it) => concerns(it) || isOfItsKind(it))];
 }
 
 function isSameObject(a: KubeObject, b: KubeObject): boolean {

@@ -45,6 +45,10 @@ test.each([
   expect(await why(target, [tree], reading({ failure: NO_WEBHOOK }))).toMatchObject(expected);
 });
 
+test('an object that can be read only at its stored version has that problem too', async () => {
+  expect(await why(tree, [crd], reading({ detour: NO_WEBHOOK }))).toMatchObject([FAILING]);
+});
+
 test('any other failure of a list is a gap, and no finding', async () => {
   expect(
     await scanned([tree], reading({ failure: { status: 500, message: 'etcdserver: request timed out' } })),
