@@ -49,6 +49,11 @@ export class ChangeReport {
     }
   }
 
+  /** The UIDs of the objects whose removal it has effects of. */
+  get causes(): Set<string> {
+    return new Set([...this.#effects.values()].map(({ cause }) => cause));
+  }
+
   dropEffectsOf(uids: ReadonlySet<string>): void {
     for (const [key, { cause }] of this.#effects) if (uids.has(cause)) this.#effects.delete(key);
   }

@@ -219,6 +219,8 @@ export class Change {
       const refusals = [...toFindings(graph, assessment.refusals), ...(proposal.refusals ?? [])];
       const isCovered = this.#agreement.covers(proposal, assessment, this.#executor !== undefined);
       const { alarm, hasEdited }: Look = refusals.length > 0 || !isCovered ? await this.vigil.secure(inspector) : {};
+      // What has just been kept is no longer a loss to show.
+      if (hasEdited && !alarm) continue;
       if (refusals.length > 0) {
         const findings = [...refusals, ...(proposal.findings ?? [])];
         const warnings = [...(proposal.warnings ?? []), ...(alarm ? [`Stopped: ${alarm}.`] : [])];
@@ -230,8 +232,6 @@ export class Change {
         return undefined;
       }
       if (alarm) throw new UnmoorError('would-destroy', alarm);
-      // What has just been kept is no longer a loss to ask about.
-      if (hasEdited) continue;
       const precautions = assessment.precautions.map((steps) => steps.filter((step) => !this.isSaved(step)));
       if (!isCovered) {
         const steps = summarizePlan({ ...plan, waves: [...precautions, ...plan.waves] });
@@ -295,7 +295,8 @@ export class Change {
     try {
       return await work(this);
     } finally {
-      if (!this.signal.aborted && (!this.stopped || isForProtection(this.stopped))) await this.vigil.review();
+      if (!this.signal.aborted && (!this.stopped || isForProtection(this.stopped)))
+        await this.vigil.review(this.report.causes);
     }
   }
 

@@ -1,7 +1,7 @@
 import type { Exposed } from '../execute/exposed.ts';
-import { isContainer } from '../graph/traits.ts';
 import { type Effect, isGrave, toImpact } from '../impact/effects.ts';
 import { isTransient, tolerating } from '../kube/errors.ts';
+import { builtin, isKind } from '../model/builtins.ts';
 import { SECOND } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { isTerminating, type KubeObject, uidOf } from '../model/object.ts';
@@ -47,7 +47,7 @@ const LONGEST_REST = 15 * SECOND;
 /** A slow look earns a rest of so many times its length. */
 const REST_PER_LOOK = 5;
 /** Every Namespace takes some seconds to go, and to look for its dependents is to read the whole cluster. */
-const USUAL_FOR_CONTAINER = 15 * SECOND;
+const USUAL_FOR_NAMESPACE = 8 * SECOND;
 
 /** Watches over the deletions that a command has set going: saves what they gain, and keeps what must not go. */
 export class Vigil {
@@ -69,7 +69,7 @@ export class Vigil {
     const say = (objects: KubeObject[], verb: string, rest: string): string[] =>
       objects.length > 0 ? [`${verb} ${describeObjects(objects)}, ${rest}. Nobody had agreed to that loss.`] : [];
     return {
-      effects: effects.map((it) => (this.#unsaved.has(it.cause) ? { ...it, restorable: false } : it)),
+      effects: effects.map((it) => (this.#means.exposed.has(it.cause) ? it : { ...it, restorable: false })),
       staying,
       warnings: [
         ...say(unwanted.kept, 'Kept', 'which a deletion was about to take'),
@@ -93,7 +93,9 @@ export class Vigil {
     if (waited < this.#due) return;
     const owners = waitedFor
       .flatMap((uid = '') => this.#stakes.plannedAs(uid) ?? [])
-      .filter((object) => !isContainer(object) || waited > USUAL_FOR_CONTAINER);
+      .filter(
+        (object) => !isKind(object, builtin.namespace) || object.metadata.finalizers || waited > USUAL_FOR_NAMESPACE,
+      );
     if (owners.length === 0) return;
 
     // Those that have gone meanwhile may have left dependents too. For a cluster-scoped one, that is too much to read.
@@ -112,13 +114,17 @@ export class Vigil {
     return planned.length > 0 ? this.#look(inspector, planned) : {};
   }
 
-  /** After a wait, neither a plan nor a look can be taken for what has happened, so that is read back. */
-  async review(): Promise<void> {
-    if (this.#owners.size === 0) return;
+  /**
+   * Reads back what has happened, after a wait or if something planned has not followed from the steps that were made.
+   * `accounted` has the UIDs of the objects that have.
+   */
+  async review(accounted: ReadonlySet<string>): Promise<void> {
+    if (this.#owners.size === 0 && this.#stakes.foreseen.every(({ cause }) => accounted.has(cause))) return;
     const { removals } = this.#stakes;
     const inspector = await this.#means.inspect().catch(tolerating(isTransient));
     const fates = await inspector?.ask((graph) => fatesOf(graph, removals)).catch(tolerating(isTransient));
-    for (const object of fates ? this.#stakes.settle(fates.result) : []) await this.#means.spare(uidOf(object));
+    for (const object of fates ? this.#stakes.settle(fates.result, accounted) : [])
+      await this.#means.spare(uidOf(object));
   }
 
   async #look(inspector: Inspector, waitedFor: readonly KubeObject[]): Promise<Look> {

@@ -208,6 +208,25 @@ describe.concurrent('while an earlier wave is waited for', () => {
 });
 
 describe.concurrent('a delete', () => {
+  test('shows what a cleanup took before its turn', async (context) => {
+    const { meta, remove } = await site(plane, context);
+    const [, claim, slow] = await plane.create(...storage(meta('data')), configMap(meta('slow', { finalizers })));
+    const { code, impact, writes } = await remove(['cm/slow', 'pvc/data'], {
+      async onRequest(call) {
+        if (!isDelete(call, 'slow')) return;
+        await plane.delete(claim);
+        await eventually(async () => !(await plane.get(claim)));
+        await sleep(1000);
+        await edit(plane, slow, { metadata: { finalizers: null } });
+      },
+    });
+    expect([code, impact[0].effect, writes]).toEqual([
+      0,
+      'data-destroyed',
+      expect.not.arrayContaining(['delete persistentvolumeclaims/data']),
+    ]);
+  });
+
   test('saves a volume again that has been edited since an earlier round', async (context) => {
     const { meta, remove, journalled } = await site(plane, context);
     const [volume] = await plane.create(...storage(meta('data')), configMap(meta('slow', { finalizers })));

@@ -22,6 +22,10 @@ export class Stakes {
   readonly #forfeit = new Set<string>();
   /** The objects whose deletion, or whose cleanup, a plan sets going. */
   readonly #setGoing = new Set<string>();
+  /** What the plans have said would go, and be destroyed. */
+  readonly #foreseen = new Map<string, Effect[]>();
+  /** Those that went before the step that was to remove them. */
+  readonly #overtaken = new Set<string>();
   readonly #sighted = new Map<string, Sighting>();
   readonly #unwanted = new Map<string, KubeObject>();
   readonly #staying = new Set<string>();
@@ -37,6 +41,10 @@ export class Stakes {
     return [...new Map([...this.#planned, ...sighted]).values()];
   }
 
+  get foreseen(): Effect[] {
+    return [...this.#foreseen.values()].flat();
+  }
+
   /** The objects that are not taken after all. */
   get staying(): ReadonlySet<string> {
     return this.#staying;
@@ -49,15 +57,21 @@ export class Stakes {
     return { kept: all.filter(stays), lost: all.filter((object) => !stays(object)) };
   }
 
-  /** Beyond those of the plans. */
+  /** Beyond those of the steps that were made. */
   get effects(): Effect[] {
     const going = [...this.#sighted].filter(([uid]) => !this.#staying.has(uid)).map(([, sighting]) => sighting);
     // Where a hold has failed, what was said of the objects above it is void too: their volume is not retained.
     const letDown = going.flatMap(({ removal, effects }) => (effects ? [] : lineOf(removal)));
     const uids = new Set(letDown.map(({ object }) => uidOf(object)));
-    return going.flatMap(({ removal, effects = [], worstEffects }) =>
+    const late = going.flatMap(({ removal, effects = [], worstEffects }) =>
       uids.has(uidOf(removal.object)) ? worstEffects : effects,
     );
+    const early = this.foreseen
+      .filter(({ cause }) => this.#overtaken.has(cause))
+      .map((it) =>
+        it.effect === 'deleted' ? { ...it, reason: 'before its turn, by Kubernetes or a controller' } : it,
+      );
+    return [...late, ...early];
   }
 
   plannedAs(uid: string): KubeObject | undefined {
@@ -84,6 +98,10 @@ export class Stakes {
       this.#staying.delete(uid);
       this.#unwanted.delete(uid);
     }
+    // A release may turn out not to be needed, and then its object's end is not our doing.
+    const isSure = ({ effect, cause }: Effect): boolean =>
+      (effect === 'deleted' || effect === 'data-destroyed') && cascade.removals.get(cause)?.via !== 'release';
+    for (const [uid, own] of groupBy(effects.filter(isSure), ({ cause }) => cause)) this.#foreseen.set(uid, own);
     for (const { objects } of effects.filter(({ effect }) => effect === 'data-destroyed'))
       for (const object of objects) this.#forfeit.add(uidOf(object));
   }
@@ -107,9 +125,19 @@ export class Stakes {
   }
 
   /** Told what a last reading shows. Gives the late dependents that someone else has set free. */
-  settle({ staying, going }: Fates): KubeObject[] {
-    for (const object of going) this.#staying.delete(uidOf(object));
-    for (const object of staying) this.#staying.add(uidOf(object));
+  settle({ staying, going }: Fates, accounted: ReadonlySet<string>): KubeObject[] {
+    const stayers = new Set(staying.map(uidOf));
+    for (const uid of stayers) this.#staying.add(uid);
+    for (const uid of going.map(uidOf)) {
+      const removal = this.#planned.has(uid) ? undefined : this.#sighted.get(uid)?.removal;
+      // What it would have gone with has stayed, so someone else has deleted it.
+      if (removal && lineOf(removal).some(({ object }) => stayers.has(uidOf(object)))) {
+        this.#sighted.delete(uid);
+        this.#unwanted.delete(uid);
+      }
+      this.#staying.delete(uid);
+      if (!accounted.has(uid)) this.#overtaken.add(uid);
+    }
     return staying.filter((object) => {
       const { removal, effects } = this.#sighted.get(uidOf(object)) ?? {};
       const isLate = effects !== undefined && !this.#planned.has(uidOf(object));
