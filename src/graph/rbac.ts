@@ -86,12 +86,18 @@ export function usersOf(binding: KubeObject): { kind: string; name: string }[] {
     .filter(({ kind, name }) => kind !== 'ServiceAccount' && !name.startsWith('system:serviceaccount:'));
 }
 
-/** Whether it names a group that has all the namespace's accounts. What Kubernetes gives every account, it only reads. */
+export const ALL_ACCOUNTS = 'system:serviceaccounts';
+
+/** Whether it names a group that has all the namespace's accounts. */
 export function bindsAccountsOf(binding: KubeObject, namespace: string | undefined): boolean {
-  const isStock = stringAt(binding, 'roleRef.name')?.startsWith('system:') === true;
   return usersOf(binding).some(
-    ({ name }) => namespaceOfGroup(name) === namespace || (name === 'system:serviceaccounts' && !isStock),
+    ({ name }) => namespaceOfGroup(name) === namespace || (name === ALL_ACCOUNTS && !hasStockRole(binding)),
   );
+}
+
+/** With such a role, a platform lets whole groups of accounts read something, and never take a finalizer off. */
+export function hasStockRole(binding: KubeObject): boolean {
+  return stringAt(binding, 'roleRef.name')?.startsWith('system:') === true;
 }
 
 /** The namespace whose ServiceAccounts make up this group. */

@@ -62,7 +62,8 @@ function servedBy(
   accounts: readonly Ref[],
   removed: readonly KubeObject[],
 ): KubeObject[] {
-  if (removed.some((object) => isKind(object, builtin.crd))) return references.finalized();
+  const isOpen = accounts.some(({ namespace }) => references.hasGroupRights(namespace));
+  if (isOpen || removed.some((object) => isKind(object, builtin.crd))) return references.finalized();
   const able = new Set(accounts.filter((account) => references.referrersOf(account).some(isBinding)).map(nameKey));
   if (able.size === 0) return [];
   const answers = new Map<string, boolean>();

@@ -2,7 +2,7 @@ import type { Catalogue } from '../../catalogue/catalogue.ts';
 import { Graph } from '../../graph/graph.ts';
 import { helmReleaseOf } from '../../graph/identity.ts';
 import { type Child, childrenAmong, parentsOf } from '../../graph/parents.ts';
-import { accountsOf } from '../../graph/rbac.ts';
+import { ALL_ACCOUNTS, accountsOf, hasStockRole, usersOf } from '../../graph/rbac.ts';
 import { possibleSecretsOf, referencesOf } from '../../graph/references.ts';
 import { hasCleanup, isBinding, isCustom, isExtension } from '../../graph/traits.ts';
 import type { Relatives } from '../../impact/relatives.ts';
@@ -107,6 +107,11 @@ export class ReferenceIndex {
     ];
   }
 
+  /** Whether the namespace's accounts have rights as a group, which no binding of their own shows. */
+  hasGroupRights(namespace: string | undefined): boolean {
+    return [ALL_ACCOUNTS, `${ALL_ACCOUNTS}:${namespace}`].some((group) => this.#find(`grants ${group}`).length > 0);
+  }
+
   /** The objects with a finalizer that waits for a controller other than Kubernetes' own. */
   finalized(): KubeObject[] {
     return this.#find(FINALIZED);
@@ -144,6 +149,7 @@ function keysFor(graph: Graph, object: KubeObject): string[] {
     ...(isFinalized ? [FINALIZED] : []),
     ...(isTerminating(object) ? [`terminating ${object.metadata.namespace}`] : []),
     ...(isDeployed(object) && helmReleaseOf(object) ? [`deployed by ${helmReleaseOf(object)}`] : []),
+    ...(isBinding(object) && !hasStockRole(object) ? usersOf(object) : []).map(({ name }) => `grants ${name}`),
     ...namesIn(object).map((hidden) => `names ${object.metadata.namespace} ${hidden}`),
     ...parentsOf(graph, object).map(([key]) => `child ${key}`),
     ...referents.map((ref) => `refers ${nameKey(ref)}`),

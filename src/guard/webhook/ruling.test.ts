@@ -286,3 +286,15 @@ describe('protection', () => {
     expect(answered).toEqual([['shop', 1], ...Array(6).fill(['big', 0])]);
   });
 });
+
+test.each(['system:serviceaccounts', 'system:serviceaccounts:ops'])(
+  'an operator whose rights are those of %s',
+  async (name) => {
+    const [deployment, ...rest] = operator('ops/keeper', {
+      without: ['ClusterRole', 'ClusterRoleBinding', 'ServiceAccount'],
+    });
+    const served = object('Tree', 'shop/oak', { metadata: { finalizers: [FINALIZER], ...addedBy('keeper') } });
+    const world = [deployment, ...rest, served, ...rights('keeper', { kind: 'Group', name }, TREES)];
+    expect(await answerTo(world)).not.toBe('passes');
+  },
+);
