@@ -114,14 +114,12 @@ function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagn
   const own = graph.resourceOf(target);
   const isOfItsKind = ({ cause, culprit }: Verdict): boolean =>
     cause === 'conversion-failing' && own !== undefined && culprit?.name === resourceName(own);
-  const concerns = ({ objects, culprit, cause }: Verdict): boolean =>
-    cause !== 'release-stuck' &&
-    ((culprit !== undefined && nameKey(culprit) === nameKeyOf(target)) ||
-      objects.some((object) => isSameObject(object, target) || ownersOf(object).some((owner) => owner.uid === uid)));
-  if (namespace)
-    return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(
-      (it) => concerns(it) || isOfItsKind(it),
-    );
+  const involvesIt = ({ objects, culprit }: Verdict): boolean =>
+    (culprit !== undefined && nameKey(culprit) === nameKeyOf(target)) ||
+    objects.some((object) => isSameObject(object, target) || ownersOf(object).some((owner) => owner.uid === uid));
+  const concerns = (verdict: Verdict): boolean =>
+    verdict.cause !== 'release-stuck' && (involvesIt(verdict) || isOfItsKind(verdict));
+  if (namespace) return scan(graph, { namespace, stuckAfter, atAnyAge: true, example: target }).filter(concerns);
 
   const residents = isKind(target, builtin.node)
     ? [...podsLostWith(graph, target), ...attachmentsLostWith(graph, target)]
@@ -137,7 +135,7 @@ function troublesOf(graph: Graph, target: KubeObject, stuckAfter: number): Diagn
     ...(mayBeReleased(target) ? releasedVolumes(graph, graph.list(builtin.claim).objects) : []),
     ...ownershipFaults(graph, [target]),
   ]);
-  return [...drain, ...faults.filter((it) => concerns(it) || isOfItsKind(it))];
+  return [...drain, ...faults.filter(concerns)];
 }
 
 function isSameObject(a: KubeObject, b: KubeObject): boolean {

@@ -12,7 +12,7 @@ import type { ExecutionEvent } from './events.ts';
 import { Exposed } from './exposed.ts';
 import { Kinds } from './kinds.ts';
 import type { Pacer } from './pacer.ts';
-import { NEWLY_PROTECTED } from './steps/delete.ts';
+import { NEWLY_PROTECTED, spareExposed } from './steps/delete.ts';
 import { Wave } from './wave.ts';
 
 export interface ExecutorOptions {
@@ -135,8 +135,7 @@ export class Executor {
 
   /** Takes back the journal's claim that an object went as a consequence of our steps. */
   async spare(uid: string): Promise<void> {
-    this.#context.exposed.delete(uid);
-    this.writer.spare(uid);
+    spareExposed(uid, this.#context);
     await this.writer.commit();
   }
 

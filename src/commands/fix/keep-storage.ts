@@ -46,9 +46,12 @@ async function volumeNamed(change: Change, name: string): Promise<KubeObject | u
   return change.client.get(builtin.volume, { name }, { signal: change.signal }).catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
     const text = `a claim cannot be kept without rights on its volume, which may be erased once the claim has gone. Have an administrator run this command, or retain the volume`;
-    const argv = ['kubectl', 'patch', `persistentvolume/${name}`, '-p', JSON.stringify(RETAIN)];
-    throw new UnmoorError('forbidden', change.say({ text, argv }), { cause: error });
+    throw new UnmoorError('forbidden', change.say({ text, argv: retainCommand(name) }), { cause: error });
   });
+}
+
+function retainCommand(volume: string): string[] {
+  return ['kubectl', 'patch', `persistentvolume/${volume}`, '-p', JSON.stringify(RETAIN)];
 }
 
 export async function readBearers({ client, signal }: Change, halves: readonly Located[]): Promise<BearerOf> {
@@ -76,7 +79,7 @@ export async function saveDisk(
     if (hasNoPlace && !(await change.agree(async () => ({ plan, inspector })))) return undefined;
     if (!hasNoPlace || !(await change.run(plan)).finished) {
       const text = `The disk of ${name} is erased once the claim has gone, unless you retain it`;
-      return [{ text, argv: ['kubectl', 'patch', target, '-p', JSON.stringify(RETAIN)] }];
+      return [{ text, argv: retainCommand(volume.metadata.name) }];
     }
   }
   const retained = `${name} is retained, so its data outlives the claim`;

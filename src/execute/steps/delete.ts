@@ -76,6 +76,12 @@ export function spare(uid: string, { writer, exposed }: StepContext): void {
   if (!exposed.has(uid)) writer.spare(uid);
 }
 
+/** The same for an object that is known to stay, though it was saved in case it went with another. */
+export function spareExposed(uid: string, context: StepContext): void {
+  context.exposed.delete(uid);
+  spare(uid, context);
+}
+
 async function ensureSaved(
   step: DeleteStep | SaveStep,
   context: StepContext,

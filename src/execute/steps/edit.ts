@@ -5,6 +5,7 @@ import { listed } from '../../model/wording.ts';
 import { adoptionPatch, patchFor } from '../../plan/edit.ts';
 import { addressOf, DONE, GONE, type Performed, REPLACED, refused, type StepContext, UNDONE } from '../context.ts';
 import { type Amended, type Amendment, amend, ifNeeded } from './amend.ts';
+import { spareExposed } from './delete.ts';
 import { findOwners } from './owners.ts';
 
 const CHANGED_SINCE = refused('it has changed since the plan was made');
@@ -30,10 +31,7 @@ export async function performAdopt(step: AdoptStep, context: StepContext): Promi
     if (isStill(step.object, live) && !isTerminating(live)) {
       if (needed(live)) return UNDONE;
       if (step.saved) {
-        for (const uid of step.saved) {
-          context.exposed.delete(uid);
-          context.writer.spare(uid);
-        }
+        for (const uid of step.saved) spareExposed(uid, context);
         context.writer.stage('change', step.resource, written.before);
       }
       return DONE;
