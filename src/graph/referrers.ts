@@ -22,6 +22,10 @@ export interface ReferrerIndex {
 /** Numerous, and unable to refer to anything. */
 const INERT = new Set(['Secret', 'ConfigMap', 'Lease.coordination.k8s.io', 'ControllerRevision.apps']);
 
+export function mayRefer(resource: Resource): boolean {
+  return !INERT.has(kindKey(resource));
+}
+
 /** Who refers to what, among the objects of a namespace or of the cluster. It reads those objects whole. */
 export function referrerIndex(
   graph: Graph,
@@ -29,7 +33,7 @@ export function referrerIndex(
   resources: readonly Resource[] = graph.kinds.stored,
   referencesIn = referencesOf,
 ): ReferrerIndex {
-  const wanted = resources.filter((resource) => !INERT.has(kindKey(resource)));
+  const wanted = resources.filter(mayRefer);
   return graph.memo(referencesIn, `${namespace} ${wanted.map(kindKey)}`, () => {
     const listings = wanted.map((resource) =>
       graph.list(resource, { namespace: resource.namespaced ? namespace : undefined, whole: true }),

@@ -3,11 +3,13 @@ import { compareText } from '../model/collections.ts';
 import { PARENT_LABEL } from '../model/conventions.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf } from '../model/ref.ts';
+import { mayBeNamedInAnnotations } from '../model/reference-fields.ts';
 import type { Resource } from '../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import { everything } from './contents.ts';
 import type { Graph } from './graph.ts';
-import { accountsOf, bindsAccountsOf } from './rbac.ts';
+import { accountsOf, bindsAccountsOf, namesKind, writersOf } from './rbac.ts';
+import { mayRefer } from './referrers.ts';
 import { hasCleanup, isCustom } from './traits.ts';
 
 export interface Surroundings {
@@ -37,8 +39,11 @@ export function surroundingsOf(graph: Graph, objects: readonly KubeObject[]): Su
     return graph.memo(surroundingsOf, '*', () => ({ ...everything(graph), everywhere: graph.kinds.stored }));
   // To select by a label, the server goes through every object of the kind.
   const hasParents = objects.some((object) => mayBeNamedInLabels(graph, object));
-  return graph.memo(surroundingsOf, `${hasParents} ${homes}`, () => {
-    const everywhere = graph.kinds.stored.filter((resource) => mayMatterAbroad(graph, resource));
+  const isNameable = objects.some((object) => mayBeNamedInAnnotations(groupKindOf(object)));
+  return graph.memo(surroundingsOf, `${hasParents} ${isNameable} ${homes}`, () => {
+    const everywhere = graph.kinds.stored.filter(
+      (resource) => mayMatterAbroad(graph, resource) || (isNameable && mayHaveCleanups(graph, resource)),
+    );
     const found = [
       ...everywhere.flatMap((resource) => graph.list(resource).objects),
       ...homes.flatMap((namespace) => everything(graph, namespace).objects),
@@ -76,6 +81,14 @@ function mayMatterAbroad(graph: Graph, resource: Resource): boolean {
   const kind = kindKey(resource);
   const refers = REFER_ABROAD.includes(kind) || graph.catalogue.references.some(({ from }) => from === kind);
   return refers || !resource.namespaced || !isBuiltInGroup(resource.group);
+}
+
+/** An annotation on any kind can name what a cleanup needs, but only a controller that may edit the kind has a cleanup. */
+function mayHaveCleanups(graph: Graph, resource: Resource): boolean {
+  if (!mayRefer(resource)) return false;
+  return writersOf(graph, resource, undefined).rights.some(
+    ({ role, explicit }) => explicit && namesKind(role, resource),
+  );
 }
 
 /** An account of these namespaces has rights outside them, or the bindings that would show that cannot be read. */

@@ -55,6 +55,10 @@ export interface AnnotationReference {
 const ANNOTATED_KINDS = { secret: 'Secret', configmap: 'ConfigMap', serviceaccount: 'ServiceAccount' } as const;
 const NAME_ANNOTATION = /(secret|config-?map|service-?account)(?:-?ref)?[-._]?name$/i;
 
+export function mayBeNamedInAnnotations(kind: string): boolean {
+  return Object.values<string>(ANNOTATED_KINDS).includes(kind);
+}
+
 /** Pairs such as `example.com/deletion-secret-name` and `example.com/deletion-secret-namespace`. */
 export function annotationReferencesIn(annotations: Record<string, string> = {}): AnnotationReference[] {
   return Object.entries(annotations).flatMap(([key, name]) => {
