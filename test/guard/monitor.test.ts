@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { runGuard } from '../../src/guard/guard.ts';
@@ -10,6 +11,7 @@ import { createAuthority, issueServerCertificate } from '../../src/pki/certifica
 import { pickPort } from '../../src/testing/components.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
+import { sendJson, serveOnLoopback } from '../../src/testing/loopback.ts';
 import { startProxy } from '../../src/testing/proxy/proxy.ts';
 import { gate } from '../controller/support.ts';
 import { startBalancer } from '../kube/relays.ts';
@@ -205,6 +207,36 @@ test('picks up a new kind, and treats it as a gap while it may not be watched', 
   await until(() => guard.objects('orphan'), 2);
   expect(await guard.metric('unmoor_gaps')).toBe(0);
   await plane.delete(thread);
+});
+
+test('sees a conversion webhook fail while nothing of its kind changes, and recover', async (context) => {
+  let isBroken = false;
+  const converter = await serveOnLoopback(async (incoming, response) => {
+    const { request, ...review } = await json(incoming);
+    const convertedObjects = request.objects.map((object) => ({ ...object, apiVersion: request.desiredAPIVersion }));
+    const result = { status: isBroken ? 'Failure' : 'Success' };
+    sendJson(response, 200, { ...review, response: { uid: request.uid, result, convertedObjects } });
+  });
+  context.onTestFinished(() => converter.stop());
+  const { spec, ...head } = crd('looms.test', 'Bobbin');
+  const versions = [...spec.versions, { ...spec.versions[0], name: 'v2', storage: false }];
+  const clientConfig = { url: converter.url, caBundle: btoa(converter.ca) };
+  const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
+  const seen = gate();
+  hooks = { onEvent: (_, { object }) => void (object.kind === 'Bobbin' && seen.open()) };
+  const [definition] = await plane.create({ ...head, spec: { ...spec, versions, conversion } });
+  await eventually(() =>
+    proxy.calls.some(({ resource, verb }) => resource === 'bobbins.looms.test' && verb === 'watch'),
+  );
+  await plane.create(custom('looms.test', 'Bobbin', { name: 'idle' }));
+  await seen.opened;
+
+  isBroken = true;
+  // Any change to a CRD brings the guard's next round forward.
+  await patch(definition, { metadata: { labels: { touched: 'true' } } });
+  await until(() => guard.findings('conversion-failing'), 1);
+  isBroken = false;
+  await until(() => guard.findings('conversion-failing'), 0);
 });
 
 test('recovers from an expired watch, and from a restart of the API server', async () => {

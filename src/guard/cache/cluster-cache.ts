@@ -9,6 +9,7 @@ import { pause } from '../../kube/pause.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
+import { stringAt } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
 import { type Discovery, resourceName } from '../../model/resource.ts';
@@ -119,6 +120,7 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
       await this.#rediscovery.wait(this.#signal);
       this.#interval = Math.min(this.#interval * 3, REDISCOVERY.latest);
       await this.#rediscover();
+      this.#tryConversions();
     }
     await Promise.all([...this.#watches.values()].map((watch) => watch.stop()));
   }
@@ -145,6 +147,13 @@ export class ClusterCache extends EventEmitter<CacheEvents> {
     this.emit('reset');
     // A server that is starting shows its kinds little by little.
     this.#rediscoverSoon();
+  }
+
+  #tryConversions(): void {
+    for (const watch of this.#watches.values()) {
+      const crd = this.snapshot.entry(kindKey(builtin.crd), undefined, resourceName(watch.resource))?.object;
+      if (stringAt(crd, 'spec.conversion.strategy') === 'Webhook') void watch.tryConversion();
+    }
   }
 
   async #watchServedKinds(): Promise<void> {

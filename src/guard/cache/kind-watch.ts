@@ -3,9 +3,12 @@ import { Informer, type InformerEvent, type InformerHealth } from '../../control
 import type { WatchPeriods } from '../../controller/watch-periods.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { ApiError, isRefusal } from '../../kube/errors.ts';
+import { acceptHeader } from '../../kube/verbs/objects.ts';
+import { collectionPath } from '../../kube/verbs/paths.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { finalizersOf, type KubeObject } from '../../model/object.ts';
+import { isConversionFailure } from '../../model/rejection.ts';
 import type { Resource } from '../../model/resource.ts';
 import { isBuiltInGroup, kindKey } from '../../snapshot/kinds.ts';
 import type { ReadFailure } from '../../snapshot/reads.ts';
@@ -33,6 +36,9 @@ const METADATA_ONLY = new Set([
 /** In characters of JSON. Scanners keep reports of megabytes in custom objects. */
 const LARGEST_BODY = 16_000;
 
+/** Only the objects that are stored in another version are converted, so one would be too few to try. */
+const SAMPLE = 100;
+
 const AFTER_OUTAGE: Backoff = { initial: 250, max: 8 * SECOND };
 /** A refusal may be meant to last, and hundreds of kinds may share it. */
 const LONGEST_AFTER_REFUSAL = 5 * MINUTE;
@@ -50,6 +56,9 @@ export class KindWatch {
   readonly #metadataOnly: boolean;
   readonly #trimmed = new WeakSet<KubeObject>();
   readonly #finished: Promise<void>;
+  /** Ends the informer's current run. The next begins with a list. */
+  #run = new AbortController();
+  #isTrying = false;
   #refused = { first: 0, last: 0 };
 
   constructor(resource: Resource, context: WatchContext) {
@@ -65,7 +74,7 @@ export class KindWatch {
       onHealth: (health) => this.#onHealth(health),
     });
     if (this.failure) context.snapshot.setBroken(kindKey(resource), this.failure);
-    this.#finished = this.#informer.run(this.#stopping.signal);
+    this.#finished = this.#follow();
   }
 
   get isStarting(): boolean {
@@ -84,8 +93,31 @@ export class KindWatch {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
+    this.#run.abort();
     await this.#finished;
     this.#context.snapshot.setUnwatched(kindKey(this.resource));
+  }
+
+  /** A conversion webhook that fails breaks no watch until an object changes, but it does break a list. */
+  async tryConversion(): Promise<void> {
+    if (this.size === 0 || this.#isTrying) return;
+    this.#isTrying = true;
+    try {
+      const [path, headers] = [collectionPath(this.resource), acceptHeader(true, 'List')];
+      const { signal } = this.#stopping;
+      await this.#context.client.request({ method: 'GET', path, query: { limit: SAMPLE }, headers, signal });
+    } catch (error) {
+      if (isConversionFailure(messageOf(error))) this.#run.abort();
+    } finally {
+      this.#isTrying = false;
+    }
+  }
+
+  async #follow(): Promise<void> {
+    while (!this.#stopping.signal.aborted) {
+      this.#run = new AbortController();
+      await this.#informer.run(this.#run.signal);
+    }
   }
 
   /** What has a finalizer stays whole, because the webhook must know what it refers to. */

@@ -30,3 +30,21 @@ it.each([
   expect(message.slice(0, start.length)).toBe(start);
   expect(message.includes('shelf')).toBe(start.includes('shelf'));
 });
+
+it.each([
+  ['controller-gone', ['a', 'b', 'ab', 'bc', 'c', ''], ['warn a', 'warn b', 'warn c', 'cleared c']],
+  ['orphan', ['ab', 'bc', 'c', ''], ['warn a', 'cleared a']],
+])('the log of %s, whose objects are in turn %j', (cause, scans, expected) => {
+  const lines = [];
+  const log = {
+    warn: ({ finding }) => lines.push(`warn ${finding.object.name}`),
+    info: ({ object }) => lines.push(`cleared ${object.name}`),
+  };
+  const reporter = new Reporter(log, {}, false);
+  for (const names of scans) {
+    const objects = [...names].map((name) => ({ ...object, metadata: { name, uid: name } }));
+    const diagnosis = { cause, summarise: (what) => what, objects, chain: [], evidence: [], advice: [] };
+    reporter.logFindings({}, names ? [diagnosis] : []);
+  }
+  expect(lines).toEqual(expected);
+});

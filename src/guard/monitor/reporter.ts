@@ -20,7 +20,7 @@ export class Reporter {
   readonly #log: Logger;
   readonly #recorder: EventRecorder;
   readonly #quotesLogs: boolean;
-  #logged = new Map<string, Finding>();
+  readonly #logged = new Map<string, Finding>();
   #gaps = '';
   #unseenGroups = '';
   #recorded = new Set<string>();
@@ -36,11 +36,16 @@ export class Reporter {
     const findings = new Map(
       toFindings(graph, diagnoses.filter(isProblem)).map((finding) => [keyOf(finding), finding]),
     );
-    for (const [key, finding] of findings) if (!this.#logged.has(key)) this.#log.warn({ finding }, finding.summary);
     for (const [key, { cause, object }] of this.#logged) {
-      if (!findings.has(key)) this.#log.info({ cause, object }, 'a finding has cleared');
+      if (findings.has(key)) continue;
+      this.#log.info({ cause, object }, 'a finding has cleared');
+      this.#logged.delete(key);
     }
-    this.#logged = findings;
+    for (const [key, finding] of findings) {
+      if (isStillTrue(this.#logged.get(key), finding)) continue;
+      this.#log.warn({ finding }, finding.summary);
+      this.#logged.set(key, finding);
+    }
   }
 
   logGaps(gaps: readonly Gap[]): void {
@@ -114,7 +119,16 @@ export function causeKey({ cause, culprit, finalizer }: Pick<Finding, 'cause' | 
 }
 
 /** The example of a group of orphans changes as the garbage collector works, and is no news. */
+function isBacklog({ cause }: Finding): boolean {
+  return cause === 'orphan' || cause === 'stale-owner';
+}
+
 function keyOf(finding: Finding): string {
-  const isBacklog = finding.cause === 'orphan' || finding.cause === 'stale-owner';
-  return `${groupKindOf(finding.object)} ${isBacklog ? finding.cause : causeKey(finding)}`;
+  return `${groupKindOf(finding.object)} ${isBacklog(finding) ? finding.cause : causeKey(finding)}`;
+}
+
+/** Once all the objects that the log has named are cured, it must name one that is not. */
+function isStillTrue(logged: Finding | undefined, finding: Finding): boolean {
+  const named = new Set(logged?.objects.map(nameKey));
+  return logged !== undefined && (isBacklog(finding) || finding.objects.some((ref) => named.has(nameKey(ref))));
 }
