@@ -34,27 +34,32 @@ export async function run(args: string[]): Promise<void> {
     };
 
     const env = { KUBECONFIG: plane.kubeconfig, XDG_STATE_HOME: join(plane.directory, 'state') };
-    const rounds: { bare: number; sweep: Timed }[] = [];
-    // They take turns, so that a server that slows with use weighs on both.
-    while (rounds.length < size.rounds) {
+    const timeBare = async (): Promise<number> => {
       const orphans = await fill();
-      const bare = await timeWork(() => deleteBare(plane, orphans));
+      return timeWork(() => deleteBare(plane, orphans));
+    };
+    const rounds: { bare: number; sweep: Timed }[] = [];
+    // The server slows with use, so each sweep is set against the bare runs on both sides of it.
+    for (let before = await timeBare(); rounds.length < size.rounds; ) {
       await fill();
       const sweep = await timeCommand([...UNMOOR, 'sweep', '-A', '--yes', '-o', 'json'], { env });
       await checkSwept(plane, env, JSON.parse(sweep.stdout), size.secrets);
-      announce(`a bare client took ${bare.toFixed(1)} s, and unmoor sweep ${sweep.seconds.toFixed(1)} s`);
-      rounds.push({ bare, sweep });
+      const after = await timeBare();
+      announce(`bare, sweep and bare took ${[before, sweep.seconds, after].map((it) => it.toFixed(1)).join(', ')} s`);
+      rounds.push({ bare: (before + after) / 2, sweep });
+      before = after;
     }
 
     const bare = size.secrets / median(rounds.map((round) => round.bare));
     const rate = size.secrets / median(rounds.map(({ sweep }) => sweep.seconds));
+    const share = median(rounds.map((round) => round.bare / round.sweep.seconds));
     const megabytes = Math.max(...rounds.map(({ sweep }) => sweep.peakMegabytes));
     printFigures(`sweep: ${counted(size.secrets, 'Secret')} in ${counted(size.namespaces, 'namespace')}`, [
       { name: 'the collector', value: collector, unit: '/s' },
       { name: 'a bare client', value: bare, unit: '/s' },
       { name: 'unmoor sweep', value: rate, unit: '/s' },
       { name: 'against the collector', value: rate / collector, unit: 'x', atLeast: 30 },
-      { name: 'against a bare client', value: (100 * rate) / bare, unit: '%', atLeast: 85 },
+      { name: 'against a bare client', value: 100 * share, unit: '%', atLeast: 85 },
       { name: 'peak memory', value: megabytes, unit: ' MB', atMost: 400 },
     ]);
   } finally {

@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -51,17 +51,21 @@ export async function timeWork(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - started) / 1000;
 }
 
-/** Linux keeps the high-water mark itself. Elsewhere this is the largest of the samples. */
+/**
+ * Linux keeps the high-water mark itself. Elsewhere this is the largest of the samples. They take CPU from what is
+ * timed, so a long run gets fewer.
+ */
 export async function peakMemory(pid: number | undefined, isRunning: () => boolean): Promise<number> {
   const sample = async (): Promise<string | undefined> =>
     process.platform === 'linux'
-      ? /^VmHWM:\s*(\d+)/m.exec(await readFile(`/proc/${pid}/status`, 'utf8'))?.[1]
+      ? /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]
       : (await promisify(execFile)('ps', ['-o', 'rss=', '-p', String(pid)])).stdout;
+  const started = performance.now();
   let kilobytes = 0;
   while (pid !== undefined && isRunning()) {
     // The process may end between the check and the read.
     kilobytes = Math.max(kilobytes, Number(await sample().catch(() => 0)) || 0);
-    await sleep(25);
+    await sleep(Math.min(25 + (performance.now() - started) / 100, 250));
   }
   return kilobytes / 1024;
 }
