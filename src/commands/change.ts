@@ -10,7 +10,7 @@ import type { Operation } from '../journal/format.ts';
 import { type Journal, openJournal } from '../journal/journal.ts';
 import type { ConnectOptions, KubeClient } from '../kube/api.ts';
 import { MINUTE } from '../model/duration.ts';
-import { UnmoorError, UsageError } from '../model/errors.ts';
+import { UnmoorError } from '../model/errors.ts';
 import type { Note, Report } from '../model/report.ts';
 import { type Execution, type Plan, type Step, type StepResult, stepsOf } from '../model/step.ts';
 import { type Allowances, type Assessment, assess, effectsAfter } from '../plan/gate.ts';
@@ -23,15 +23,9 @@ import { Agreement, type Proposal, type Remarks } from './agreement.ts';
 import { type ChangeOutcome, ChangeReport, isForProtection } from './change-report.ts';
 import { type ClusterRequest, withClient } from './cluster.ts';
 import type { CommandEvent, Host } from './host.ts';
+import { Interrupt } from './interrupt.ts';
+import { checkLimits, type Limits } from './limits.ts';
 import { type Look, Vigil } from './vigil.ts';
-
-export interface Limits {
-  /** Milliseconds allowed for one wave, or for a lost server to come back. Default: five minutes. */
-  timeout?: number;
-  /** The most requests in flight. Default: 32. */
-  concurrency?: number;
-  qps?: number;
-}
 
 export interface ChangeRequest extends ClusterRequest, Allowances, Limits {
   /** Where XDG_STATE_HOME and HOME are read, to place the journal. */
@@ -75,11 +69,6 @@ export async function changing(
   });
 }
 
-function checkLimits({ timeout = 0, concurrency = 1, qps = 1 }: Limits): void {
-  if (!(timeout >= 0 && Number.isInteger(concurrency) && concurrency > 0 && qps > 0))
-    throw new UsageError('timeout is 0 or more, concurrency is a whole number from 1, and qps is above 0');
-}
-
 interface Setting {
   command: string;
   request: ChangeRequest;
@@ -107,10 +96,9 @@ export class Change {
   /** For a command that looks at much the same objects again and again. */
   readonly lists: FollowedLists;
   readonly vigil: Vigil;
+  readonly interrupt: Interrupt;
   readonly #setting: Setting;
   readonly #exposed = new Exposed();
-  readonly #interrupt = new AbortController();
-  #holdsInterrupt = false;
   #client: KubeClient;
   #agreement: Agreement;
   #clearance: Clearance | undefined;
@@ -141,8 +129,7 @@ export class Change {
       spare: async (uid) => (await this.#start()).spare(uid),
       note: (text) => this.emit({ type: 'note', text }),
     });
-    host.signal?.addEventListener('abort', () => this.#passInterrupt(), { once: true });
-    this.#passInterrupt();
+    this.interrupt = new Interrupt(host.signal);
   }
 
   get client(): KubeClient {
@@ -150,7 +137,7 @@ export class Change {
   }
 
   get signal(): AbortSignal {
-    return this.#interrupt.signal;
+    return this.interrupt.signal;
   }
 
   /** Why nothing more can be run: an interrupt, a journal that cannot be written, or a server that stayed away. */
@@ -180,18 +167,6 @@ export class Change {
   /** Makes the command's own requests share the executor's pacer, where they are dry runs as costly as its writes. */
   paceAll(): void {
     this.#client = paced(this.#setting.client, this.pacer, this.signal);
-  }
-
-  /** An interrupt takes effect only after this work, which would leave something broken if it stopped half-way. */
-  async uninterrupted<T>(work: () => Promise<T>): Promise<T> {
-    this.signal.throwIfAborted();
-    this.#holdsInterrupt = true;
-    try {
-      return await work();
-    } finally {
-      this.#holdsInterrupt = false;
-      this.#passInterrupt();
-    }
   }
 
   /** A reading of the cluster that has seen nothing yet. */
@@ -298,11 +273,6 @@ export class Change {
       if (!this.signal.aborted && (!this.stopped || isForProtection(this.stopped)))
         await this.vigil.review(this.report.causes);
     }
-  }
-
-  #passInterrupt(): void {
-    const { signal } = this.#setting.host;
-    if (signal?.aborted && !this.#holdsInterrupt) this.#interrupt.abort(signal.reason);
   }
 
   async #start(): Promise<Executor> {

@@ -56,7 +56,8 @@ export class Vigil {
   /** By UID, the owners that have been looked at so far. */
   readonly #owners = new Map<string, KubeObject>();
   readonly #spent = new Set<string>();
-  readonly #unsaved = new Set<string | undefined>();
+  /** The UIDs of the objects that a look has wanted in the journal. */
+  readonly #toSave = new Set<string>();
   #began: number | undefined;
   #due = SHORTEST_REST;
 
@@ -66,16 +67,17 @@ export class Vigil {
 
   get account(): Account {
     const { effects, staying, unwanted } = this.#stakes;
+    const { exposed } = this.#means;
     const say = (objects: KubeObject[], verb: string, rest: string): string[] =>
       objects.length > 0 ? [`${verb} ${describeObjects(objects)}, ${rest}. Nobody had agreed to that loss.`] : [];
     return {
-      effects: effects.map((it) => (this.#means.exposed.has(it.cause) ? it : { ...it, restorable: false })),
+      effects: effects.map((it) => (exposed.has(it.cause) ? it : { ...it, restorable: false })),
       staying,
       warnings: [
         ...say(unwanted.kept, 'Kept', 'which a deletion was about to take'),
         ...say(unwanted.lost, 'Could not keep', 'which a deletion takes'),
       ],
-      isSound: unwanted.lost.length === 0 && [...this.#unsaved].every((uid = '') => staying.has(uid)),
+      isSound: unwanted.lost.length === 0 && [...this.#toSave].every((uid) => exposed.has(uid) || staying.has(uid)),
     };
   }
 
@@ -158,13 +160,8 @@ export class Vigil {
   }
 
   async #run(waves: Step[][]): Promise<StepResult[]> {
-    const { results } = await this.#means.run(waves);
-    for (const { step } of results) {
-      const { uid = '' } = step.object.metadata;
-      if (this.#means.exposed.has(uid)) this.#unsaved.delete(uid);
-      else if (step.action === 'save') this.#unsaved.add(uid);
-    }
-    return results;
+    for (const step of waves.flat()) if (step.action === 'save') this.#toSave.add(uidOf(step.object));
+    return (await this.#means.run(waves)).results;
   }
 }
 

@@ -1,6 +1,7 @@
-import type { ChangeRequest, ChangeResult, Limits } from '../commands/change.ts';
+import type { ChangeRequest, ChangeResult } from '../commands/change.ts';
 import type { KubeClient } from '../commands/connect.ts';
 import type { Host } from '../commands/host.ts';
+import type { Limits } from '../commands/limits.ts';
 import type { Report } from '../model/report.ts';
 import { requestFor } from './client.ts';
 

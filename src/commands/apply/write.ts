@@ -105,7 +105,7 @@ async function writeNextWave(preflight: Preflight): Promise<boolean> {
     const { decision } = item;
     if (decision.action !== 'replace' || mayNameOldUid(item) || change.stopped || wave.some(hasFailed)) continue;
     item.writes++;
-    await change.uninterrupted(() => replace(change, item, decision));
+    await change.interrupt.holdDuring(() => replace(change, item, decision));
     hasNewUid = true;
     if (isOpen(item) && item.writes >= MOST_WRITES) fail(item, KEPT_CHANGING);
   }
