@@ -65,8 +65,9 @@ function isYaml(text: string, file: string): boolean {
 
 function yamlDocument(text: string, file: string, firstLine: number, aliases: { expansion: number }): StreamDocument {
   const value = parseYaml(text, file, { firstLine, aliases });
-  // An outline takes a second parse, which a single object with one `kind` can do without.
-  const roots = valueAt(value, 'items') || text.split('kind', 3).length > 2 ? outlineOf(text, firstLine) : [];
+  // An outline takes a second parse, which a plain object that repeats none of these words can do without.
+  const mayBeSeveral = ['kind', 'metadata', 'items'].some((key) => text.split(key, 3).length > 2);
+  const roots = valueAt(value, 'items') || mayBeSeveral ? outlineOf(text, firstLine) : [];
   const root = roots.find(({ children }) => children.length > 0) ?? { children: [] };
   const items = entriesNamed(root, 'items').at(-1)?.children ?? [];
   // kubectl would let the second object overwrite the first, and apply a blend of the two.
@@ -83,5 +84,7 @@ function secondObjectIn(mapping: Pick<Outline, 'children'>): number | undefined 
   const count = (key: string): number => entriesNamed(mapping, key).length;
   // A List need not have metadata.
   const isTwo = count('metadata') > 1 || count('items') > 1 || (count('items') > 0 && count('apiVersion') > 1);
-  return isTwo ? entriesNamed(mapping, 'kind')[1]?.line : undefined;
+  if (!isTwo) return undefined;
+  const named = entriesNamed(mapping, 'metadata').filter((metadata) => entriesNamed(metadata, 'name').length > 0);
+  return (entriesNamed(mapping, 'kind')[1] ?? entriesNamed(mapping, 'items')[1] ?? named[1])?.line;
 }

@@ -47,6 +47,8 @@ function* flatten(value: unknown, position: Position, itemLines: number[] = []):
     yield { manifest: checked(value, position), position };
     return;
   }
+  // kubectl would take it for a List, and pass over the object itself.
+  if (!kind.endsWith('List')) throw new InputError(position, `a ${kind} cannot have items; only a List can`);
   const items = value.items ?? [];
   if (!Array.isArray(items)) throw new InputError(position, 'items must be a list');
   for (const [index, item] of items.entries()) {
