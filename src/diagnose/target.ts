@@ -1,5 +1,6 @@
 import { everything, namespaceState } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
+import { singleOut } from '../graph/probe.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import type { Ref } from '../model/ref.ts';
 import { DEFAULT_STUCK_AFTER } from './case.ts';
@@ -12,7 +13,10 @@ export function diagnoseTarget(graph: Graph, target: Ref, stuckAfter = DEFAULT_S
   const found = graph.find(target);
   // Asking now for what is bound to be needed saves a round trip.
   if (found.state === 'unknown') graph.find(target, { whole: true });
-  if (found.state === 'present') return explain(graph, [found.object], stuckAfter);
+  if (found.state === 'present') {
+    singleOut(graph, found.object);
+    return explain(graph, [found.object], stuckAfter);
+  }
   if (isKind(target, builtin.namespace)) {
     // Its content can still be examined: stranded if the namespace is gone, and readable even if the namespace is not.
     const diagnoses = scan(graph, { namespace: target.name, stuckAfter, atAnyAge: true });

@@ -1,7 +1,9 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { ask, FORBIDDEN } from '../../test/support/graph.ts';
 import { definitionOf, deleted, FINALIZER, object, TREES, webhook } from '../../test/support/world.ts';
 import { scan } from '../diagnose/diagnose.ts';
+import { diagnoseTarget } from '../diagnose/target.ts';
+import { refOf } from '../model/ref.ts';
 
 const forest = (namespaces) =>
   Array.from({ length: namespaces * 4 }, (_, index) =>
@@ -54,4 +56,36 @@ test('the Events of many namespaces are one list, or one each for someone who ma
   expect(lists(await scanOf(objects, {}))).toBe(0);
   const narrow = await scanOf(objects, { reply: (read) => read.kind === 'Event' && !read.namespace && FORBIDDEN });
   expect([lists(narrow), narrow.gaps]).toEqual([20, []]);
+});
+
+describe('among look-alikes of which admission refuses one', () => {
+  const trees = (odd) =>
+    [0, 1, 2, 3, 4].map((index) =>
+      deleted(object('Tree', `plot/tree-${index}`, { metadata: { labels: { odd: `${index === odd}` } } }), [FINALIZER]),
+    );
+  const objectSelector = { matchLabels: { odd: 'true' } };
+  const binding = object('ValidatingAdmissionPolicyBinding', 'b', { spec: { matchResources: { objectSelector } } });
+  const refusing = (odd) => ({ reply: (read) => read.op === 'probe' && read.name === `tree-${odd}` && DENIED });
+  const blockedIn = (diagnoses) =>
+    diagnoses.flatMap(({ cause, objects }) =>
+      cause === 'webhook-blocking' ? objects.map((it) => it.metadata.name) : [],
+    );
+
+  test.for([
+    ['a webhook', 0, webhook('gate', { objectSelector })],
+    ['a webhook', 4, webhook('gate', { objectSelector })],
+    ['a binding', 4, binding],
+  ])('scan blames only the one that %s selects, which is number %s', async ([, odd, admitter]) => {
+    const { result } = await scanOf([...trees(odd), admitter], refusing(odd));
+    expect(blockedIn(result)).toEqual([`tree-${odd}`]);
+  });
+
+  test.for([
+    [0, []],
+    [4, ['tree-4']],
+  ])('the one that is asked about gets its own dry run, when number %s is refused', async ([odd, blocked]) => {
+    const world = [...trees(odd), webhook('gate')];
+    const { result } = await ask(world, (graph) => diagnoseTarget(graph, refOf(world[4])), refusing(odd));
+    expect(blockedIn(result)).toEqual(blocked);
+  });
 });

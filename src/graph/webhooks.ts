@@ -72,6 +72,18 @@ export function mayAdmitUpdatesOf(graph: Graph, resource: Resource): boolean | u
   return rules.some((rule) => covers(rule, 'UPDATE', resource)) || (trust && policies.trust ? false : undefined);
 }
 
+/** Those of every webhook, policy and binding that picks objects by their labels. */
+export function objectSelectorsIn(graph: Graph): Fields[] {
+  const policies = graph.listAll(POLICY_KINDS, { whole: true }).objects;
+  return [
+    ...webhooksOf(graph).webhooks.map(({ definition }) => definition),
+    ...policies.map((policy) => valueAt(policy, 'spec.matchConstraints') ?? valueAt(policy, 'spec.matchResources')),
+  ]
+    .map((match) => valueAt(match, 'objectSelector'))
+    .filter(isRecord)
+    .filter((selector) => Object.keys(selector).length > 0);
+}
+
 function covers(rule: Fields, operation: string, { group, plural, namespaced }: Resource): boolean {
   const has = (field: string, wanted: string): boolean =>
     stringsAt(rule, field).some((value) => [wanted, `${wanted}/*`, '*', '*/*'].includes(value));

@@ -3,7 +3,7 @@ import { probe } from '../../graph/probe.ts';
 import { type AdmissionWebhook, backendOf, intercepts, webhooksOf } from '../../graph/webhooks.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { describeRef, type Ref, refOf, refTo } from '../../model/ref.ts';
+import { describeObject, describeRef, type Ref, refOf, refTo } from '../../model/ref.ts';
 import { isConversionFailure, policyKindIn, rejectionOf } from '../../model/rejection.ts';
 import type { Confidence, Evidence } from '../../model/report.ts';
 import { resourceName } from '../../model/resource.ts';
@@ -21,16 +21,17 @@ export interface Attempt {
 
 export function admissionBlocking(attempt: Attempt): Verdict | undefined {
   const { graph, object, finalizer } = attempt;
-  const { answer, borrowed } = probe(graph, object, finalizer);
+  const { answer, standIn } = probe(graph, object, finalizer);
   if (answer && !answer.failure) return answer.allowed ? undefined : putBack(attempt);
   const { status = 0, message = '' } = answer?.failure ?? {};
+  const where = standIn ? `, on ${describeObject(standIn)},` : '';
   const evidence: Evidence = {
     source: 'probe',
-    text: `a dry run of ${finalizer ? "the finalizer's removal" : 'the delete'} got: ${quote(message)}`,
+    text: `a dry run of ${finalizer ? "the finalizer's removal" : 'the delete'}${where} got: ${quote(message)}`,
   };
   const resource = graph.resourceOf(object);
   if (resource && isConversionFailure(message)) return conversionFailing(graph, resource, object, evidence);
-  const named = refusalIn(attempt, message, evidence, borrowed ? 'likely' : 'certain');
+  const named = refusalIn(attempt, message, evidence, standIn ? 'likely' : 'certain');
   if (named) return named;
   if (status === 422) return invalidated(attempt, evidence);
   if (status === 404 || status === 409) return undefined;
