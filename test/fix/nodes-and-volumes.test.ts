@@ -367,6 +367,16 @@ describe.concurrent('fix --keep', () => {
     await reaches(volume, { status: { phase: 'Released' } });
     await expectNeverReclaimable();
   });
+
+  test('a claim whose owner is terminating is detached before its own deletion begins', async () => {
+    const { meta, data, volume, fix } = await storage();
+    const [owner] = await plane.create(configMap(meta('owner', { finalizers: ['slow.example/cleanup'] })));
+    const body = { metadata: { ownerReferences: [ownerReference(owner)] } };
+    await plane.client.patch(builtin.claim, (await plane.get(data)).metadata, { type: 'merge', body });
+    await plane.delete(owner);
+    expect((await fix(volume, '--keep')).code).toBe(0);
+    expect((await plane.get(data)).metadata).not.toHaveProperty('ownerReferences');
+  });
 });
 
 test.concurrent.for([true, false])('fix binds a Released volume to a new claim (that names it: %s)', async (names) => {

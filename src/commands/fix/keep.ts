@@ -6,7 +6,6 @@ import { UnmoorError } from '../../model/errors.ts';
 import { stringAt } from '../../model/fields.ts';
 import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
-import type { Spared } from '../../model/step.ts';
 import { halvesOf, type Recreation } from '../../plan/recreate.ts';
 import { planRescue } from '../../plan/repair/rescue.ts';
 import { planStorageRescue } from '../../plan/repair/storage-rescue.ts';
@@ -14,8 +13,9 @@ import type { Target } from '../../read/targets.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { type RecreationLook, recreate, unfinishedOperations } from '../recreate.ts';
 import { dryRunRescue } from './dry-run.ts';
+import { keepAhead } from './keep-ahead.ts';
 import { retainLate, volumesBeingReclaimed } from './keep-released.ts';
-import { readBearers, saveDisk, startWithPartner } from './keep-storage.ts';
+import { readBearers, refuseRescue, startWithPartner } from './keep-storage.ts';
 
 const RESTORE = '`unmoor restore` brings back those that were saved.';
 const RESUME = 'The rescue is not finished. Run the same command again to finish it.';
@@ -28,7 +28,7 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
   const start = await startOf(change, bearer && { resource, object: bearer }, earlier.at(-1));
   const doomed = start ? [] : await volumesBeingReclaimed(change, target, bearer);
   if (doomed.length > 0) return retainLate(change, target, doomed);
-  if (!start && bearer) return { finished: true, warnings: [`${describeRef(ref)} is not being deleted.`] };
+  if (!start && bearer) return keepAhead(change, { resource, object: bearer });
   if (!start) throw await alreadyGone(change, ref);
 
   const { object, binding } = start;
@@ -37,10 +37,8 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
   if (!ending) return undefined;
   const { gaps, warnings = [] } = ending;
   if (ending.outcome === 'refused') {
-    const spared: Spared[] = [{ action: 'recreate', object, reason: `it cannot be rescued: ${ending.obstacle}` }];
-    const notes = await saveDisk(change, start, spared);
+    const notes = await refuseRescue(change, start, ending.obstacle);
     if (!notes) return undefined;
-    await change.run({ waves: [], spared });
     return { finished: false, target: ref, gaps, warnings: [...notes, ...(ending.hasBegun ? [RESUME] : [])] };
   }
   if (ending.outcome === 'unfinished') return { finished: false, gaps, warnings: [RESUME, ...warnings] };
