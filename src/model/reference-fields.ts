@@ -1,5 +1,7 @@
 // The conventions by which a field names another object.
 
+import { type Fields, isRecord } from './fields.ts';
+
 /** Fields that hold a name or `{name}`, by the end of their key. Pod templates in custom kinds use them too. */
 const KNOWN_FIELDS: [key: RegExp, kind: string][] = [
   [/(^s|S)ecret(Name|s)?$/, 'Secret'],
@@ -13,6 +15,9 @@ const KNOWN_FIELDS: [key: RegExp, kind: string][] = [
   [/^priorityClassName$/, 'PriorityClass.scheduling.k8s.io'],
   [/^runtimeClassName$/, 'RuntimeClass.node.k8s.io'],
   [/^volumeAttributesClassName$/, 'VolumeAttributesClass.storage.k8s.io'],
+  [/^resourceClaimName$/, 'ResourceClaim.resource.k8s.io'],
+  [/^resourceClaimTemplateName$/, 'ResourceClaimTemplate.resource.k8s.io'],
+  [/^deviceClassName$/, 'DeviceClass.resource.k8s.io'],
   [/^gatewayClassName$/, 'GatewayClass.gateway.networking.k8s.io'],
 ];
 const REFERENCE_KEY = /^(.+?)(Key)?(Ref|Reference)s?$/;
@@ -45,6 +50,10 @@ export function isDnsName(text: string): boolean {
   return text.length <= 253 && /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/.test(text);
 }
 
+function isName(value: unknown): value is string {
+  return typeof value === 'string' && isDnsName(value);
+}
+
 export interface AnnotationReference {
   kind: 'Secret' | 'ConfigMap' | 'ServiceAccount';
   namespace: string;
@@ -60,11 +69,16 @@ export function mayBeNamedInAnnotations(kind: string): boolean {
 }
 
 /** Pairs such as `example.com/deletion-secret-name` and `example.com/deletion-secret-namespace`. */
-export function annotationReferencesIn(annotations: Record<string, string> = {}): AnnotationReference[] {
+export function annotationReferencesIn(annotations: Fields = {}): AnnotationReference[] {
   return Object.entries(annotations).flatMap(([key, name]) => {
     const word = NAME_ANNOTATION.exec(key)?.[1]?.replace('-', '').toLowerCase();
     const namespace = annotations[`${key}space`];
-    if (!word || !namespace || !isDnsName(name) || !isDnsName(namespace)) return [];
+    if (!word || !isName(name) || !isName(namespace)) return [];
     return { kind: ANNOTATED_KINDS[word as keyof typeof ANNOTATED_KINDS], namespace, name, keys: [key, `${key}space`] };
   });
+}
+
+/** A class of storage or of snapshots names its driver's Secrets in the same way. */
+export function parameterReferencesIn({ parameters }: Fields): AnnotationReference[] {
+  return isRecord(parameters) ? annotationReferencesIn(parameters) : [];
 }

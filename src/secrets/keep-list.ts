@@ -20,7 +20,10 @@ const WEBHOOKS = [
   'webhooks.{rules,namespaceSelector,objectSelector}.*',
   'webhooks.{sideEffects,admissionReviewVersions,matchPolicy}',
 ];
-const ADMISSION_POLICY = ['spec.{matchConstraints,matchResources,paramKind}.*', 'spec.{policyName,validationActions}'];
+const ADMISSION_POLICY = [
+  'spec.{matchConstraints,matchResources,paramKind,paramRef}.*',
+  'spec.{policyName,validationActions}',
+];
 
 export const BY_KIND: Record<string, string[]> = {
   Pod: [`spec.${POD}`, 'status.startTime', 'spec.tolerations.{key,operator,effect}'],
@@ -66,6 +69,8 @@ export const BY_KIND: Record<string, string[]> = {
   'ValidatingWebhookConfiguration.admissionregistration.k8s.io': WEBHOOKS,
   'ValidatingAdmissionPolicy.admissionregistration.k8s.io': ADMISSION_POLICY,
   'ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io': ADMISSION_POLICY,
+  'MutatingAdmissionPolicy.admissionregistration.k8s.io': ADMISSION_POLICY,
+  'MutatingAdmissionPolicyBinding.admissionregistration.k8s.io': ADMISSION_POLICY,
 };
 
 /** In Kubernetes' own kinds these keys, at any depth, hold a name or a word from a fixed set. Their numbers stay too. */

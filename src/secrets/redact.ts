@@ -12,7 +12,13 @@ import {
   type ObjectMeta,
 } from '../model/object.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
-import { annotationReferencesIn, isAmbiguousSecretKey, isDnsName, isReferenceKey } from '../model/reference-fields.ts';
+import {
+  annotationReferencesIn,
+  isAmbiguousSecretKey,
+  isDnsName,
+  isReferenceKey,
+  parameterReferencesIn,
+} from '../model/reference-fields.ts';
 import { brakeOf, HANDLER_PARTS, handlerRecordIn } from '../model/status-words.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { declaredFor } from './declared.ts';
@@ -112,7 +118,19 @@ function redact(object: KubeObject, rules: Rules): KubeObject {
   }
   const mentions = isKind(object, builtin.deployment, builtin.statefulSet, builtin.daemonSet) ? mentionsOf(object) : [];
   if (mentions.length > 0) body.mentions = mentions;
-  return { ...head, ...redactFields(body, { path: '', key: '', trees: rules.trees, isReferencePart: false }, rules) };
+  const kept = redactFields(body, { path: '', key: '', trees: rules.trees, isReferencePart: false }, rules);
+  return { ...head, ...kept, ...withNamedParameters(body, kept) };
+}
+
+/** The keys of these are no field names, so they would be hidden along with the rest. */
+function withNamedParameters(body: Fields, kept: Fields): Fields | undefined {
+  const named = parameterReferencesIn(body).flatMap(({ keys, name, namespace }) => [
+    [keys[0], name],
+    [keys[1], namespace],
+  ]);
+  const hidden = new Set(named.map(([key]) => fingerprint(key)));
+  const others = Object.entries(kept.parameters ?? {}).filter(([key]) => !hidden.has(key));
+  return named.length > 0 ? { parameters: Object.fromEntries([...others, ...named]) } : undefined;
 }
 
 /** Of a schema it only matters whether it has CEL rules, which can refuse a write that changes nothing but metadata. */

@@ -322,6 +322,23 @@ describe.concurrent('a reinstall racing a sweep', () => {
     expect(reasons(result, 'skipped').middle).toContain('a new dependent');
   });
 
+  test('spares an object that has gained a dependent earlier in its own wave', async () => {
+    const { meta, orphans, sweep, proxied, names } = await scene(plane);
+    const [, last] = await orphans(2);
+    let looks = 0;
+    const onRequest = async ({ verb, name, resource }) => {
+      if (verb === 'list' && resource === 'secrets') looks++;
+      if (verb !== 'delete' || name !== 'orphan-0') return;
+      await plane.create(secret(meta('new', { ownerReferences: [ownerReference(last)] })));
+      // The second look begins only when the first has been heeded.
+      const before = looks;
+      await eventually(() => looks >= before + 2);
+    };
+    const result = await proxied({ onRequest }, (env) => sweep(['--qps', '1'], { env }));
+    expect([result.code, await names()]).toEqual([0, ['new', 'orphan-1']]);
+    expect(reasons(result, 'skipped')['orphan-1']).toContain('a new dependent');
+  });
+
   test('reports a user of any kind that came too late to be seen', async () => {
     const { meta, orphans, sweep, proxied } = await scene(plane);
     await orphans(1);

@@ -2,6 +2,7 @@ import { unchained } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { identifyCluster } from '../../execute/cluster.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
+import type { Graph } from '../../graph/graph.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Gap } from '../../model/report.ts';
@@ -17,6 +18,7 @@ import { diagnoseStalls } from '../findings.ts';
 import type { Host } from '../host.ts';
 import { checkNotBlank } from '../usage.ts';
 import { COPIES_COMMAND, digestCopies, earlierCopies, stillProducing } from './copies.ts';
+import { lookingMeanwhile } from './new-stakes.ts';
 import { watchOwners } from './recreated-owners.ts';
 import { newReferrerFindings, recheckOwners, type SweepRun, type Verification } from './verify.ts';
 import { Watches } from './watches.ts';
@@ -128,13 +130,16 @@ async function carryOut(context: Sweep, { plan, graph }: SweepProposal, swept: S
   }
   const veto = ({ action, object }: Step): string | undefined =>
     action === 'delete' ? skipped.get(object.metadata.uid) : undefined;
+  const onAnswer = (spared: KubeObject[]): void =>
+    skip(spared, 'it would now take a new dependent, or something protected');
   const whenStale = async (rest: Step[]): Promise<'go on'> => {
-    const { result } = await change.ask((latest) => swept.withNewStakes(latest, rest));
-    skip(result, 'it would now take a new dependent, or something protected');
+    onAnswer((await change.ask((latest) => swept.withNewStakes(latest, rest))).result);
     return 'go on';
   };
+  const question = (latest: Graph): KubeObject[] =>
+    swept.mayHaveNewStakes(latest, request.namespace) ? swept.withNewStakes(latest, stepsOf(plan)) : [];
   // The waves of a sweep hang together object by object, so one that is stuck need not hold up the others.
-  return change.run(plan, { keepGoing: true, veto, whenStale });
+  return lookingMeanwhile(change, { question, onAnswer }, change.run(plan, { keepGoing: true, veto, whenStale }));
 }
 
 function deletedBy(plan: Plan): KubeObject[] {

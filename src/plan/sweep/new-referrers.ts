@@ -1,4 +1,5 @@
 // Using an object does not write to it, so no precondition can see a user that arrives after the sweep was planned.
+import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { referencesOf } from '../../graph/references.ts';
 import type { Removal } from '../../impact/cascade.ts';
@@ -63,6 +64,14 @@ export class SweptObjects {
     return reachableFrom(objects, (object) => ownersOf(object).flatMap(({ uid }) => this.#byUid.get(uid) ?? []));
   }
 
+  /** A quick test before `withNewStakes`: something outside the sweep has been protected, or given an owner in it. */
+  mayHaveNewStakes(graph: Graph, scope: string | undefined): boolean {
+    const isSwept = ({ uid }: { uid: string }): boolean => this.#byUid.has(uid);
+    return everything(graph, scope).objects.some(
+      (it) => !isSwept(it.metadata) && this.#isNews(it) && (isProtected(it) || ownersOf(it).some(isSwept)),
+    );
+  }
+
   /** Those whose delete, by these steps, would now take something protected or a dependent that was not planned. */
   withNewStakes(graph: Graph, steps: readonly Step[]): KubeObject[] {
     const isSwept = ({ object }: Removal): boolean => this.#byUid.has(object.metadata.uid);
@@ -79,8 +88,6 @@ export class SweptObjects {
 
   /** After the sweep: who now refers to one of these, and finds nothing. Only what was written since is read whole. */
   missedIn(graph: Graph, scope: string | undefined): NewReferrer[] {
-    const isNews = ({ metadata }: KubeObject): boolean =>
-      this.#planned.snapshot.entryWithUid(metadata.uid)?.object.metadata.resourceVersion !== metadata.resourceVersion;
     const listsOf = (resource: Resource): KubeObject[] => {
       const namespace = reachesFar(resource) ? undefined : scope;
       return graph.list(resource, { namespace }).objects;
@@ -88,9 +95,14 @@ export class SweptObjects {
     return graph.kinds.stored
       .filter((resource) => !NEVER_USERS.includes(kindKey(resource)))
       .flatMap(listsOf)
-      .filter(isNews)
+      .filter((object) => this.#isNews(object))
       .flatMap((object) => graph.whole(object) ?? [])
       .flatMap((user) => this.usedBy(user).map((used) => ({ user, used })))
       .filter(({ used }) => graph.find(refOf(used)).state === 'absent');
+  }
+
+  #isNews({ metadata }: KubeObject): boolean {
+    const planned = this.#planned.snapshot.entryWithUid(metadata.uid)?.object;
+    return planned?.metadata.resourceVersion !== metadata.resourceVersion;
   }
 }

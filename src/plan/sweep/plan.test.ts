@@ -135,3 +135,36 @@ test('a Service with protected Endpoints is spared, and the other orphans go', a
   const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop' }));
   expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
 });
+
+describe("an orphan that one of Kubernetes' own kinds names", () => {
+  const orphan = (kind, metadata) => ownedBy(object(kind, 'shop/used', { metadata }), object('ConfigMap', 'shop/gone'));
+  const bound = (paramRef) => [
+    object('ValidatingAdmissionPolicy', 'rules', { spec: { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' } } }),
+    object('ValidatingAdmissionPolicyBinding', 'rules', { spec: { policyName: 'rules', paramRef } }),
+  ];
+  const storageClass = (name) => {
+    const key = 'csi.storage.k8s.io/provisioner-secret-name';
+    return [object('StorageClass', 'disks', { parameters: { [key]: name, [`${key}space`]: 'shop' } })];
+  };
+  const clientConfig = { service: { namespace: 'shop', name: 'used' } };
+  const converted = object('CustomResourceDefinition', 'a.b.test', {
+    spec: { conversion: { webhook: { clientConfig } } },
+  });
+  const claiming = object('Pod', 'shop/web', { spec: { resourceClaims: [{ resourceClaimTemplateName: 'used' }] } });
+  const labelled = orphan('ConfigMap', { labels: { tier: 'gold' } });
+
+  test.each([
+    ['as parameters, by name', true, labelled, bound({ name: 'used', namespace: 'shop' })],
+    ['as parameters, in any namespace', true, labelled, bound({ name: 'used' })],
+    ['as parameters, by label', true, labelled, bound({ selector: { matchLabels: { tier: 'gold' } } })],
+    ['by another label', false, labelled, bound({ selector: { matchLabels: { tier: 'tin' } } })],
+    ['as parameters of another kind', false, orphan('Secret'), bound({ name: 'used', namespace: 'shop' })],
+    ["as a driver's Secret", true, orphan('Secret'), storageClass('used')],
+    ["as another of a driver's Secrets", false, orphan('Secret'), storageClass('other')],
+    ['as a conversion webhook', true, orphan('Service'), [converted]],
+    ['as the template of a claim', true, orphan('ResourceClaimTemplate.resource.k8s.io'), [claiming]],
+  ])('%s is spared: %s', async (_, isSpared, used, users) => {
+    const { result } = await ask([used, ...users], (graph) => planSweep(graph, { namespace: 'shop' }));
+    expect([result.plan.waves.flat().length, result.plan.spared.length]).toEqual(isSpared ? [0, 1] : [1, 0]);
+  });
+});

@@ -39,6 +39,7 @@ export function usersIn(graph: Graph, scope: string | undefined): Users | undefi
   const locals = new Map<string, ReferrerIndex>();
   const local = (namespace: string): ReferrerIndex =>
     getOrCreate(locals, namespace, () => referrerIndex(graph, namespace, namespaced));
+  const definitions = (): ReferrerIndex => referrerIndex(graph, undefined, [builtin.crd]);
   const relatives = relativesIn(graph);
   const unread = new Map<string | undefined, string[]>();
 
@@ -47,7 +48,8 @@ export function usersIn(graph: Graph, scope: string | undefined): Users | undefi
       const { namespace } = object.metadata;
       const ref = refOf(object);
       const found = isWideEnough || !namespace ? wide.of(ref) : [...wide.of(ref), ...local(namespace).of(ref)];
-      return found.length > 0 ? [...new Set(found.map((referrer) => referrer.object))] : [];
+      const all = isKind(object, builtin.service) ? [...found, ...definitions().of(ref)] : found;
+      return all.length > 0 ? [...new Set(all.map((referrer) => referrer.object))] : [];
     },
     dependentsOf({ metadata }: KubeObject): KubeObject[] {
       const { objects } = dependentsOf(graph, { metadata: { uid: metadata.uid, namespace: scope } });
