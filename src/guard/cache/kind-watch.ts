@@ -3,8 +3,6 @@ import { Informer, type InformerEvent, type InformerHealth } from '../../control
 import type { WatchPeriods } from '../../controller/watch-periods.ts';
 import type { KubeClient } from '../../kube/api.ts';
 import { ApiError, isRefusal } from '../../kube/errors.ts';
-import { acceptHeader } from '../../kube/verbs/objects.ts';
-import { collectionPath } from '../../kube/verbs/paths.ts';
 import { MINUTE, SECOND } from '../../model/duration.ts';
 import { messageOf } from '../../model/errors.ts';
 import { finalizersOf, type KubeObject } from '../../model/object.ts';
@@ -35,9 +33,6 @@ const METADATA_ONLY = new Set([
 ]);
 /** In characters of JSON. Scanners keep reports of megabytes in custom objects. */
 const LARGEST_BODY = 16_000;
-
-/** Only the objects that are stored in another version are converted, so one would be too few to try. */
-const SAMPLE = 100;
 
 const AFTER_OUTAGE: Backoff = { initial: 250, max: 8 * SECOND };
 /** A refusal may be meant to last, and hundreds of kinds may share it. */
@@ -103,9 +98,12 @@ export class KindWatch {
     if (this.size === 0 || this.#isTrying) return;
     this.#isTrying = true;
     try {
-      const [path, headers] = [collectionPath(this.resource), acceptHeader(true, 'List')];
-      const { signal } = this.#stopping;
-      await this.#context.client.request({ method: 'GET', path, query: { limit: SAMPLE }, headers, signal });
+      // Only what is stored in another version is converted, and that may be the last object of all.
+      await this.#context.client.list(this.resource, {
+        metadataOnly: true,
+        compact: true,
+        signal: this.#stopping.signal,
+      });
     } catch (error) {
       if (isConversionFailure(messageOf(error))) this.#run.abort();
     } finally {
