@@ -1,6 +1,7 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
+import type { Removal } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
@@ -11,6 +12,7 @@ import type { TeardownWave } from '../../plan/teardown/steps.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { diagnoseStalls, findingsOf } from '../findings.ts';
+import { awaitPruned } from './pruned.ts';
 import { explainReturns, returnsOf } from './returns.ts';
 import { nextRound, type Round, type Survey } from './survey.ts';
 
@@ -28,6 +30,8 @@ export class TeardownRunner {
   /** The UIDs of the members of every round so far. */
   readonly #met = new Set<string>();
   readonly #orphaned: Map<string, readonly string[]>;
+  /** By UID, from every round so far. */
+  readonly #pruned = new Map<string, Removal>();
   #round: Round;
 
   constructor(change: Change, agreed: Round) {
@@ -59,6 +63,7 @@ export class TeardownRunner {
       if (!isLast && idle === MOST_IDLE_ROUNDS)
         return { finished: false, findings: await this.#tireless(waves.flat()), gaps };
 
+      for (const removal of result.pruned) this.#pruned.set(removal.object.metadata.uid, removal);
       for (const entry of result.spared) this.#spared.set(entry.object.metadata.uid, entry);
       const now = new Set(waves.flat().map(({ object }) => object));
       const later = result.waves.flatMap(({ steps }) => steps).filter(({ object }) => !now.has(object));
@@ -76,11 +81,15 @@ export class TeardownRunner {
   /** Adds what holds at the end. */
   async conclude(ending: Conclusion | undefined, notes: readonly string[] = []): Promise<Conclusion | undefined> {
     if (!ending) return undefined;
-    const { findings, warnings } = await explainReturns(this.#change, successors(this.latest));
+    const mustWait = ending.finished && this.#round.request.wait !== false;
+    const pruning = await awaitPruned(this.#change, mustWait ? [...this.#pruned.values()] : []);
+    const parts: Conclusion[] = [ending, pruning, await explainReturns(this.#change, successors(this.latest))];
     return {
       ...ending,
-      findings: [...(ending.findings ?? []), ...findings],
-      warnings: [...(ending.warnings ?? []), ...warnings, ...this.#round.notes, ...notes],
+      finished: ending.finished && pruning.finished,
+      findings: parts.flatMap(({ findings = [] }) => findings),
+      gaps: parts.flatMap(({ gaps = [] }) => gaps),
+      warnings: [...parts.flatMap(({ warnings = [] }) => warnings), ...this.#round.notes, ...notes],
     };
   }
 

@@ -4,6 +4,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { type Surroundings, surroundingsOf } from '../../graph/surroundings.ts';
 import { isContainer } from '../../graph/traits.ts';
+import type { Removal } from '../../impact/cascade.ts';
 import { reachableFrom, uniqueBy } from '../../model/collections.ts';
 import { controllerOf, isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
 import { describeKinds } from '../../model/ref.ts';
@@ -14,6 +15,7 @@ import { inManner, type Manner, orphanedBy } from './manner.ts';
 import { toleranceOf } from './narrow-rights.ts';
 import { brokenInside, brokenOutside, dependenciesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
+import { onPruners, prunedOutside } from './prunes.ts';
 import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
 import { NO_RELEASES, type Releases, releasesIn, withReleases } from './release-if-gone.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
@@ -52,6 +54,8 @@ export interface Teardown {
   /** The UIDs of the named targets, and of the children that follow from them without a container in between. */
   named: Set<string>;
   waves: TeardownWave[];
+  /** What the controllers of GitOps objects among the members will delete. */
+  pruned: Removal[];
   releases: Releases;
   /** A gap could hide a loss that kubectl would not cause too. */
   mayHideLoss: boolean;
@@ -74,7 +78,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const kept = request.kept?.(graph) ?? [];
   const staying = new Set(kept.flatMap(({ object }) => (isTerminating(object) ? [] : object.metadata.uid)));
   const going = request.targets.filter(({ metadata }) => !staying.has(metadata.uid));
-  const { targets, scope, surroundings, dependencies, broken } = extentOf(graph, {
+  const { targets, scope, surroundings, dependencies, broken, pruned } = extentOf(graph, {
     ...request,
     targets: going,
     orphaning: orphanedBy(request),
@@ -104,6 +108,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
     scope,
     named: namedIn(scope, request.named),
     waves: withReleases(waves, scope, releases),
+    pruned,
     releases,
     mayHideLoss: tolerance.unread.length > 0,
     spared: [...scope.spared.map((object) => ({ object, reason: whySpared(graph, scope, object) })), ...kept].map(
@@ -138,19 +143,27 @@ interface Extent {
   surroundings: Surroundings;
   dependencies: Dependency[];
   broken: Dependency[];
+  pruned: Removal[];
 }
 
 /** What is taken in may be needed by others in turn. */
 function extentOf(graph: Graph, request: TeardownRequest): Extent {
   for (let targets = uniqueBy(request.targets, uidOf); ; ) {
-    const { scope, surroundings } = scopeWithin(graph, [...targets, ...(request.records ?? [])], request);
-    const dependencies = dependenciesOn(graph, scope, surroundings.objects);
-    const broken = brokenOutside(graph, scope, dependencies);
+    const asked = [...targets, ...(request.records ?? [])];
+    const own = scopeWithin(graph, asked, request);
+    const { scope } = own;
+    const pruned = prunedOutside(graph, scope);
+    const deployed = pruned.filter(({ via }) => via === 'prune').map(({ object }) => object);
+    const all = pruned.length > 0 ? scopeWithin(graph, [...asked, ...deployed], request) : own;
+    const { surroundings } = all;
+    const needs = dependenciesOn(graph, all.scope, surroundings.objects);
+    const dependencies = [...needs, ...onPruners(scope, pruned, needs)];
+    const broken = brokenOutside(graph, all.scope, needs);
     const taken = broken
       .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
       .flatMap(({ user }) => withProducers(graph, user));
     const wider = uniqueBy([...targets, ...taken], uidOf);
-    if (wider.length <= targets.length) return { targets, scope, surroundings, dependencies, broken };
+    if (wider.length <= targets.length) return { targets, scope, surroundings, dependencies, broken, pruned };
     targets = wider;
   }
 }

@@ -1,0 +1,28 @@
+import { located } from '../../graph/locate.ts';
+import type { Removal } from '../../impact/cascade.ts';
+import { isStill, uidOf } from '../../model/object.ts';
+import { describeObjects, refOf } from '../../model/ref.ts';
+import type { Step } from '../../model/step.ts';
+import { fatesOf } from '../../plan/vigil/fates.ts';
+import type { Change, Conclusion } from '../change.ts';
+import { diagnoseStalls } from '../findings.ts';
+
+/** A GitOps object may let go of its finalizer before what it prunes has gone, or without pruning at all. */
+export async function awaitPruned(change: Change, pruned: readonly Removal[]): Promise<Conclusion> {
+  if (pruned.length === 0) return { finished: true };
+  const deployed = new Set(pruned.filter(({ via }) => via === 'prune').map(({ object }) => uidOf(object)));
+  const { result } = await change.ask((graph) => {
+    const { going, staying } = fatesOf(graph, pruned);
+    const present = going.filter((object) => isStill(object, graph.get(refOf(object))));
+    const missed = staying.filter((object) => deployed.has(uidOf(object)));
+    return { missed, lingering: present.flatMap((object) => located(graph, object)) };
+  });
+  const { missed, lingering } = result;
+  const waits = lingering.map((subject): Step => ({ action: 'wait', ...subject, until: { type: 'gone' } }));
+  const { finished, results } = await change.run({ waves: [waits] });
+  return {
+    finished,
+    warnings: missed.length > 0 ? [`Not pruned after all, and still there: ${describeObjects(missed)}.`] : [],
+    ...(!change.stopped && (await diagnoseStalls(results, change))),
+  };
+}
