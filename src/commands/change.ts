@@ -24,7 +24,7 @@ import { type ChangeOutcome, ChangeReport, isForProtection } from './change-repo
 import { type ClusterRequest, withClient } from './cluster.ts';
 import type { CommandEvent, Host } from './host.ts';
 import { Interrupt } from './interrupt.ts';
-import { checkLimits, type Limits } from './limits.ts';
+import { checkLimits, type Limits, withinTimeout } from './limits.ts';
 import { type Look, Vigil } from './vigil.ts';
 
 export interface ChangeRequest extends ClusterRequest, Allowances, Limits {
@@ -62,7 +62,7 @@ export async function changing(
   // A read's warnings are about kinds that we chose to list, and are no news about the change.
   const heard = new Set<string>();
   const onWarning: ConnectOptions['onWarning'] = (text, { isWrite }) => void (isWrite && heard.add(text));
-  return withClient(request, { connections: request.concurrency, onWarning }, async (client) => {
+  return withClient(withinTimeout(request), { connections: request.concurrency, onWarning }, async (client) => {
     const { server, context } = client.destination;
     host.onEvent?.({ type: 'connected', server, context });
     return new Change({ command, request, host, client, journal, catalogue, heard }).conduct(work);
@@ -125,6 +125,7 @@ export class Change {
       retainVolumes: request.retainVolumes,
       inspect: () => this.inspect(this.client, this.lists),
       run: async (waves) => (await this.#start()).run({ waves }, { keepGoing: true }),
+      idleTime: () => this.lists.idleTime,
       exposed: this.#exposed,
       spare: async (uid) => (await this.#start()).spare(uid),
       note: (text) => this.emit({ type: 'note', text }),

@@ -1,4 +1,6 @@
+import { MINUTE, SECOND } from '../model/duration.ts';
 import { UsageError } from '../model/errors.ts';
+import type { ClusterRequest } from './cluster.ts';
 
 export interface Limits {
   /** Milliseconds allowed for one wave, or for a lost server to come back. Default: five minutes. */
@@ -6,6 +8,16 @@ export interface Limits {
   /** The most requests in flight. Default: 32. */
   concurrency?: number;
   qps?: number;
+}
+
+/** A webhook may take 30 seconds, and its failure says more than our own timeout would. */
+const SHORTEST_REQUEST = 35 * SECOND;
+const USUAL_REQUEST = 2 * MINUTE;
+
+/** Keeps one request to a silent server from outlasting a short timeout, unless the user has set a limit for requests. */
+export function withinTimeout({ cluster = {}, timeout = USUAL_REQUEST }: ClusterRequest & Limits): ClusterRequest {
+  if ('destination' in cluster || timeout >= USUAL_REQUEST) return { cluster };
+  return { cluster: { ...cluster, requestTimeout: cluster.requestTimeout ?? Math.max(timeout, SHORTEST_REQUEST) } };
 }
 
 export function checkLimits({ timeout = 0, concurrency = 1, qps = 1 }: Limits): void {

@@ -19,6 +19,8 @@ interface Means extends Pick<Wait, 'agreesInAdvance' | 'retainVolumes'> {
   inspect(): Promise<Inspector>;
   /** Its steps only save and keep, and so need no consent. */
   run(waves: Step[][]): Promise<Execution>;
+  /** Milliseconds that the latest reading spent waiting for a server that had nothing to do. */
+  idleTime(): number;
   exposed: Exposed;
   /** Takes back the journal's claim to have removed an object. */
   spare(uid: string): Promise<void>;
@@ -100,14 +102,17 @@ export class Vigil {
       );
     if (owners.length === 0) return;
 
-    // Those that have gone meanwhile may have left dependents too. For a cluster-scoped one, that is too much to read.
-    const others = this.#stakes.planned.filter(({ metadata }) => metadata.namespace !== undefined);
+    // Those that have gone meanwhile may have left dependents too. For a cluster-scoped one, that is too much to read,
+    // but one that was terminating already goes on taking its content whatever we wait for.
+    const others = this.#stakes.planned.filter((it) => it.metadata.namespace !== undefined || isTerminating(it));
     // The wait itself rides out a server that is away.
     const inspector = await this.#means.inspect().catch(tolerating(isTransient));
     const look = inspector && (await this.#look(inspector, [...owners, ...others]).catch(tolerating(isTransient)));
     if (look?.alarm) throw new UnmoorError('would-destroy', look.alarm);
     const now = performance.now() - this.#began;
-    this.#due = now + Math.max(SHORTEST_REST, Math.min(now / 2, LONGEST_REST), (now - waited) * REST_PER_LOOK);
+    const effort = now - waited - this.#means.idleTime();
+    const rest = Math.max(SHORTEST_REST, Math.min(now / 2, LONGEST_REST), effort * REST_PER_LOOK);
+    this.#due = waited + effort + rest;
   }
 
   /** For when the next plan is refused or has to be asked about, while the earlier deletions go on. */

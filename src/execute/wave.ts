@@ -103,20 +103,22 @@ export class Wave {
   /** Rides out a restart or an overload. When that takes too long, every other step would fail in the same way. */
   async #persist(step: Step): Promise<Performed> {
     const { timeout, halt, emit } = this.#options;
-    let deadline: number | undefined;
+    let failingSince: number | undefined;
     for (let interval = 100; ; interval = Math.min(interval * 2, LONGEST_RETRY_PAUSE)) {
+      const started = performance.now();
       try {
         return await perform(step, this.#context);
       } catch (error) {
         // The pacer turned it away, so it is known not to have happened. Other steps may have made an earlier write.
-        const wasNeverSent = error === halt.signal.reason && step.action === 'delete' && deadline === undefined;
+        const wasNeverSent = error === halt.signal.reason && step.action === 'delete' && failingSince === undefined;
         if (wasNeverSent) this.#begun.delete(step);
         halt.signal.throwIfAborted();
         if (isRefusal(error)) return this.#explain(step, error);
         if (!isTransient(error)) throw error;
-        deadline ??= performance.now() + timeout;
-        if (performance.now() >= deadline) {
-          const message = `gave up on the server after ${formatDuration(timeout)}: ${error.message}`;
+        failingSince ??= started;
+        const waited = performance.now() - failingSince;
+        if (waited >= timeout) {
+          const message = `gave up on the server after ${formatDuration(waited)}: ${error.message}`;
           throw new UnmoorError('unavailable', message, { cause: error });
         }
         emit({ type: 'retrying', error });

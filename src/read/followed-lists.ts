@@ -17,6 +17,8 @@ const MOST_WATCHES = 100;
 
 /** Lets a command that looks several times read a large cluster once, and only its changes after that. */
 export class FollowedLists {
+  /** Milliseconds that the latest look took to catch up, which is mostly the wait for a bookmark. */
+  idleTime = 0;
   readonly #client: KubeClient;
   readonly #large: number;
   readonly #latest = new Map<string, Remembered>();
@@ -34,6 +36,7 @@ export class FollowedLists {
     const lists = [...this.#latest.values()].sort((a, b) => b.list.items.length - a.list.items.length);
     const total = lists.reduce((sum, { list }) => sum + list.items.length, 0);
     const chosen = lists.slice(0, total < this.#large ? 0 : MOST_WATCHES);
+    this.idleTime = 0;
     this.#latest.clear();
     this.#followed.clear();
     for (const it of chosen) if (it.list.items.length >= SHORTEST) this.#followed.set(keyOf(it.read), it);
@@ -50,7 +53,9 @@ export class FollowedLists {
     const earlier = this.#followed.get(key);
     this.#followed.delete(key);
     const isFollowed = earlier?.version === version && !this.#unprovable.has(key);
+    const started = performance.now();
     const caughtUp = isFollowed ? await catchUp(this.#client, resource, earlier.list, options) : undefined;
+    this.idleTime = Math.max(this.idleTime, performance.now() - started);
     if (isFollowed && !caughtUp) this.#unprovable.add(key);
     const list = caughtUp ?? (await inFull());
     if (canFollow(read, resource)) this.#latest.set(key, { read, version, list });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { configMap, crd, instanceOf, secret, storage } from '../support/manifests.ts';
+import { configMap, crd, instanceOf, namespace, pod, secret, storage } from '../support/manifests.ts';
 import { edit, isDelete, ownedBy, site } from './support.ts';
 
 const finalizers = ['slow.example/cleanup'];
@@ -254,6 +254,45 @@ describe.concurrent('a delete', () => {
     expect(result).toMatchObject({ code: 1, causes: ['protected'] });
     expect(result.said).toContain('could not be kept');
     expect(await savedNames()).toEqual(expect.arrayContaining(['Secret/plain', 'Secret/guarded']));
+  });
+
+  test('watches the content of a namespace that was terminating already, while it waits for a Pod', async (context) => {
+    const { ns, meta, remove, savedNames } = await site(plane, context);
+    const [volume, claim] = await plane.create(...storage(meta('data')), pod(meta('slow', { finalizers })));
+    await plane.delete(await plane.get(namespace(ns)));
+    const removing = remove([`ns/${ns}`, '--abandon']);
+    await eventually(async () => expect(await savedNames()).toContain('PersistentVolumeClaim/data'));
+    await edit(plane, claim, { metadata: { labels } });
+    expect(await removing).toMatchObject({ code: 1, said: expect.stringContaining('Kept PersistentVolume') });
+    expect((await plane.get(volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
+  });
+
+  test('waits for what a GitOps object has begun to prune, and names what it has not', async (context) => {
+    const { ns, meta, remove } = await site(plane, context);
+    const [definition, slow] = await plane.create(
+      crd('kustomize.toolkit.fluxcd.io', 'Kustomization'),
+      secret(meta('slow', { finalizers })),
+      secret(meta('missed')),
+    );
+    const manifest = instanceOf(definition, meta('apps', { finalizers: ['finalizers.fluxcd.io'] }), { prune: true });
+    const [apps] = await plane.create(manifest);
+    const status = { inventory: { entries: ['slow', 'missed'].map((name) => ({ id: `${ns}_${name}__Secret` })) } };
+    await plane.client.patch(
+      await plane.resourceOf(apps),
+      apps.metadata,
+      { type: 'merge', body: { status } },
+      { subresource: 'status' },
+    );
+    const removing = remove(['kustomization/apps', '--abandon', '--timeout=6s'], {
+      async onRequest(call) {
+        if (!isDelete(call, 'apps')) return;
+        await plane.delete(slow, apps);
+        await edit(plane, apps, { metadata: { finalizers: null } });
+      },
+    });
+    const { code, findings, said } = await removing;
+    expect([code, findings.map(({ object }) => object.name)]).toEqual([1, ['slow']]);
+    expect(said).toContain(`still there: Secret ${ns}/missed`);
   });
 
   test('asks again when a bystander has been made a dependent during the question', async (context) => {

@@ -39,6 +39,14 @@ function look(world, { owner = stuck, known = [], spent = [], ...flags } = {}) {
 const late = map('late', { owners: [stuck] });
 const other = map('other');
 
+test('a pruned claim that is only to have its volume retained is no loss without consent', () => {
+  const [apps, data] = [kustomization('apps', ['ns_data__PersistentVolumeClaim'], going), claim('data')];
+  const wait = { owners: [apps], isSaved: () => false, wasShown: () => false, wasTerminating: () => false };
+  const flags = { spent: new Set(), agreesInAdvance: true, retainVolumes: true };
+  const { unwanted } = lateDependents(graphOf([apps, data, volume(data, 'Delete')]), { ...wait, ...flags });
+  expect(unwanted.map(({ kind }) => kind)).toEqual(['PersistentVolume']);
+});
+
 test('saves and shows what is new at any depth, and nothing that was planned', () => {
   const planned = map('planned', { owners: [stuck] });
   expect(look([stuck, planned, map('below', { owners: [planned] }), late], { known: [planned] })).toEqual({

@@ -86,6 +86,9 @@ function lacksConsent(cascade: Cascade, effect: Effect, { agreesInAdvance, retai
   if (!isGrave(cascade, effect)) return false;
   // A protected claim that cannot be kept need not lose its data too.
   if (effect.objects.slice(1).some(isProtected)) return true;
-  const isToBeRetained = retainVolumes === true && isKind(effect.objects[0], builtin.volume, builtin.claim);
+  const isToBeRetained =
+    retainVolumes === true &&
+    effect.effect === 'data-destroyed' &&
+    isKind(effect.objects[0], builtin.volume, builtin.claim);
   return !wasShown(effect) && (!agreesInAdvance || isToBeRetained);
 }
