@@ -237,6 +237,8 @@ test('sees a conversion webhook fail while nothing of its kind changes, and reco
   await until(() => guard.findings('conversion-failing'), 1);
   isBroken = false;
   await until(() => guard.findings('conversion-failing'), 0);
+  await plane.delete(definition);
+  await until(() => plane.get(definition), undefined);
 });
 
 test('recovers from an expired watch, and from a restart of the API server', async () => {
