@@ -91,7 +91,7 @@ describe.concurrent('fix --keep', () => {
   });
 
   // The writes: detach, two releases, create, status, field managers, and two that re-attach.
-  test.for(sampled([1, 3, 4, 7], [1, 2, 3, 4, 5, 6, 7, 8]))(
+  test.for(sampled([1, 4, 7], [1, 2, 3, 4, 5, 6, 7, 8]))(
     'killed after write %i, it is finished by running again',
     async (fatal) => {
       const { object, env, target, fix, expectRescued } = await mistake();

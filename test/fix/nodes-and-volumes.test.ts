@@ -266,8 +266,8 @@ describe.concurrent('fix --keep', () => {
   // For a claim: retain, reserve, release, create, its managers, and the policy. A volume that was deleted too comes
   // first: retain, two releases, create, and its managers.
   test.for([
-    ...sampled([1, 3, 5], [1, 2, 3, 4, 5, 6]).map((write) => [write, ['data']]),
-    ...sampled([2, 4], [1, 2, 3, 4, 5]).map((write) => [write, ['data', 'volume']]),
+    ...sampled([1, 5], [1, 2, 3, 4, 5, 6]).map((write) => [write, ['data']]),
+    ...sampled([3], [1, 2, 3, 4, 5]).map((write) => [write, ['data', 'volume']]),
   ])(
     'killed after write %i to %j, the disk is safe though the Pod ends, and a second run finishes',
     async ([fatal, deleted]) => {
