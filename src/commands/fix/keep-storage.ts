@@ -61,19 +61,15 @@ export async function readBearers({ client, signal }: Change, halves: readonly L
   return ({ kind }) => bearers.find((bearer) => bearer?.kind === kind);
 }
 
-/** Reports that the object cannot be rescued, and gives what else to tell the user. Undefined: it was not agreed to. */
-export async function refuseRescue(change: Change, doomed: Located, obstacle?: string): Promise<Note[] | undefined> {
-  const spared: Spared[] = [{ action: 'recreate', object: doomed.object, reason: `it cannot be rescued: ${obstacle}` }];
-  const notes = await saveDisk(change, doomed, spared);
-  if (notes) await change.run({ waves: [], spared });
-  return notes;
-}
-
 /**
  * When a claim cannot be rescued, its disk still can. A namespace that is being deleted leaves no time to ask twice, so
- * there the volume is retained.
+ * there the volume is retained. Gives what to tell the user. Undefined: that was not agreed to.
  */
-async function saveDisk(change: Change, { object: claim }: Located, spared: Spared[]): Promise<Note[] | undefined> {
+export async function saveDisk(
+  change: Change,
+  { object: claim }: Located,
+  spared: Spared[],
+): Promise<Note[] | undefined> {
   const volume = isKind(claim, builtin.claim) ? (await partnerOf(change, claim))?.object : undefined;
   if (!volume) return [];
   const [name, target] = [describeObject(volume), `persistentvolume/${volume.metadata.name}`];

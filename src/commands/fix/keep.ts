@@ -6,6 +6,7 @@ import { UnmoorError } from '../../model/errors.ts';
 import { stringAt } from '../../model/fields.ts';
 import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeKinds, describeRef, type Ref, refOf } from '../../model/ref.ts';
+import type { Spared } from '../../model/step.ts';
 import { halvesOf, type Recreation } from '../../plan/recreate.ts';
 import { planRescue } from '../../plan/repair/rescue.ts';
 import { planStorageRescue } from '../../plan/repair/storage-rescue.ts';
@@ -15,7 +16,7 @@ import { type RecreationLook, recreate, unfinishedOperations } from '../recreate
 import { dryRunRescue } from './dry-run.ts';
 import { keepAhead } from './keep-ahead.ts';
 import { retainLate, volumesBeingReclaimed } from './keep-released.ts';
-import { readBearers, refuseRescue, startWithPartner } from './keep-storage.ts';
+import { readBearers, saveDisk, startWithPartner } from './keep-storage.ts';
 
 const RESTORE = '`unmoor restore` brings back those that were saved.';
 const RESUME = 'The rescue is not finished. Run the same command again to finish it.';
@@ -37,8 +38,10 @@ export async function keep(change: Change, target: Target): Promise<Conclusion |
   if (!ending) return undefined;
   const { gaps, warnings = [] } = ending;
   if (ending.outcome === 'refused') {
-    const notes = await refuseRescue(change, start, ending.obstacle);
+    const spared: Spared[] = [{ action: 'recreate', object, reason: `it cannot be rescued: ${ending.obstacle}` }];
+    const notes = await saveDisk(change, start, spared);
     if (!notes) return undefined;
+    await change.run({ waves: [], spared });
     return { finished: false, target: ref, gaps, warnings: [...notes, ...(ending.hasBegun ? [RESUME] : [])] };
   }
   if (ending.outcome === 'unfinished') return { finished: false, gaps, warnings: [RESUME, ...warnings] };

@@ -1,39 +1,68 @@
-// An object can be doomed long before it gets a deletionTimestamp: its owner or its namespace is going, and is slow.
+// An object can be doomed long before it gets a deletionTimestamp, by a slow deletion that has yet to reach it.
 
-import { isCondemned } from '../../graph/contents.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
-import { liveOwnersOf } from '../../graph/owners.ts';
 import { whyNoPlaceFor } from '../../graph/recreatable.ts';
+import { surroundingsOf } from '../../graph/surroundings.ts';
+import { type Cascade, lineOf, type Removal } from '../../impact/cascade.ts';
 import { detachSteps } from '../../impact/detach.ts';
 import { follow } from '../../impact/follow.ts';
-import { reachableFrom } from '../../model/collections.ts';
-import { type KubeObject, ownerUidsOf } from '../../model/object.ts';
+import { retentionOf } from '../../impact/retain.ts';
+import { isTerminating, type KubeObject, ownerUidsOf, uidOf } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
-import type { Step } from '../../model/step.ts';
+import type { Spared, Step } from '../../model/step.ts';
 import { holdsOn } from '../vigil/holds.ts';
 
-/** The edits that keep it, or else why none would. */
 export interface Reprieve {
-  steps: Step[];
-  obstacle?: string;
+  /** Those of the objects that a deletion will take as things stand. */
+  doomed: KubeObject[];
+  /** A controller may undo a hold, so a volume is retained first, and a copy of each object is saved. */
+  waves: Step[][];
+  /** Those that no edit would keep. */
+  spared: Spared[];
 }
 
-/** For an object whose own deletion has not begun. Undefined: nothing that is under way will take it. */
-export function planReprieve(graph: Graph, object: KubeObject): Reprieve | undefined {
-  const obstacle = whyNoPlaceFor(graph, object);
-  if (obstacle) return { steps: [], obstacle };
-  const reason = 'so that the garbage collector leaves it';
-  if (isGarbage(graph, object)) return { steps: detachSteps(graph, object, ownerUidsOf(object), reason) };
+/** For objects whose own deletion has not begun: one, or a claim and its volume. */
+export function planReprieve(graph: Graph, objects: readonly KubeObject[]): Reprieve {
+  const near = surroundingsOf(graph, objects).objects;
+  const after = (edits: Step[], roots: readonly KubeObject[]): Cascade =>
+    follow(graph, [
+      ...edits,
+      ...roots.flatMap((it) => located(graph, it)).map((it): Step => ({ action: 'delete', ...it })),
+    ]);
+  const roots = near.filter((it) => isTerminating(it) || isGarbage(graph, it));
+  const cascade = after([], roots);
+  const all = objects.flatMap((object) => cascade.removals.get(uidOf(object)) ?? []);
+  const retentions = all.flatMap((removal) => retentionOf(cascade, removal));
+  const own = all.filter(({ links }) => links.some(({ via }) => via !== 'reclaim'));
 
-  const deletions = [...reachableFrom([object], (it) => liveOwnersOf(graph, it))]
-    .filter((it) => isCondemned(graph, it) || isGarbage(graph, it))
-    .flatMap((it) => located(graph, it))
-    .map((subject): Step => ({ action: 'delete', ...subject }));
-  const cascade = follow(graph, deletions);
-  const removal = cascade.removals.get(object.metadata.uid);
-  if (!removal?.from) return undefined;
-  const steps = holdsOn(cascade, [removal], new Set(), reason);
-  return steps.length > 0 ? { steps } : { steps, obstacle: `it goes with ${describeObject(removal.from.object)}` };
+  const holds = own.flatMap((removal) => (whyNoPlaceFor(graph, removal.object) ? [] : holdOn(cascade, removal)));
+  const held = new Set(holds.map(({ object }) => object.metadata.uid));
+  const left = after(
+    [...retentions, ...holds],
+    roots.filter((it) => !held.has(uidOf(it))),
+  );
+  const doomed = own.map(({ object }) => object);
+  const saves = doomed
+    .flatMap((object) => located(graph, object))
+    .map((subject): Step => ({ action: 'save', ...subject, stays: true, reason: 'in case it cannot be kept' }));
+  return {
+    doomed,
+    waves: [retentions, holds, saves],
+    spared: doomed.flatMap((object) => left.removals.get(uidOf(object)) ?? []).map((it) => unkept(graph, it)),
+  };
+}
+
+/** At the top of the line may be an orphan, which stays once it names no owner. */
+function holdOn(cascade: Cascade, removal: Removal): Step[] {
+  const reason = 'so that the garbage collector leaves it';
+  const holds = holdsOn(cascade, [removal], new Set(), reason);
+  const { object: top } = lineOf(removal).at(-1) ?? removal;
+  return holds.length > 0 || isTerminating(top) ? holds : detachSteps(cascade.graph, top, ownerUidsOf(top), reason);
+}
+
+function unkept(graph: Graph, { object, from }: Removal): Spared {
+  const obstacle = whyNoPlaceFor(graph, object) ?? `it goes with ${describeObject(from?.object ?? object)}`;
+  return { action: 'recreate', object, reason: `it cannot be rescued: ${obstacle}` };
 }
