@@ -1,5 +1,5 @@
 import { located } from '../../graph/locate.ts';
-import type { Removal } from '../../impact/cascade.ts';
+import type { Removal, Via } from '../../impact/cascade.ts';
 import { isStill, uidOf } from '../../model/object.ts';
 import { describeObjects, refOf } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
@@ -10,10 +10,13 @@ import { diagnoseStalls } from '../findings.ts';
 /** A GitOps object may let go of its finalizer before what it prunes has gone, or without pruning at all. */
 export async function awaitPruned(change: Change, pruned: readonly Removal[]): Promise<Conclusion> {
   if (pruned.length === 0) return { finished: true };
-  const deployed = new Set(pruned.filter(({ via }) => via === 'prune').map(({ object }) => uidOf(object)));
+  const uidsBy = (way: Via): Set<string> =>
+    new Set(pruned.flatMap(({ object, via }) => (via === way ? uidOf(object) : [])));
+  const [deployed, volumes] = [uidsBy('prune'), uidsBy('reclaim')];
   const { result } = await change.ask((graph) => {
     const { going, staying } = fatesOf(graph, pruned);
-    const present = going.filter((object) => isStill(object, graph.get(refOf(object))));
+    // A volume is its driver's to remove, and is not waited for when its claim is a target either.
+    const present = going.filter((object) => !volumes.has(uidOf(object)) && isStill(object, graph.get(refOf(object))));
     const missed = staying.filter((object) => deployed.has(uidOf(object)));
     return { missed, lingering: present.flatMap((object) => located(graph, object)) };
   });

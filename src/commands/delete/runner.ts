@@ -1,11 +1,11 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
-import type { Removal } from '../../impact/cascade.ts';
+import { lineOf, type Removal } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { groupKindOf } from '../../model/ref.ts';
-import type { Finding } from '../../model/report.ts';
+import type { Finding, Note } from '../../model/report.ts';
 import type { Spared, Step, StepResult } from '../../model/step.ts';
 import { merged } from '../../plan/teardown/refusals.ts';
 import type { TeardownWave } from '../../plan/teardown/steps.ts';
@@ -30,8 +30,9 @@ export class TeardownRunner {
   /** The UIDs of the members of every round so far. */
   readonly #met = new Set<string>();
   readonly #orphaned: Map<string, readonly string[]>;
-  /** By UID, from every round so far. */
+  /** By UID, what is to be pruned and has not been waited for. */
   readonly #pruned = new Map<string, Removal>();
+  readonly #warnings: Note[] = [];
   #round: Round;
 
   constructor(change: Change, agreed: Round) {
@@ -73,6 +74,9 @@ export class TeardownRunner {
       if (!finished && !this.#mayRelease(results)) return this.#explain(results);
       if (isLast) return { finished, gaps };
       if (!this.#record(results)) idle++;
+      const mustWait = finished && (later.length > 0 || this.#round.request.wait !== false);
+      const stall = mustWait ? await this.#awaitPruned() : undefined;
+      if (stall) return stall;
       if (!(await this.lookAgain())) return undefined;
       if (!finished && this.latest.result.releases.ready.length === 0) return this.#explain(results);
     }
@@ -81,16 +85,22 @@ export class TeardownRunner {
   /** Adds what holds at the end. */
   async conclude(ending: Conclusion | undefined, notes: readonly string[] = []): Promise<Conclusion | undefined> {
     if (!ending) return undefined;
-    const mustWait = ending.finished && this.#round.request.wait !== false;
-    const pruning = await awaitPruned(this.#change, mustWait ? [...this.#pruned.values()] : []);
-    const parts: Conclusion[] = [ending, pruning, await explainReturns(this.#change, successors(this.latest))];
+    const { findings, warnings } = await explainReturns(this.#change, successors(this.latest));
     return {
       ...ending,
-      finished: ending.finished && pruning.finished,
-      findings: parts.flatMap(({ findings = [] }) => findings),
-      gaps: parts.flatMap(({ gaps = [] }) => gaps),
-      warnings: [...parts.flatMap(({ warnings = [] }) => warnings), ...this.#round.notes, ...notes],
+      findings: [...(ending.findings ?? []), ...findings],
+      warnings: [...(ending.warnings ?? []), ...this.#warnings, ...warnings, ...this.#round.notes, ...notes],
     };
+  }
+
+  /** For the GitOps objects that have been deleted, since a later wave may remove what those cleanups need. */
+  async #awaitPruned(): Promise<Conclusion | undefined> {
+    const isDeleted = ({ object }: Removal): boolean => this.#deleted.has(object.metadata.uid);
+    const due = [...this.#pruned.values()].filter((removal) => lineOf(removal).some(isDeleted));
+    for (const { object } of due) this.#pruned.delete(object.metadata.uid);
+    const { warnings = [], ...ending } = await awaitPruned(this.#change, due);
+    this.#warnings.push(...warnings);
+    return ending.finished ? undefined : ending;
   }
 
   /** What a wait ran out on may have become stuck since the plan was made. */

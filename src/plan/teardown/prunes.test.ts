@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { ask } from '../../../test/support/graph.ts';
 import { CLEANUP, inNs, kustomization, thing } from '../../../test/support/impact.ts';
+import { FINALIZER, GROUP, object, operator } from '../../../test/support/world.ts';
 import { planTeardown } from './teardown.ts';
 
 const token = inNs('Secret', 'token');
@@ -35,4 +36,19 @@ test.each([
   ['does not prune', kustomization('apps', ['ns_token__Secret'], { spec: { prune: false } })],
 ])('one that %s strands nothing outside', async (_, target) => {
   expect(await plan(target, [])).toEqual({ order: ['apps'], stranded: [] });
+});
+
+test('of two GitOps objects, the one that prunes a user goes before the one that prunes its need', async () => {
+  const web = kustomization('web', ['ns_user_example.org_Thing']);
+  const { result } = await ask([apps, web, token, user], (graph) => planTeardown(graph, { targets: [apps, web] }));
+  const waves = result.waves.map(({ steps }) => steps.map(({ object }) => object.metadata.name));
+  expect(waves).toEqual([['web'], ['apps']]);
+});
+
+test('a pruned object whose controller is down stops the teardown', async () => {
+  const tree = object('Tree', 'ns/oak', { metadata: { finalizers: [FINALIZER] } });
+  const target = kustomization('trees', [`ns_oak_${GROUP}_Tree`]);
+  const world = [target, tree, ...operator('ops/orchard', { replicas: 0 })];
+  const { result } = await ask(world, (graph) => planTeardown(graph, { targets: [target] }));
+  expect(result.refusals.filter(({ finalizer }) => finalizer === FINALIZER)).toMatchObject([{ cause: 'would-strand' }]);
 });

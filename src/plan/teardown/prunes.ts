@@ -5,7 +5,6 @@ import { located } from '../../graph/locate.ts';
 import { cleanupsOf } from '../../graph/traits.ts';
 import { lineOf, type Removal } from '../../impact/cascade.ts';
 import { follow } from '../../impact/follow.ts';
-import { indexBy } from '../../model/collections.ts';
 import { type KubeObject, uidOf } from '../../model/object.ts';
 import type { Step } from '../../model/step.ts';
 import { type Dependency, dependencyOn } from './dependency.ts';
@@ -20,12 +19,16 @@ export function prunedOutside(graph: Graph, { objects, members }: Scope): Remova
   return removals.filter(({ object, pruner }) => pruner && !members.has(uidOf(object)));
 }
 
-/** A member that needs a pruned object has to go before the member that prunes it. */
+/** Where a pruned object needs or is needed, the members that prune it take its place in the order. */
 export function onPruners(scope: Scope, pruned: readonly Removal[], dependencies: readonly Dependency[]): Dependency[] {
-  const byUid = indexBy(pruned, ({ object }) => [uidOf(object)]);
-  const prunersOf = (needed: KubeObject): KubeObject[] =>
-    (byUid.get(uidOf(needed)) ?? []).flatMap(lineOf).map(({ object }) => object);
+  const byUid = new Map(pruned.map((removal) => [uidOf(removal.object), removal]));
+  const standIns = (object: KubeObject): KubeObject[] => {
+    const removal = byUid.get(uidOf(object));
+    return (removal ? lineOf(removal).map((it) => it.object) : [object]).filter((it) => scope.members.has(uidOf(it)));
+  };
   return dependencies
-    .filter(({ user }) => scope.members.has(uidOf(user)))
-    .flatMap(({ needs, ...rest }) => dependencyOn(scope, needs.flatMap(prunersOf), rest));
+    .filter(({ user, needs }) => [user, ...needs].some((it) => byUid.has(uidOf(it))))
+    .flatMap(({ user, needs, ...rest }) =>
+      standIns(user).flatMap((first) => dependencyOn(scope, needs.flatMap(standIns), { ...rest, user: first })),
+    );
 }

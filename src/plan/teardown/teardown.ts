@@ -78,7 +78,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const kept = request.kept?.(graph) ?? [];
   const staying = new Set(kept.flatMap(({ object }) => (isTerminating(object) ? [] : object.metadata.uid)));
   const going = request.targets.filter(({ metadata }) => !staying.has(metadata.uid));
-  const { targets, scope, surroundings, dependencies, broken, pruned } = extentOf(graph, {
+  const { targets, scope, surroundings, dependencies, broken, pruned, reach } = extentOf(graph, {
     ...request,
     targets: going,
     orphaning: orphanedBy(request),
@@ -125,7 +125,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
       ...merged(denials),
       ...(outside === 'abandon'
         ? []
-        : [...stranded, ...unserved(graph, scope, [...releases.ready, ...releases.postponed])]),
+        : [...stranded, ...unserved(graph, reach, [...releases.ready, ...releases.postponed])]),
     ],
     warnings: [
       ...warnings,
@@ -140,6 +140,8 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
 interface Extent {
   targets: KubeObject[];
   scope: Scope;
+  /** The members, and what they prune. */
+  reach: Scope;
   surroundings: Surroundings;
   dependencies: Dependency[];
   broken: Dependency[];
@@ -163,7 +165,8 @@ function extentOf(graph: Graph, request: TeardownRequest): Extent {
       .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
       .flatMap(({ user }) => withProducers(graph, user));
     const wider = uniqueBy([...targets, ...taken], uidOf);
-    if (wider.length <= targets.length) return { targets, scope, surroundings, dependencies, broken, pruned };
+    if (wider.length <= targets.length)
+      return { targets, scope, reach: all.scope, surroundings, dependencies, broken, pruned };
     targets = wider;
   }
 }
