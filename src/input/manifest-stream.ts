@@ -85,6 +85,10 @@ function secondObjectIn(mapping: Pick<Outline, 'children'>): number | undefined 
   // A List need not have metadata.
   const isTwo = count('metadata') > 1 || count('items') > 1 || (count('items') > 0 && count('apiVersion') > 1);
   if (!isTwo) return undefined;
-  const named = entriesNamed(mapping, 'metadata').filter((metadata) => entriesNamed(metadata, 'name').length > 0);
-  return (entriesNamed(mapping, 'kind')[1] ?? entriesNamed(mapping, 'items')[1] ?? named[1])?.line;
+  const nameIn = (metadata: Outline): string | undefined => entriesNamed(metadata, 'name').at(-1)?.text;
+  const [first, ...others] = entriesNamed(mapping, 'metadata').filter(nameIn);
+  const renamed = first && others.find((metadata) => nameIn(metadata) !== nameIn(first));
+  const items = entriesNamed(mapping, 'items');
+  const overwriting = items.find((_, index) => items[index - 1]?.children.length);
+  return (entriesNamed(mapping, 'kind')[1] ?? overwriting ?? renamed)?.line;
 }

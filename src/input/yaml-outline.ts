@@ -43,6 +43,6 @@ function rootsOf(text: string, firstLine: number): Outline[] {
 /** Each time that a mapping has this key: the line of the key, and what its value holds. */
 export function entriesNamed({ children }: Pick<Outline, 'children'>, key: string): Outline[] {
   return children.flatMap(({ text, line }, index) =>
-    index % 2 === 0 && text === key ? [{ line, children: children[index + 1]?.children ?? [] }] : [],
+    index % 2 === 0 && text === key ? [{ children: [], ...children[index + 1], line }] : [],
   );
 }
