@@ -2,8 +2,17 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { stringAt, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
 import { groupKindOf, type Ref, refOf, refTo } from '../model/ref.ts';
+import { parameterReferencesIn } from '../model/reference-fields.ts';
 import type { Graph } from './graph.ts';
 import { matchesSelector } from './selectors.ts';
+
+/** What a class gives its driver. A name with no namespace means any that has been read. */
+export function classParametersOf(graph: Graph, object: KubeObject): Ref[] {
+  return parameterReferencesIn(object).flatMap(({ kind, namespace, name }) => {
+    if (namespace) return [{ apiVersion: 'v1', kind, namespace, name }];
+    return graph.snapshot.entries(kind).flatMap((it) => (it.object.metadata.name === name ? refOf(it.object) : []));
+  });
+}
 
 export function isPolicyBinding(object: KubeObject): boolean {
   return isKind(object, builtin.admissionPolicyBinding, builtin.mutatingPolicyBinding);

@@ -7,14 +7,13 @@ import {
   annotationReferencesIn,
   isAmbiguousSecretKey,
   kindNamedBy,
-  parameterReferencesIn,
   referenceStemOf,
 } from '../model/reference-fields.ts';
 import type { Resource } from '../model/resource.ts';
 import { fingerprint, isFingerprint, shapeOf } from '../secrets/fingerprint.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import type { Graph } from './graph.ts';
-import { isPolicyBinding, parametersOf } from './parameters.ts';
+import { classParametersOf, isPolicyBinding, parametersOf } from './parameters.ts';
 
 export interface Reference {
   to: Ref;
@@ -34,9 +33,7 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
     ...annotationReferencesIn(object.metadata.annotations).flatMap(({ kind, keys, ...address }) =>
       reference({ graph, object }, graph.kinds.get(kind), address, `annotation ${keys[0]}`),
     ),
-    ...parameterReferencesIn(object).flatMap(({ kind, keys, ...address }) =>
-      reference({ graph, object }, graph.kinds.get(kind), address, `parameter ${keys[0]}`),
-    ),
+    ...classParametersOf(graph, object).map((to) => ({ to, path: 'parameters', optional: false })),
     ...(isPolicyBinding(object) ? parametersOf(graph, object) : []).map((to) => ({
       to,
       path: 'spec.paramRef',

@@ -56,7 +56,7 @@ function isName(value: unknown): value is string {
 
 export interface AnnotationReference {
   kind: 'Secret' | 'ConfigMap' | 'ServiceAccount';
-  namespace: string;
+  namespace: string | undefined;
   name: string;
   keys: [name: string, namespace: string];
 }
@@ -70,15 +70,19 @@ export function mayBeNamedInAnnotations(kind: string): boolean {
 
 /** Pairs such as `example.com/deletion-secret-name` and `example.com/deletion-secret-namespace`. */
 export function annotationReferencesIn(annotations: Fields = {}): AnnotationReference[] {
-  return Object.entries(annotations).flatMap(([key, name]) => {
-    const word = NAME_ANNOTATION.exec(key)?.[1]?.replace('-', '').toLowerCase();
-    const namespace = annotations[`${key}space`];
-    if (!word || !isName(name) || !isName(namespace)) return [];
-    return { kind: ANNOTATED_KINDS[word as keyof typeof ANNOTATED_KINDS], namespace, name, keys: [key, `${key}space`] };
-  });
+  return namesIn(annotations).filter(({ namespace }) => namespace !== undefined);
 }
 
-/** A class of storage or of snapshots names its driver's Secrets in the same way. */
+/** A class of storage or of snapshots names its driver's Secrets in the same way, but may leave the namespace to each claim. */
 export function parameterReferencesIn({ parameters }: Fields): AnnotationReference[] {
-  return isRecord(parameters) ? annotationReferencesIn(parameters) : [];
+  return isRecord(parameters) ? namesIn(parameters) : [];
+}
+
+function namesIn(entries: Fields): AnnotationReference[] {
+  return Object.entries(entries).flatMap(([key, name]) => {
+    const word = NAME_ANNOTATION.exec(key)?.[1]?.replace('-', '').toLowerCase();
+    if (!word || !isName(name)) return [];
+    const namespace = [entries[`${key}space`]].find(isName);
+    return { kind: ANNOTATED_KINDS[word as keyof typeof ANNOTATED_KINDS], namespace, name, keys: [key, `${key}space`] };
+  });
 }

@@ -126,7 +126,7 @@ function redact(object: KubeObject, rules: Rules): KubeObject {
 function withNamedParameters(body: Fields, kept: Fields): Fields | undefined {
   const named = parameterReferencesIn(body).flatMap(({ keys, name, namespace }) => [
     [keys[0], name],
-    [keys[1], namespace],
+    ...(namespace ? [[keys[1], namespace]] : []),
   ]);
   const hidden = new Set(named.map(([key]) => fingerprint(key)));
   const others = Object.entries(kept.parameters ?? {}).filter(([key]) => !hidden.has(key));

@@ -45,11 +45,11 @@ export class SweptObjects {
   }
 
   /** Those that a whole object refers to. An object that goes with them, as a new Pod of an orphan does, uses none. */
-  usedBy(user: KubeObject): KubeObject[] {
+  usedBy(user: KubeObject, graph = this.#planned): KubeObject[] {
     const isSwept = ({ uid }: { uid: string }): boolean => this.#byUid.has(uid);
     const owners = ownersOf(user);
     if (isSwept(user.metadata) || (owners.length > 0 && owners.every(isSwept))) return [];
-    const refs = referencesOf(this.#planned, user).map(({ to }) => to);
+    const refs = referencesOf(graph, user).map(({ to }) => to);
     const [copy] = this.#areCopies ? this.#byUid.values() : [];
     if (copy) {
       const { apiVersion, kind } = copy;
@@ -97,7 +97,9 @@ export class SweptObjects {
       .flatMap(listsOf)
       .filter((object) => this.#isNews(object))
       .flatMap((object) => graph.whole(object) ?? [])
-      .flatMap((user) => this.usedBy(user).map((used) => ({ user, used })))
+      .flatMap((user) =>
+        [...new Set([...this.usedBy(user), ...this.usedBy(user, graph)])].map((used) => ({ user, used })),
+      )
       .filter(({ used }) => graph.find(refOf(used)).state === 'absent');
   }
 

@@ -142,9 +142,9 @@ describe("an orphan that one of Kubernetes' own kinds names", () => {
     object('ValidatingAdmissionPolicy', 'rules', { spec: { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' } } }),
     object('ValidatingAdmissionPolicyBinding', 'rules', { spec: { policyName: 'rules', paramRef } }),
   ];
-  const storageClass = (name) => {
+  const storageClass = (name, namespace = 'shop') => {
     const key = 'csi.storage.k8s.io/provisioner-secret-name';
-    return [object('StorageClass', 'disks', { parameters: { [key]: name, [`${key}space`]: 'shop' } })];
+    return [object('StorageClass', 'disks', { parameters: { [key]: name, [`${key}space`]: namespace } })];
   };
   const clientConfig = { service: { namespace: 'shop', name: 'used' } };
   const converted = object('CustomResourceDefinition', 'a.b.test', {
@@ -160,6 +160,12 @@ describe("an orphan that one of Kubernetes' own kinds names", () => {
     ['by another label', false, labelled, bound({ selector: { matchLabels: { tier: 'tin' } } })],
     ['as parameters of another kind', false, orphan('Secret'), bound({ name: 'used', namespace: 'shop' })],
     ["as a driver's Secret", true, orphan('Secret'), storageClass('used')],
+    [
+      "as a driver's Secret in each claim's namespace",
+      true,
+      orphan('Secret'),
+      storageClass('used', `\${pvc.namespace}`),
+    ],
     ["as another of a driver's Secrets", false, orphan('Secret'), storageClass('other')],
     ['as a conversion webhook', true, orphan('Service'), [converted]],
     ['as the template of a claim', true, orphan('ResourceClaimTemplate.resource.k8s.io'), [claiming]],
