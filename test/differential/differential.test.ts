@@ -5,7 +5,7 @@ import { runWorlds } from './differential.ts';
 
 test('in random worlds, nothing goes that was not announced, journalled and allowed to', async () => {
   const trials = await runWorlds(
-    Array.from({ length: sampled(8, 36) }, (_, index) => index + sampled(5, 1)),
+    Array.from({ length: sampled(8, 36) }, (_, index) => index + sampled(9, 1)),
     unmoor,
   );
   expect(trials.filter(({ faults }) => faults.length > 0)).toEqual([]);
