@@ -283,7 +283,7 @@ describe.concurrent('a delete', () => {
       { type: 'merge', body: { status } },
       { subresource: 'status' },
     );
-    const removing = remove(['kustomization/apps', '--abandon', '--timeout=6s'], {
+    const removing = remove(['kustomization/apps', '--abandon', '--timeout=4s'], {
       async onRequest(call) {
         if (!isDelete(call, 'apps')) return;
         await plane.delete(slow, apps);
@@ -293,6 +293,8 @@ describe.concurrent('a delete', () => {
     const { code, findings, said } = await removing;
     expect([code, findings.map(({ object }) => object.name)]).toEqual([1, ['slow']]);
     expect(said).toContain(`still there: Secret ${ns}/missed`);
+    const again = await remove(['kustomization/apps', '--timeout=1s']);
+    expect([again.code, again.findings.map(({ object }) => object.name)]).toEqual([1, ['slow']]);
   });
 
   test('asks again when a bystander has been made a dependent during the question', async (context) => {

@@ -15,19 +15,21 @@ const LINKING_ANNOTATIONS = /^(meta\.helm\.sh\/|unmoor\.dev\/parent$|kubernetes\
 export async function readEarlierRuns(
   journal: Journal,
   cluster: ClusterIdentity,
-): Promise<Required<Pick<Memory, 'remembered' | 'orphaned'>>> {
-  let saved: SavedObject[] = [];
+): Promise<Required<Pick<Memory, 'remembered' | 'runs' | 'orphaned'>>> {
+  const runs: SavedObject[][] = [];
   for (const run of (await journal.runsOf(DELETE_COMMAND, cluster)).slice(0, RECENT_TEARDOWNS)) {
     // A later record of the same object may show it already detached.
     const first = new Map<string, KubeObject>();
     const keep = (object: KubeObject): KubeObject => getOrCreate(first, object.metadata.uid, () => linksOf(object));
-    saved = saved.concat((await journal.read(run, { keep })).objects.filter(({ intent }) => intent !== 'change'));
+    runs.push((await journal.read(run, { keep })).objects.filter(({ intent }) => intent !== 'change'));
   }
+  const saved = runs.flat();
   // Of several tries to delete one owner, only the last can have detached anything.
   const orphaned = saved
     .toReversed()
     .flatMap(({ object, orphans }) => (orphans ? [[object.metadata.uid, orphans] as const] : []));
-  return { remembered: saved.map(({ object }) => object), orphaned: new Map(orphaned) };
+  const objectsOf = (some: SavedObject[]): KubeObject[] => some.map(({ object }) => object);
+  return { remembered: objectsOf(saved), runs: runs.map(objectsOf), orphaned: new Map(orphaned) };
 }
 
 function linksOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {

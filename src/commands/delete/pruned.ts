@@ -1,4 +1,4 @@
-import { located } from '../../graph/locate.ts';
+import { type Located, located } from '../../graph/locate.ts';
 import type { Removal, Via } from '../../impact/cascade.ts';
 import { isStill, uidOf } from '../../model/object.ts';
 import { describeObjects, refOf } from '../../model/ref.ts';
@@ -21,11 +21,12 @@ export async function awaitPruned(change: Change, pruned: readonly Removal[]): P
     return { missed, lingering: present.flatMap((object) => located(graph, object)) };
   });
   const { missed, lingering } = result;
-  const waits = lingering.map((subject): Step => ({ action: 'wait', ...subject, until: { type: 'gone' } }));
+  const warnings = missed.length > 0 ? [`Not pruned after all, and still there: ${describeObjects(missed)}.`] : [];
+  return { ...(await awaitEnd(change, lingering)), warnings };
+}
+
+export async function awaitEnd(change: Change, objects: readonly Located[]): Promise<Conclusion> {
+  const waits = objects.map((subject): Step => ({ action: 'wait', ...subject, until: { type: 'gone' } }));
   const { finished, results } = await change.run({ waves: [waits] });
-  return {
-    finished,
-    warnings: missed.length > 0 ? [`Not pruned after all, and still there: ${describeObjects(missed)}.`] : [],
-    ...(!change.stopped && (await diagnoseStalls(results, change))),
-  };
+  return { finished, ...(!change.stopped && (await diagnoseStalls(results, change))) };
 }

@@ -1,6 +1,7 @@
 import type { Verdict } from '../../diagnose/diagnosis.ts';
 import { toFindings } from '../../diagnose/findings.ts';
 import { admissionBlocking } from '../../diagnose/rules/webhook-blocking.ts';
+import { located } from '../../graph/locate.ts';
 import { lineOf, type Removal } from '../../impact/cascade.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
@@ -12,7 +13,7 @@ import type { TeardownWave } from '../../plan/teardown/steps.ts';
 import type { TeardownRequest } from '../../plan/teardown/teardown.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { diagnoseStalls, findingsOf } from '../findings.ts';
-import { awaitPruned } from './pruned.ts';
+import { awaitEnd, awaitPruned } from './pruned.ts';
 import { explainReturns, returnsOf } from './returns.ts';
 import { nextRound, type Round, type Survey } from './survey.ts';
 
@@ -56,9 +57,15 @@ export class TeardownRunner {
   /** Runs until nothing is left of the waves that `choose` picks. */
   async finish(choose = (waves: TeardownWave[]): TeardownWave[] => waves): Promise<Conclusion | undefined> {
     for (let idle = 0; ; ) {
-      const { result, gaps } = this.latest;
+      const { result, graph, gaps } = this.latest;
       const waves = this.#nextRound(choose(result.waves));
-      if (waves.length === 0) return { finished: true, gaps };
+      if (waves.length === 0) {
+        const ending = await awaitEnd(
+          this.#change,
+          result.lingering.flatMap((object) => located(graph, object)),
+        );
+        return { ...ending, gaps: [...gaps, ...(ending.gaps ?? [])] };
+      }
       // What is left goes by itself, and may be written to until it does.
       const isLast = waves.flat().every(({ action }) => action === 'save');
       if (!isLast && idle === MOST_IDLE_ROUNDS)

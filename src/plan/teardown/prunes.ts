@@ -5,18 +5,35 @@ import { located } from '../../graph/locate.ts';
 import { cleanupsOf } from '../../graph/traits.ts';
 import { lineOf, type Removal } from '../../impact/cascade.ts';
 import { follow } from '../../impact/follow.ts';
-import { type KubeObject, uidOf } from '../../model/object.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import { isStill, isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
+import { refOf } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import { type Dependency, dependencyOn } from './dependency.ts';
-import type { Scope } from './scope.ts';
+import type { Memory, Scope } from './scope.ts';
 
 export function prunedOutside(graph: Graph, { objects, members }: Scope): Removal[] {
   const deletes = objects
-    .filter((object) => cleanupsOf(graph, object).some((finalizer) => graph.entryFor(object, finalizer)?.prunes))
+    .filter((object) => mayPrune(graph, object))
     .flatMap((object) => located(graph, object))
     .map((subject): Step => ({ action: 'delete', ...subject }));
   const removals = deletes.length > 0 ? [...follow(graph, deletes).removals.values()] : [];
   return removals.filter(({ object, pruner }) => pruner && !members.has(uidOf(object)));
+}
+
+/** The inventory of a GitOps object has gone with it, but the attempt that deleted it saved all that it was to prune. */
+export function stillBeingPruned(graph: Graph, { going, members }: Scope, { runs = [] }: Memory): KubeObject[] {
+  const isGonePruner = (it: KubeObject): boolean =>
+    going.has(uidOf(it)) && !members.has(uidOf(it)) && mayPrune(graph, it);
+  const saved = runs.filter((run) => run.some(isGonePruner)).flat();
+  return uniqueBy(saved, uidOf).flatMap((object) => {
+    const live = members.has(uidOf(object)) ? undefined : graph.get(refOf(object));
+    return isStill(object, live) && isTerminating(live) ? live : [];
+  });
+}
+
+function mayPrune(graph: Graph, object: KubeObject): boolean {
+  return cleanupsOf(graph, object).some((finalizer) => graph.entryFor(object, finalizer)?.prunes);
 }
 
 /** Where a pruned object needs or is needed, the members that prune it take its place in the order. */

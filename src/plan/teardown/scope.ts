@@ -42,6 +42,8 @@ export interface Scope {
 export interface Memory extends Pick<Scope, 'orphaning'> {
   /** Objects as earlier attempts saw them, which keeps a family together after its middle generation has gone. */
   remembered?: readonly KubeObject[];
+  /** The same, for each attempt. */
+  runs?: readonly (readonly KubeObject[])[];
   /** By owner, the dependents that those attempts detached in order to delete them, and not to keep them. All UIDs. */
   orphaned?: ReadonlyMap<string, readonly string[]>;
   /** Volumes are to be retained, and so do not go with their claims. */

@@ -15,7 +15,7 @@ import { inManner, type Manner, orphanedBy } from './manner.ts';
 import { toleranceOf } from './narrow-rights.ts';
 import { brokenInside, brokenOutside, dependenciesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
-import { onPruners, prunedOutside } from './prunes.ts';
+import { onPruners, prunedOutside, stillBeingPruned } from './prunes.ts';
 import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
 import { NO_RELEASES, type Releases, releasesIn, withReleases } from './release-if-gone.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
@@ -56,6 +56,8 @@ export interface Teardown {
   waves: TeardownWave[];
   /** What the controllers of GitOps objects among the members will delete. */
   pruned: Removal[];
+  /** What those that an earlier attempt deleted have left terminating. */
+  lingering: KubeObject[];
   releases: Releases;
   /** A gap could hide a loss that kubectl would not cause too. */
   mayHideLoss: boolean;
@@ -109,6 +111,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
     named: namedIn(scope, request.named),
     waves: withReleases(waves, scope, releases),
     pruned,
+    lingering: request.wait === false ? [] : stillBeingPruned(graph, scope, request),
     releases,
     mayHideLoss: tolerance.unread.length > 0,
     spared: [...scope.spared.map((object) => ({ object, reason: whySpared(graph, scope, object) })), ...kept].map(
