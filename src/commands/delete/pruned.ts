@@ -15,10 +15,12 @@ export async function awaitPruned(change: Change, pruned: readonly Removal[]): P
   const [deployed, volumes] = [uidsBy('prune'), uidsBy('reclaim')];
   const { result } = await change.ask((graph) => {
     const { going, staying } = fatesOf(graph, pruned);
+    const present = going.filter((object) => isStill(object, graph.get(refOf(object))));
+    const unread = pruned.map(({ object }) => object).filter((object) => graph.find(refOf(object)).state === 'unknown');
     // A volume is its driver's to remove, and is not waited for when its claim is a target either.
-    const present = going.filter((object) => !volumes.has(uidOf(object)) && isStill(object, graph.get(refOf(object))));
+    const awaited = [...present, ...unread].filter((object) => !volumes.has(uidOf(object)));
     const missed = staying.filter((object) => deployed.has(uidOf(object)));
-    return { missed, lingering: present.flatMap((object) => located(graph, object)) };
+    return { missed, lingering: awaited.flatMap((object) => located(graph, object)) };
   });
   const { missed, lingering } = result;
   const warnings = missed.length > 0 ? [`Not pruned after all, and still there: ${describeObjects(missed)}.`] : [];
