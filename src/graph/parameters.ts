@@ -14,15 +14,12 @@ export function classParametersOf(graph: Graph, object: KubeObject): Ref[] {
   });
 }
 
-export function isPolicyBinding(object: KubeObject): boolean {
-  return isKind(object, builtin.admissionPolicyBinding, builtin.mutatingPolicyBinding);
-}
-
 /**
  * What the binding of an admission policy gives it as parameters. Only the policy says of which kind they are. With a
  * selector, or with no namespace, which means that of each request, they are sought among the objects that have been read.
  */
 export function parametersOf(graph: Graph, binding: KubeObject): Ref[] {
+  if (!isKind(binding, builtin.admissionPolicyBinding, builtin.mutatingPolicyBinding)) return [];
   const [name, namespace] = ['name', 'namespace'].map((key) => stringAt(binding, `spec.paramRef.${key}`));
   const selector = valueAt(binding, 'spec.paramRef.selector');
   if (!name && !selector) return [];

@@ -13,7 +13,7 @@ import type { Resource } from '../model/resource.ts';
 import { fingerprint, isFingerprint, shapeOf } from '../secrets/fingerprint.ts';
 import { isBuiltInGroup, kindKey } from '../snapshot/kinds.ts';
 import type { Graph } from './graph.ts';
-import { classParametersOf, isPolicyBinding, parametersOf } from './parameters.ts';
+import { classParametersOf, parametersOf } from './parameters.ts';
 
 export interface Reference {
   to: Ref;
@@ -34,11 +34,7 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
       reference({ graph, object }, graph.kinds.get(kind), address, `annotation ${keys[0]}`),
     ),
     ...classParametersOf(graph, object).map((to) => ({ to, path: 'parameters', optional: false })),
-    ...(isPolicyBinding(object) ? parametersOf(graph, object) : []).map((to) => ({
-      to,
-      path: 'spec.paramRef',
-      optional: false,
-    })),
+    ...parametersOf(graph, object).map((to) => ({ to, path: 'spec.paramRef', optional: false })),
     ...possibleSecretsOf(object).flatMap(({ path, hidden }) =>
       reference({ graph, object }, builtin.secret, secretBehind(graph, object, hidden), path),
     ),

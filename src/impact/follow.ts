@@ -1,4 +1,6 @@
 import type { Graph } from '../graph/graph.ts';
+import { located } from '../graph/locate.ts';
+import type { KubeObject } from '../model/object.ts';
 import { finish, type Pausable } from '../model/pausable.ts';
 import { NOT_YET_CREATED, propagationOf } from '../model/step.ts';
 import { Cascade, type Consequence, type Removal } from './cascade.ts';
@@ -29,6 +31,12 @@ const IN_TURN: RemovalRule[] = [content, children, reclaimed, claimsOfDeletedSet
 /** Every object that goes, at any depth, when these steps are carried out. */
 export function follow(graph: Graph, triggers: readonly Trigger[], relatives = relativesIn(graph)): Cascade {
   return finish(followInSteps(graph, triggers, relatives));
+}
+
+/** The same for a plain delete of each of these objects, made after these edits. */
+export function followDeletes(graph: Graph, objects: readonly KubeObject[], edits: readonly Trigger[] = []): Cascade {
+  const subjects = objects.flatMap((object) => located(graph, object));
+  return follow(graph, [...edits, ...subjects.map((subject): Trigger => ({ action: 'delete', ...subject }))]);
 }
 
 export function* followInSteps(graph: Graph, triggers: readonly Trigger[], relatives: Relatives): Pausable<Cascade> {

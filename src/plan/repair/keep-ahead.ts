@@ -7,7 +7,7 @@ import { whyNoPlaceFor } from '../../graph/recreatable.ts';
 import { surroundingsOf } from '../../graph/surroundings.ts';
 import { type Cascade, lineOf, type Removal } from '../../impact/cascade.ts';
 import { detachSteps } from '../../impact/detach.ts';
-import { follow } from '../../impact/follow.ts';
+import { followDeletes } from '../../impact/follow.ts';
 import { retentionOf } from '../../impact/retain.ts';
 import { isTerminating, type KubeObject, ownerUidsOf, uidOf } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
@@ -26,23 +26,17 @@ export interface Reprieve {
 /** For objects whose own deletion has not begun: one, or a claim and its volume. */
 export function planReprieve(graph: Graph, objects: readonly KubeObject[]): Reprieve {
   const near = surroundingsOf(graph, objects).objects;
-  const after = (edits: Step[], roots: readonly KubeObject[]): Cascade =>
-    follow(graph, [
-      ...edits,
-      ...roots.flatMap((it) => located(graph, it)).map((it): Step => ({ action: 'delete', ...it })),
-    ]);
   const roots = near.filter((it) => isTerminating(it) || isGarbage(graph, it));
-  const cascade = after([], roots);
+  const cascade = followDeletes(graph, roots);
   const all = objects.flatMap((object) => cascade.removals.get(uidOf(object)) ?? []);
   const retentions = all.flatMap((removal) => retentionOf(cascade, removal));
   const own = all.filter(({ links }) => links.some(({ via }) => via !== 'reclaim'));
 
   const holds = own.flatMap((removal) => (whyNoPlaceFor(graph, removal.object) ? [] : holdOn(cascade, removal)));
   const held = new Set(holds.map(({ object }) => object.metadata.uid));
-  const left = after(
-    [...retentions, ...holds],
-    roots.filter((it) => !held.has(uidOf(it))),
-  );
+  const unheld = roots.filter((it) => !held.has(uidOf(it)));
+  const edits = [...retentions, ...holds];
+  const left = edits.length > 0 ? followDeletes(graph, unheld, edits) : cascade;
   const doomed = own.map(({ object }) => object);
   const saves = doomed
     .flatMap((object) => located(graph, object))

@@ -34,6 +34,7 @@ export class SweptObjects {
   readonly #byUid: Map<string, KubeObject>;
   readonly #byName: Map<string, KubeObject>;
   readonly #areCopies: boolean;
+  readonly #isSwept = ({ uid }: { uid: string }): boolean => this.#byUid.has(uid);
 
   constructor(planned: Graph, objects: readonly KubeObject[], areCopies: boolean) {
     this.#planned = planned;
@@ -46,9 +47,8 @@ export class SweptObjects {
 
   /** Those that a whole object refers to. An object that goes with them, as a new Pod of an orphan does, uses none. */
   usedBy(user: KubeObject, graph = this.#planned): KubeObject[] {
-    const isSwept = ({ uid }: { uid: string }): boolean => this.#byUid.has(uid);
     const owners = ownersOf(user);
-    if (isSwept(user.metadata) || (owners.length > 0 && owners.every(isSwept))) return [];
+    if (this.#isSwept(user.metadata) || (owners.length > 0 && owners.every(this.#isSwept))) return [];
     const refs = referencesOf(graph, user).map(({ to }) => to);
     const [copy] = this.#areCopies ? this.#byUid.values() : [];
     if (copy) {
@@ -66,9 +66,8 @@ export class SweptObjects {
 
   /** A quick test before `withNewStakes`: something outside the sweep has been protected, or given an owner in it. */
   mayHaveNewStakes(graph: Graph, scope: string | undefined): boolean {
-    const isSwept = ({ uid }: { uid: string }): boolean => this.#byUid.has(uid);
     return everything(graph, scope).objects.some(
-      (it) => !isSwept(it.metadata) && this.#isNews(it) && (isProtected(it) || ownersOf(it).some(isSwept)),
+      (it) => !this.#isSwept(it.metadata) && this.#isNews(it) && (isProtected(it) || ownersOf(it).some(this.#isSwept)),
     );
   }
 

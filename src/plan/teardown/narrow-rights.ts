@@ -4,16 +4,14 @@ import { isInert } from '../../diagnose/relevance.ts';
 import { everything, isCondemned } from '../../graph/contents.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { located } from '../../graph/locate.ts';
 import { ownerState } from '../../graph/owners.ts';
 import { isContainer } from '../../graph/traits.ts';
-import { follow } from '../../impact/follow.ts';
+import { followDeletes } from '../../impact/follow.ts';
 import { isData } from '../../impact/losses.ts';
 import { isProtected } from '../../model/conventions.ts';
 import { isTerminating, type KubeObject, ownersOf } from '../../model/object.ts';
 import { describeObject, refOf } from '../../model/ref.ts';
 import { type Resource, resourceName } from '../../model/resource.ts';
-import type { Step } from '../../model/step.ts';
 import { listed } from '../../model/wording.ts';
 import { kindKey } from '../../snapshot/kinds.ts';
 import type { Scope } from './scope.ts';
@@ -80,11 +78,8 @@ function isOurDoing(
   asked: readonly KubeObject[],
   agreed?: ReadonlySet<string>,
 ): (object: KubeObject) => boolean {
-  const deletes = asked
-    .flatMap(({ metadata }) => members.get(metadata.uid) ?? [])
-    .flatMap(({ object }) => located(graph, object))
-    .map((subject): Step => ({ action: 'delete', ...subject }));
-  const cascade = follow(graph, deletes);
+  const targets = asked.flatMap(({ metadata }) => members.get(metadata.uid)?.object ?? []);
+  const cascade = followDeletes(graph, targets);
   return (object) =>
     isContainer(object) ||
     !(

@@ -1,23 +1,18 @@
 // What a GitOps object among the members has its controller delete. That is no member, since the order is not ours.
 
 import type { Graph } from '../../graph/graph.ts';
-import { located } from '../../graph/locate.ts';
 import { cleanupsOf } from '../../graph/traits.ts';
 import { lineOf, type Removal } from '../../impact/cascade.ts';
-import { follow } from '../../impact/follow.ts';
+import { followDeletes } from '../../impact/follow.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { isStill, isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
-import type { Step } from '../../model/step.ts';
 import { type Dependency, dependencyOn } from './dependency.ts';
 import type { Memory, Scope } from './scope.ts';
 
 export function prunedOutside(graph: Graph, { objects, members }: Scope): Removal[] {
-  const deletes = objects
-    .filter((object) => mayPrune(graph, object))
-    .flatMap((object) => located(graph, object))
-    .map((subject): Step => ({ action: 'delete', ...subject }));
-  const removals = deletes.length > 0 ? [...follow(graph, deletes).removals.values()] : [];
+  const pruners = objects.filter((object) => mayPrune(graph, object));
+  const removals = pruners.length > 0 ? [...followDeletes(graph, pruners).removals.values()] : [];
   return removals.filter(({ object, pruner }) => pruner && !members.has(uidOf(object)));
 }
 
