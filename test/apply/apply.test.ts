@@ -493,7 +493,7 @@ describe.concurrent('the preflight', () => {
     });
 
     const changed = { ...relic, apiVersion: `${base.spec.group}/v1`, spec: { kept: false } };
-    const refused = await eventually(async () => (await apply([changed], '--dry-run')).findings[0]);
+    const refused = await eventually(async () => (await apply([changed], '--dry-run')).findings[0] ?? false);
     expect(refused).toMatchObject({ cause: 'conversion-failing', remedies: [{ argv: tidy.argv }] });
     const env = { KUBECONFIG: plane.kubeconfig, XDG_STATE_HOME: plane.directory };
     expect(await unmoor([...tidy.argv.slice(1), '--yes'], { env })).toMatchObject({ code: 0 });

@@ -243,10 +243,11 @@ describe.concurrent('restore', () => {
     const annotations = { 'example.com/role': 'shop' };
     const accountIn = (namespace) => ({ ...serviceAccount({ namespace, name: 'default', annotations }), ...settings });
     const [early, late] = [accountIn(ns), accountIn(`${ns}-late`)];
-    await eventually(() => plane.get(serviceAccount(meta('default'))));
+    const exists = async (object) => expect(await plane.get(object)).toBeDefined();
+    await eventually(() => exists(serviceAccount(meta('default'))));
     await pretend(here, [early, namespace(`${ns}-late`), late]);
     const onRequest = async ({ method, resource }) => {
-      if (method === 'POST' && resource === 'serviceaccounts') await eventually(() => plane.get(late));
+      if (method === 'POST' && resource === 'serviceaccounts') await eventually(() => exists(late));
     };
     const result = await proxied({ onRequest }, (env) => run(RESTORE, { env }));
     expect([result.code, statuses(result)]).toEqual([0, [`done ${ns}-late`, 'done default']]);
@@ -406,7 +407,8 @@ describe.concurrent('restore of a StatefulSet whose claims go with it', () => {
     );
     const claim = await eventually(async () => {
       const live = await plane.get({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: meta('data-db-0') });
-      return live?.status.phase === 'Bound' && live.metadata.ownerReferences && live;
+      expect(live).toMatchObject({ status: { phase: 'Bound' }, metadata: { ownerReferences: [{ name: 'db' }] } });
+      return live;
     });
     const patch = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
     const waves = [
