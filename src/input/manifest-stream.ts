@@ -12,6 +12,8 @@ export interface StreamDocument {
   itemLines: number[];
 }
 
+const EMPTY: Outline = { line: 0, children: [] };
+
 /** Splits a file as kubectl does: at every line that starts with `---`, and between JSON values. */
 export function* manifestStream(text: string, file: string): Generator<StreamDocument> {
   const lineAt = lineCounter(text);
@@ -33,6 +35,7 @@ function jsonDocuments(text: string, file: string, firstLine: number): StreamDoc
   const lineAt = lineCounter(text, firstLine);
   const opening = /\s*(?=\{)/y;
   const documents: StreamDocument[] = [];
+  let second: number | undefined;
   let at = 0;
   try {
     for (; opening.test(text); opening.lastIndex = at) {
@@ -40,6 +43,7 @@ function jsonDocuments(text: string, file: string, firstLine: number): StreamDoc
       const nested: number[] = [];
       const onNested = (offset: number): number => nested.push(lineAt(offset));
       const { value, end } = parseJsonAt({ text, file, lineAt, onNested }, opening.lastIndex);
+      second ??= secondObjectInJson(text.slice(opening.lastIndex, end), value, position.line);
       const items = valueAt(value, 'items');
       const itemLines = Array.isArray(items) && items.length === nested.length ? nested : [];
       documents.push({ value, position, itemLines });
@@ -48,9 +52,18 @@ function jsonDocuments(text: string, file: string, firstLine: number): StreamDoc
   } catch (error) {
     if (documents.length > 0 || !isYaml(text, file)) throw error;
   }
+  if (second) throw new InputError({ file, line: second }, 'a second object starts within the braces of the first');
   const rest = text.slice(at).search(/^[ \t]*[^\s#]/m);
   if (documents.length > 0 && rest >= 0) throw new InputError({ file, line: lineAt(at + rest) }, 'not valid JSON');
   return documents.length > 0 ? documents : undefined;
+}
+
+/** Of two equal keys `JSON.parse` keeps the later, and so may have dropped an object. */
+function secondObjectInJson(json: string, value: unknown, firstLine: number): number | undefined {
+  const count = (text: string): number => text.match(/"(metadata|items)"\s*:/g)?.length ?? 0;
+  if (count(json) <= count(JSON.stringify(value))) return undefined;
+  const root = rootOf(json, firstLine);
+  return [root, ...(isList(value) ? itemsOf(root) : [])].map(secondObjectIn).find(Boolean);
 }
 
 function isYaml(text: string, file: string): boolean {
@@ -67,20 +80,31 @@ function yamlDocument(text: string, file: string, firstLine: number, aliases: { 
   const value = parseYaml(text, file, { firstLine, aliases });
   // An outline takes a second parse, which a plain object that repeats none of these words can do without.
   const mayBeSeveral = ['kind', 'metadata', 'items'].some((key) => text.split(key, 3).length > 2);
-  const roots = valueAt(value, 'items') || mayBeSeveral ? outlineOf(text, firstLine) : [];
-  const root = roots.find(({ children }) => children.length > 0) ?? { children: [] };
-  const items = entriesNamed(root, 'items').at(-1)?.children ?? [];
+  const root = valueAt(value, 'items') || mayBeSeveral ? rootOf(text, firstLine) : EMPTY;
+  const items = itemsOf(root);
   // kubectl would let the second object overwrite the first, and apply a blend of the two.
   const secondOfRoot = secondObjectIn(root);
   if (secondOfRoot) throw new InputError({ file, line: secondOfRoot }, 'a second object starts without --- before it');
-  const secondOfItem = /List$/.test(stringAt(value, 'kind') ?? '') && items.map(secondObjectIn).find(Boolean);
+  const secondOfItem = isList(value) && items.map(secondObjectIn).find(Boolean);
   if (secondOfItem) throw new InputError({ file, line: secondOfItem }, 'a second item starts without - before it');
   const line = lineCounter(text, firstLine)(Math.max(0, text.search(/^[ \t]*[^\s#]/m)));
   return { value, position: { file, line }, itemLines: items.map((item) => item.line) };
 }
 
+function rootOf(text: string, firstLine: number): Outline {
+  return outlineOf(text, firstLine).find(({ children }) => children.length > 0) ?? EMPTY;
+}
+
+function itemsOf(root: Outline): Outline[] {
+  return entriesNamed(root, 'items').at(-1)?.children ?? [];
+}
+
+function isList(value: unknown): boolean {
+  return stringAt(value, 'kind')?.endsWith('List') === true;
+}
+
 /** The line on which a mapping goes on to another object. One that only repeats a key, as templates do, is still one. */
-function secondObjectIn(mapping: Pick<Outline, 'children'>): number | undefined {
+function secondObjectIn(mapping: Outline): number | undefined {
   const count = (key: string): number => entriesNamed(mapping, key).length;
   // A List need not have metadata.
   const isTwo = count('metadata') > 1 || count('items') > 1 || (count('items') > 0 && count('apiVersion') > 1);

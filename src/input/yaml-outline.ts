@@ -41,7 +41,7 @@ function rootsOf(text: string, firstLine: number): Outline[] {
 }
 
 /** Each time that a mapping has this key: the line of the key, and what its value holds. */
-export function entriesNamed({ children }: Pick<Outline, 'children'>, key: string): Outline[] {
+export function entriesNamed({ children }: Outline, key: string): Outline[] {
   return children.flatMap(({ text, line }, index) =>
     index % 2 === 0 && text === key ? [{ children: [], ...children[index + 1], line }] : [],
   );

@@ -13,6 +13,9 @@ const root = mkdtempSync(join(tmpdir(), 'unmoor-manifests-'));
 afterAll(() => rmSync(root, { recursive: true }));
 let files = 0;
 
+const RUN_TOGETHER = `{"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "a"},
+\t"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "b"}}`;
+
 function write(content, name = `${files++}.yaml`) {
   mkdirSync(dirname(join(root, name)), { recursive: true });
   writeFileSync(join(root, name), content);
@@ -124,6 +127,9 @@ test.each([
   ],
   [`apiVersion: v1\nkind: List\nitems: [${json('a')}]\nitems: []`, ':10: a second object starts without ---'],
   [`${head()}metadata: {name: b}`, ':4: a second object starts without ---'],
+  [`${json('a')}\n${RUN_TOGETHER}`, ':9: a second object starts within the braces of the first'],
+  [`{"apiVersion": "v1", "kind": "List", "items": [${RUN_TOGETHER}]}`, ':2: a second object starts within the braces'],
+  [RUN_TOGETHER, ':2: a second object starts within the braces'],
   [`${head()}items: []`, ':1: a Thing cannot have items'],
   [`${head()}...\n${head('b')}`, ':5: a second document starts here'],
   [head('9007199254740993'), ':1: metadata.name must be text; put it in quotes'],
