@@ -35,6 +35,7 @@ export function referencesOf(graph: Graph, object: KubeObject): Reference[] {
     ),
     ...classParametersOf(graph, object).map((to) => ({ to, path: 'parameters', optional: false })),
     ...parametersOf(graph, object).map((to) => ({ to, path: 'spec.paramRef', optional: false })),
+    ...headlessServiceOf({ graph, object }),
     ...possibleSecretsOf(object).flatMap(({ path, hidden }) =>
       reference({ graph, object }, builtin.secret, secretBehind(graph, object, hidden), path),
     ),
@@ -59,6 +60,14 @@ export function looseReferencesOf(graph: Graph, object: KubeObject): Reference[]
     return resource ? reference({ graph, object }, resource, nameBehind(graph, resource, object, value), path) : [];
   });
   return [...referencesOf(graph, object), ...loose];
+}
+
+/** It gives Pods their DNS names. They start, run and stop without it. */
+function headlessServiceOf(referrer: Referrer): Reference[] {
+  const { object } = referrer;
+  if (!isKind(object, builtin.pod, builtin.statefulSet)) return [];
+  const path = isKind(object, builtin.pod) ? 'spec.subdomain' : 'spec.serviceName';
+  return reference(referrer, builtin.service, { name: stringAt(object, path), optional: true }, path);
 }
 
 /** Once storage has been provisioned, what it was made from is history. Only a driver outside CSI may need the class again. */

@@ -26,7 +26,7 @@ const ADMISSION_POLICY = [
 ];
 
 export const BY_KIND: Record<string, string[]> = {
-  Pod: [`spec.${POD}`, 'status.startTime', 'spec.tolerations.{key,operator,effect}'],
+  Pod: [`spec.${POD}`, 'status.startTime', 'spec.subdomain', 'spec.tolerations.{key,operator,effect}'],
   Namespace: ['spec.finalizers'],
   Node: ['spec.taints.*'],
   Service: ['spec.clusterIP'],

@@ -351,6 +351,33 @@ describe.concurrent('a reinstall racing a sweep', () => {
     ]);
   });
 
+  test('reports an admission policy that took one for its parameters too late to be seen', async () => {
+    const { ns, orphans, sweep, proxied } = await scene(plane);
+    await orphans(1);
+    const head = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: ns } };
+    const rule = { apiGroups: ['none.test'], apiVersions: ['v1'], resources: ['nothings'], operations: ['CREATE'] };
+    const policy = {
+      paramKind: { apiVersion: 'v1', kind: 'Secret' },
+      matchConstraints: { resourceRules: [rule] },
+      validations: [{ expression: 'true' }],
+    };
+    const paramRef = { namespace: ns, name: 'orphan-0', parameterNotFoundAction: 'Deny' };
+    const late = [
+      { ...head, kind: 'ValidatingAdmissionPolicy', spec: policy },
+      {
+        ...head,
+        kind: 'ValidatingAdmissionPolicyBinding',
+        spec: { policyName: ns, validationActions: ['Deny'], paramRef },
+      },
+    ];
+    const onRequest = async ({ verb }) => void (verb === 'delete' && (await plane.create(...late)));
+    const result = await proxied({ onRequest }, (env) => sweep([], { env }));
+    expect([result.code, result.json().findings]).toMatchObject([
+      1,
+      [{ cause: 'dependency-missing', object: { kind: late[1].kind }, culprit: { name: 'orphan-0' } }],
+    ]);
+  });
+
   test('spares what came into use while the user was thinking', async () => {
     const { ns, env, meta, orphans, names } = await scene(plane);
     await orphans(2);

@@ -83,14 +83,16 @@ async function surveyCluster({ change, request, watches }: Sweep): Promise<Sweep
     const { result: state } = await inspector.ask((graph) => namespaceState(graph, namespace));
     if (state === 'absent') throw new NotFoundError(`Namespace ${namespace}`, inspector);
   }
-  const { plan, swept, staleOwners, warnings } = outcome.result;
+  const { plan, swept, adopted, unadopted, warnings } = outcome.result;
   // The plan is the remedy, so the advice to run this very command is left out.
-  const answered = [...(adopt ? staleOwners : []), ...swept].map((verdict) => ({
+  const answered = [...adopted, ...swept].map((verdict) => ({
     ...verdict,
     advice: verdict.advice.filter(({ repair }) => !repair || repair.type === 'cap'),
   }));
-  const shown = unchained([...(adopt ? [] : staleOwners), ...answered]);
-  const written = new Set(stepsOf(plan).map(({ object }) => object.metadata.uid));
+  const shown = unchained([...unadopted, ...answered]);
+  const written = new Set(
+    stepsOf(plan).flatMap(({ action, object }) => (action === 'save' ? [] : object.metadata.uid)),
+  );
   const findings = toFindings(outcome.graph, shown).map((finding) => ({
     ...finding,
     planned: finding.objects.some(({ uid }) => written.has(uid)),
@@ -155,7 +157,7 @@ async function conclude(
   const { change, request } = context;
   const { namespace } = request;
   const { gaps, graph, result } = survey;
-  const unadopted = toFindings(graph, unchained(request.adopt ? [] : result.staleOwners));
+  const unadopted = toFindings(graph, unchained(result.unadopted));
   if (change.stopped) {
     const unchecked = change.runName
       ? ['The owners were not checked again. If one has come back, restore this run.']

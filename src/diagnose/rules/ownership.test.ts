@@ -34,6 +34,7 @@ test.each([
   ['is gone, and another lives', [ownedBy(owned, other)], []],
   ['is gone, and the dependent is on its way', [deleted(owned, [FINALIZER], 1)], []],
   ['was re-created', [owned, successor], [STALE]],
+  ['was re-created, and deleted again', [owned, deleted(successor, [FINALIZER], 1)], [{ ...STALE, repairs: [] }]],
   ['was re-created, and another lives', [ownedBy(owned, other), successor], []],
   [
     'is in another namespace',

@@ -8,7 +8,7 @@ import { describeObject, describeRef, groupKindOf, refOf } from '../../model/ref
 import type { Confidence } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import type { ListRead } from '../../snapshot/reads.ts';
-import { kubectl } from '../advice.ts';
+import { kubectl, targetArgs } from '../advice.ts';
 import type { Verdict } from '../diagnosis.ts';
 
 /** Objects a second, for the whole cluster, with kube-controller-manager's default limits. */
@@ -39,10 +39,15 @@ export function ownershipFaults(graph: Graph, objects: readonly KubeObject[]): V
   const backlog = faults.filter(({ cause }) => cause !== 'invalid-owner').length;
   const groups = groupBy(
     faults,
-    (fault) =>
-      `${fault.cause} ${groupKindOf(fault.dependent)} ${groupKindOf(fault.reference)} ${'collected' in fault && fault.collected}`,
+    (fault) => `${fault.cause} ${groupKindOf(fault.dependent)} ${groupKindOf(fault.reference)} ${variantOf(fault)}`,
   );
   return [...groups.values()].map((group) => verdictOn(graph, group, backlog));
+}
+
+/** What sets apart the faults of one cause that call for different advice. */
+function variantOf(fault: Fault): string | undefined {
+  if (fault.cause === 'invalid-owner') return String(fault.collected);
+  return fault.cause === 'stale-owner' && isTerminating(fault.successor) ? 'deleted again' : undefined;
 }
 
 /** An owner in another namespace looks gone from this one. Once it has been read, its UID shows it for what it is. */
@@ -114,23 +119,29 @@ function verdictOn(graph: Graph, [first, ...rest]: [Fault, ...Fault[]], backlog:
       return {
         cause: 'stale-owner',
         confidence: 'certain',
+        detail: variantOf(first),
         summarise: (what) =>
           `The owner of ${what} was re-created, and the garbage collector will delete what still names the old one`,
         objects,
         culprit: refOf(first.successor),
         evidence: [names(` with UID ${reference.uid}, but that name now has UID ${first.successor.metadata.uid}`)],
         advice: [
-          {
-            summary: 'Re-attach them to the new owner before the garbage collector gets there.',
-            repair: { type: 'adopt' },
-          },
+          isTerminating(first.successor)
+            ? {
+                summary: 'The new owner is being deleted too. To keep one of them, detach it.',
+                argv: ['unmoor', 'fix', ...targetArgs(graph, refOf(dependent)), '--keep'],
+              }
+            : {
+                summary: 'Re-attach them to the new owner before the garbage collector gets there.',
+                repair: { type: 'adopt' },
+              },
         ],
       };
     case 'invalid-owner':
       return {
         cause: 'invalid-owner',
         confidence: 'certain',
-        detail: String(first.collected),
+        detail: variantOf(first),
         summarise: (what) =>
           `An owner reference of ${what} is invalid, so the garbage collector will ${first.collected ? 'delete' : 'never collect'} what carries it`,
         objects,

@@ -23,15 +23,18 @@ export function planAdoptions(graph: Graph, stale: readonly KubeObject[], orphan
   const replacementsOf = (object: KubeObject): Replacement[] =>
     ownersOf(object).flatMap((reference) => {
       const found = ownerState(graph, object, reference);
-      return found.state === 'replaced' ? { reference, successor: found.successor } : [];
+      return found.state === 'replaced' && !isTerminating(found.successor)
+        ? { reference, successor: found.successor }
+        : [];
     });
-  const hanging = [...reachableFrom(orphans, below)].filter((object) => replacementsOf(object).length > 0);
-  const adopted = [...new Set([...stale, ...hanging])];
+  const adopted = [...new Set([...stale, ...reachableFrom(orphans, below)])].filter(
+    (object) => replacementsOf(object).length > 0,
+  );
   const reason = 'the garbage collector may get there first';
   return {
     waves: [
       // One list saves them all, which is much quicker than the garbage collector can take them.
-      [...reachableFrom(adopted, below)]
+      [...reachableFrom([...stale, ...adopted], below)]
         .flatMap((object) => located(graph, object))
         .map((subject) => ({ action: 'save', ...subject, stays: true, reason })),
       adopted

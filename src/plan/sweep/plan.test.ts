@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ask, graphOf } from '../../../test/support/graph.ts';
-import { object, ownedBy } from '../../../test/support/world.ts';
+import { deleted, FINALIZER, object, ownedBy } from '../../../test/support/world.ts';
 import { planSweep } from './plan.ts';
 
 const SIZE = 8;
@@ -40,10 +40,10 @@ function sweep(parts) {
 }
 
 test('on any graph, what is deleted is condemned, and what stays is left whole', () => {
-  let deleted = 0;
+  let total = 0;
   const property = fc.property(clusters, (parts) => {
     const waves = sweep(parts);
-    deleted += waves.size;
+    total += waves.size;
     for (const [index, { owners, refersTo, isProtected }] of parts.entries()) {
       const living = owners.filter(({ state }) => state === 'alive').map(({ to }) => to);
       if (waves.has(index)) {
@@ -58,7 +58,7 @@ test('on any graph, what is deleted is condemned, and what stays is left whole',
     }
   });
   fc.assert(property, { seed: 4, numRuns: 300 });
-  expect(deleted).toBeGreaterThan(200);
+  expect(total).toBeGreaterThan(200);
 });
 
 test('on any graph, an orphan that nothing holds is deleted', () => {
@@ -81,6 +81,26 @@ test('an account that a binding in another namespace names is in use', async () 
   const world = [...orphans, object('RoleBinding', 'far/b', { subjects }), object('ConfigMap', 'shop/other')];
   const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop' }));
   expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
+});
+
+test.each([
+  ['StatefulSet', { serviceName: 'named' }],
+  ['Pod', { subdomain: 'named' }],
+])('a Service that a %s takes its DNS names from is in use', async (kind, spec) => {
+  const orphans = ['named', 'idle'].map((name) =>
+    ownedBy(object('Service', `shop/${name}`), object('ConfigMap', 'shop/gone')),
+  );
+  const world = [...orphans, object(kind, 'shop/db', { spec }), object('ConfigMap', 'shop/other')];
+  const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop' }));
+  expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
+});
+
+test('nothing is attached to a re-created owner that is being deleted too', async () => {
+  const owner = deleted(object('ConfigMap', 'shop/owner'), [FINALIZER], 1);
+  const dependent = ownedBy(object('Secret', 'shop/stale'), owner, { uid: 'old' });
+  const { result } = await ask([owner, dependent], (graph) => planSweep(graph, { namespace: 'shop', adopt: true }));
+  expect(result.plan.waves.flat().map(({ action }) => action)).toEqual(['save']);
+  expect(result.unadopted).toMatchObject([{ cause: 'stale-owner', objects: [dependent] }]);
 });
 
 test('an object is adopted by its re-created owner, although another reference of it is invalid', async () => {

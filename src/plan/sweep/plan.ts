@@ -35,7 +35,9 @@ export interface SweepPlan {
   swept: Verdict[];
   /** The objects that the proof of a copy has to compare. */
   copies: KubeObject[];
-  staleOwners: Verdict[];
+  /** The objects whose owner was re-created: those that the plan attaches to it, and those that it does not. */
+  adopted: Verdict[];
+  unadopted: Verdict[];
   warnings: string[];
 }
 
@@ -68,9 +70,12 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
   const adoptions = adopt ? planAdoptions(graph, stale, duplicates ? [] : candidates) : undefined;
   const removal = planRemoval(graph, candidates, swept, options, adoptions?.successors);
   const piles = duplicates ? pileUps(graph, objects, swept).filter(isAskedAbout) : [];
-  const kept = stale.map(
-    (object): Spared => ({ action: 'delete', object, reason: 'its owner was re-created; --adopt re-attaches it' }),
-  );
+  const isAdoptable = ({ advice }: Verdict): boolean => advice.some(({ repair }) => repair?.type === 'adopt');
+  const adopted = adopt ? staleOwners.filter(isAdoptable) : [];
+  const kept = staleOwners.flatMap((verdict): Spared[] => {
+    const reason = `its owner was re-created${isAdoptable(verdict) ? '; --adopt re-attaches it' : ', and deleted again'}`;
+    return verdict.objects.map((object) => ({ action: 'delete', object, reason }));
+  });
   return {
     // Adoptions go first, because they are in a race with the garbage collector.
     plan: adoptions
@@ -78,7 +83,8 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
       : { ...removal, spared: [...kept, ...(removal.spared ?? [])] },
     swept,
     copies: duplicates ? [...new Set([...swept.flatMap((verdict) => verdict.objects), ...candidates])] : [],
-    staleOwners,
+    adopted,
+    unadopted: staleOwners.filter((verdict) => !adopted.includes(verdict)),
     warnings: !duplicates && removal.spared?.length ? [STILL_CONDEMNED] : piles.map(describeUnswept),
   };
 }
