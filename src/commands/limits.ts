@@ -1,4 +1,5 @@
-import { MINUTE, SECOND } from '../model/duration.ts';
+import { DEFAULT_REQUEST_TIMEOUT } from '../kube/api.ts';
+import { SECOND } from '../model/duration.ts';
 import { UsageError } from '../model/errors.ts';
 import type { ClusterRequest } from './cluster.ts';
 
@@ -12,11 +13,10 @@ export interface Limits {
 
 /** A webhook may take 30 seconds, and its failure says more than our own timeout would. */
 const SHORTEST_REQUEST = 35 * SECOND;
-const USUAL_REQUEST = 2 * MINUTE;
 
 /** Keeps one request to a silent server from outlasting a short timeout, unless the user has set a limit for requests. */
-export function withinTimeout({ cluster = {}, timeout = USUAL_REQUEST }: ClusterRequest & Limits): ClusterRequest {
-  if ('destination' in cluster || timeout >= USUAL_REQUEST) return { cluster };
+export function withinTimeout({ cluster = {}, timeout = Infinity }: ClusterRequest & Limits): ClusterRequest {
+  if ('destination' in cluster || timeout >= DEFAULT_REQUEST_TIMEOUT) return { cluster };
   return { cluster: { ...cluster, requestTimeout: cluster.requestTimeout ?? Math.max(timeout, SHORTEST_REQUEST) } };
 }
 

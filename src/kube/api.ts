@@ -1,5 +1,8 @@
+import { MINUTE } from '../model/duration.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Discovery, Resource } from '../model/resource.ts';
+
+export const DEFAULT_REQUEST_TIMEOUT = 2 * MINUTE;
 
 /** kubectl's connection flags. What is left out is found as kubectl finds it. */
 export interface ConnectOptions {

@@ -1,13 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { MINUTE } from '../../model/duration.ts';
 import { UsageError } from '../../model/errors.ts';
 import { parseJson, stringifyExactly } from '../../model/exact-json.ts';
 import { isRecord } from '../../model/fields.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { safeWarning } from '../../secrets/replies.ts';
-import type { ConnectOptions, RawRequest } from '../api.ts';
+import { type ConnectOptions, DEFAULT_REQUEST_TIMEOUT, type RawRequest } from '../api.ts';
 import { type Credential, Credentials } from '../auth/credentials.ts';
 import type { Settings } from '../config/settings.ts';
 import { ApiError, ConnectionError } from '../errors.ts';
@@ -43,7 +42,6 @@ type Attempt = { reply: Reply; failure?: AttemptFailure } | { error: ConnectionE
 
 const DEFAULT_CONNECTIONS = 32;
 /** Twice the API server's own limit, so that its clearer error comes first. */
-const DEFAULT_TIMEOUT = 2 * MINUTE;
 
 /** Carries requests to one server: credentials, connections, limits and retries. */
 export class Transport {
@@ -141,7 +139,7 @@ export class Transport {
   async #attempt(request: Request, credential: Credential, signals: Signals): Promise<Attempt> {
     const body = request.body === undefined ? undefined : Buffer.from(stringifyExactly(request.body));
     const target = this.#targetOf(request, credential, body);
-    const timeout = request.streamFor ?? request.timeout ?? this.#options.requestTimeout ?? DEFAULT_TIMEOUT;
+    const timeout = request.streamFor ?? request.timeout ?? this.#options.requestTimeout ?? DEFAULT_REQUEST_TIMEOUT;
     const started = performance.now();
     let reply: Reply;
     try {
