@@ -1,28 +1,34 @@
-// The two questions of `why` that are not about a blockage: who deleted it, and what would bring it back.
+// The questions of `why` that are not about the target's own blockage: who deleted it, and what is to become of it.
+
+import { targetArgs } from '../diagnose/advice.ts';
 import { checkedIn } from '../diagnose/checked.ts';
 import { deletedFinding } from '../diagnose/deletion/account.ts';
 import { prunersIn, type Sought } from '../diagnose/deletion/sought.ts';
+import { explain } from '../diagnose/diagnose.ts';
 import { toFindings } from '../diagnose/findings.ts';
-import { dismissed } from '../diagnose/relevance.ts';
+import { dismissed, weighGaps } from '../diagnose/relevance.ts';
 import { wouldReturn } from '../diagnose/rules/would-return.ts';
 import { gapKey } from '../graph/gaps.ts';
+import { whyNoPlaceFor } from '../graph/recreatable.ts';
+import { doomOf } from '../impact/doom.ts';
 import { builtin, isKind } from '../model/builtins.ts';
 import { isProblem } from '../model/causes.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { deedOf } from '../model/deletion.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { isTerminating, type KubeObject } from '../model/object.ts';
-import { describeRef, groupKindOf, groupOf, type Ref, refOf } from '../model/ref.ts';
+import { describeObject, describeRef, groupKindOf, groupOf, type Ref, refOf } from '../model/ref.ts';
 import type { Draft, Gap } from '../model/report.ts';
 import { listed, pluralOf } from '../model/wording.ts';
 import { type Inspector, NotFoundError } from '../read/inspector.ts';
 import { pairsIn } from '../read/targets.ts';
-import { draftOf } from './findings.ts';
+import { draftOf, findingsOf } from './findings.ts';
 import { type Inquest, type RecordsRequest, whoDeleted } from './who-deleted.ts';
 
 export interface Inquiry extends RecordsRequest {
   inspector: Inspector;
   signal?: AbortSignal;
+  stuckAfter?: number;
 }
 
 /** For a target that does not exist. If nothing is on record it throws, and says where it looked. */
@@ -52,7 +58,7 @@ export async function whyKindless(
   return isKnown ? deletedDraft(inquiry.inspector, named ?? { kind: type, namespace, name }, inquest) : undefined;
 }
 
-/** Adds to a diagnosis who began the target's deletion or, if all is well with it, what would make it again. */
+/** Adds to a diagnosis who began the target's deletion or, if all is well with it, what will take it or make it again. */
 export async function withOrigins(
   inquiry: Inquiry,
   draft: Draft,
@@ -64,7 +70,11 @@ export async function withOrigins(
   const warnings = [...(draft.warnings ?? []), ...(await earlierDeletion(inquiry, live))];
   if (draft.findings.some(isProblem)) return { ...draft, warnings };
 
-  const { result, graph, gaps } = await inquiry.inspector.ask((graph) => wouldReturn(graph, live));
+  const { result, graph, gaps } = await inquiry.inspector.ask((graph) => ({
+    ...wouldReturn(graph, live),
+    doom: doomOf(graph, live),
+  }));
+  if (result.doom) return withDoom(inquiry, { ...draft, warnings }, live, result.doom);
   return {
     ...draft,
     findings: [...draft.findings, ...toFindings(graph, result.diagnosis ? [result.diagnosis] : [])],
@@ -72,6 +82,23 @@ export async function withOrigins(
     gaps: uniqueBy([...draft.gaps, ...(inquiry.inspector.isLive ? gaps.map(dismissed) : [])], gapKey),
     warnings: [...warnings, ...result.warnings],
     checked: gaps.length > 0 || result.diagnosis ? checkedIn(graph, ref) : checkedIn(graph, ref, 'producers'),
+  };
+}
+
+/** What holds up that deletion is why the target is still there. */
+async function withDoom(inquiry: Inquiry, draft: Draft, live: KubeObject, doom: KubeObject): Promise<Draft> {
+  const { inspector, stuckAfter } = inquiry;
+  const { result, graph, gaps } = await inspector.ask((graph) => explain(graph, [doom], stuckAfter));
+  const text = `${describeObject(live)} goes with ${describeObject(doom)}, whose deletion has yet to reach it`;
+  const argv = ['unmoor', 'fix', ...targetArgs(graph, refOf(live)), '--keep'];
+  return {
+    ...draft,
+    findings: await findingsOf(inspector, result),
+    gaps: uniqueBy([...draft.gaps, ...weighGaps(graph, gaps, [refOf(doom)], result)], gapKey),
+    warnings: [
+      ...(draft.warnings ?? []),
+      whyNoPlaceFor(graph, live) ? `${text}.` : { text: `${text}. To keep it`, argv },
+    ],
   };
 }
 

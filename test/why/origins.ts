@@ -154,6 +154,23 @@ function inContainersAndJournal() {
     expect([again.stdout, again.stderr]).toEqual(['', expect.stringContaining('removed an earlier one')]);
   });
 
+  test('says what holds up the deletion that has yet to reach an object, and offers a way to keep it', async () => {
+    await plane.create(namespace('awaiting'));
+    const [owner] = await plane.create(
+      configMap({ namespace: 'awaiting', name: 'owner', finalizers: ['a.test/hold'] }),
+    );
+    const { apiVersion, kind, metadata } = owner;
+    const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }];
+    await plane.create(configMap({ namespace: 'awaiting', name: 'child', ownerReferences }));
+    await plane.delete(owner);
+    const result = await run('why cm/child -n awaiting --stuck-after 0s -o json');
+    expect({ code: result.code, ...result.json() }).toMatchObject({
+      code: 1,
+      findings: [{ object: { name: 'owner' }, finalizer: 'a.test/hold' }],
+      warnings: [expect.stringMatching(/child goes with ConfigMap awaiting.owner.*unmoor fix .*child.* --keep/s)],
+    });
+  });
+
   test('names what made an object that came back during a delete', async () => {
     const template = { metadata: { labels: { app: 'db' } }, spec: { containers: [{ name: 'db', image: 'db' }] } };
     const spec = { selector: { matchLabels: { app: 'db' } }, template };

@@ -1,5 +1,3 @@
-// An object can be doomed long before it gets a deletionTimestamp, by a slow deletion that has yet to reach it.
-
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';

@@ -1,0 +1,29 @@
+import { expect, test } from 'vitest';
+import { ask } from '../../test/support/graph.ts';
+import { going, kustomization, map, space, stuck, thing } from '../../test/support/impact.ts';
+import { doomOf } from './doom.ts';
+
+const living = map('living');
+const orphaning = thing('orphaning', { ...going, finalizers: ['orphan'] });
+const middle = thing('middle', { owners: [stuck] });
+const orphan = map('orphan', { owners: [map('gone')] });
+const pruning = (id) => kustomization('apps', [id], going);
+
+test.each([
+  ['no owner', [], [], undefined],
+  ['a living owner', [living], [], undefined],
+  ['a living owner beside a terminating one', [living, stuck], [], undefined],
+  ['an owner that orphans', [orphaning], [], undefined],
+  ['no place in a prune that is under way', [], [pruning('ns_living__ConfigMap')], undefined],
+  ['a place in an inventory that stays', [], [kustomization('apps', ['ns_it__ConfigMap'])], undefined],
+  ['a terminating owner', [stuck], [], stuck.metadata.name],
+  ['a terminating owner further up', [middle], [], stuck.metadata.name],
+  ['an orphan for an owner', [orphan], [], 'orphan'],
+  ['a terminating namespace', [], [space('ns', going)], 'ns'],
+  ['a place in a prune', [], [pruning('ns_it__ConfigMap')], 'apps'],
+  ['an owner that is being pruned', [living], [pruning('ns_living__ConfigMap')], 'apps'],
+])('an object with %s', async (_, owners, others, expected) => {
+  const it = map('it', { owners });
+  const { result } = await ask([it, living, orphaning, middle, orphan, stuck, ...others], (graph) => doomOf(graph, it));
+  expect(result?.metadata.name).toBe(expected);
+});
