@@ -21,6 +21,12 @@ test.each([
   ['an orphan for an owner', [orphan], [], 'orphan'],
   ['a terminating namespace', [], [space('ns', going)], 'ns'],
   ['a place in a prune', [], [pruning('ns_it__ConfigMap')], 'apps'],
+  [
+    'a place in a prune that has yet to begin',
+    [],
+    [kustomization('apps', ['ns_it__ConfigMap'], { owners: [stuck] })],
+    'stuck',
+  ],
   ['an owner that is being pruned', [living], [pruning('ns_living__ConfigMap')], 'apps'],
 ])('an object with %s', async (_, owners, others, expected) => {
   const it = map('it', { owners });

@@ -11,18 +11,21 @@ import { refTo } from '../model/ref.ts';
 import { lineOf } from './cascade.ts';
 import { followDeletes } from './follow.ts';
 
-/** The object whose deletion will take this one. It looks only upwards, and so reads little while all is well. */
+/** The object whose deletion will take this one. */
 export function doomOf(graph: Graph, object: KubeObject): KubeObject | undefined {
+  const roots = deletionsAbove(graph, [object]);
+  const removal = roots.length > 0 && followDeletes(graph, roots).removals.get(uidOf(object));
+  return removal ? lineOf(removal).slice(1).at(-1)?.object : undefined;
+}
+
+/** What is going among the owners and containers of these objects, and of any GitOps object. It reads little. */
+export function deletionsAbove(graph: Graph, objects: readonly KubeObject[]): KubeObject[] {
   const above = (member: KubeObject): KubeObject[] => {
     const { namespace } = member.metadata;
     const home = namespace ? graph.get(refTo(builtin.namespace, namespace)) : undefined;
     return [...liveOwnersOf(graph, member), home ?? [], terminatingContainerOf(graph, member) ?? []].flat();
   };
   const producers = graph.catalogue.producers.flatMap(({ kind }) => (kind && graph.kinds.get(kind)) || []);
-  const roots = [
-    ...[...reachableFrom([object], above)].filter((it) => isTerminating(it) || isGarbage(graph, it)),
-    ...graph.listAll(producers).objects.filter(isTerminating),
-  ];
-  const removal = roots.length > 0 && followDeletes(graph, roots).removals.get(uidOf(object));
-  return removal ? lineOf(removal).slice(1).at(-1)?.object : undefined;
+  const line = reachableFrom([...objects, ...graph.listAll(producers).objects], above);
+  return [...line].filter((it) => isTerminating(it) || isGarbage(graph, it));
 }

@@ -368,14 +368,29 @@ describe.concurrent('fix --keep', () => {
     await expectNeverReclaimable();
   });
 
-  test('a claim whose owner is terminating is detached before its own deletion begins', async () => {
-    const { meta, data, volume, fix } = await storage();
-    const [owner] = await plane.create(configMap(meta('owner', { finalizers: ['slow.example/cleanup'] })));
-    const body = { metadata: { ownerReferences: [ownerReference(owner)] } };
-    await plane.client.patch(builtin.claim, (await plane.get(data)).metadata, { type: 'merge', body });
+  async function awaitingItsOwner() {
+    const scene = await storage();
+    const [owner] = await plane.create(configMap(scene.meta('owner', { finalizers: ['slow.example/cleanup'] })));
+    await patch(scene.data, { metadata: { ownerReferences: [ownerReference(owner)] } });
     await plane.delete(owner);
+    return scene;
+  }
+
+  test('a claim whose owner is terminating is detached before its own deletion begins', async () => {
+    const { data, volume, fix } = await awaitingItsOwner();
     expect((await fix(volume, '--keep')).code).toBe(0);
     expect((await plane.get(data)).metadata).not.toHaveProperty('ownerReferences');
+  });
+
+  test('a claim that goes while the question stands is a failure, and its disk is retained as agreed', async () => {
+    const { data, volume, run, target } = await awaitingItsOwner();
+    const stdin = async () => {
+      await plane.delete(data);
+      await eventually(async () => !(await plane.get(data)));
+      return 'y\n';
+    };
+    expect((await run(['fix', ...target(data), '--keep'], { tty: true, stdin })).code).toBe(1);
+    expect((await plane.get(volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
   });
 });
 

@@ -1,7 +1,9 @@
 // A claim that has gone cannot be rescued. Its disk still can, for as long as the driver has not got round to it.
 
 import { claimRefOf, isReleased } from '../../graph/claims.ts';
-import { builtin, isKind } from '../../model/builtins.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { hasLostClaim } from '../../impact/rules/storage.ts';
+import { builtin } from '../../model/builtins.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeObject, hasSameName } from '../../model/ref.ts';
 import { retention } from '../../plan/repair/storage-rescue.ts';
@@ -15,11 +17,15 @@ export async function volumesBeingReclaimed(
   { resource, ref }: Target,
   bearer?: KubeObject,
 ): Promise<KubeObject[]> {
-  const isDoomed = (volume: KubeObject): boolean => isReleased(volume) && policyOf(volume) !== 'Retain';
-  if (bearer && isKind(bearer, builtin.volume)) return [bearer].filter(isDoomed);
-  if (resource.group || resource.kind !== builtin.claim.kind) return [];
-  const { result } = await change.ask((graph) => graph.list(builtin.volume, { whole: true }).objects);
-  return result.filter((volume) => isDoomed(volume) && hasSameName(claimRefOf(volume), ref));
+  // The phase follows the loss of a claim only when the controller gets round to it.
+  const isDoomed = (graph: Graph, volume: KubeObject): boolean =>
+    policyOf(volume) !== 'Retain' && (isReleased(volume) || hasLostClaim(graph, claimRefOf(volume), false));
+  if (resource.group || ![builtin.claim.kind, builtin.volume.kind].includes(resource.kind)) return [];
+  const candidatesIn = (graph: Graph): KubeObject[] =>
+    resource.kind === builtin.volume.kind
+      ? [bearer ?? []].flat()
+      : graph.list(builtin.volume, { whole: true }).objects.filter((volume) => hasSameName(claimRefOf(volume), ref));
+  return (await change.ask((graph) => candidatesIn(graph).filter((volume) => isDoomed(graph, volume)))).result;
 }
 
 /** Undefined: it was not agreed to. */

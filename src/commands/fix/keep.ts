@@ -23,12 +23,22 @@ const RESUME = 'The rescue is not finished. Run the same command again to finish
 
 /** Rescues an object from its deletion, or finishes a rescue that was cut short. Undefined: it was not agreed to. */
 export async function keep(change: Change, target: Target): Promise<Conclusion | undefined> {
+  const first = await keepAsItStands(change, target);
+  // An object that is terminating by now, or a volume that has lost its claim, has another way to be kept.
+  const ending = first === 'overtaken' ? await keepAsItStands(change, target, false) : first;
+  if (ending !== 'overtaken') return ending;
+  const warnings = [`A deletion reached ${describeRef(target.ref)} before it could be kept or saved.`];
+  return { finished: false, target: target.ref, warnings };
+}
+
+async function keepAsItStands(change: Change, target: Target, isFirstTry = true): ReturnType<typeof keepAhead> {
   const { resource, ref } = target;
   const earlier = await unfinishedOperations(change, 'keep', [ref]);
   const bearer = await change.client.get(resource, ref);
   const start = await startOf(change, bearer && { resource, object: bearer }, earlier.at(-1));
   const doomed = start ? [] : await volumesBeingReclaimed(change, target, bearer);
   if (doomed.length > 0) return retainLate(change, target, doomed);
+  if (!start && !isFirstTry) return 'overtaken';
   if (!start && bearer) return keepAhead(change, { resource, object: bearer });
   if (!start) throw await alreadyGone(change, ref);
 

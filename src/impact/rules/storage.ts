@@ -73,7 +73,7 @@ export function isReclaimedOnArrival(graph: Graph, { action, object }: Trigger):
 }
 
 /** Without a UID, a reference only reserves the volume. */
-function hasLostClaim(graph: Graph, claimRef: unknown, ifUnread: boolean): boolean {
+export function hasLostClaim(graph: Graph, claimRef: unknown, ifUnread: boolean): boolean {
   const [uid, name = '', namespace] = ['uid', 'name', 'namespace'].map((key) => stringAt(claimRef, key));
   if (!uid) return false;
   const found = graph.find(refTo(builtin.claim, name, namespace));

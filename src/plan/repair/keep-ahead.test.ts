@@ -23,9 +23,9 @@ const set = inNs('StatefulSet', 'db');
 const shed = pod('db-1', {}, { ...going, owners: [set] });
 const pruning = (id) => kustomization('apps', [id], going);
 
-async function plan(data, others = [], store = volume(data, 'Delete')) {
+async function plan(data, others = [], store = volume(data, 'Delete'), target = data) {
   const world = [data, store, living, orphaning, middle, orphan, stuck, set, shed, ...others];
-  const { result } = await ask(world, (graph) => planReprieve(graph, [data, store]));
+  const { result } = await ask(world, (graph) => planReprieve(graph, target));
   return [
     ...result.waves.flat().map(({ action, object }) => `${action} ${object.metadata.name}`),
     ...result.spared.map(({ object }) => `lost ${object.metadata.name}`),
@@ -52,6 +52,34 @@ test.each([
   ['a Pod that its StatefulSet is shedding', { owners: [shed] }, [], LOST],
 ])('a claim with %s', async (_, metadata, others, expected) => {
   expect(await plan(claim('data', metadata), others)).toEqual(expected);
+});
+
+test.each([
+  ['owner is terminating', { owners: [stuck] }, 'content', ['patch content', 'detach snap', 'save snap']],
+  ['owner is terminating', { owners: [stuck] }, 'snap', ['patch content', 'detach snap', 'save snap']],
+  ['deletion has begun', { ...going, finalizers: ['example.org/held'] }, 'content', ['patch content']],
+  ['owner lives', { owners: [living] }, 'content', []],
+])('a snapshot whose %s, with %j, named by %s', async (_, metadata, name, expected) => {
+  const snapshot = inNs('VolumeSnapshot.snapshot.storage.k8s.io', 'snap', metadata);
+  const spec = { deletionPolicy: 'Delete', volumeSnapshotRef: { namespace: 'ns', name: 'snap', uid: 'snap' } };
+  const content = inNs('VolumeSnapshotContent.snapshot.storage.k8s.io', 'content', { namespace: undefined, spec });
+  expect(await plan(snapshot, [], content, name === 'snap' ? snapshot : content)).toEqual(expected);
+});
+
+test('a prune is seen whose GitOps object goes with an owner in another namespace', async () => {
+  const owner = map('far', { ...going, namespace: 'tools', finalizers: ['example.org/held'] });
+  const apps = kustomization('apps', ['ns_living__ConfigMap'], { namespace: 'tools', owners: [owner] });
+  const { result } = await ask([living, owner, apps], (graph) => planReprieve(graph, living));
+  expect(result.waves.flat().map(({ action, object }) => `${action} ${object.metadata.name}`)).toEqual([
+    'detach apps',
+    'save living',
+  ]);
+});
+
+test('what goes with an object that cannot be kept is saved too, and keeps its data', async () => {
+  const data = claim('data', { owners: [living] });
+  const steps = await plan(data, [pruning('ns_living__ConfigMap')], volume(data, 'Delete'), living);
+  expect(steps).toEqual(['patch pv', 'save living', 'save data', 'lost living']);
 });
 
 test('a volume is detached from an owner of its own', async () => {

@@ -5,15 +5,18 @@ import { whyNoPlaceFor } from '../../graph/recreatable.ts';
 import { surroundingsOf } from '../../graph/surroundings.ts';
 import { type Cascade, lineOf, type Removal } from '../../impact/cascade.ts';
 import { detachSteps } from '../../impact/detach.ts';
+import { deletionsAbove } from '../../impact/doom.ts';
 import { followDeletes } from '../../impact/follow.ts';
 import { retentionOf } from '../../impact/retain.ts';
+import { claimOf, storeOf } from '../../impact/rules/storage.ts';
+import { indexBy, reachableFrom, uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownerUidsOf, uidOf } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { Spared, Step } from '../../model/step.ts';
 import { holdsOn } from '../vigil/holds.ts';
 
 export interface Reprieve {
-  /** Those of the objects that a deletion will take as things stand. */
+  /** What a deletion will take as things stand, or whose data it will. */
   doomed: KubeObject[];
   /** A controller may undo a hold, so a volume is retained first, and a copy of each object is saved. */
   waves: Step[][];
@@ -21,10 +24,12 @@ export interface Reprieve {
   spared: Spared[];
 }
 
-/** For objects whose own deletion has not begun: one, or a claim and its volume. */
-export function planReprieve(graph: Graph, objects: readonly KubeObject[]): Reprieve {
-  const near = surroundingsOf(graph, objects).objects;
-  const roots = near.filter((it) => isTerminating(it) || isGarbage(graph, it));
+/** For an object whose own deletion has not begun. A claim and its volume, or a snapshot and its content, go together. */
+export function planReprieve(graph: Graph, target: KubeObject): Reprieve {
+  const partner = claimOf(graph, target) ?? storeOf(graph, target);
+  const objects = typeof partner === 'object' && !isTerminating(partner) ? [target, partner] : [target];
+  const near = surroundingsOf(graph, objects).objects.filter((it) => isTerminating(it) || isGarbage(graph, it));
+  const roots = uniqueBy([...near, ...deletionsAbove(graph, objects)], uidOf);
   const cascade = followDeletes(graph, roots);
   const all = objects.flatMap((object) => cascade.removals.get(uidOf(object)) ?? []);
   const retentions = all.flatMap((removal) => retentionOf(cascade, removal));
@@ -35,15 +40,24 @@ export function planReprieve(graph: Graph, objects: readonly KubeObject[]): Repr
   const unheld = roots.filter((it) => !held.has(uidOf(it)));
   const edits = [...retentions, ...holds];
   const left = edits.length > 0 ? followDeletes(graph, unheld, edits) : cascade;
-  const doomed = own.map(({ object }) => object);
-  const saves = doomed
-    .flatMap((object) => located(graph, object))
+  const lost = own.flatMap(({ object }) => left.removals.get(uidOf(object)) ?? []);
+  // What cannot be kept can be restored, if what goes with it is saved too, and the data stays.
+  const along = [...goingWith(left, lost)].filter(
+    ({ object }) => !all.some((it) => uidOf(it.object) === uidOf(object)),
+  );
+  const saves = [...own, ...along.filter(({ via }) => via !== 'reclaim')]
+    .flatMap(({ object }) => located(graph, object))
     .map((subject): Step => ({ action: 'save', ...subject, stays: true, reason: 'in case it cannot be kept' }));
   return {
-    doomed,
-    waves: [retentions, holds, saves],
-    spared: doomed.flatMap((object) => left.removals.get(uidOf(object)) ?? []).map((it) => unkept(graph, it)),
+    doomed: all.map(({ object }) => object),
+    waves: [[...retentions, ...along.flatMap((removal) => retentionOf(left, removal))], holds, saves],
+    spared: lost.map((it) => unkept(graph, it)),
   };
+}
+
+function goingWith({ removals }: Cascade, roots: readonly Removal[]): Set<Removal> {
+  const bySource = indexBy(removals.values(), ({ links }) => links.flatMap(({ from }) => from ?? []));
+  return reachableFrom(roots, (removal) => bySource.get(removal) ?? []);
 }
 
 /** At the top of the line may be an orphan, which stays once it names no owner. */
