@@ -1,11 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { PassThrough } from 'node:stream';
 import { afterAll, describe, expect, test } from 'vitest';
-import { runProgram } from '../../src/cli/program.ts';
 import { builtin } from '../../src/model/builtins.ts';
 import { startControlPlane } from '../../src/testing/control-plane.ts';
 import { eventually } from '../../src/testing/eventually.ts';
-import { configMap, crd, ownerReference, pod, secret } from '../support/manifests.ts';
+import { configMap, crd, ownerReference, pod, secret, service } from '../support/manifests.ts';
 import { deadOwner, scene } from '../support/scene.ts';
 
 // With no collector, whatever goes was deleted by the sweep.
@@ -378,23 +376,42 @@ describe.concurrent('a reinstall racing a sweep', () => {
     ]);
   });
 
+  test('reports a CRD that took a Service for its conversion webhook too late to be seen', async () => {
+    const { ns, meta, sweep, proxied } = await scene(plane);
+    await plane.create(service(meta('hook', orphaned())));
+    const late = crd(`${ns}.example.com`, 'Converted');
+    const webhook = { conversionReviewVersions: ['v1'], clientConfig: { service: meta('hook') } };
+    late.spec.conversion = { strategy: 'Webhook', webhook };
+    const onRequest = async ({ verb }) => void (verb === 'delete' && (await plane.create(late)));
+    const result = await proxied({ onRequest }, (env) => sweep([], { env }));
+    expect([result.code, result.json().findings]).toMatchObject([1, [{ object: { kind: late.kind } }]]);
+  });
+
+  /** Agrees once, after `meanwhile`. */
+  const afterQuestion = ({ ns, run }, flags, meanwhile) =>
+    run(['sweep', '-n', ns, ...flags], { tty: true, stdin: () => meanwhile().then(() => 'y\n') });
+
   test('spares what came into use while the user was thinking', async () => {
-    const { ns, env, meta, orphans, names } = await scene(plane);
-    await orphans(2);
-    const [stdin, stdout, stderr] = [0, 1, 2].map(() => Object.assign(new PassThrough(), { isTTY: true }));
-    const shown = [];
-    for (const stream of [stdout, stderr]) stream.on('data', (chunk) => shown.push(chunk));
-    const exit = runProgram(['sweep', '-n', ns], {
-      stdin,
-      stdout,
-      stderr,
-      env,
-      catchInterrupt: () => new AbortController().signal,
-    });
-    await eventually(() => shown.join('').includes('[y/N]'));
-    await plane.create(pod(meta('user'), mounting('orphan-1')));
-    stdin.write('y\n');
-    expect([await exit, await names()]).toEqual([0, ['orphan-1']]);
+    const here = await scene(plane);
+    await here.orphans(2);
+    const { code } = await afterQuestion(here, [], () => plane.create(pod(here.meta('user'), mounting('orphan-1'))));
+    expect([code, await here.names()]).toEqual([0, ['orphan-1']]);
+  });
+
+  test.each([
+    [
+      'a dependent',
+      [],
+      (meta, it) => configMap(meta('new', { ownerReferences: [ownerReference(it)] })),
+      'Delete ConfigMap',
+    ],
+    ['its owner back', ['--adopt'], (meta, it) => configMap(meta(it.metadata.ownerReferences[0].name)), 'ttach'],
+  ])('asks again about an orphan that got %s while the user was thinking', async (_, flags, news, step) => {
+    const here = await scene(plane);
+    const [orphan] = await here.orphans(1);
+    const { code, stdout, stderr } = await afterQuestion(here, flags, () => plane.create(news(here.meta, orphan)));
+    expect([code, stderr.match(/y\/N/g).length, await here.names()]).toEqual([1, 2, ['orphan-0']]);
+    expect(stdout + stderr).toContain(step);
   });
 });
 

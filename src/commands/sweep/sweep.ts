@@ -4,10 +4,9 @@ import { identifyCluster } from '../../execute/cluster.ts';
 import { everything, namespaceState } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { type KubeObject, uidOf } from '../../model/object.ts';
 import type { Gap } from '../../model/report.ts';
 import { type Execution, type Plan, type Step, stepsOf } from '../../model/step.ts';
-import { stepKey } from '../../plan/keys.ts';
 import { SweptObjects, WATCHED_USERS } from '../../plan/sweep/new-referrers.ts';
 import { planSweep, type SweepPlan, type SweepScope } from '../../plan/sweep/plan.ts';
 import { type Inspection, NotFoundError } from '../../read/inspector.ts';
@@ -54,8 +53,9 @@ export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> 
     const watches = new Watches(change.client, request.namespace);
     const context = { change, request, watches };
     const survey = await change.agree<SweepProposal>(async (agreed) => {
-      const latest = await surveyCluster(context);
-      return agreed ? { ...latest, plan: stillCalledFor(agreed.plan, latest.plan) } : latest;
+      // New orphans are left to the next sweep. What has become of the agreed ones may need a new answer.
+      const latest = await surveyCluster(context, agreed && subjectsOf(agreed.result));
+      return agreed ? { ...latest, plan: withDropped(agreed.plan, latest.plan) } : latest;
     });
     if (!survey) return undefined;
     const swept = new SweptObjects(survey.graph, deletedBy(survey.plan), request.duplicates !== undefined);
@@ -63,9 +63,10 @@ export function sweep(request: SweepRequest, host: Host): Promise<ChangeResult> 
   });
 }
 
-async function surveyCluster({ change, request, watches }: Sweep): Promise<SweepProposal> {
+async function surveyCluster({ change, request, watches }: Sweep, only?: ReadonlySet<string>): Promise<SweepProposal> {
   const { selector, adopt, allowGaps, namespace } = request;
-  const filter = selector === undefined ? undefined : parseSelector(selector);
+  const isSelected = parseSelector(selector ?? '');
+  const filter = (object: KubeObject): boolean => (only?.has(uidOf(object)) ?? true) && isSelected(object);
   const inspector = await change.inspect(watches.client);
   const options: SweepScope = { namespace, filter, adopt, allowGaps };
   if (request.duplicates) {
@@ -100,16 +101,20 @@ async function surveyCluster({ change, request, watches }: Sweep): Promise<Sweep
   return { ...outcome, options, plan, warnings, findings };
 }
 
-/** Something may have begun to use an orphan while the question stood. New orphans are left to the next sweep. */
-function stillCalledFor(agreed: Plan, latest: Plan): Plan {
-  const keys = new Set(stepsOf(latest).map(stepKey));
-  const isCalledFor = (step: Step): boolean => keys.has(stepKey(step));
+/** The UIDs of all that a plan is about. */
+function subjectsOf({ swept, copies, adopted, unadopted }: SweepPlan): Set<string> {
+  return new Set([...[...swept, ...adopted, ...unadopted].flatMap(({ objects }) => objects), ...copies].map(uidOf));
+}
+
+/** Accounts for the agreed steps of which the latest plan says nothing. */
+function withDropped(agreed: Plan, latest: Plan): Plan {
+  const { spared = [] } = latest;
+  const known = new Set([...stepsOf(latest), ...spared].map(({ object }) => object.metadata.uid));
   const reason = 'gone since the question, or no longer to be swept';
-  const dropped = stepsOf(agreed).flatMap((step) => (isCalledFor(step) ? [] : { ...step, reason }));
-  return {
-    waves: agreed.waves.map((steps) => steps.filter(isCalledFor)),
-    spared: [...dropped, ...(agreed.spared ?? [])],
-  };
+  const dropped = stepsOf(agreed)
+    .filter(({ action, object }) => action !== 'save' && !known.has(object.metadata.uid))
+    .map((step) => ({ ...step, reason }));
+  return { ...latest, spared: [...dropped, ...spared] };
 }
 
 async function carryOut(context: Sweep, { plan, graph }: SweepProposal, swept: SweptObjects): Promise<Execution> {

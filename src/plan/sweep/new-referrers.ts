@@ -1,13 +1,14 @@
 // Using an object does not write to it, so no precondition can see a user that arrives after the sweep was planned.
 import { everything } from '../../graph/contents.ts';
 import type { Graph } from '../../graph/graph.ts';
+import { parentsOf } from '../../graph/parents.ts';
 import { referencesOf } from '../../graph/references.ts';
 import type { Removal } from '../../impact/cascade.ts';
 import { follow } from '../../impact/follow.ts';
-import { builtin } from '../../model/builtins.ts';
+import { builtin, isKind } from '../../model/builtins.ts';
 import { reachableFrom } from '../../model/collections.ts';
 import { isProtected } from '../../model/conventions.ts';
-import { type KubeObject, ownersOf } from '../../model/object.ts';
+import { type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
 import { nameKey, type Ref, refOf } from '../../model/ref.ts';
 import type { Resource } from '../../model/resource.ts';
 import type { Step } from '../../model/step.ts';
@@ -21,7 +22,7 @@ const { pod, deployment, replicaSet, statefulSet, daemonSet, job, cronJob } = bu
 /** The likeliest users. Each watch takes a connection, so the other kinds are only read again afterwards. */
 export const WATCHED_USERS: Resource[] = [pod, deployment, replicaSet, statefulSet, daemonSet, job, cronJob];
 /** Many or large, and never the user of an orphan. */
-const NEVER_USERS = [builtin.secret, builtin.configMap, builtin.crd].map(kindKey);
+const NEVER_USERS = [builtin.secret, builtin.configMap].map(kindKey);
 
 export interface NewReferrer {
   user: KubeObject;
@@ -64,19 +65,23 @@ export class SweptObjects {
     return reachableFrom(objects, (object) => ownersOf(object).flatMap(({ uid }) => this.#byUid.get(uid) ?? []));
   }
 
-  /** A quick test before `withNewStakes`: something outside the sweep has been protected, or given an owner in it. */
+  /** A quick test before `withNewStakes`: something outside the sweep has been protected, or has a parent that may be in it. */
   mayHaveNewStakes(graph: Graph, scope: string | undefined): boolean {
+    const hasStake = (it: KubeObject): boolean =>
+      isProtected(it) || parentsOf(graph, it).some(([uid, tie]) => tie !== 'owner' || this.#byUid.has(uid));
     return everything(graph, scope).objects.some(
-      (it) => !this.#isSwept(it.metadata) && this.#isNews(it) && (isProtected(it) || ownersOf(it).some(this.#isSwept)),
+      (it) => !this.#isSwept(it.metadata) && this.#isNews(it) && hasStake(it),
     );
   }
 
-  /** Those whose delete, by these steps, would now take something protected or a dependent that was not planned. */
+  /** Those whose delete, by these steps, would now take something protected or a dependent, token or Endpoints that was not planned. */
   withNewStakes(graph: Graph, steps: readonly Step[]): KubeObject[] {
     const isSwept = ({ object }: Removal): boolean => this.#byUid.has(object.metadata.uid);
-    const stakes = [...follow(graph, steps).removals.values()].filter(
-      (removal) => !isSwept(removal) && (removal.via === 'owner' || isProtected(removal.object)),
-    );
+    const isStake = ({ object, via }: Removal): boolean =>
+      via === 'owner' ||
+      isProtected(object) ||
+      (via === 'parent' && !this.#planned.snapshot.entryWithUid(uidOf(object)));
+    const stakes = [...follow(graph, steps).removals.values()].filter((it) => !isSwept(it) && isStake(it));
     const above = [...reachableFrom(stakes, ({ from }) => (from ? [from] : []))].filter(isSwept);
     const shielded = steps.flatMap(({ object }) => {
       const live = graph.snapshot.entryWithUid(object.metadata.uid ?? '')?.object;
@@ -91,8 +96,11 @@ export class SweptObjects {
       const namespace = reachesFar(resource) ? undefined : scope;
       return graph.list(resource, { namespace }).objects;
     };
+    // A CRD is large, and refers only to the Service of its conversion webhook.
+    const hasServices = [...this.#byUid.values()].some((it) => isKind(it, builtin.service));
     return graph.kinds.stored
       .filter((resource) => !NEVER_USERS.includes(kindKey(resource)))
+      .filter((resource) => hasServices || kindKey(resource) !== kindKey(builtin.crd))
       .flatMap(listsOf)
       .filter((object) => this.#isNews(object))
       .flatMap((object) => graph.whole(object) ?? [])

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ask, graphOf } from '../../../test/support/graph.ts';
-import { deleted, FINALIZER, object, ownedBy } from '../../../test/support/world.ts';
+import { deleted, FINALIZER, object, ownedBy, withMetadata } from '../../../test/support/world.ts';
+import { SweptObjects } from './new-referrers.ts';
 import { planSweep } from './plan.ts';
 
 const SIZE = 8;
@@ -93,6 +94,18 @@ test.each([
   const world = [...orphans, object(kind, 'shop/db', { spec }), object('ConfigMap', 'shop/other')];
   const { result } = await ask(world, (graph) => planSweep(graph, { namespace: 'shop' }));
   expect(result.plan.waves.flat().map((step) => step.object.metadata.name)).toEqual(['idle']);
+});
+
+test.each([
+  ['new', false, ['hook']],
+  ['planned for', true, []],
+])('Endpoints that are %s give a stake in their Service', (_, wereKnown, expected) => {
+  const [hook, endpoints] = [object('Service', 'shop/hook'), { ...object('Endpoints', 'shop/hook'), apiVersion: 'v1' }];
+  const swept = new SweptObjects(graphOf(wereKnown ? [hook, endpoints] : [hook]), [hook], false);
+  const latest = graphOf([hook, withMetadata(endpoints, { resourceVersion: '9' })]);
+  expect(swept.mayHaveNewStakes(latest, 'shop')).toBe(true);
+  const stakes = swept.withNewStakes(latest, [{ action: 'delete', object: hook }]);
+  expect(stakes.map(({ metadata }) => metadata.name)).toEqual(expected);
 });
 
 test('nothing is attached to a re-created owner that is being deleted too', async () => {
