@@ -5,12 +5,11 @@ import { holdsFor } from '../catalogue/field-tests.ts';
 import { builtin } from '../model/builtins.ts';
 import { groupBy } from '../model/collections.ts';
 import { stringAt, valuesAt } from '../model/fields.ts';
-import { controllerOf, type KubeObject } from '../model/object.ts';
-import { groupOf, type Ref, refTo } from '../model/ref.ts';
+import { controllerOf, finalizersOf, type KubeObject } from '../model/object.ts';
+import { groupOf, nameKey, nameKeyOf, type Ref, refTo } from '../model/ref.ts';
 import { apiVersionOf } from '../model/resource.ts';
 import { jointTrust } from './confidence.ts';
 import type { Graph, Listing } from './graph.ts';
-import { hasLabels } from './selectors.ts';
 
 export interface Deployed {
   objects: KubeObject[];
@@ -30,8 +29,9 @@ export function deployedBy(graph: Graph, object: KubeObject, prune: Prune): Depl
   const whole = graph.whole(object);
   if (!whole) return { objects: [], unseen: 'unread' };
   const isRemote = holdsFor(whole, prune.remote);
-  const deployed = isRemote ? [] : [...inventoryOf(graph, whole, prune), ...labelledFor(graph, whole, prune)];
-  const listings = [...deployed, ...namespaceOf(graph, whole, prune)];
+  const find = (ref: Ref | undefined): Listing => listingOf(graph, ref);
+  const deployed = isRemote ? [] : [...itemsOf(whole, prune).map(find), ...labelledFor(graph, whole, prune)];
+  const listings = [...deployed, ...namespaceOf(whole, prune).map(find)];
   const objects = [...new Set(listings.flatMap((listing) => listing.objects))].filter(
     (each) => each !== whole && !holdsFor(each, prune.except),
   );
@@ -39,13 +39,25 @@ export function deployedBy(graph: Graph, object: KubeObject, prune: Prune): Depl
   return { objects, unseen: isRemote ? 'remote' : isKnown ? undefined : 'unread' };
 }
 
-function inventoryOf(graph: Graph, pruner: KubeObject, { inventory }: Prune): Listing[] {
-  return (inventory ? valuesAt(pruner, inventory) : []).map((item) => listingOf(graph, refIn(item)));
+/** Those of these objects that the cleanups of a whole object prune. It reads nothing, so all may have gone. */
+export function deployedAmong(graph: Graph, pruner: KubeObject, objects: readonly KubeObject[]): KubeObject[] {
+  return finalizersOf(pruner).flatMap((finalizer) => {
+    const prune = graph.entryFor(pruner, finalizer)?.prunes;
+    if (!prune || holdsFor(pruner, prune.remote)) return [];
+    const names = new Set(
+      [...itemsOf(pruner, prune), ...namespaceOf(pruner, prune)].flatMap((it) => it ?? []).map(nameKey),
+    );
+    return objects.filter((object) => names.has(nameKeyOf(object)) || isLabelledFor(pruner, prune, object));
+  });
 }
 
-function namespaceOf(graph: Graph, pruner: KubeObject, { namespace }: Prune): Listing[] {
+function itemsOf(pruner: KubeObject, { inventory }: Prune): (Ref | undefined)[] {
+  return (inventory ? valuesAt(pruner, inventory) : []).map(refIn);
+}
+
+function namespaceOf(pruner: KubeObject, { namespace }: Prune): Ref[] {
   const name = namespace && holdsFor(pruner, namespace.when) && stringAt(pruner, namespace.path);
-  return name ? [listingOf(graph, refTo(builtin.namespace, name))] : [];
+  return name ? [refTo(builtin.namespace, name)] : [];
 }
 
 function listingOf(graph: Graph, ref: Ref | undefined): Listing {
@@ -71,20 +83,26 @@ function refWith(group = '', kind: string, namespace: string | undefined, name: 
   return { apiVersion: apiVersionOf({ group, version: 'v1' }), kind, namespace: namespace || undefined, name };
 }
 
-function labelledFor(graph: Graph, { metadata }: KubeObject, { labels }: Prune): Listing[] {
+function labelledFor(graph: Graph, pruner: KubeObject, prune: Prune): Listing[] {
+  const { labels } = prune;
   if (!labels) return [];
-  const wanted = { [labels.name]: metadata.name, ...(labels.namespace && { [labels.namespace]: metadata.namespace }) };
-  const namespace = labels.namespace ? undefined : metadata.namespace;
+  const namespace = labels.namespace ? undefined : pruner.metadata.namespace;
   return graph.kinds.stored
     .filter(({ namespaced }) => namespaced || !namespace)
     .map((resource) => {
       const { objects, trust } = graph.list(resource, { namespace, hint: { labelSelector: labels.name } });
-      // Controllers copy labels to what they make, which goes with its owner or not at all.
-      const isDeployed = (object: KubeObject): boolean =>
-        hasLabels(object.metadata.labels, wanted) && !controllerOf(object);
       const byName = graph.memo(objects, labels.name, () =>
         groupBy(objects, (it) => it.metadata.labels?.[labels.name]),
       );
-      return { objects: byName.get(metadata.name)?.filter(isDeployed) ?? [], trust };
+      const named = byName.get(pruner.metadata.name) ?? [];
+      return { objects: named.filter((object) => isLabelledFor(pruner, prune, object)), trust };
     });
+}
+
+/** Controllers copy labels to what they make, which goes with its owner or not at all. */
+function isLabelledFor({ metadata }: KubeObject, { labels }: Prune, object: KubeObject): boolean {
+  if (!labels || controllerOf(object)) return false;
+  const stated = object.metadata.labels ?? {};
+  const home = labels.namespace ? stated[labels.namespace] : (object.metadata.namespace ?? metadata.namespace);
+  return stated[labels.name] === metadata.name && home === (metadata.namespace ?? home);
 }

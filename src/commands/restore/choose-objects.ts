@@ -1,4 +1,5 @@
 import { claimRefOf } from '../../graph/claims.ts';
+import type { Graph } from '../../graph/graph.ts';
 import { parseSelector } from '../../graph/selector-text.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { UsageError } from '../../model/errors.ts';
@@ -21,29 +22,30 @@ export interface ObjectChoice {
   selector?: string;
 }
 
-export function chooseObjects(kinds: KindIndex, all: readonly Saved[], choice: ObjectChoice): Saved[] {
+export function chooseObjects(graph: Graph, all: readonly Saved[], choice: ObjectChoice): Saved[] {
   const { namespace, targets = [], selector } = choice;
   const within = all.filter(({ object }) => namespace === undefined || isWithin(namespace, object));
   if (targets.length === 0 && selector === undefined) return within;
-  const named = targets.length > 0 ? targets.flatMap((target) => bearersOf(kinds, within, target)) : within;
+  const named = targets.length > 0 ? targets.flatMap((target) => bearersOf(graph.kinds, within, target)) : within;
   const matches = parseSelector(selector ?? '');
   return withBelongings(
+    graph,
     all,
     named.filter(({ object }) => matches(object)),
   );
 }
 
 /** A slip in one name must not pass for a restore of all that was asked for. */
-export function checkChoice(kinds: KindIndex, run: string, all: readonly Saved[], choice: ObjectChoice): void {
+export function checkChoice(graph: Graph, run: string, all: readonly Saved[], choice: ObjectChoice): void {
   const { namespace, targets = [], selector } = choice;
-  const within = chooseObjects(kinds, all, { namespace });
+  const within = chooseObjects(graph, all, { namespace });
   const where = namespace === undefined ? '' : ` in ${namespace}`;
   for (const target of targets) {
-    const homes = new Set(bearersOf(kinds, within, target).map(({ object }) => object.metadata.namespace ?? ''));
+    const homes = new Set(bearersOf(graph.kinds, within, target).map(({ object }) => object.metadata.namespace ?? ''));
     if (homes.size === 0) throw new UsageError(`run ${run} has no ${target}${where}; see unmoor restore --list`);
     if (homes.size > 1) throw new UsageError(`run ${run} has a ${target} in ${listed([...homes])}; choose one with -n`);
   }
-  if (all.length > 0 && chooseObjects(kinds, all, choice).length === 0)
+  if (all.length > 0 && chooseObjects(graph, all, choice).length === 0)
     throw new UsageError(`run ${run} removed nothing${where}${selector ? ` with the labels ${selector}` : ''}`);
 }
 

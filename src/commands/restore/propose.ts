@@ -39,8 +39,8 @@ export async function proposeRestore(
   const here = await identifyCluster(client);
   const { objects: all, damagedLines } = await journal.read(run, { keep: withoutPayload });
   const graph = await graphOfKinds(client, all);
-  checkChoice(graph.kinds, run, all, wanted);
-  const choose = (saved: readonly Saved[]): Saved[] => chooseObjects(graph.kinds, saved, wanted);
+  checkChoice(graph, run, all, wanted);
+  const choose = (saved: readonly Saved[]): Saved[] => chooseObjects(graph, saved, wanted);
   const objects = choose(all);
 
   const foreign = foreignness(choice, here);

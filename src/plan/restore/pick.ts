@@ -1,7 +1,9 @@
 // Part of a run: the objects that the user picks, with what they cannot do without.
 
+import { deployedAmong } from '../../graph/deployed.ts';
+import type { Graph } from '../../graph/graph.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
-import { reachableFrom } from '../../model/collections.ts';
+import { indexBy, reachableFrom } from '../../model/collections.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { nameKeyOf, type Ref, refOf } from '../../model/ref.ts';
 import { resourceName } from '../../model/resource.ts';
@@ -10,10 +12,10 @@ import { contentOf } from './snapshots.ts';
 import { isClaimOfSet, volumeOf } from './volumes.ts';
 
 /**
- * A picked object comes back with all that went because it did: its dependents, its content, its volume. Its namespace
- * and its CRD come back too, without their other content.
+ * A picked object comes back with all that went because it did: its dependents, its content, its volume, what it pruned.
+ * Its namespace and its CRD come back too, without their other content.
  */
-export function withBelongings(all: readonly Saved[], picked: readonly Saved[]): Saved[] {
+export function withBelongings(graph: Graph, all: readonly Saved[], picked: readonly Saved[]): Saved[] {
   const run = new SavedRun(all, new Map());
   const containersOf = ({ resource, object: { metadata } }: Saved): Saved[] =>
     [
@@ -22,15 +24,18 @@ export function withBelongings(all: readonly Saved[], picked: readonly Saved[]):
     ].filter((container) => container !== undefined);
 
   const chosen = new Set(picked.flatMap(({ object }) => run.named(refOf(object)) ?? []));
-  const contents = run.saved.filter((saved) => containersOf(saved).some((container) => chosen.has(container)));
+  const contents = indexBy(run.saved, containersOf);
+  const objects = run.saved.map(({ object }) => object);
   const belongingsOf = (saved: Saved): Saved[] => {
     const { object } = saved;
     const store = volumeOf(object) ?? contentOf(object);
     // Without its old claims, a StatefulSet would make empty ones under their names.
     const claims = isKind(object, builtin.statefulSet) ? run.saved.filter((it) => isClaimOfSet(it.object, object)) : [];
-    return [...run.dependentsOf(saved), ...claims].concat((store && run.named(store)) ?? []);
+    const pruned = deployedAmong(graph, object, objects).flatMap((it) => run.named(refOf(it)) ?? []);
+    const content = contents.get(saved) ?? [];
+    return [...run.dependentsOf(saved), ...content, ...claims, ...pruned].concat((store && run.named(store)) ?? []);
   };
-  const members = [...reachableFrom([...chosen, ...contents], belongingsOf)];
+  const members = [...reachableFrom(chosen, belongingsOf)];
   const names = new Set([...members, ...members.flatMap(containersOf)].map(({ object }) => nameKeyOf(object)));
   return all.filter(({ object }) => names.has(nameKeyOf(object)));
 }

@@ -225,6 +225,11 @@ describe('a claim', () => {
     );
   });
 
+  test('is bound before a LimitRange comes back that it may exceed', () => {
+    const limits = object({ ...builtin.resourceQuota, kind: 'LimitRange' }, 'limits');
+    expect(restore([claim, limits], [volume('Retain')]).waves).toEqual(['data', 'bind data', 'limits']);
+  });
+
   test('is a loss too if it was saved before its status showed the binding', () => {
     const { blocked, losses } = restore([{ ...claim, status: { phase: 'Pending' } }], [volume('Delete')]);
     expect([blocked, losses]).toEqual([true, expect.stringContaining('is being destroyed')]);

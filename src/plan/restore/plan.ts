@@ -1,6 +1,6 @@
 import type { Catalogue } from '../../catalogue/catalogue.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { type Ref, refOf } from '../../model/ref.ts';
+import { groupKindOf, type Ref, refOf } from '../../model/ref.ts';
 import type { Plan, Spared, Step } from '../../model/step.ts';
 import { fatesOf } from './fate.ts';
 import { orderOf, type RestoreOrder } from './order.ts';
@@ -52,10 +52,17 @@ export function planRestore(run: SavedRun, catalogue: Catalogue, refersTo: (obje
     ...recreated.map((saved) => ({ object: saved.object, text: caveatOf(saved, catalogue) })),
   ]);
   return {
-    plan: { waves: [...waves, last].filter((steps) => steps.length > 0), spared },
+    plan: { waves: [...waves.flatMap(withLimitsLast), last].filter((steps) => steps.length > 0), spared },
     warnings: [...losses, ...caveats],
     blocked: losses.length > 0,
   };
+}
+
+/** A LimitRange judges every write to a claim, so it would keep an older and larger one from being bound. */
+function withLimitsLast(steps: Step[]): Step[][] {
+  const isLimit = ({ object }: Step): boolean => groupKindOf(object) === 'LimitRange';
+  const isBinding = steps.some(({ action }) => action === 'bind');
+  return isBinding ? [steps.filter((step) => !isLimit(step)), steps.filter(isLimit)] : [steps];
 }
 
 /** The first in which all that the step joins together is there. */
