@@ -3,16 +3,21 @@
 import type { Prune } from '../../catalogue/catalogue.ts';
 import { type Deployed, deployedBy, destructiveEntry } from '../../graph/deployed.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { isTerminating } from '../../model/object.ts';
+import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 
-export function prunedBy(graph: Graph, { object, cleanups, skipped }: Removal): Deployed | undefined {
+interface Pruned extends Deployed {
+  /** What it deployed that is terminating already. */
+  leaving: KubeObject[];
+}
+
+export function prunedBy(graph: Graph, { object, cleanups, skipped }: Removal): Pruned | undefined {
   const pruneOf = (finalizer: string): Prune | undefined => destructiveEntry(graph, object, finalizer)?.prunes;
   const prune = cleanups.map(pruneOf).find(Boolean) ?? skipped.map(pruneOf).find((it) => it?.evenIfReleased);
   if (!prune) return undefined;
-  return graph.memo(prunedBy, object.metadata.uid, (): Deployed => {
+  return graph.memo(prunedBy, object.metadata.uid, (): Pruned => {
     const { objects, unseen } = deployedBy(graph, object, prune);
-    return { objects: objects.filter((each) => !isTerminating(each)), unseen };
+    return { objects: objects.filter((each) => !isTerminating(each)), leaving: objects.filter(isTerminating), unseen };
   });
 }
 

@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { ask } from '../../../test/support/graph.ts';
-import { CLEANUP, inNs, kustomization, thing } from '../../../test/support/impact.ts';
+import { CLEANUP, inNs, kustomization, stuck, thing } from '../../../test/support/impact.ts';
 import { FINALIZER, GROUP, object, operator } from '../../../test/support/world.ts';
 import { planTeardown } from './teardown.ts';
 
@@ -43,6 +43,51 @@ test('of two GitOps objects, the one that prunes a user goes before the one that
   const { result } = await ask([apps, web, token, user], (graph) => planTeardown(graph, { targets: [apps, web] }));
   const waves = result.waves.map(({ steps }) => steps.map(({ object }) => object.metadata.name));
   expect(waves).toEqual([['web'], ['apps']]);
+});
+
+describe('an app of apps', () => {
+  const tree = object('Tree', 'ns/oak', { metadata: { finalizers: [FINALIZER] } });
+  const named = (...names) => names.map((name) => `ns_${name}_kustomize.toolkit.fluxcd.io_Kustomization`);
+  const trees = kustomization('trees', [`ns_oak_${GROUP}_Tree`]);
+  const gardener = kustomization('gardener', ['ops_orchard_apps_Deployment']);
+  const root = kustomization('root', named('trees', 'gardener'));
+
+  async function teardown(targets, request) {
+    const world = [root, trees, gardener, tree, ...operator('ops/orchard')];
+    const { result } = await ask(world, (graph) => planTeardown(graph, { targets, ...request }));
+    const waveOf = (name) =>
+      result.waves.findIndex(({ steps }) => steps.some((it) => it.object.metadata.name === name));
+    return { waveOf, stranded: result.refusals.filter(({ finalizer }) => finalizer === FINALIZER) };
+  }
+
+  test.each([[[root, trees, gardener]], [[root, trees]]])(
+    'goes after the user of an operator that it prunes',
+    async (targets) => {
+      const { waveOf, stranded } = await teardown(targets);
+      expect([waveOf('trees'), stranded]).toEqual([0, []]);
+      expect(waveOf('root')).toBeGreaterThan(0);
+    },
+  );
+
+  test('may not prune an operator together with its objects, which can be taken in first', async () => {
+    expect((await teardown([root])).stranded).toMatchObject([{ cause: 'would-strand', culprit: { name: 'orchard' } }]);
+    const { waveOf, stranded } = await teardown([root], { outside: 'take' });
+    expect([waveOf('oak'), waveOf('root'), stranded]).toEqual([0, 1, []]);
+  });
+});
+
+test('a cleanup that is pruned together with what it refers to is warned of', async () => {
+  const both = kustomization('apps', ['ns_token__Secret', 'ns_user_example.org_Thing']);
+  const { result } = await ask([both, token, user], (graph) => planTeardown(graph, { targets: [both] }));
+  expect(result.warnings).toContainEqual(expect.stringMatching(/A prune takes both.*Secret ns.token/));
+});
+
+test('what was deployed and is terminating already is waited for too', async () => {
+  const target = kustomization('apps', ['ns_stuck_example.org_Thing']);
+  const { result } = await ask([target, stuck], (graph) => planTeardown(graph, { targets: [target] }));
+  expect(result.pruned).toMatchObject([
+    { object: { metadata: { name: 'stuck' } }, from: { object: { kind: target.kind } } },
+  ]);
 });
 
 test('a pruned object whose controller is down stops the teardown', async () => {

@@ -1,19 +1,50 @@
 // What a GitOps object among the members has its controller delete. That is no member, since the order is not ours.
 
+import { evidenceAbout } from '../../diagnose/evidence.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { cleanupsOf } from '../../graph/traits.ts';
-import { lineOf, type Removal } from '../../impact/cascade.ts';
+import type { Link, Removal } from '../../impact/cascade.ts';
 import { followDeletes } from '../../impact/follow.ts';
-import { uniqueBy } from '../../model/collections.ts';
+import { prunedBy } from '../../impact/rules/prunes.ts';
+import { reachableFrom, uniqueBy } from '../../model/collections.ts';
 import { isStill, isTerminating, type KubeObject, uidOf } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { type Dependency, dependencyOn } from './dependency.ts';
 import type { Memory, Scope } from './scope.ts';
 
-export function prunedOutside(graph: Graph, { objects, members }: Scope): Removal[] {
+export interface Prunes {
+  /** What goes by a prune and is no member, with what was deployed and is terminating already. */
+  outside: Removal[];
+  /** The members whose deletion sets off the object's: itself if it is one, or else those by which it is first reached. */
+  nearest(object: KubeObject): KubeObject[];
+  /** The same by every way. */
+  all(object: KubeObject): KubeObject[];
+}
+
+export function prunesOf(graph: Graph, { objects, members }: Scope): Prunes {
   const pruners = objects.filter((object) => mayPrune(graph, object));
   const removals = pruners.length > 0 ? [...followDeletes(graph, pruners).removals.values()] : [];
-  return removals.filter(({ object, pruner }) => pruner && !members.has(uidOf(object)));
+  const leaving = removals.flatMap((from) =>
+    (prunedBy(graph, from)?.leaving ?? []).map((object): Removal => {
+      const link = { via: 'prune', from } as const;
+      return { object, ...link, links: [link], propagation: 'Background', cleanups: [], skipped: [], pruner: from };
+    }),
+  );
+  const byUid = new Map([...leaving, ...removals].map((removal) => [uidOf(removal.object), removal]));
+  const isMember = (object: KubeObject): boolean => members.has(uidOf(object));
+  const above = (object: KubeObject, linksOf: (removal: Removal) => readonly Link[]): KubeObject[] => {
+    const sourcesOf = (it: KubeObject): KubeObject[] => {
+      const removal = byUid.get(uidOf(it));
+      return removal ? linksOf(removal).flatMap(({ from }) => from?.object ?? []) : [];
+    };
+    return [...reachableFrom([object], sourcesOf)].filter(isMember);
+  };
+  return {
+    outside: [...byUid.values()].filter(({ object, pruner }) => pruner && !isMember(object)),
+    nearest: (object) => (isMember(object) ? [object] : above(object, (removal) => [removal])),
+    // Between members, every tie but a prune has its own place in the order.
+    all: (object) => above(object, (it) => it.links.filter(({ via }) => via === 'prune' || !isMember(it.object))),
+  };
 }
 
 /** The inventory of a GitOps object has gone with it, but the attempt that deleted it saved all that it was to prune. */
@@ -32,15 +63,22 @@ function mayPrune(graph: Graph, object: KubeObject): boolean {
 }
 
 /** Where a pruned object needs or is needed, the members that prune it take its place in the order. */
-export function onPruners(scope: Scope, pruned: readonly Removal[], dependencies: readonly Dependency[]): Dependency[] {
-  const byUid = new Map(pruned.map((removal) => [uidOf(removal.object), removal]));
-  const standIns = (object: KubeObject): KubeObject[] => {
-    const removal = byUid.get(uidOf(object));
-    return (removal ? lineOf(removal).map((it) => it.object) : [object]).filter((it) => scope.members.has(uidOf(it)));
-  };
-  return dependencies
-    .filter(({ user, needs }) => [user, ...needs].some((it) => byUid.has(uidOf(it))))
-    .flatMap(({ user, needs, ...rest }) =>
-      standIns(user).flatMap((first) => dependencyOn(scope, needs.flatMap(standIns), { ...rest, user: first })),
-    );
+export function onPruners(scope: Scope, prunes: Prunes, dependencies: readonly Dependency[]): Dependency[] {
+  return dependencies.flatMap(({ user, needs, ...rest }) =>
+    prunes.nearest(user).flatMap((first) => {
+      const seconds = needs.flatMap(prunes.all).filter((it) => first !== user || !needs.includes(it));
+      return dependencyOn(scope, seconds, { ...rest, user: first });
+    }),
+  );
+}
+
+/** The dependency, if no order of ours can meet it because one prune takes both the user and what it needs. */
+export function ifPrunedTogether(scope: Scope, prunes: Prunes, dependency: Dependency): Dependency | undefined {
+  const { user, needs, evidence } = dependency;
+  const firsts = scope.members.has(uidOf(user)) ? [] : prunes.nearest(user);
+  const isShared = (first: KubeObject): boolean =>
+    !isTerminating(first) && needs.some((it) => prunes.all(it).some((second) => uidOf(second) === uidOf(first)));
+  if (!firsts[0] || !firsts.every(isShared)) return undefined;
+  const both = evidenceAbout(firsts[0], 'prunes both, and may take what is needed first', 'object');
+  return { ...dependency, evidence: [both, ...evidence] };
 }

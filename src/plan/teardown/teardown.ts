@@ -15,7 +15,7 @@ import { inManner, type Manner, orphanedBy } from './manner.ts';
 import { toleranceOf } from './narrow-rights.ts';
 import { brokenInside, brokenOutside, dependenciesOn, wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
-import { onPruners, prunedOutside, stillBeingPruned } from './prunes.ts';
+import { ifPrunedTogether, onPruners, prunesOf, stillBeingPruned } from './prunes.ts';
 import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
 import { NO_RELEASES, type Releases, releasesIn, withReleases } from './release-if-gone.ts';
 import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
@@ -80,7 +80,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const kept = request.kept?.(graph) ?? [];
   const staying = new Set(kept.flatMap(({ object }) => (isTerminating(object) ? [] : object.metadata.uid)));
   const going = request.targets.filter(({ metadata }) => !staying.has(metadata.uid));
-  const { targets, scope, surroundings, dependencies, broken, pruned, reach } = extentOf(graph, {
+  const { targets, scope, surroundings, dependencies, broken, ordered, unordered, pruned, reach } = extentOf(graph, {
     ...request,
     targets: going,
     orphaning: orphanedBy(request),
@@ -103,7 +103,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
   const tolerance = toleranceOf(graph, scope, [...going, ...(request.records ?? [])], agreed);
   const stranded = wouldStrand(broken, CHOICES);
   const inWords = (diagnosis: Diagnosis): string => diagnosis.summarise(describeKinds(diagnosis.objects));
-  const risks = wouldStrand(brokenInside(graph, scope, dependencies), []).map(inWords);
+  const risks = wouldStrand(ordered, []).map(inWords);
 
   return {
     targets,
@@ -134,6 +134,7 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
       ...warnings,
       ...tolerance.warnings,
       ...warningsFor(graph, scope, order.gaveWay),
+      ...wouldStrand(unordered, []).map((it) => `A prune takes both, in an order that is not ours. ${inWords(it)}.`),
       ...(outside === 'abandon' ? stranded.map((diagnosis) => `Abandoned. ${inWords(diagnosis)}.`) : []),
     ],
     predictions: risks.length > 0 ? [`A plain kubectl delete could get stuck here. ${risks.join('. ')}.`] : [],
@@ -148,6 +149,10 @@ interface Extent {
   surroundings: Surroundings;
   dependencies: Dependency[];
   broken: Dependency[];
+  /** The needs that only our order meets. */
+  ordered: Dependency[];
+  /** The lesser needs that a prune may break. */
+  unordered: Dependency[];
   pruned: Removal[];
 }
 
@@ -157,19 +162,25 @@ function extentOf(graph: Graph, request: TeardownRequest): Extent {
     const asked = [...targets, ...(request.records ?? [])];
     const own = scopeWithin(graph, asked, request);
     const { scope } = own;
-    const pruned = prunedOutside(graph, scope);
+    const prunes = prunesOf(graph, scope);
+    const pruned = prunes.outside;
     const deployed = pruned.filter(({ via }) => via === 'prune').map(({ object }) => object);
     const all = pruned.length > 0 ? scopeWithin(graph, [...asked, ...deployed], request) : own;
     const { surroundings } = all;
     const needs = dependenciesOn(graph, all.scope, surroundings.objects);
-    const dependencies = [...needs, ...onPruners(scope, pruned, needs)];
-    const broken = brokenOutside(graph, all.scope, needs);
+    const dependencies = [...needs, ...onPruners(scope, prunes, needs)];
+    const inside = brokenInside(graph, all.scope, needs);
+    const together = inside.flatMap((it) => ifPrunedTogether(scope, prunes, it) ?? []);
+    const ordered = inside.filter((it) => !ifPrunedTogether(scope, prunes, it));
+    // Most cleanups get by without what they refer to, and none without its controller.
+    const broken = [...brokenOutside(graph, all.scope, needs), ...together.filter(({ type }) => type === 'controller')];
+    const unordered = together.filter((it) => !broken.includes(it));
     const taken = broken
       .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
       .flatMap(({ user }) => withProducers(graph, user));
     const wider = uniqueBy([...targets, ...taken], uidOf);
     if (wider.length <= targets.length)
-      return { targets, scope, reach: all.scope, surroundings, dependencies, broken, pruned };
+      return { targets, scope, reach: all.scope, surroundings, dependencies, broken, ordered, unordered, pruned };
     targets = wider;
   }
 }
