@@ -97,7 +97,7 @@ async function withDoom(inquiry: Inquiry, draft: Draft, live: KubeObject, doom: 
     gaps: uniqueBy([...draft.gaps, ...weighGaps(graph, gaps, [refOf(doom)], result)], gapKey),
     warnings: [
       ...(draft.warnings ?? []),
-      whyNoPlaceFor(graph, live) ? `${text}.` : { text: `${text}. To keep it`, argv },
+      whyNoPlaceFor(graph, live) ? `${text}.` : { text: `${text}. To keep it, or at least its data and a copy`, argv },
     ],
   };
 }

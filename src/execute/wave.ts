@@ -4,7 +4,7 @@ import { pause } from '../kube/pause.ts';
 import { formatDuration } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
 import { describeObjects } from '../model/ref.ts';
-import { resourceName } from '../model/resource.ts';
+import { type Resource, resourceName } from '../model/resource.ts';
 import type { DeleteStep, Outcome, SaveStep, Step } from '../model/step.ts';
 import { addressOf, type Expectation, type Performed, refused, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
@@ -25,6 +25,12 @@ export interface WaveOptions {
 
 const LONGEST_RETRY_PAUSE = 2000;
 
+/** It says nothing of the object's fields but for the metadata. */
+function suitsAnyVersion(step: Step): boolean {
+  if (step.action === 'delete') return !step.spareIf;
+  return ['save', 'release', 'detach', 'adopt', 'annotate'].includes(step.action);
+}
+
 /** One wave, in three passes: journal what is about to go, write, and read the end state back. */
 export class Wave {
   readonly #steps: readonly Step[];
@@ -33,6 +39,7 @@ export class Wave {
   readonly #outcomes = new Map<Step, Outcome>();
   readonly #begun = new Set<Step>();
   readonly #expected = new Map<Step, Expectation>();
+  readonly #stored = new Map<Resource, Resource>();
 
   constructor(steps: readonly Step[], context: StepContext, options: WaveOptions) {
     this.#steps = steps;
@@ -43,7 +50,7 @@ export class Wave {
   /** A step that was never begun has no outcome. */
   async run(): Promise<Map<Step, Outcome>> {
     const { halt } = this.#options;
-    for (const pass of [this.#saveAhead, this.#write, this.#readBack, this.#closeBooks]) {
+    for (const pass of [this.#findStored, this.#saveAhead, this.#write, this.#readBack, this.#closeBooks]) {
       await pass.call(this).catch((error: unknown) => halt.abort(error));
     }
     for (const step of this.#begun) {
@@ -54,18 +61,29 @@ export class Wave {
     return this.#outcomes;
   }
 
+  async #findStored(): Promise<void> {
+    for (const resource of new Set(this.#steps.filter(suitsAnyVersion).map((step) => step.resource)))
+      this.#stored.set(resource, await this.#context.kinds.asStored(resource));
+  }
+
+  /** The journal needs every field, and an edit must erase none. */
+  #asStored<T extends Step>(step: T): T {
+    const resource = this.#stored.get(step.resource) ?? step.resource;
+    return resource !== step.resource && suitsAnyVersion(step) ? { ...step, resource } : step;
+  }
+
   /** Saving by list, with one sync, leaves a single request for each delete. What this misses, the step saves itself. */
   async #saveAhead(): Promise<void> {
     const { client, kinds, savedAhead, writer } = this.#context;
     const removals = this.#steps
       .filter((step): step is DeleteStep | SaveStep => step.action === 'delete' || step.action === 'save')
-      .map((step) => ({ step, ...addressOf(step) }));
+      .map((step) => ({ step, ...addressOf(this.#asStored(step)) }));
     let done = 0;
     await readEach(client, removals, {
       kinds,
       metadataOnly: false,
       found: ({ step }, live) => {
-        const saved = stageRemoval(step, live, this.#context);
+        const saved = stageRemoval(this.#asStored(step), live, this.#context);
         if ('status' in saved) this.#outcomes.set(step, saved);
         else savedAhead.set(step.object.metadata.uid, saved);
         this.#options.emit({ type: 'saving', done: ++done, total: removals.length });
@@ -107,7 +125,7 @@ export class Wave {
     for (let interval = 100; ; interval = Math.min(interval * 2, LONGEST_RETRY_PAUSE)) {
       const started = performance.now();
       try {
-        return await perform(step, this.#context);
+        return await perform(this.#asStored(step), this.#context);
       } catch (error) {
         // The pacer turned it away, so it is known not to have happened. Other steps may have made an earlier write.
         const wasNeverSent = error === halt.signal.reason && step.action === 'delete' && failingSince === undefined;

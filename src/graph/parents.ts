@@ -2,7 +2,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { getOrCreate } from '../model/collections.ts';
 import { stringAt } from '../model/fields.ts';
 import { type KubeObject, ownersOf } from '../model/object.ts';
-import { groupKindOf, refTo } from '../model/ref.ts';
+import { groupKindOf, type Ref, refTo } from '../model/ref.ts';
 import { markedParentOf } from './children.ts';
 import type { Graph } from './graph.ts';
 import { mayGoWith } from './owner-lookup.ts';
@@ -64,7 +64,7 @@ function keysOf(graph: Graph, parent: KubeObject): string[] {
 }
 
 export function parentsOf(graph: Graph, object: KubeObject): [key: string, tie: Tie][] {
-  const { namespace, name, labels, annotations } = object.metadata;
+  const { namespace, labels } = object.metadata;
   const kind = groupKindOf(object);
   const parents = ownersOf(object).map(({ uid }): [string, Tie] => [uid, 'owner']);
 
@@ -78,14 +78,21 @@ export function parentsOf(graph: Graph, object: KubeObject): [key: string, tie: 
     parents.push([addressOf(parent, isNamespaced ? home : undefined, parentName), 'label']);
   }
 
-  // Kubernetes itself removes a Service's Endpoints and a ServiceAccount's tokens, with no owner reference.
-  const account = annotations?.['kubernetes.io/service-account.name'];
-  if (kind === 'Endpoints') parents.push([addressOf('Service', namespace, name), 'implied']);
-  if (kind === 'Secret' && account) parents.push([addressOf('ServiceAccount', namespace, account), 'implied']);
+  const implied = impliedParentRefOf(object);
+  if (implied) parents.push([addressOf(implied.kind, namespace, implied.name), 'implied']);
 
   const claim = reclaimedWith(graph, object);
   if (claim) parents.push([claim, 'volume']);
   return parents;
+}
+
+/** Kubernetes itself removes a Service's Endpoints and a ServiceAccount's tokens, with no owner reference. */
+export function impliedParentRefOf(object: KubeObject): Ref | undefined {
+  const { namespace, name, annotations } = object.metadata;
+  const kind = groupKindOf(object);
+  if (kind === 'Endpoints') return refTo(builtin.service, name, namespace);
+  const account = kind === 'Secret' && annotations?.['kubernetes.io/service-account.name'];
+  return account ? refTo(builtin.serviceAccount, account, namespace) : undefined;
 }
 
 /** The UID of the claim or snapshot whose deletion makes the storage driver delete this volume or content. */

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { ask } from '../../test/support/graph.ts';
-import { going, kustomization, map, space, stuck, thing } from '../../test/support/impact.ts';
+import { claim, going, inNs, kustomization, map, space, stuck, thing, volume } from '../../test/support/impact.ts';
+import { definitionOf, ownedBy } from '../../test/support/world.ts';
 import { doomOf } from './doom.ts';
 
 const living = map('living');
@@ -31,5 +32,30 @@ test.each([
 ])('an object with %s', async (_, owners, others, expected) => {
   const it = map('it', { owners });
   const { result } = await ask([it, living, orphaning, middle, orphan, stuck, ...others], (graph) => doomOf(graph, it));
+  expect(result?.metadata.name).toBe(expected);
+});
+
+const awaiting = claim('data', { owners: [stuck] });
+const held = claim('data', { ...going, finalizers: ['kubernetes.io/pvc-protection'] });
+const parent = space('parent', going);
+
+test.each([
+  ['a volume whose claim has a terminating owner', volume(awaiting, 'Delete'), [awaiting], 'stuck'],
+  ['a volume whose claim is terminating', volume(held, 'Delete'), [held], 'data'],
+  ['a retained volume', volume(held, 'Retain'), [held], undefined],
+  [
+    'an object whose CRD has a terminating owner',
+    thing('it'),
+    [ownedBy(definitionOf(stuck), parent), parent],
+    'parent',
+  ],
+  [
+    'Endpoints',
+    { ...inNs('Endpoints', 'db', { uid: 'own' }), apiVersion: 'v1' },
+    [inNs('Service', 'db', { owners: [stuck] })],
+    'stuck',
+  ],
+])('%s', async (_, it, others, expected) => {
+  const { result } = await ask([it, stuck, ...others], (graph) => doomOf(graph, it));
   expect(result?.metadata.name).toBe(expected);
 });

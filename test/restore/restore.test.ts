@@ -47,6 +47,28 @@ async function stage() {
   return { ...staged, remove, pretend };
 }
 
+test('a field that only the stored version has outlives a delete and a rescue', async () => {
+  const { ns, meta, run } = await stage();
+  const definition = crd('versions.test', 'Relic');
+  const version = (name, storage, fields) => {
+    const spec = { type: 'object', properties: Object.fromEntries(fields.map((it) => [it, { type: 'string' }])) };
+    return { name, served: true, storage, schema: { openAPIV3Schema: { type: 'object', properties: { spec } } } };
+  };
+  definition.spec.versions = [version('v1beta1', true, ['both', 'old']), version('v1', false, ['both'])];
+  const spec = { both: 'a', old: 'b' };
+  const relic = (metadata) => ({ apiVersion: 'versions.test/v1beta1', kind: 'Relic', metadata, spec });
+  const [, plain, held] = await plane.create(
+    definition,
+    relic(meta('plain')),
+    relic(meta('held', { finalizers: ['a.test/b'] })),
+  );
+  await plane.delete(held);
+  const codes = [];
+  for (const args of [['delete', 'relic/plain'], ['restore'], ['fix', 'relic/held', '--keep']])
+    codes.push((await run([...args, '-n', ns, '--yes'])).code);
+  expect([codes, (await plane.get(plain)).spec, (await plane.get(held)).spec]).toEqual([[0, 0, 0], spec, spec]);
+});
+
 /** The collector works in order, so when it has taken this one, it has judged everything made before. */
 async function collectorHasPassed(meta) {
   const [probe] = await plane.create(configMap(meta('probe', { ownerReferences: [deadOwner('none')] })));

@@ -70,7 +70,7 @@ export async function saveDisk(
   { object: claim }: Located,
   spared: Spared[],
 ): Promise<Note[] | undefined> {
-  const volume = isKind(claim, builtin.claim) ? (await partnerOf(change, claim))?.object : undefined;
+  const volume = (await partnerOf(change, claim))?.object;
   if (!volume) return [];
   const [name, target] = [describeObject(volume), `persistentvolume/${volume.metadata.name}`];
   const plan = { waves: [retention(volume)], spared };

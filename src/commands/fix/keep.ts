@@ -1,4 +1,5 @@
 import { identifyCluster } from '../../execute/cluster.ts';
+import { asStored } from '../../execute/storage-version.ts';
 import type { Located } from '../../graph/locate.ts';
 import type { Operation } from '../../journal/format.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -14,7 +15,7 @@ import type { Target } from '../../read/targets.ts';
 import type { Change, Conclusion } from '../change.ts';
 import { type RecreationLook, recreate, unfinishedOperations } from '../recreate.ts';
 import { dryRunRescue } from './dry-run.ts';
-import { keepAhead } from './keep-ahead.ts';
+import { type Kept, keepAhead, salvage } from './keep-ahead.ts';
 import { retainLate, volumesBeingReclaimed } from './keep-released.ts';
 import { readBearers, saveDisk, startWithPartner } from './keep-storage.ts';
 
@@ -22,25 +23,36 @@ const RESTORE = '`unmoor restore` brings back those that were saved.';
 const RESUME = 'The rescue is not finished. Run the same command again to finish it.';
 
 /** Rescues an object from its deletion, or finishes a rescue that was cut short. Undefined: it was not agreed to. */
-export async function keep(change: Change, target: Target): Promise<Conclusion | undefined> {
-  const first = await keepAsItStands(change, target);
+export async function keep(change: Change, named: Target): Promise<Conclusion | undefined> {
+  const target = { ...named, resource: await asStored(change.client, named.resource, change.signal) };
+  const first = await keepAsItStands(change, target, async (bearer) => {
+    if (bearer) return keepAhead(change, bearer);
+    throw await alreadyGone(change, target.ref);
+  });
+  if (!first?.isOvertaken) return first;
   // An object that is terminating by now, or a volume that has lost its claim, has another way to be kept.
-  const ending = first === 'overtaken' ? await keepAsItStands(change, target, false) : first;
-  if (ending !== 'overtaken') return ending;
-  const warnings = [`A deletion reached ${describeRef(target.ref)} before it could be kept or saved.`];
-  return { finished: false, target: target.ref, warnings };
+  const tooLate = {
+    finished: false,
+    target: target.ref,
+    warnings: [`A deletion has reached ${describeRef(target.ref)} first.`],
+  };
+  const ending = await keepAsItStands(change, target, async () => tooLate);
+  return ending && { ...ending, warnings: [...(first.warnings ?? []), ...(ending.warnings ?? [])] };
 }
 
-async function keepAsItStands(change: Change, target: Target, isFirstTry = true): ReturnType<typeof keepAhead> {
+/** `otherwise` is for when nothing is terminating. */
+async function keepAsItStands(
+  change: Change,
+  target: Target,
+  otherwise: (bearer?: Located) => Promise<Kept | undefined>,
+): Promise<Kept | undefined> {
   const { resource, ref } = target;
   const earlier = await unfinishedOperations(change, 'keep', [ref]);
   const bearer = await change.client.get(resource, ref);
   const start = await startOf(change, bearer && { resource, object: bearer }, earlier.at(-1));
   const doomed = start ? [] : await volumesBeingReclaimed(change, target, bearer);
   if (doomed.length > 0) return retainLate(change, target, doomed);
-  if (!start && !isFirstTry) return 'overtaken';
-  if (!start && bearer) return keepAhead(change, { resource, object: bearer });
-  if (!start) throw await alreadyGone(change, ref);
+  if (!start) return otherwise(bearer && { resource, object: bearer });
 
   const { object, binding } = start;
   const operation: Operation = { type: 'keep', resource: start.resource, object, dependents: [], binding };
@@ -49,7 +61,7 @@ async function keepAsItStands(change: Change, target: Target, isFirstTry = true)
   const { gaps, warnings = [] } = ending;
   if (ending.outcome === 'refused') {
     const spared: Spared[] = [{ action: 'recreate', object, reason: `it cannot be rescued: ${ending.obstacle}` }];
-    const notes = await saveDisk(change, start, spared);
+    const notes = await (isKind(object, builtin.claim) ? saveDisk : salvage)(change, start, spared);
     if (!notes) return undefined;
     await change.run({ waves: [], spared });
     return { finished: false, target: ref, gaps, warnings: [...notes, ...(ending.hasBegun ? [RESUME] : [])] };

@@ -12,7 +12,7 @@ import {
   thing,
   volume,
 } from '../../../test/support/impact.ts';
-import { planReprieve } from './keep-ahead.ts';
+import { planReprieve, planSalvage } from './keep-ahead.ts';
 
 const gone = map('gone');
 const living = map('living');
@@ -80,6 +80,22 @@ test('what goes with an object that cannot be kept is saved too, and keeps its d
   const data = claim('data', { owners: [living] });
   const steps = await plan(data, [pruning('ns_living__ConfigMap')], volume(data, 'Delete'), living);
   expect(steps).toEqual(['patch pv', 'save living', 'save data', 'lost living']);
+});
+
+test('an object is held against each of two deletions', async () => {
+  const parent = space('parent', going);
+  const steps = await plan(claim('data', { owners: [stuck] }), [parent, space('ns', { owners: [parent] })]);
+  expect(steps.toSorted()).toEqual(['detach data', 'detach ns', 'patch pv', 'save data']);
+});
+
+test.each([
+  ['has yet to reach its claim', {}, 'Delete', ['patch pv', 'save ns', 'save data']],
+  ['has reached its claim', going, 'Delete', ['patch pv', 'save ns', 'save data']],
+  ['takes no data', {}, 'Retain', []],
+])('what can be done for a terminating namespace that %s', async (_, metadata, policy, expected) => {
+  const [home, data] = [space('ns', going), claim('data', metadata)];
+  const { result } = await ask([home, data, volume(data, policy)], (graph) => planSalvage(graph, home));
+  expect(result.flat().map(({ action, object }) => `${action} ${object.metadata.name}`)).toEqual(expected);
 });
 
 test('a volume is detached from an owner of its own', async () => {

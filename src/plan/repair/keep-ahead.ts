@@ -1,8 +1,10 @@
+import { contentsOf } from '../../graph/contents.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
-import { whyNoPlaceFor } from '../../graph/recreatable.ts';
+import { whyNoPlaceFor, whyNotRescuable } from '../../graph/recreatable.ts';
 import { surroundingsOf } from '../../graph/surroundings.ts';
+import { isContainer } from '../../graph/traits.ts';
 import { type Cascade, lineOf, type Removal } from '../../impact/cascade.ts';
 import { detachSteps } from '../../impact/detach.ts';
 import { deletionsAbove } from '../../impact/doom.ts';
@@ -13,6 +15,7 @@ import { indexBy, reachableFrom, uniqueBy } from '../../model/collections.ts';
 import { isTerminating, type KubeObject, ownerUidsOf, uidOf } from '../../model/object.ts';
 import { describeObject } from '../../model/ref.ts';
 import type { Spared, Step } from '../../model/step.ts';
+import { stepKey } from '../keys.ts';
 import { holdsOn } from '../vigil/holds.ts';
 
 export interface Reprieve {
@@ -35,24 +38,62 @@ export function planReprieve(graph: Graph, target: KubeObject): Reprieve {
   const retentions = all.flatMap((removal) => retentionOf(cascade, removal));
   const own = all.filter(({ links }) => links.some(({ via }) => via !== 'reclaim'));
 
-  const holds = own.flatMap((removal) => (whyNoPlaceFor(graph, removal.object) ? [] : holdOn(cascade, removal)));
-  const held = new Set(holds.map(({ object }) => object.metadata.uid));
-  const unheld = roots.filter((it) => !held.has(uidOf(it)));
-  const edits = [...retentions, ...holds];
-  const left = edits.length > 0 ? followDeletes(graph, unheld, edits) : cascade;
+  const holds: Step[] = [];
+  let left = cascade;
+  // A second deletion may take the object by another way, which shows only once the first is cut.
+  for (let more = holdsIn(left, own, holds); ; more = holdsIn(left, own, holds)) {
+    holds.push(...more);
+    const held = new Set(holds.map(({ object }) => object.metadata.uid));
+    const edits = [...retentions, ...holds];
+    if (edits.length > 0)
+      left = followDeletes(
+        graph,
+        roots.filter((it) => !held.has(uidOf(it))),
+        edits,
+      );
+    if (more.length === 0) break;
+  }
   const lost = own.flatMap(({ object }) => left.removals.get(uidOf(object)) ?? []);
   // What cannot be kept can be restored, if what goes with it is saved too, and the data stays.
   const along = [...goingWith(left, lost)].filter(
     ({ object }) => !all.some((it) => uidOf(it.object) === uidOf(object)),
   );
-  const saves = [...own, ...along.filter(({ via }) => via !== 'reclaim')]
-    .flatMap(({ object }) => located(graph, object))
-    .map((subject): Step => ({ action: 'save', ...subject, stays: true, reason: 'in case it cannot be kept' }));
   return {
     doomed: all.map(({ object }) => object),
-    waves: [[...retentions, ...along.flatMap((removal) => retentionOf(left, removal))], holds, saves],
+    waves: [
+      [...retentions, ...along.flatMap((removal) => retentionOf(left, removal))],
+      holds,
+      saving(graph, [...own, ...along]),
+    ],
     spared: lost.map((it) => unkept(graph, it)),
   };
+}
+
+/** The waves that retain the data which goes with a terminating object, and save what is needed to restore it. */
+export function planSalvage(graph: Graph, object: KubeObject): Step[][] {
+  // What could be rescued, were it not for its namespace or its kind, needs no more than another try.
+  if (!whyNotRescuable(graph, object)) return [];
+  const content = isContainer(object) ? contentsOf(graph, object).objects.filter(isTerminating) : [];
+  const cascade = followDeletes(graph, [object, ...content]);
+  const removals = [...cascade.removals.values()];
+  const retentions = removals.flatMap((removal) => retentionOf(cascade, removal));
+  return retentions.length > 0 ? [retentions, saving(graph, removals)] : [];
+}
+
+function saving(graph: Graph, removals: readonly Removal[]): Step[] {
+  return removals
+    .filter(({ links }) => links.some(({ via }) => via !== 'reclaim'))
+    .flatMap(({ object }) => located(graph, object))
+    .map((subject) => ({ action: 'save', ...subject, stays: true, reason: 'in case it cannot be kept' }));
+}
+
+/** The holds, beyond those that are planned, on the objects that still go. */
+function holdsIn(cascade: Cascade, wanted: readonly Removal[], planned: readonly Step[]): Step[] {
+  const known = new Set(planned.map(stepKey));
+  const holds = wanted
+    .flatMap(({ object }) => (whyNoPlaceFor(cascade.graph, object) ? [] : (cascade.removals.get(uidOf(object)) ?? [])))
+    .flatMap((removal) => holdOn(cascade, removal));
+  return uniqueBy(holds, stepKey).filter((step) => !known.has(stepKey(step)));
 }
 
 function goingWith({ removals }: Cascade, roots: readonly Removal[]): Set<Removal> {
