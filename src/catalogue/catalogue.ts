@@ -38,6 +38,10 @@ export interface Prune {
   labels?: { name: string; namespace?: string };
   /** A Namespace of this cluster that goes too: the path of its name, and when. */
   namespace?: { path: string; when: AnyOf };
+  /** An annotation with a number, by default 0. The prune sees out the objects with a higher one first. */
+  order?: string;
+  /** The label in which a deployed object names it. One that names another has moved, and is left. */
+  claimedBy?: string;
   /** Another controller prunes once the object is gone, so to release the finalizer does not prevent it. */
   evenIfReleased?: boolean;
   /** Of the GitOps object: it deploys to another cluster. */

@@ -33,7 +33,7 @@ export function deployedBy(graph: Graph, object: KubeObject, prune: Prune): Depl
   const deployed = isRemote ? [] : [...itemsOf(whole, prune).map(find), ...labelledFor(graph, whole, prune)];
   const listings = [...deployed, ...namespaceOf(whole, prune).map(find)];
   const objects = [...new Set(listings.flatMap((listing) => listing.objects))].filter(
-    (each) => each !== whole && !holdsFor(each, prune.except),
+    (each) => each !== whole && !holdsFor(each, prune.except) && !hasMoved(whole, prune, each),
   );
   const isKnown = (prune.inventory || prune.labels) && jointTrust(listings);
   return { objects, unseen: isRemote ? 'remote' : isKnown ? undefined : 'unread' };
@@ -49,6 +49,11 @@ export function deployedAmong(graph: Graph, pruner: KubeObject, objects: readonl
     );
     return objects.filter((object) => names.has(nameKeyOf(object)) || isLabelledFor(pruner, prune, object));
   });
+}
+
+function hasMoved(pruner: KubeObject, { claimedBy }: Prune, { metadata }: KubeObject): boolean {
+  const claimant = claimedBy && metadata.labels?.[claimedBy];
+  return Boolean(claimant) && claimant !== pruner.metadata.name;
 }
 
 function itemsOf(pruner: KubeObject, { inventory }: Prune): (Ref | undefined)[] {

@@ -50,6 +50,8 @@ const prune = z
     inventory: path.optional(),
     labels: z.strictObject({ name: text, namespace: text.optional() }).optional(),
     namespace: z.strictObject({ path, when: anyOf }).optional(),
+    order: text.optional(),
+    claimedBy: text.optional(),
     evenIfReleased: z.boolean().optional(),
     remote: anyOf.optional(),
     except: anyOf.optional(),

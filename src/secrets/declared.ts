@@ -41,6 +41,7 @@ export function declaredFor(catalogue: Catalogue, kind: string, finalizers: read
       ...tests.flatMap(({ path }) => path ?? []),
     ],
     annotations: [
+      ...catalogue.finalizers.flatMap(({ prunes }) => prunes?.order ?? []),
       ...drainers.flatMap(({ timedMark }) => timedMark ?? []),
       ...entries.flatMap(({ identifierAnnotations = [] }) => identifierAnnotations),
       ...tests.flatMap(({ annotation }) => annotation ?? []),

@@ -6,7 +6,7 @@ import type { Graph } from '../../graph/graph.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import type { Cascade, Consequence, Removal } from '../cascade.ts';
 
-interface Pruned extends Deployed {
+interface Pruned extends Deployed, Pick<Prune, 'order'> {
   /** What it deployed that is terminating already. */
   leaving: KubeObject[];
 }
@@ -17,7 +17,12 @@ export function prunedBy(graph: Graph, { object, cleanups, skipped }: Removal): 
   if (!prune) return undefined;
   return graph.memo(prunedBy, object.metadata.uid, (): Pruned => {
     const { objects, unseen } = deployedBy(graph, object, prune);
-    return { objects: objects.filter((each) => !isTerminating(each)), leaving: objects.filter(isTerminating), unseen };
+    return {
+      objects: objects.filter((each) => !isTerminating(each)),
+      leaving: objects.filter(isTerminating),
+      unseen,
+      order: prune.order,
+    };
   });
 }
 

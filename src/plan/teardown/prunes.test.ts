@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { ask } from '../../../test/support/graph.ts';
 import { CLEANUP, inNs, kustomization, stuck, thing } from '../../../test/support/impact.ts';
 import { FINALIZER, GROUP, object, operator } from '../../../test/support/world.ts';
+import { refOf } from '../../model/ref.ts';
 import { planTeardown } from './teardown.ts';
 
 const token = inNs('Secret', 'token');
@@ -82,12 +83,39 @@ test('a cleanup that is pruned together with what it refers to is warned of', as
   expect(result.warnings).toContainEqual(expect.stringMatching(/A prune takes both.*Secret ns.token/));
 });
 
-test('what was deployed and is terminating already is waited for too', async () => {
+test('what was deployed and is terminating already is torn down too, with its dependents', async () => {
   const target = kustomization('apps', ['ns_stuck_example.org_Thing']);
-  const { result } = await ask([target, stuck], (graph) => planTeardown(graph, { targets: [target] }));
-  expect(result.pruned).toMatchObject([
-    { object: { metadata: { name: 'stuck' } }, from: { object: { kind: target.kind } } },
-  ]);
+  const world = [target, stuck, thing('part', { owners: [stuck] })];
+  const { result } = await ask(world, (graph) => planTeardown(graph, { targets: [target] }));
+  expect(result.scope.objects.map(({ metadata }) => metadata.name)).toEqual(['apps', 'stuck', 'part']);
+});
+
+test.each([
+  ['1', 0],
+  ['0', 1],
+  ['-1', 1],
+])('a prune in waves, with the user of an operator in wave %s', async (wave, refusals) => {
+  const annotations = { 'argocd.argoproj.io/sync-wave': wave };
+  const tree = object('Tree', 'ns/oak', { metadata: { finalizers: [FINALIZER], annotations } });
+  const resources = [refOf(tree), { group: 'apps', kind: 'Deployment', namespace: 'ops', name: 'orchard' }];
+  const app = inNs('Application.argoproj.io', 'app', {
+    finalizers: ['resources-finalizer.argocd.argoproj.io'],
+    spec: { destination: { server: 'https://kubernetes.default.svc' } },
+    status: { resources },
+  });
+  const world = [app, tree, ...operator('ops/orchard')];
+  const { result } = await ask(world, (graph) => planTeardown(graph, { targets: [app] }));
+  expect(result.pruned.map(({ object }) => object.metadata.name)).toContain('oak');
+  expect(result.refusals.filter(({ finalizer }) => finalizer === FINALIZER)).toHaveLength(refusals);
+});
+
+test.each([
+  ['apps', ['token']],
+  ['other', []],
+])('an object of an inventory whose label names %s', async (name, pruned) => {
+  const moved = inNs('Secret', 'token', { labels: { 'kustomize.toolkit.fluxcd.io/name': name } });
+  const { result } = await ask([apps, moved], (graph) => planTeardown(graph, { targets: [apps] }));
+  expect(result.pruned.map(({ object }) => object.metadata.name)).toEqual(pruned);
 });
 
 test('a pruned object whose controller is down stops the teardown', async () => {

@@ -3,7 +3,7 @@
 import { evidenceAbout } from '../../diagnose/evidence.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { cleanupsOf } from '../../graph/traits.ts';
-import type { Link, Removal } from '../../impact/cascade.ts';
+import { type Link, lineOf, type Removal } from '../../impact/cascade.ts';
 import { followDeletes } from '../../impact/follow.ts';
 import { prunedBy } from '../../impact/rules/prunes.ts';
 import { reachableFrom, uniqueBy } from '../../model/collections.ts';
@@ -13,24 +13,22 @@ import { type Dependency, dependencyOn } from './dependency.ts';
 import type { Memory, Scope } from './scope.ts';
 
 export interface Prunes {
-  /** What goes by a prune and is no member, with what was deployed and is terminating already. */
+  /** What goes by a prune and is no member. */
   outside: Removal[];
+  /** What was deployed, and is terminating already. */
+  leaving: KubeObject[];
   /** The members whose deletion sets off the object's: itself if it is one, or else those by which it is first reached. */
   nearest(object: KubeObject): KubeObject[];
   /** The same by every way. */
   all(object: KubeObject): KubeObject[];
+  /** A prune that takes both sees the user out before it touches what that needs. */
+  isInOrder(user: KubeObject, need: KubeObject): boolean;
 }
 
 export function prunesOf(graph: Graph, { objects, members }: Scope): Prunes {
   const pruners = objects.filter((object) => mayPrune(graph, object));
   const removals = pruners.length > 0 ? [...followDeletes(graph, pruners).removals.values()] : [];
-  const leaving = removals.flatMap((from) =>
-    (prunedBy(graph, from)?.leaving ?? []).map((object): Removal => {
-      const link = { via: 'prune', from } as const;
-      return { object, ...link, links: [link], propagation: 'Background', cleanups: [], skipped: [], pruner: from };
-    }),
-  );
-  const byUid = new Map([...leaving, ...removals].map((removal) => [uidOf(removal.object), removal]));
+  const byUid = new Map(removals.map((removal) => [uidOf(removal.object), removal]));
   const isMember = (object: KubeObject): boolean => members.has(uidOf(object));
   const above = (object: KubeObject, linksOf: (removal: Removal) => readonly Link[]): KubeObject[] => {
     const sourcesOf = (it: KubeObject): KubeObject[] => {
@@ -40,11 +38,25 @@ export function prunesOf(graph: Graph, { objects, members }: Scope): Prunes {
     return [...reachableFrom([object], sourcesOf)].filter(isMember);
   };
   return {
-    outside: [...byUid.values()].filter(({ object, pruner }) => pruner && !isMember(object)),
+    leaving: removals.flatMap((removal) => prunedBy(graph, removal)?.leaving ?? []),
+    isInOrder: (user, need) => isPrunedFirst(graph, byUid.get(uidOf(user)), byUid.get(uidOf(need))),
+    outside: removals.filter(({ object, pruner }) => pruner && !isMember(object)),
     nearest: (object) => (isMember(object) ? [object] : above(object, (removal) => [removal])),
     // Between members, every tie but a prune has its own place in the order.
     all: (object) => above(object, (it) => it.links.filter(({ via }) => via === 'prune' || !isMember(it.object))),
   };
+}
+
+function isPrunedFirst(graph: Graph, user: Removal | undefined, need: Removal | undefined): boolean {
+  const prunesAbove = (removal?: Removal): Removal[] =>
+    removal ? lineOf(removal).filter(({ via }) => via === 'prune') : [];
+  const seconds = prunesAbove(need);
+  const first = prunesAbove(user).find(({ from }) => seconds.some((it) => it.from === from));
+  const second = seconds.find(({ from }) => from === first?.from);
+  const annotation = first?.from && prunedBy(graph, first.from)?.order;
+  if (!first || !second || !annotation) return false;
+  const waveOf = ({ object }: Removal): number => Number(object.metadata.annotations?.[annotation]) || 0;
+  return waveOf(first) > waveOf(second);
 }
 
 /** The inventory of a GitOps object has gone with it, but the attempt that deleted it saved all that it was to prune. */
@@ -77,7 +89,8 @@ export function ifPrunedTogether(scope: Scope, prunes: Prunes, dependency: Depen
   const { user, needs, evidence } = dependency;
   const firsts = scope.members.has(uidOf(user)) ? [] : prunes.nearest(user);
   const isShared = (first: KubeObject): boolean =>
-    !isTerminating(first) && needs.some((it) => prunes.all(it).some((second) => uidOf(second) === uidOf(first)));
+    !isTerminating(first) &&
+    needs.some((it) => !prunes.isInOrder(user, it) && prunes.all(it).some((second) => uidOf(second) === uidOf(first)));
   if (!firsts[0] || !firsts.every(isShared)) return undefined;
   const both = evidenceAbout(firsts[0], 'prunes both, and may take what is needed first', 'object');
   return { ...dependency, evidence: [both, ...evidence] };

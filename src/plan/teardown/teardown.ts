@@ -178,7 +178,7 @@ function extentOf(graph: Graph, request: TeardownRequest): Extent {
     const taken = broken
       .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
       .flatMap(({ user }) => withProducers(graph, user));
-    const wider = uniqueBy([...targets, ...taken], uidOf);
+    const wider = uniqueBy([...targets, ...taken, ...prunes.leaving], uidOf);
     if (wider.length <= targets.length)
       return { targets, scope, reach: all.scope, surroundings, dependencies, broken, ordered, unordered, pruned };
     targets = wider;
@@ -205,7 +205,9 @@ function withProducers(graph: Graph, object: KubeObject): KubeObject[] {
 }
 
 function namedIn({ members }: Scope, named: ReadonlySet<string> = new Set()): Set<string> {
-  const isNamed = ({ object }: Member): boolean => named.has(object.metadata.uid) && !isContainer(object);
+  // A target that is terminating already goes whether or not we were to delete it.
+  const isNamed = ({ object, role }: Member): boolean =>
+    (named.has(object.metadata.uid) || (role === 'target' && isTerminating(object))) && !isContainer(object);
   // A child with no parent left is that of a target which has gone.
   const roots = [...members.values()].filter(
     (member) => isNamed(member) || (named.size > 0 && member.role === 'child' && member.parents.length === 0),
