@@ -41,6 +41,13 @@ test.each([
   ['a bare ReplicaSet', runner('ReplicaSet', 'new/x', { metadata: owned('Rollout', 'new/x') }), 'ReplicaSet new/x'],
   ['a ReplicationController', runner('ReplicationController', 'new/x'), 'ReplicationController new/x'],
   ['a CronJob between runs', runner('CronJob', 'new/x'), 'CronJob new/x'],
+  [
+    'one that serves other namespaces, by a binding in each',
+    runner('Deployment', 'new/x').map((it) =>
+      it.kind === 'ClusterRoleBinding' ? { ...withMetadata(it, { namespace: 'park' }), kind: 'RoleBinding' } : it,
+    ),
+    'new/x',
+  ],
   ['a Job', runner('Job', 'new/x'), 'Job new/x'],
   ['a Pod that outlived its operator', runner('Pod', 'shop/db-1'), 'Pod shop/db-1'],
   ['a Pod in a terminating namespace', [...runner('Pod', 'new/x'), deleted(namespace('new'))], 'Pod new/x'],

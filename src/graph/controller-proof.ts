@@ -85,7 +85,10 @@ export function searchForController(
     const sought = { graph, resource, isCustom, finalizer, domains, entry, release, names };
     const surplus = isCustom ? surplusWatchers(graph, resource) : 0;
     return [
-      ...amongWorkloads(sought, runnables.objects, writers.rights),
+      ...amongWorkloads(sought, runnables.objects, [
+        ...writers.rights,
+        ...tenantRights(graph, resource, runnables.objects),
+      ]),
       ...amongLeases(sought, runnables.objects, attribution),
       ...amongWrites(sought, attribution),
       ...(surplus > 0 ? [{ type: 'watchers' as const, surplus }] : []),
@@ -93,8 +96,21 @@ export function searchForController(
       ...amongAccounts(sought, runnables.objects, writers.rights),
     ];
   });
-  const trust = jointTrust([writers, runnables, graph.list(builtin.lease, { whole: true })]);
+  const trust = jointTrust([writers, runnables, graph.listAll([builtin.lease, builtin.roleBinding], { whole: true })]);
   return { signs, isComplete: trust === 'certain' };
+}
+
+/** A controller that is given its rights one namespace at a time loses each with the namespace, and runs on. */
+function tenantRights(graph: Graph, resource: Resource, workloads: readonly KubeObject[]): Right[] {
+  if (!resource.namespaced || !isCustomKind(graph, resource)) return [];
+  const accounts = new Set(workloads.map((workload) => nameKey(accountOf(workload))));
+  const isForOutsider = (binding: KubeObject): boolean =>
+    accountsOf(binding).some((it) => it.namespace !== binding.metadata.namespace && accounts.has(nameKey(it)));
+  const bindings = graph.list(builtin.roleBinding, { whole: true }).objects.filter(isForOutsider);
+  if (bindings.length > 0) graph.list(builtin.role, { whole: true });
+  return [...new Set(bindings.map(({ metadata }) => metadata.namespace))]
+    .flatMap((namespace) => writersOf(graph, resource, namespace).rights)
+    .filter(({ binding, explicit }) => explicit && binding.metadata.namespace && isForOutsider(binding));
 }
 
 /** Some groups under k8s.io are served from CRDs. */

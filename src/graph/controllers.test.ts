@@ -344,3 +344,25 @@ test("a group snapshot's content is served by the driver that it names", async (
     { cause: 'controller-down', culprit: 'Deployment csi/disk-csi-controller' },
   ]);
 });
+
+describe('an install that is told which namespaces to watch', () => {
+  const watching = (address, setting) =>
+    down(address).map((it) => {
+      if (it.kind !== 'Deployment') return it;
+      it.spec.template.spec.containers[0].env = [{ name: 'WATCH_NAMESPACE', ...setting }];
+      return it;
+    });
+
+  test.each([
+    [{ value: 'park' }, 'keeper'],
+    [{ value: 'park,mill' }, 'keeper'],
+    [{ valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }, 'keeper'],
+    [{ value: 'park, shop' }, 'orchard'],
+    [{ value: '' }, 'orchard'],
+    [{ value: '*' }, 'orchard'],
+    [{ valueFrom: { fieldRef: { fieldPath: "metadata.annotations['olm.targetNamespaces']" } } }, 'orchard'],
+  ])('by %j', async (setting, culprit) => {
+    const [finding] = await why(stuck(), [...watching('ops/orchard', setting), ...down('ops/keeper')]);
+    expect(finding).toMatchObject({ cause: 'controller-down', culprit: `Deployment ops/${culprit}` });
+  });
+});

@@ -1,6 +1,6 @@
 // Who serves a finalizer: every candidate is weighed, those that cannot be it are ruled out, and the rest are ranked.
 import { compareText } from '../model/collections.ts';
-import { type KubeObject, ownersOf } from '../model/object.ts';
+import { type KubeObject, ownersOf, uidOf } from '../model/object.ts';
 import { describeRef, nameKey } from '../model/ref.ts';
 import type { Confidence } from '../model/report.ts';
 import type { Resource } from '../model/resource.ts';
@@ -16,7 +16,7 @@ import { hasAnotherJob, leavesKindToOthers, onlyUsesKind, servesOtherDriver } fr
 import { isForUsers, type Writers, writersOf } from './rbac.ts';
 import { subjectOf, WEIGHTS, type Weighed, weigh } from './signals.ts';
 import { emptyServices, formerLeaders } from './vacancies.ts';
-import { workloadsOf } from './workloads.ts';
+import { watchesOtherThan, workloadsOf } from './workloads.ts';
 
 export type FinalizerController = Weighed;
 
@@ -54,8 +54,15 @@ export function attribute(graph: Graph, object: KubeObject, finalizer: string): 
     // A namespace matters only through its own roles, and most have none for the kind.
     const rights = [...writers.grants.map(({ binding }) => binding), ...writers.unboundRoles];
     const scope = rights.some(({ metadata }) => metadata.namespace) ? namespace : '';
-    return graph.memo(clues, `${scope} ${writers.trust}`, () => choose(graph, resource, writers, clues));
+    const elsewhere = namespace ? confined(graph).filter((workload) => watchesOtherThan(workload, namespace)) : [];
+    const key = `${scope} ${writers.trust} ${elsewhere.map(uidOf)}`;
+    return graph.memo(clues, key, () => choose({ ...clues, graph, resource, writers, elsewhere }, clues));
   });
+}
+
+/** The workloads that are told to serve some namespaces only. */
+function confined(graph: Graph): KubeObject[] {
+  return graph.memo(confined, '', () => workloadsOf(graph).objects.filter((it) => watchesOtherThan(it, '')));
 }
 
 /** All that may be the controller, for decisions that must not rest on a narrow lead. */
@@ -68,14 +75,17 @@ interface Search extends Clues {
   graph: Graph;
   resource: Resource;
   writers: Writers;
+  /** The workloads that serve other namespaces, as another install of the same operator does. */
+  elsewhere: readonly KubeObject[];
   release?: string;
 }
 
-function choose(graph: Graph, resource: Resource, writers: Writers, clues: Clues): Attribution {
+function choose(start: Search, clues: Clues): Attribution {
+  const { graph, resource, writers, elsewhere } = start;
   const crd = definitionOf(graph, resource);
   const release = crd && helmReleaseOf(crd);
-  const search = { ...clues, graph, resource, writers, release };
-  const all = candidatesIn(search);
+  const search = { ...start, release };
+  const all = candidatesIn(search).filter(({ workload }) => !workload || !elsewhere.includes(workload));
   const able = all.filter((one) => one.workload && isPlausible(search, one) && hasHadRights(search, one));
   const installed = able.filter((one) => !leavesKindToOthers(graph, one, able, resource));
   const ranked = [...installed, ...vacancyAmong(search, all, installed)].sort(byScore);
@@ -105,7 +115,7 @@ function choose(graph: Graph, resource: Resource, writers: Writers, clues: Clues
   };
 }
 
-function weighed({ graph, resource, writers, release, ...clues }: Search, candidate: Candidate): Weighed {
+function weighed({ graph, resource, writers, release, elsewhere: _, ...clues }: Search, candidate: Candidate): Weighed {
   const { workload, vacancy } = candidate;
   const held = leaderships(graph).filter((it) =>
     workload ? isHeldBy(it, workload.metadata) : it.lease === vacancy?.trace,

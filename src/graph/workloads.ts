@@ -1,8 +1,9 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { compareText } from '../model/collections.ts';
-import { type Fields, hasCondition, isRecord, recordsAt, stringAt, valueAt } from '../model/fields.ts';
+import { type Fields, hasCondition, isRecord, recordsAt, stringAt, valueAt, valuesAt } from '../model/fields.ts';
 import { controllerOf, type KubeObject } from '../model/object.ts';
 import { type Ref, refTo } from '../model/ref.ts';
+import { isWatchSetting, namespacesIn } from '../model/watched-namespaces.ts';
 import type { Graph, Listing } from './graph.ts';
 import { matchesSelector, selectorFor } from './selectors.ts';
 
@@ -30,6 +31,14 @@ export function podLabelsOf(workload: KubeObject): Record<string, string> {
 export function accountOf(workload: KubeObject): Ref {
   const name = stringAt(podSpecOf(workload), 'serviceAccountName') ?? 'default';
   return refTo(builtin.serviceAccount, name, workload.metadata.namespace);
+}
+
+/** Whether it is told to serve some namespaces only, and this is none of them. Some serve their own besides. */
+export function watchesOtherThan(workload: KubeObject, namespace: string): boolean {
+  if (namespace === workload.metadata.namespace) return false;
+  const settings = valuesAt(podSpecOf(workload), 'containers.env').filter(isRecord).filter(isWatchSetting);
+  const watched = settings.map((setting) => namespacesIn(setting, workload.metadata.namespace ?? ''));
+  return watched.length > 0 && watched.every((names) => names !== undefined && !names.includes(namespace));
 }
 
 export function podsOf(graph: Graph, workload: KubeObject): Listing {

@@ -20,6 +20,7 @@ import {
   parameterReferencesIn,
 } from '../model/reference-fields.ts';
 import { brakeOf, HANDLER_PARTS, handlerRecordIn } from '../model/status-words.ts';
+import { plainWatchSetting } from '../model/watched-namespaces.ts';
 import { isBuiltInGroup } from '../snapshot/kinds.ts';
 import { declaredFor } from './declared.ts';
 import { abridged, fingerprint, isFingerprint, shownPartOf } from './fingerprint.ts';
@@ -140,6 +141,8 @@ function withoutSchema({ name, served, storage, schema, hasRules }: Fields): Fie
 }
 
 function redactFields(fields: Fields, parent: Place, rules: Rules): Fields {
+  const watchSetting = parent.key === 'env' && plainWatchSetting(fields);
+  if (watchSetting) return watchSetting;
   const isReference = typeof fields.name === 'string' && ('kind' in fields || isReferenceKey(parent.key));
   return Object.fromEntries(
     Object.entries(fields).map(([key, value]) => {

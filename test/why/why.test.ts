@@ -244,7 +244,7 @@ describe.concurrent('controllers', () => {
     await unmoor.run(why, proxy.kubeconfig).finally(() => proxy.stop());
     const wide = proxy.calls.filter(({ verb, namespace }) => verb === 'list' && namespace !== home.metadata.name);
     const aboutControllers =
-      /^(apiservices|clusterrole(binding)?s|customresourcedefinitions|namespaces|deployments|(daemon|stateful|replica)sets|(cron)?jobs|replicationcontrollers|pods|leases|\w+webhookconfigurations)\b/;
+      /^(apiservices|(cluster)?role(binding)?s|customresourcedefinitions|namespaces|deployments|(daemon|stateful|replica)sets|(cron)?jobs|replicationcontrollers|pods|leases|\w+webhookconfigurations)\b/;
     expect(wide.length).toBeGreaterThan(0);
     expect(wide.map(({ resource }) => resource).filter((resource) => !aboutControllers.test(resource))).toEqual([]);
     expect(proxy.calls.filter(({ writes }) => writes)).toEqual([]);

@@ -1,4 +1,5 @@
 import { weakest } from '../../graph/confidence.ts';
+import { namespaceState } from '../../graph/contents.ts';
 import { type FinalizerController, PLAUSIBLE } from '../../graph/controllers.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { describeRef, groupKindOf, hasSameName, refOf } from '../../model/ref.ts';
@@ -76,6 +77,11 @@ function verdict(context: FinalizerContext, confidence: Confidence, evidence: Ev
   const account = denial?.account ?? health?.controller.account;
   const check = account && ['kubectl', 'auth', 'can-i', '--list', impersonating(account)];
   const right = denial ? `${denial.verb} ${denial.resource}` : `update ${kindArg(graph, refOf(object))}`;
+  const home = denial ? denial.namespace : object.metadata.namespace;
+  const isClosed = home !== undefined && namespaceState(graph, home) === 'terminating';
+  const hint = isClosed
+    ? ' A terminating namespace takes no new RoleBinding, so use a ClusterRoleBinding for now.'
+    : '';
   return onFinalizer(context, {
     cause: 'controller-forbidden',
     confidence,
@@ -85,8 +91,8 @@ function verdict(context: FinalizerContext, confidence: Confidence, evidence: Ev
     evidence,
     advice: [
       {
-        summary: `Give it back its ServiceAccount and bindings (it needs at least to ${right}), and it will finish the cleanup.`,
-        argv: check && [...check, ...namespaceArgs(denial ? denial.namespace : object.metadata.namespace)],
+        summary: `Give it back its ServiceAccount and bindings (it needs at least to ${right}), and it will finish the cleanup.${hint}`,
+        argv: check && [...check, ...namespaceArgs(home)],
       },
     ],
   });
