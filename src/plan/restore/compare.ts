@@ -3,11 +3,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { type Fields, isRecord } from '../../model/fields.ts';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.ts';
+import { groupOf } from '../../model/ref.ts';
 import { listed } from '../../model/wording.ts';
+import { isBuiltInGroup } from '../../snapshot/kinds.ts';
 import { revive, withoutAllocations } from '../revive.ts';
 import { holdsData, isMadeByKubernetes } from './left-out.ts';
 
 const UID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/;
+/** A count, a time, a hash or a record. */
+const NOTE = /^(\d+|\d{4}-\d\d-\d\dT.*|(\w+:)?[\da-f]{8,}|\{.*\})$/s;
 /** Controllers set these again after every restore. */
 const CHANGING = ['caBundle', 'persistentVolumeReclaimPolicy'];
 
@@ -16,12 +20,24 @@ export function describeDifferences(saved: KubeObject, live: KubeObject): string
   const isKubernetes = isMadeByKubernetes(saved) && isMadeByKubernetes(live) && !holdsData(saved);
   if (isKubernetes || isKind(saved, builtin.lease)) return undefined;
   const { labels, annotations, body } = settingsOf(saved);
-  // Controllers keep their own notes in annotations, so only one that is missing tells of a loss.
-  const wanted = { ...body, metadata: { labels, annotations: { ...annotations, ...live.metadata.annotations } } };
-  const paths = differences(wanted, live, '');
+  const notes = Object.entries(live.metadata.annotations ?? {}).filter(([key, value]) => isNote(key, value));
+  const wanted = { ...body, metadata: { labels, annotations: { ...annotations, ...Object.fromEntries(notes) } } };
+  const added = isFilledIn(saved) ? [] : differences(settingsOf(live).body, body, '');
+  const paths = [...new Set([...differences(wanted, live, ''), ...added])];
   return paths.length > 0
     ? `an object of this name exists, and is not overwritten; it differs in ${listed(paths)}`
     : undefined;
+}
+
+/** What a controller notes for itself changes with every restore, so there only a missing annotation tells of a loss. */
+function isNote(key: string, value: string): boolean {
+  return /^(deployment|pv|volume|endpoints)\.kubernetes\.io\//.test(key) || NOTE.test(value) || UID.test(value);
+}
+
+/** Controllers add to these. In another kind, a field that only the live object has can turn its meaning around. */
+function isFilledIn(object: KubeObject): boolean {
+  const group = groupOf(object.apiVersion);
+  return group === '' || !isBuiltInGroup(group) || isKind(object, builtin.job) || 'aggregationRule' in object;
 }
 
 /** Kubernetes, a platform or a deployment tool makes these, bare, as soon as it finds one missing. */

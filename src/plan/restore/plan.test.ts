@@ -160,12 +160,27 @@ describe('what is left out', () => {
 });
 
 describe('a name that is in use', () => {
-  const password = object(builtin.secret, 's', { metadata: { annotations: { note: 'a' } }, data: { value: 'b2xk' } });
+  const password = object(builtin.secret, 's', { metadata: { annotations: { note: '1' } }, data: { value: 'b2xk' } });
   const account = object(builtin.serviceAccount, 'default', { imagePullSecrets: [{ name: 'registry' }] });
+  const policy = object(custom('networking.k8s.io', 'NetworkPolicy'), 'deny', { spec: { policyTypes: ['Ingress'] } });
 
   test.each([
     ['the object that never went', password, password, [], ''],
-    ['an equal one', password, edit(password, { uid: 'new', annotations: { note: 'b' } }), [], ''],
+    ['an equal one', password, edit(password, { uid: 'new', annotations: { note: '2' } }), [], ''],
+    [
+      'another setting in an annotation',
+      password,
+      edit(password, { uid: 'new', annotations: { note: 'public' } }),
+      [],
+      /annotations.note/,
+    ],
+    [
+      'a rule that the saved one lacked',
+      policy,
+      anew(policy, { spec: { ...policy.spec, ingress: [{}] } }),
+      [],
+      /spec.ingress/,
+    ],
     [
       'other data',
       password,
