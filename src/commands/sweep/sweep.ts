@@ -98,7 +98,7 @@ async function surveyCluster({ change, request, watches }: Sweep, only?: Readonl
     ...finding,
     planned: finding.objects.some(({ uid }) => written.has(uid)),
   }));
-  return { ...outcome, options, plan, warnings, findings };
+  return { ...outcome, options, plan, warnings, findings, details: outcome.result.followers.map(uidOf) };
 }
 
 /** The UIDs of all that a plan is about. */

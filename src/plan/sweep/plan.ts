@@ -38,6 +38,8 @@ export interface SweepPlan {
   /** The objects whose owner was re-created: those that the plan attaches to it, and those that it does not. */
   adopted: Verdict[];
   unadopted: Verdict[];
+  /** What Kubernetes or a cleanup removes after the swept objects, with no owner reference. */
+  followers: KubeObject[];
   warnings: string[];
 }
 
@@ -68,7 +70,7 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
   );
   const stale = staleOwners.flatMap((verdict) => verdict.objects);
   const adoptions = adopt ? planAdoptions(graph, stale, duplicates ? [] : candidates) : undefined;
-  const removal = planRemoval(graph, candidates, swept, options, adoptions?.successors);
+  const { followers, ...removal } = planRemoval(graph, candidates, swept, options, adoptions?.successors);
   const piles = duplicates ? pileUps(graph, objects, swept).filter(isAskedAbout) : [];
   const isAdoptable = ({ advice }: Verdict): boolean => advice.some(({ repair }) => repair?.type === 'adopt');
   const adopted = adopt ? staleOwners.filter(isAdoptable) : [];
@@ -84,6 +86,7 @@ export function planSweep(graph: Graph, options: SweepScope): SweepPlan {
     swept,
     copies: duplicates ? [...new Set([...swept.flatMap((verdict) => verdict.objects), ...candidates])] : [],
     adopted,
+    followers,
     unadopted: staleOwners.filter((verdict) => !adopted.includes(verdict)),
     warnings: !duplicates && removal.spared?.length ? [STILL_CONDEMNED] : piles.map(describeUnswept),
   };
@@ -99,9 +102,9 @@ function planRemoval(
   swept: Verdict[],
   options: SweepScope,
   successors?: ReadonlySet<string>,
-): Plan {
+): Plan & Pick<SweepPlan, 'followers'> {
   const users = candidates.size > 0 ? usersIn(graph, options.namespace) : undefined;
-  if (!users) return { waves: [] };
+  if (!users) return { waves: [], followers: [] };
   const asCopy = options.duplicates && copySkipReasons(graph, users, swept, candidates, options);
   const skipReasonOf = (object: KubeObject): SkipReason | undefined =>
     successors?.has(object.metadata.uid)
@@ -112,7 +115,11 @@ function planRemoval(
     if (!candidates.has(object)) return 'the garbage collector would take it next';
     return options.duplicates ? 'a copy that nothing uses' : 'every owner is gone';
   };
-  return { waves: inOrder(graph, users, selection.going, reasonFor), spared: sparedIn(selection) };
+  return {
+    waves: inOrder(graph, users, selection.going, reasonFor),
+    spared: sparedIn(selection),
+    followers: [...selection.going].flatMap(users.followersOf),
+  };
 }
 
 /** Owners and referrers go first. Then, if one of them is rescued at the last moment, what it needs is still there. */
