@@ -1,7 +1,8 @@
 import { isCondemned } from '../graph/contents.ts';
 import type { Graph } from '../graph/graph.ts';
 import { liveOwnersOf } from '../graph/owners.ts';
-import { referrerIndex } from '../graph/referrers.ts';
+import { referencesOf } from '../graph/references.ts';
+import { type Referrer, referrerIndex } from '../graph/referrers.ts';
 import { hasLabels } from '../graph/selectors.ts';
 import { isContainer, isWorkload } from '../graph/traits.ts';
 import { isFinished, podLabelsOf } from '../graph/workloads.ts';
@@ -9,7 +10,7 @@ import { builtin, isKind } from '../model/builtins.ts';
 import { groupBy, reachableFrom, uniqueBy } from '../model/collections.ts';
 import { isRecord, valueAt } from '../model/fields.ts';
 import type { KubeObject } from '../model/object.ts';
-import { refOf } from '../model/ref.ts';
+import { nameKey, nameKeyOf, refOf } from '../model/ref.ts';
 import type { Resource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
 import type { Cascade } from './cascade.ts';
@@ -45,7 +46,7 @@ export function breakagesOf(cascade: Cascade): Breakage[] {
       : [],
   );
   const staying = [...found, ...evicted].filter(({ object }) => !cascade.takes(object) && !isCondemned(graph, object));
-  return uniqueBy(staying, ({ object, loses }) => `${object.metadata.uid} ${loses.metadata.uid}`);
+  return uniqueBy(staying, ({ object, loses }) => `${nameKeyOf(object)} ${loses.metadata.uid}`);
 }
 
 function referrersOf(cascade: Cascade, loses: KubeObject, scope: string | undefined): Breakage[] {
@@ -56,11 +57,25 @@ function referrersOf(cascade: Cascade, loses: KubeObject, scope: string | undefi
   const index = graph.memo(referrersOf, scope ?? '', () =>
     referrerIndex(graph, scope, graph.kinds.stored.filter(mayRefer)),
   );
-  return index
-    .of(refOf(loses))
+  const applied = graph.memo(cascade, 'applied', () => appliedReferrers(cascade));
+  return [
+    ...index.of(refOf(loses)).filter(({ object }) => !cascade.edits.resultOf(object)),
+    ...(applied.get(nameKeyOf(loses)) ?? []),
+  ]
     .filter(({ object, reference }) => !reference.optional && !reference.path.startsWith('status.') && !isSpent(object))
     .filter(({ object }) => !cascade.takes(object))
     .map(({ object }) => ({ object: topOwnerOf(graph, object), loses, how: 'refers' }));
+}
+
+/** By the name that they refer to: the objects of an apply, as they will be. */
+function appliedReferrers({ graph, edits }: Cascade): Map<string, Referrer[]> {
+  const referrers = edits.triggers.flatMap((trigger) => {
+    if (trigger.action !== 'apply' && !('result' in trigger)) return [];
+    const object = trigger.object as KubeObject;
+    const result = 'result' in trigger ? (trigger.result as KubeObject) : object;
+    return referencesOf(graph, result).map((reference) => ({ object, reference }));
+  });
+  return groupBy(referrers, ({ reference }) => nameKey(reference.to));
 }
 
 function selectedBy(graph: Graph, loses: KubeObject): Breakage[] {

@@ -95,4 +95,15 @@ describe('what is left broken', () => {
       ).names('left-broken'),
     ).toEqual(broken);
   });
+
+  test('goes by what an apply makes of the users', () => {
+    const [fresh, plain] = [inNs('Deployment', 'fresh', { spec: { template } }), inNs('Deployment', 'plain')];
+    const steps = [
+      { action: 'apply', object: fresh },
+      { action: 'configure', object: plain, result: { ...plain, spec: { template } } },
+      { action: 'configure', object: web, result: { ...web, spec: {} } },
+      remove(map('settings')),
+    ];
+    expect(judge([web, plain, map('settings')], steps).names('left-broken')).toEqual(['fresh', 'plain']);
+  });
 });

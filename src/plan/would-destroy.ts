@@ -1,6 +1,5 @@
 import { kubectl, targetArgs } from '../diagnose/advice.ts';
 import type { Advice, Diagnosis } from '../diagnose/diagnosis.ts';
-import type { Graph } from '../graph/graph.ts';
 import type { Cascade, Removal } from '../impact/cascade.ts';
 import type { Loss } from '../impact/losses.ts';
 import type { Cause } from '../model/causes.ts';
@@ -13,6 +12,9 @@ import type { Evidence } from '../model/report.ts';
 const MOST_EXAMPLES = 5;
 const ALLOW: Advice = { summary: 'If it is meant to go, pass --allow-data-loss. Look at that plan with --dry-run.' };
 const DISOWN: Advice = { summary: 'To keep it, remove its owner references first.' };
+const RETAIN_WHEN_SCALED: Advice = {
+  summary: "To keep it, set the StatefulSet's persistentVolumeClaimRetentionPolicy.whenScaled to Retain.",
+};
 
 /** In a teardown, a protected object that is among what was asked for has a cause of its own. */
 export function refusalsFor(cascade: Cascade, losses: readonly Loss[], isTeardown: boolean): Diagnosis[] {
@@ -35,7 +37,7 @@ export function refusalsFor(cascade: Cascade, losses: readonly Loss[], isTeardow
       objects,
       culprit: first.culprit && refOf(first.culprit),
       evidence: objects.slice(0, MOST_EXAMPLES).map((object) => routeTo(cascade, object)),
-      advice: adviceOn(cascade.graph, first),
+      advice: adviceOn(cascade, first),
       chain: [],
     };
   });
@@ -69,7 +71,7 @@ function routeTo({ removals }: Cascade, object: KubeObject): Evidence {
   return { source: 'impact', text, object: refOf(object) };
 }
 
-function adviceOn(graph: Graph, { type, object, culprit = object }: Loss): Advice[] {
+function adviceOn({ graph, removals }: Cascade, { type, object, culprit = object }: Loss): Advice[] {
   switch (type) {
     case 'protected': {
       const argv = kubectl(graph, 'label', refOf(object), `${PROTECT_LABEL}-`);
@@ -92,6 +94,7 @@ function adviceOn(graph: Graph, { type, object, culprit = object }: Loss): Advic
     case 'hidden-prune':
       return [{ summary: 'Run this as someone who may list them in every namespace.' }, ALLOW];
     case 'applied':
+      if (removals.get(object.metadata.uid)?.via === 'retention') return [RETAIN_WHEN_SCALED, ALLOW];
       return ownersOf(object).length > 0 ? [DISOWN, ALLOW] : [ALLOW];
     case 'replaced':
     case 'unchecked':
