@@ -1,23 +1,18 @@
 import type { KubeClient } from '../kube/api.ts';
 import { ApiError, hasStatus } from '../kube/errors.ts';
-import { getOrCreate } from '../model/collections.ts';
 import { namesKind } from '../model/owner-types.ts';
 import { groupKindOf, groupOf } from '../model/ref.ts';
 import { apiVersionOf, asServedKind, type Discovery, type Resource, type ServedResource } from '../model/resource.ts';
 import { kindKey } from '../snapshot/kinds.ts';
-import { asStored } from './storage-version.ts';
 
 /** Finds the resource behind a kind, in a cluster whose kinds our own steps add and remove. */
 export class Kinds {
-  readonly #client: KubeClient;
-  readonly #signal: AbortSignal | undefined;
-  readonly #stored = new Map<string, Promise<Resource>>();
+  readonly #discover: () => Promise<Discovery>;
   readonly #planned = new Map<string, ServedResource>();
   #discovery: Promise<Discovery> | undefined;
 
-  constructor(client: KubeClient, signal?: AbortSignal) {
-    this.#client = client;
-    this.#signal = signal;
+  constructor(client: Pick<KubeClient, 'discover'>, signal?: AbortSignal) {
+    this.#discover = () => client.discover({ signal });
   }
 
   /** Discovery lags behind a CRD that was just created, so the kinds that steps have used are remembered. */
@@ -33,11 +28,6 @@ export class Kinds {
     return (await this.#served(type)) ?? this.#planned.get(groupKindOf(type));
   }
 
-  asStored(resource: Resource): Promise<Resource> {
-    const key = `${apiVersionOf(resource)}/${resource.plural}`;
-    return getOrCreate(this.#stored, key, () => asStored(this.#client, resource, this.#signal));
-  }
-
   /** Whether a read failed because the kind is gone, and its objects with it. A 404 alone may mean a retired version. */
   async isUninstalled(resource: Resource, error: unknown): Promise<boolean> {
     if (!hasStatus(error, 404)) return false;
@@ -49,7 +39,7 @@ export class Kinds {
 
   /** Undefined only when the server says that it has no such kind. A group that does not answer throws. */
   async #served(type: { apiVersion: string; kind: string }): Promise<ServedResource | undefined> {
-    this.#discovery ??= this.#client.discover({ signal: this.#signal }).catch((error: unknown) => {
+    this.#discovery ??= this.#discover().catch((error: unknown) => {
       this.refresh();
       throw error;
     });

@@ -346,10 +346,10 @@ test("a group snapshot's content is served by the driver that it names", async (
 });
 
 describe('an install that is told which namespaces to watch', () => {
-  const watching = (address, setting) =>
-    down(address).map((it) => {
+  const watching = (address, setting, options?) =>
+    down(address, options).map((it) => {
       if (it.kind !== 'Deployment') return it;
-      it.spec.template.spec.containers[0].env = [{ name: 'WATCH_NAMESPACE', ...setting }];
+      it.spec.template.spec.containers.at(-1).env = [{ name: 'WATCH_NAMESPACE', ...setting }];
       return it;
     });
 
@@ -364,5 +364,10 @@ describe('an install that is told which namespaces to watch', () => {
   ])('by %j', async (setting, culprit) => {
     const [finding] = await why(stuck(), [...watching('ops/orchard', setting), ...down('ops/keeper')]);
     expect(finding).toMatchObject({ cause: 'controller-down', culprit: `Deployment ops/${culprit}` });
+  });
+
+  test("is not ruled out by a sidecar's setting", async () => {
+    const [finding] = await why(stuck(), watching('ops/orchard', { value: 'park' }, { image: ['app', 'reloader'] }));
+    expect(finding).toMatchObject({ cause: 'controller-down', culprit: 'Deployment ops/orchard' });
   });
 });

@@ -1,6 +1,6 @@
 import { builtin, isKind } from '../model/builtins.ts';
 import { compareText } from '../model/collections.ts';
-import { type Fields, hasCondition, isRecord, recordsAt, stringAt, valueAt, valuesAt } from '../model/fields.ts';
+import { type Fields, hasCondition, isRecord, recordsAt, stringAt, valueAt } from '../model/fields.ts';
 import { controllerOf, type KubeObject } from '../model/object.ts';
 import { type Ref, refTo } from '../model/ref.ts';
 import { isWatchSetting, namespacesIn } from '../model/watched-namespaces.ts';
@@ -36,8 +36,14 @@ export function accountOf(workload: KubeObject): Ref {
 /** Whether it is told to serve some namespaces only, and this is none of them. Some serve their own besides. */
 export function watchesOtherThan(workload: KubeObject, namespace: string): boolean {
   if (namespace === workload.metadata.namespace) return false;
-  const settings = valuesAt(podSpecOf(workload), 'containers.env').filter(isRecord).filter(isWatchSetting);
-  const watched = settings.map((setting) => namespacesIn(setting, workload.metadata.namespace ?? ''));
+  const containers = recordsAt(podSpecOf(workload), 'containers');
+  // A sidecar may have a setting of its own.
+  const isMain = ({ name }: Fields): boolean =>
+    containers.length === 1 || name === workload.metadata.name || /(manager|operator|controller)$/.test(String(name));
+  const watched = containers.filter(isMain).map((container) => {
+    const setting = recordsAt(container, 'env').find(isWatchSetting);
+    return setting && namespacesIn(setting, workload.metadata.namespace ?? '');
+  });
   return watched.length > 0 && watched.every((names) => names !== undefined && !names.includes(namespace));
 }
 
