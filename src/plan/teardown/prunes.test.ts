@@ -88,6 +88,8 @@ test('what was deployed and is terminating already is torn down too, with its de
   const world = [target, stuck, thing('part', { owners: [stuck] })];
   const { result } = await ask(world, (graph) => planTeardown(graph, { targets: [target] }));
   expect(result.scope.objects.map(({ metadata }) => metadata.name)).toEqual(['apps', 'stuck', 'part']);
+  const hasty = await ask(world, (graph) => planTeardown(graph, { targets: [target], wait: false }));
+  expect(hasty.result.scope.objects.map(({ metadata }) => metadata.name)).toEqual(['apps']);
 });
 
 test.each([

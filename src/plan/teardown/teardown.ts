@@ -178,7 +178,9 @@ function extentOf(graph: Graph, request: TeardownRequest): Extent {
     const taken = broken
       .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
       .flatMap(({ user }) => withProducers(graph, user));
-    const wider = uniqueBy([...targets, ...taken, ...prunes.leaving], uidOf);
+    // Whoever does not wait leaves these to run their course.
+    const leaving = request.wait === false && !request.retainVolumes ? [] : prunes.leaving;
+    const wider = uniqueBy([...targets, ...taken, ...leaving], uidOf);
     if (wider.length <= targets.length)
       return { targets, scope, reach: all.scope, surroundings, dependencies, broken, ordered, unordered, pruned };
     targets = wider;
