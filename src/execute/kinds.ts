@@ -37,6 +37,14 @@ export class Kinds {
     );
   }
 
+  /** Whether the kind is served, but not at this version. */
+  async isRetired(resource: Resource): Promise<boolean> {
+    const served = await this.#served({ apiVersion: apiVersionOf(resource), kind: resource.kind }).catch(
+      () => undefined,
+    );
+    return served !== undefined && !served.versions.includes(resource.version);
+  }
+
   /** Undefined only when the server says that it has no such kind. A group that does not answer throws. */
   async #served(type: { apiVersion: string; kind: string }): Promise<ServedResource | undefined> {
     this.#discovery ??= this.#discover().catch((error: unknown) => {

@@ -1,10 +1,11 @@
-import { type ApiError, isRefusal, isTransient } from '../kube/errors.ts';
+import { type ApiError, hasStatus, isRefusal, isTransient } from '../kube/errors.ts';
 import { inParallel } from '../kube/parallel.ts';
 import { pause } from '../kube/pause.ts';
 import { formatDuration } from '../model/duration.ts';
 import { UnmoorError } from '../model/errors.ts';
+import type { KubeObject } from '../model/object.ts';
 import { describeObjects } from '../model/ref.ts';
-import { type Resource, resourceName } from '../model/resource.ts';
+import { resourceName } from '../model/resource.ts';
 import type { DeleteStep, Outcome, SaveStep, Step } from '../model/step.ts';
 import { addressOf, type Expectation, type Performed, refused, type StepContext } from './context.ts';
 import type { ExecutionEvent } from './events.ts';
@@ -12,6 +13,7 @@ import { readEach } from './read-each.ts';
 import { settle } from './settle.ts';
 import { ALREADY_GONE, spare, stageRemoval } from './steps/delete.ts';
 import { perform } from './steps/perform.ts';
+import { type Fuller, fullerVersions } from './versions.ts';
 
 export interface WaveOptions {
   concurrency: number;
@@ -25,11 +27,8 @@ export interface WaveOptions {
 
 const LONGEST_RETRY_PAUSE = 2000;
 
-/** It says nothing of the object's fields but for the metadata. */
-function suitsAnyVersion(step: Step): boolean {
-  if (step.action === 'delete') return !step.spareIf;
-  return ['save', 'release', 'detach', 'adopt', 'annotate'].includes(step.action);
-}
+/** These say nothing of an object's fields but for its metadata. */
+const OF_ANY_VERSION: Step['action'][] = ['delete', 'save', 'release', 'detach', 'adopt', 'annotate'];
 
 /** One wave, in three passes: journal what is about to go, write, and read the end state back. */
 export class Wave {
@@ -39,7 +38,7 @@ export class Wave {
   readonly #outcomes = new Map<Step, Outcome>();
   readonly #begun = new Set<Step>();
   readonly #expected = new Map<Step, Expectation>();
-  readonly #stored = new Map<Resource, Resource>();
+  readonly #fuller = new Map<Step, Fuller>();
 
   constructor(steps: readonly Step[], context: StepContext, options: WaveOptions) {
     this.#steps = steps;
@@ -50,7 +49,7 @@ export class Wave {
   /** A step that was never begun has no outcome. */
   async run(): Promise<Map<Step, Outcome>> {
     const { halt } = this.#options;
-    for (const pass of [this.#findStored, this.#saveAhead, this.#write, this.#readBack, this.#closeBooks]) {
+    for (const pass of [this.#compareVersions, this.#saveAhead, this.#write, this.#readBack, this.#closeBooks]) {
       await pass.call(this).catch((error: unknown) => halt.abort(error));
     }
     for (const step of this.#begun) {
@@ -61,15 +60,21 @@ export class Wave {
     return this.#outcomes;
   }
 
-  async #findStored(): Promise<void> {
-    for (const resource of new Set(this.#steps.filter(suitsAnyVersion).map((step) => step.resource)))
-      this.#stored.set(resource, await this.#context.kinds.asStored(resource));
+  async #compareVersions(): Promise<void> {
+    const items = this.#steps
+      .filter(({ action }) => OF_ANY_VERSION.includes(action))
+      .map((step) => ({ step, ...addressOf(step) }));
+    for (const [{ step }, fuller] of await fullerVersions(this.#context.client, items)) this.#fuller.set(step, fuller);
   }
 
   /** The journal needs every field, and an edit must erase none. */
-  #asStored<T extends Step>(step: T): T {
-    const resource = this.#stored.get(step.resource) ?? step.resource;
-    return resource !== step.resource && suitsAnyVersion(step) ? { ...step, resource } : step;
+  #atFullest<T extends Step>(step: T): T {
+    const fuller = this.#fuller.get(step);
+    if (!fuller) return step;
+    const { resource, seen } = fuller;
+    const test = step.action === 'delete' ? step.spareIf : undefined;
+    const isAsSeen = (live: KubeObject): boolean => live.metadata.resourceVersion === seen.metadata.resourceVersion;
+    return { ...step, resource, ...(test && { spareIf: (live: KubeObject) => test(isAsSeen(live) ? seen : live) }) };
   }
 
   /** Saving by list, with one sync, leaves a single request for each delete. What this misses, the step saves itself. */
@@ -77,13 +82,13 @@ export class Wave {
     const { client, kinds, savedAhead, writer } = this.#context;
     const removals = this.#steps
       .filter((step): step is DeleteStep | SaveStep => step.action === 'delete' || step.action === 'save')
-      .map((step) => ({ step, ...addressOf(this.#asStored(step)) }));
+      .map((step) => ({ step, ...addressOf(this.#atFullest(step)) }));
     let done = 0;
     await readEach(client, removals, {
       kinds,
       metadataOnly: false,
       found: ({ step }, live) => {
-        const saved = stageRemoval(this.#asStored(step), live, this.#context);
+        const saved = stageRemoval(this.#atFullest(step), live, this.#context);
         if ('status' in saved) this.#outcomes.set(step, saved);
         else savedAhead.set(step.object.metadata.uid, saved);
         this.#options.emit({ type: 'saving', done: ++done, total: removals.length });
@@ -125,7 +130,7 @@ export class Wave {
     for (let interval = 100; ; interval = Math.min(interval * 2, LONGEST_RETRY_PAUSE)) {
       const started = performance.now();
       try {
-        return await perform(this.#asStored(step), this.#context);
+        return await perform(this.#atFullest(step), this.#context);
       } catch (error) {
         // The pacer turned it away, so it is known not to have happened. Other steps may have made an earlier write.
         const wasNeverSent = error === halt.signal.reason && step.action === 'delete' && failingSince === undefined;
@@ -146,7 +151,12 @@ export class Wave {
   }
 
   async #explain({ action, resource }: Step, refusal: ApiError): Promise<Outcome> {
-    if (!(await this.#context.kinds.isUninstalled(resource, refusal))) return refused(refusal.message);
+    if (!(await this.#context.kinds.isUninstalled(resource, refusal))) {
+      const isRetired = hasStatus(refusal, 404) && (await this.#context.kinds.isRetired(resource));
+      return refused(
+        isRetired ? `${resourceName(resource)} is no longer served at ${resource.version}` : refusal.message,
+      );
+    }
     return action === 'delete'
       ? ALREADY_GONE
       : refused(`${resourceName(resource)} is not served; is its CRD installed?`);

@@ -47,26 +47,35 @@ async function stage() {
   return { ...staged, remove, pretend };
 }
 
-test('a field that only the stored version has outlives a delete and a rescue', async () => {
+test('a custom object outlives a delete and a rescue at the version that shows most of it', async () => {
   const { ns, meta, run } = await stage();
   const definition = crd('versions.test', 'Relic');
   const version = (name, storage, fields) => {
-    const spec = { type: 'object', properties: Object.fromEntries(fields.map((it) => [it, { type: 'string' }])) };
+    const properties = Object.fromEntries(fields.map((it) => [it, { type: 'string' }]));
+    const spec = { type: 'object', properties, required: fields };
     return { name, served: true, storage, schema: { openAPIV3Schema: { type: 'object', properties: { spec } } } };
   };
   definition.spec.versions = [version('v1beta1', true, ['both', 'old']), version('v1', false, ['both'])];
-  const spec = { both: 'a', old: 'b' };
-  const relic = (metadata) => ({ apiVersion: 'versions.test/v1beta1', kind: 'Relic', metadata, spec });
-  const [, plain, held] = await plane.create(
-    definition,
-    relic(meta('plain')),
-    relic(meta('held', { finalizers: ['a.test/b'] })),
+  const relic = (version, spec, metadata) => ({
+    apiVersion: `versions.test/${version}`,
+    kind: 'Relic',
+    metadata,
+    spec,
+  });
+  const full = { both: 'a', old: 'b' };
+  const [, owner] = await plane.create(definition, configMap(meta('owner')));
+  const relics = await plane.create(
+    relic('v1beta1', full, meta('held', { finalizers: ['a.test/b'] })),
+    relic('v1beta1', full, meta('owned', { ownerReferences: [ownerReference(owner)] })),
+    // The stored version would refuse this one.
+    relic('v1', { both: 'a' }, meta('modern')),
   );
-  await plane.delete(held);
+  await plane.delete(relics[0]);
   const codes = [];
-  for (const args of [['delete', 'relic/plain'], ['restore'], ['fix', 'relic/held', '--keep']])
+  for (const args of [['delete', 'cm/owner', 'relic/modern'], ['restore'], ['fix', 'relic/held', '--keep']])
     codes.push((await run([...args, '-n', ns, '--yes'])).code);
-  expect([codes, (await plane.get(plain)).spec, (await plane.get(held)).spec]).toEqual([[0, 0, 0], spec, spec]);
+  const specs = await Promise.all(relics.map(async (it) => (await plane.get(it)).spec));
+  expect([codes, specs]).toEqual([[0, 0, 0], relics.map(({ spec }) => spec)]);
 });
 
 /** The collector works in order, so when it has taken this one, it has judged everything made before. */

@@ -1,5 +1,5 @@
 import { identifyCluster } from '../../execute/cluster.ts';
-import { asStored } from '../../execute/storage-version.ts';
+import { fullerVersions } from '../../execute/versions.ts';
 import type { Located } from '../../graph/locate.ts';
 import type { Operation } from '../../journal/format.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
@@ -24,7 +24,8 @@ const RESUME = 'The rescue is not finished. Run the same command again to finish
 
 /** Rescues an object from its deletion, or finishes a rescue that was cut short. Undefined: it was not agreed to. */
 export async function keep(change: Change, named: Target): Promise<Conclusion | undefined> {
-  const target = { ...named, resource: await asStored(change.client, named.resource, change.signal) };
+  const [fuller] = (await fullerVersions(change.client, [{ ...named.ref, resource: named.resource }])).values();
+  const target = { ...named, resource: { ...named.resource, ...fuller?.resource } };
   const first = await keepAsItStands(change, target, async (bearer) => {
     if (bearer) return keepAhead(change, bearer);
     throw await alreadyGone(change, target.ref);

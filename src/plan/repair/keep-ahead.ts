@@ -2,7 +2,7 @@ import { contentsOf } from '../../graph/contents.ts';
 import { isGarbage } from '../../graph/garbage.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { located } from '../../graph/locate.ts';
-import { whyNoPlaceFor, whyNotRescuable } from '../../graph/recreatable.ts';
+import { whyNoPlaceFor } from '../../graph/recreatable.ts';
 import { surroundingsOf } from '../../graph/surroundings.ts';
 import { isContainer } from '../../graph/traits.ts';
 import { type Cascade, lineOf, type Removal } from '../../impact/cascade.ts';
@@ -71,8 +71,6 @@ export function planReprieve(graph: Graph, target: KubeObject): Reprieve {
 
 /** The waves that retain the data which goes with a terminating object, and save what is needed to restore it. */
 export function planSalvage(graph: Graph, object: KubeObject): Step[][] {
-  // What could be rescued, were it not for its namespace or its kind, needs no more than another try.
-  if (!whyNotRescuable(graph, object)) return [];
   const content = isContainer(object) ? contentsOf(graph, object).objects.filter(isTerminating) : [];
   const cascade = followDeletes(graph, [object, ...content]);
   const removals = [...cascade.removals.values()];
