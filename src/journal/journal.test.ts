@@ -48,6 +48,23 @@ describe('writing', () => {
     expect(() => openJournal({})).toThrow(/XDG_STATE_HOME/);
   });
 
+  test.each([[['v1', 'v1alpha1']], [['v1alpha1', 'v1']]])(
+    'of one state at versions %j, the fuller is read',
+    async (versions) => {
+      const writer = journal.startRun('apply', here);
+      for (const version of versions) {
+        const object = {
+          ...secret('a', { resourceVersion: '7' }),
+          apiVersion: version,
+          ...(version === 'v1' && { x: 1 }),
+        };
+        await writer.save('delete', { ...builtin.secret, version }, object);
+      }
+      await writer.close();
+      expect((await journal.read(writer.run)).objects).toMatchObject([{ object: { x: 1 } }]);
+    },
+  );
+
   test('a run that saves nothing leaves nothing', async () => {
     expect(await record([])).toBeUndefined();
     expect(existsSync(journal.folder)).toBe(false);

@@ -93,11 +93,22 @@ export async function readRecordAt(file: string, { offset, length }: Location): 
 function better(earlier: SavedObject | undefined, later: SavedObject, wasDetached: boolean): SavedObject {
   if (!earlier) return later;
   const intent = later.intent === 'change' ? earlier.intent : later.intent;
+  const { resourceVersion, deletionTimestamp } = later.object.metadata;
+  // One state may be saved at two versions of its kind, and the smaller then lacks fields.
+  const isPoorer =
+    resourceVersion === earlier.object.metadata.resourceVersion &&
+    later.resource.version !== earlier.resource.version &&
+    sizeOf(later) < sizeOf(earlier);
   return {
-    ...(wasDetached || later.object.metadata.deletionTimestamp ? earlier : later),
+    ...(wasDetached || deletionTimestamp || isPoorer ? earlier : later),
     intent,
     orphans: later.orphans ?? earlier.orphans,
   };
+}
+
+/** Of its record, but for the version, which that names twice. */
+function sizeOf({ location, resource }: SavedObject): number {
+  return location.length - 2 * resource.version.length;
 }
 
 async function* linesOf(file: string, range?: { start: number; end: number }): AsyncGenerator<Line> {

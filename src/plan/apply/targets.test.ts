@@ -50,7 +50,7 @@ describe('resolving a set', () => {
       instance('v9', 'b'),
       crd('x.io', 'X', { scope: 'Cluster' }),
     ]);
-    expect(served.resource).toEqual({ group: 'x.io', version: 'v1', kind: 'X', plural: 'xs', namespaced: false });
+    expect(served.resource).toMatchObject({ group: 'x.io', version: 'v1', kind: 'X', plural: 'xs', namespaced: false });
     expect(unserved.resource).toBeUndefined();
   });
 

@@ -71,8 +71,7 @@ function resolve(source: Declaration, kind: ServedResource | undefined, choice: 
   const manifest = { ...content, metadata: { ...metadata, name, ...(namespace ? { namespace } : {}) } };
   const version = versionOf(manifest.apiVersion);
   if (!kind?.versions.includes(version)) return { manifest, position, resource: undefined };
-  const { group, plural, namespaced } = kind;
-  return { manifest, position, resource: { group, version, kind: kind.kind, plural, namespaced } };
+  return { manifest, position, resource: { ...kind, version } };
 }
 
 function namespaceOf({ manifest, position }: Declaration, choice: NamespaceChoice): string {
