@@ -1,43 +1,33 @@
 import type { Diagnosis } from '../../diagnose/diagnosis.ts';
 import { evidenceAbout } from '../../diagnose/evidence.ts';
 import type { Graph } from '../../graph/graph.ts';
-import { liveOwnersOf } from '../../graph/owners.ts';
-import { type Surroundings, surroundingsOf } from '../../graph/surroundings.ts';
 import { isContainer } from '../../graph/traits.ts';
 import type { Removal } from '../../impact/cascade.ts';
-import { reachableFrom, uniqueBy } from '../../model/collections.ts';
-import { controllerOf, isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
+import { reachableFrom } from '../../model/collections.ts';
+import { isTerminating, type KubeObject, ownersOf, uidOf } from '../../model/object.ts';
 import { describeKinds } from '../../model/ref.ts';
 import type { Spared } from '../../model/step.ts';
 import { admissionOf } from './admission.ts';
-import type { Dependency } from './dependency.ts';
-import { inManner, type Manner, orphanedBy } from './manner.ts';
+import { type ExtentRequest, extentOf } from './extent.ts';
+import { inManner, orphanedBy } from './manner.ts';
 import { toleranceOf } from './narrow-rights.ts';
-import { brokenInside, brokenOutside, dependenciesOn, wouldStrand } from './objections.ts';
+import { wouldStrand } from './objections.ts';
 import { orderOf } from './order.ts';
-import { ifPrunedTogether, onPruners, prunesOf, stillBeingPruned } from './prunes.ts';
+import { stillBeingPruned } from './prunes.ts';
 import { merged, unchecked, undiscoverable, undiscovered, unreadable, unserved } from './refusals.ts';
 import { NO_RELEASES, type Releases, releasesIn, withReleases } from './release-if-gone.ts';
-import { childrenByParent, isOrphaning, type Member, type Memory, type Scope, scopeOf } from './scope.ts';
+import { childrenByParent, isOrphaning, type Member, type Scope } from './scope.ts';
 import { type Stage, stageOf } from './stage.ts';
 import { type TeardownWave, wavesOf } from './steps.ts';
 import { warningsFor } from './warnings.ts';
 
-export interface TeardownRequest extends Memory, Manner {
-  /** Some may be gone already. */
-  targets: readonly KubeObject[];
+export interface TeardownRequest extends ExtentRequest {
   /** The UIDs of those that the user named, as against those that a release or `take` brought along. */
   named?: ReadonlySet<string>;
-  /** Targets that say what the others are, and so go last. */
-  records?: readonly KubeObject[];
   /** What must stay. It is asked of each reading, since a target may be marked to stay during the run. */
   kept?: (graph: Graph) => readonly Kept[];
-  /** Whether an object outside is taken in if it would be stranded, whatever `outside` says. */
-  isExpendable?: (object: KubeObject) => boolean;
   /** The UIDs of the members when the plan was agreed to. */
   agreed?: ReadonlySet<string>;
-  /** What to do about the objects outside that would be stranded. Default: refuse. */
-  outside?: 'refuse' | 'take' | 'abandon';
   allowGaps?: boolean;
   releaseIfGone?: boolean;
 }
@@ -139,71 +129,6 @@ export function planTeardown(graph: Graph, request: TeardownRequest): Teardown {
     ],
     predictions: risks.length > 0 ? [`A plain kubectl delete could get stuck here. ${risks.join('. ')}.`] : [],
   };
-}
-
-interface Extent {
-  targets: KubeObject[];
-  scope: Scope;
-  /** The members, and what they prune. */
-  reach: Scope;
-  surroundings: Surroundings;
-  dependencies: Dependency[];
-  broken: Dependency[];
-  /** The needs that only our order meets. */
-  ordered: Dependency[];
-  /** The lesser needs that a prune may break. */
-  unordered: Dependency[];
-  pruned: Removal[];
-}
-
-/** What is taken in may be needed by others in turn. */
-function extentOf(graph: Graph, request: TeardownRequest): Extent {
-  for (let targets = uniqueBy(request.targets, uidOf); ; ) {
-    const asked = [...targets, ...(request.records ?? [])];
-    const own = scopeWithin(graph, asked, request);
-    const { scope } = own;
-    const prunes = prunesOf(graph, scope);
-    const pruned = prunes.outside;
-    const deployed = pruned.filter(({ via }) => via === 'prune').map(({ object }) => object);
-    const all = pruned.length > 0 ? scopeWithin(graph, [...asked, ...deployed], request) : own;
-    const { surroundings } = all;
-    const needs = dependenciesOn(graph, all.scope, surroundings.objects);
-    const dependencies = [...needs, ...onPruners(scope, prunes, needs)];
-    const inside = brokenInside(graph, all.scope, needs);
-    const together = inside.flatMap((it) => ifPrunedTogether(scope, prunes, it) ?? []);
-    const ordered = inside.filter((it) => !ifPrunedTogether(scope, prunes, it));
-    // Most cleanups get by without what they refer to, and none without its controller.
-    const broken = [...brokenOutside(graph, all.scope, needs), ...together.filter(({ type }) => type === 'controller')];
-    const unordered = together.filter((it) => !broken.includes(it));
-    const taken = broken
-      .filter(({ user }) => request.outside === 'take' || request.isExpendable?.(user))
-      .flatMap(({ user }) => withProducers(graph, user));
-    // Whoever does not wait leaves these to run their course.
-    const leaving = request.wait === false && !request.retainVolumes ? [] : prunes.leaving;
-    const wider = uniqueBy([...targets, ...taken, ...leaving], uidOf);
-    if (wider.length <= targets.length)
-      return { targets, scope, reach: all.scope, surroundings, dependencies, broken, ordered, unordered, pruned };
-    targets = wider;
-  }
-}
-
-/** A member that turns up in another namespace, or in none, brings its own surroundings. */
-function scopeWithin(graph: Graph, targets: KubeObject[], memory: Memory): Pick<Extent, 'scope' | 'surroundings'> {
-  for (let known = targets; ; ) {
-    const surroundings = surroundingsOf(graph, known);
-    const scope = scopeOf(graph, targets, memory, surroundings.objects);
-    known = known.concat(scope.objects, memory.remembered?.filter((it) => scope.going.has(it.metadata.uid)) ?? []);
-    if (surroundingsOf(graph, known) === surroundings) return { scope, surroundings };
-  }
-}
-
-/** Deleting an object is no use while its controlling owner stays to re-create it. */
-function withProducers(graph: Graph, object: KubeObject): KubeObject[] {
-  const producersOf = (child: KubeObject): KubeObject[] =>
-    liveOwnersOf(graph, child).filter(
-      (owner) => uidOf(owner) === controllerOf(child)?.uid && !isContainer(owner) && owner.kind !== 'Node',
-    );
-  return [...reachableFrom([object], producersOf)];
 }
 
 function namedIn({ members }: Scope, named: ReadonlySet<string> = new Set()): Set<string> {
