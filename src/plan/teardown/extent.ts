@@ -1,3 +1,5 @@
+// How far a teardown reaches: its members, what they prune, and who needs any of that.
+
 import type { Graph } from '../../graph/graph.ts';
 import { liveOwnersOf } from '../../graph/owners.ts';
 import { type Surroundings, surroundingsOf } from '../../graph/surroundings.ts';
