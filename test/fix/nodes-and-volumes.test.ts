@@ -389,7 +389,8 @@ describe.concurrent('fix --keep', () => {
       await eventually(async () => !(await plane.get(data)));
       return 'y\n';
     };
-    expect((await run(['fix', ...target(data), '--keep'], { tty: true, stdin })).code).toBe(1);
+    const { code, json } = await run(['fix', ...target(data), '--keep', '-o', 'json'], { tty: true, stdin });
+    expect([code, json().warnings[0]]).toEqual([1, expect.stringContaining('may have erased')]);
     expect((await plane.get(volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
   });
 });

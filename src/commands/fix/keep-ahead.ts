@@ -14,6 +14,9 @@ import { partnerOf } from './keep-storage.ts';
 /** A controller that would undo an edit is woken by it, and needs no longer than this. */
 const TIME_TO_UNDO = 2 * SECOND;
 
+const SURELY = ', and so keeps its data whatever else goes.';
+const PERHAPS = ' now. If it had already been let go, its driver may have erased the data.';
+
 export interface Kept extends Conclusion {
   /** A deletion got to the object before it could be held. */
   isOvertaken?: boolean;
@@ -35,7 +38,8 @@ export async function keepAhead(change: Change, { object }: Located): Promise<Ke
   });
   if (!proposal) return undefined;
   const { plan, reprieve, gaps = [] } = proposal;
-  if (!reprieve) return { isOvertaken: true, warnings: retainedBy(await change.run(plan, { keepGoing: true })) };
+  if (!reprieve)
+    return { isOvertaken: true, warnings: retainedBy(await change.run(plan, { keepGoing: true }), PERHAPS) };
   if (reprieve.doomed.length === 0) {
     const doubt = gaps.length > 0 ? ', as far as can be read' : '';
     return { finished: true, gaps, warnings: [`${describeObject(object)} is not being deleted${doubt}.`] };
@@ -59,10 +63,10 @@ export async function salvage(change: Change, { object }: Located, spared: Spare
   return proposal && retainedBy(await change.run(proposal.plan, { keepGoing: true }));
 }
 
-function retainedBy({ results }: Execution): string[] {
+function retainedBy({ results }: Execution, outlook = SURELY): string[] {
   return results
     .filter(({ step, outcome }) => step.action === 'patch' && outcome.status === 'done')
-    .map(({ step }) => `${describeObject(step.object)} is retained, and so keeps its data whatever else goes.`);
+    .map(({ step }) => `${describeObject(step.object)} is retained${outlook}`);
 }
 
 function hasBegunToGo(graph: Graph, object: KubeObject): boolean {

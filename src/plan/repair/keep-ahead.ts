@@ -38,20 +38,17 @@ export function planReprieve(graph: Graph, target: KubeObject): Reprieve {
   const retentions = all.flatMap((removal) => retentionOf(cascade, removal));
   const own = all.filter(({ links }) => links.some(({ via }) => via !== 'reclaim'));
 
-  const holds: Step[] = [];
-  let left = cascade;
-  // A second deletion may take the object by another way, which shows only once the first is cut.
-  for (let more = holdsIn(left, own, holds); ; more = holdsIn(left, own, holds)) {
-    holds.push(...more);
+  const after = (holds: readonly Step[]): Cascade => {
     const held = new Set(holds.map(({ object }) => object.metadata.uid));
-    const edits = [...retentions, ...holds];
-    if (edits.length > 0)
-      left = followDeletes(
-        graph,
-        roots.filter((it) => !held.has(uidOf(it))),
-        edits,
-      );
-    if (more.length === 0) break;
+    const unheld = roots.filter((it) => !held.has(uidOf(it)));
+    return followDeletes(graph, unheld, [...retentions, ...holds]);
+  };
+  const holds = holdsIn(cascade, own, []);
+  let left = retentions.length + holds.length > 0 ? after(holds) : cascade;
+  // A second deletion may take the object by another way, which shows only once the first is cut.
+  for (let more = holdsIn(left, own, holds); more.length > 0; more = holdsIn(left, own, holds)) {
+    holds.push(...more);
+    left = after(holds);
   }
   const lost = own.flatMap(({ object }) => left.removals.get(uidOf(object)) ?? []);
   // What cannot be kept can be restored, if what goes with it is saved too, and the data stays.
