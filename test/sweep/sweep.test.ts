@@ -376,17 +376,6 @@ describe.concurrent('a reinstall racing a sweep', () => {
     ]);
   });
 
-  test('reports a CRD that took a Service for its conversion webhook too late to be seen', async () => {
-    const { ns, meta, sweep, proxied } = await scene(plane);
-    await plane.create(service(meta('hook', orphaned())));
-    const late = crd(`${ns}.example.com`, 'Converted');
-    const webhook = { conversionReviewVersions: ['v1'], clientConfig: { service: meta('hook') } };
-    late.spec.conversion = { strategy: 'Webhook', webhook };
-    const onRequest = async ({ verb }) => void (verb === 'delete' && (await plane.create(late)));
-    const result = await proxied({ onRequest }, (env) => sweep([], { env }));
-    expect([result.code, result.json().findings]).toMatchObject([1, [{ object: { kind: late.kind } }]]);
-  });
-
   /** Agrees once, after `meanwhile`. */
   const afterQuestion = ({ ns, run }, flags, meanwhile) =>
     run(['sweep', '-n', ns, ...flags], { tty: true, stdin: () => meanwhile().then(() => 'y\n') });
@@ -520,4 +509,16 @@ describe.concurrent('--duplicates', () => {
     expect(await names(sites)).toHaveLength(10);
     expect([(await sweep(['--duplicates', 'sites'])).code, await names(sites)]).toEqual([0, []]);
   });
+});
+
+// A kind that is not yet served would be a gap to the sweeps beside it, so this runs alone.
+test('reports a CRD that took a Service for its conversion webhook too late to be seen', async () => {
+  const { ns, meta, sweep, proxied } = await scene(plane);
+  await plane.create(service(meta('hook', orphaned())));
+  const late = crd(`${ns}.example.com`, 'Converted');
+  const webhook = { conversionReviewVersions: ['v1'], clientConfig: { service: meta('hook') } };
+  late.spec.conversion = { strategy: 'Webhook', webhook };
+  const onRequest = async ({ verb }) => void (verb === 'delete' && (await plane.create(late)));
+  const result = await proxied({ onRequest }, (env) => sweep([], { env }));
+  expect([result.code, result.json().findings]).toMatchObject([1, [{ object: { kind: late.kind } }]]);
 });
