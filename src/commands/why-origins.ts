@@ -1,6 +1,6 @@
 // The questions of `why` that are not about the target's own blockage: who deleted it, and what is to become of it.
 
-import { targetArgs } from '../diagnose/advice.ts';
+import { keepCommand } from '../diagnose/advice.ts';
 import { checkedIn } from '../diagnose/checked.ts';
 import { deletedFinding } from '../diagnose/deletion/account.ts';
 import { prunersIn, type Sought } from '../diagnose/deletion/sought.ts';
@@ -90,7 +90,7 @@ async function withDoom(inquiry: Inquiry, draft: Draft, live: KubeObject, doom: 
   const { inspector, stuckAfter } = inquiry;
   const { result, graph, gaps } = await inspector.ask((graph) => explain(graph, [doom], stuckAfter));
   const text = `${describeObject(live)} goes with ${describeObject(doom)}, whose deletion has yet to reach it`;
-  const argv = ['unmoor', 'fix', ...targetArgs(graph, refOf(live)), '--keep'];
+  const argv = keepCommand(graph, refOf(live));
   return {
     ...draft,
     findings: await findingsOf(inspector, result),

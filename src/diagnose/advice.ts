@@ -14,6 +14,10 @@ export function targetArgs(graph: Graph, ref: Ref): string[] {
   return [`${kindArg(graph, ref)}/${ref.name}`, ...namespaceArgs(ref.namespace)];
 }
 
+export function keepCommand(graph: Graph, ref: Ref): string[] {
+  return ['unmoor', 'fix', ...targetArgs(graph, ref), '--keep'];
+}
+
 export function namespaceArgs(namespace: string | undefined): string[] {
   return namespace ? ['-n', namespace] : [];
 }

@@ -6,7 +6,7 @@ import { describeKinds, describeRef, groupKindOf, type Ref, refOf, refTo } from 
 import type { Repair } from '../model/repair.ts';
 import type { Finding, Remedy } from '../model/report.ts';
 import { formatCount, listed } from '../model/wording.ts';
-import { kindArg, namespaceArgs, targetArgs } from './advice.ts';
+import { keepCommand, kindArg, namespaceArgs } from './advice.ts';
 import { deletionRequestedAt } from './case.ts';
 import type { Advice, Diagnosis } from './diagnosis.ts';
 import { fixTargetArgs } from './fix-targets.ts';
@@ -107,7 +107,7 @@ function commandFor(graph: Graph, diagnosis: Diagnosis, repair: Repair): string[
         ? fix(rootsOf, '--force')
         : fix((it) => (it.releaseFrom ? [refOf(it.releaseFrom)] : rootsOf(it)), '--finalizer', repair.finalizer);
     case 'keep':
-      return ['unmoor', 'fix', ...targetArgs(graph, refOf(first)), '--keep'];
+      return keepCommand(graph, refOf(first));
     case 'helm-release':
       return ['unmoor', 'fix', '--helm-release', repair.name, ...namespaceArgs(repair.namespace)];
     case 'recover-namespace':

@@ -56,7 +56,7 @@ export function attribute(graph: Graph, object: KubeObject, finalizer: string): 
     const scope = rights.some(({ metadata }) => metadata.namespace) ? namespace : '';
     const elsewhere = namespace ? confined(graph).filter((workload) => watchesOtherThan(workload, namespace)) : [];
     const key = `${scope} ${writers.trust} ${elsewhere.map(uidOf)}`;
-    return graph.memo(clues, key, () => choose({ ...clues, graph, resource, writers, elsewhere }, clues));
+    return graph.memo(clues, key, () => choose(graph, resource, writers, clues, elsewhere));
   });
 }
 
@@ -75,16 +75,20 @@ interface Search extends Clues {
   graph: Graph;
   resource: Resource;
   writers: Writers;
-  /** The workloads that serve other namespaces, as another install of the same operator does. */
-  elsewhere: readonly KubeObject[];
   release?: string;
 }
 
-function choose(start: Search, clues: Clues): Attribution {
-  const { graph, resource, writers, elsewhere } = start;
+/** `elsewhere` has the workloads that serve other namespaces, as another install of the same operator does. */
+function choose(
+  graph: Graph,
+  resource: Resource,
+  writers: Writers,
+  clues: Clues,
+  elsewhere: KubeObject[],
+): Attribution {
   const crd = definitionOf(graph, resource);
   const release = crd && helmReleaseOf(crd);
-  const search = { ...start, release };
+  const search = { ...clues, graph, resource, writers, release };
   const all = candidatesIn(search).filter(({ workload }) => !workload || !elsewhere.includes(workload));
   const able = all.filter((one) => one.workload && isPlausible(search, one) && hasHadRights(search, one));
   const installed = able.filter((one) => !leavesKindToOthers(graph, one, able, resource));
@@ -115,7 +119,7 @@ function choose(start: Search, clues: Clues): Attribution {
   };
 }
 
-function weighed({ graph, resource, writers, release, elsewhere: _, ...clues }: Search, candidate: Candidate): Weighed {
+function weighed({ graph, resource, writers, release, ...clues }: Search, candidate: Candidate): Weighed {
   const { workload, vacancy } = candidate;
   const held = leaderships(graph).filter((it) =>
     workload ? isHeldBy(it, workload.metadata) : it.lease === vacancy?.trace,

@@ -2,6 +2,7 @@ import { MINUTE } from '../model/duration.ts';
 import type { KubeObject, Manifest } from '../model/object.ts';
 import type { Discovery, Resource } from '../model/resource.ts';
 
+/** Twice the API server's own limit, so that its clearer error comes first. */
 export const DEFAULT_REQUEST_TIMEOUT = 2 * MINUTE;
 
 /** kubectl's connection flags. What is left out is found as kubectl finds it. */

@@ -1,4 +1,4 @@
-import { kubectl, targetArgs } from '../diagnose/advice.ts';
+import { keepCommand, kubectl } from '../diagnose/advice.ts';
 import type { Advice, Diagnosis } from '../diagnose/diagnosis.ts';
 import type { Cascade, Removal } from '../impact/cascade.ts';
 import type { Loss } from '../impact/losses.ts';
@@ -80,7 +80,7 @@ function adviceOn({ graph, removals }: Cascade, { type, object, culprit = object
     case 'pruned':
       return [{ summary: `To keep what it deployed, turn off the prune of ${describeObject(culprit)} first.` }, ALLOW];
     case 'started': {
-      const argv = ['unmoor', 'fix', ...targetArgs(graph, refOf(culprit)), '--keep'];
+      const argv = keepCommand(graph, refOf(culprit));
       const summary = `If ${describeObject(culprit)} was deleted by mistake, rescue it while its controller is stopped.`;
       return [{ summary, argv }, ALLOW];
     }

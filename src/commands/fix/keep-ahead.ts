@@ -3,9 +3,9 @@ import type { Located } from '../../graph/locate.ts';
 import { pause } from '../../kube/pause.ts';
 import { builtin, isKind } from '../../model/builtins.ts';
 import { SECOND } from '../../model/duration.ts';
-import { isStill, isTerminating, type KubeObject } from '../../model/object.ts';
 import { describeObject, describeObjects, refOf } from '../../model/ref.ts';
 import type { Execution, Spared } from '../../model/step.ts';
+import { isLost } from '../../plan/recreate.ts';
 import { planReprieve, planSalvage, type Reprieve } from '../../plan/repair/keep-ahead.ts';
 import type { Proposal } from '../agreement.ts';
 import type { Change, Conclusion } from '../change.ts';
@@ -23,11 +23,12 @@ export interface Kept extends Conclusion {
 }
 
 /** Keeps an object that is not terminating from the deletions that will reach it. Undefined: it was not agreed to. */
-export async function keepAhead(change: Change, { object }: Located): Promise<Kept | undefined> {
+export async function keepAhead(change: Change, named: Located): Promise<Kept | undefined> {
+  const { object } = named;
   const target = refOf(object);
   const partner = isKind(object, builtin.claim, builtin.volume) ? await partnerOf(change, object) : undefined;
   const question = (graph: Graph): Reprieve | undefined => {
-    const isOvertaken = [object, partner?.object ?? []].flat().some((it) => hasBegunToGo(graph, it));
+    const isOvertaken = (partner ? [named, partner] : [named]).some((it) => isLost(graph, it));
     return isOvertaken ? undefined : planReprieve(graph, object);
   };
   const proposal = await change.agree<Proposal & { reprieve?: Reprieve }>(async (agreed) => {
@@ -67,10 +68,4 @@ function retainedBy({ results }: Execution, outlook = SURELY): string[] {
   return results
     .filter(({ step, outcome }) => step.action === 'patch' && outcome.status === 'done')
     .map(({ step }) => `${describeObject(step.object)} is retained${outlook}`);
-}
-
-function hasBegunToGo(graph: Graph, object: KubeObject): boolean {
-  const found = graph.find(refOf(object));
-  if (found.state !== 'present') return found.state === 'absent';
-  return !isStill(object, found.object) || isTerminating(found.object);
 }

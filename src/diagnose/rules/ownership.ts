@@ -8,7 +8,7 @@ import { describeObject, describeRef, groupKindOf, refOf } from '../../model/ref
 import type { Confidence } from '../../model/report.ts';
 import { counted } from '../../model/wording.ts';
 import type { ListRead } from '../../snapshot/reads.ts';
-import { kubectl, targetArgs } from '../advice.ts';
+import { keepCommand, kubectl } from '../advice.ts';
 import type { Verdict } from '../diagnosis.ts';
 
 /** Objects a second, for the whole cluster, with kube-controller-manager's default limits. */
@@ -129,7 +129,7 @@ function verdictOn(graph: Graph, [first, ...rest]: [Fault, ...Fault[]], backlog:
           isTerminating(first.successor)
             ? {
                 summary: 'The new owner is being deleted too. To keep one of them, detach it.',
-                argv: ['unmoor', 'fix', ...targetArgs(graph, refOf(dependent)), '--keep'],
+                argv: keepCommand(graph, refOf(dependent)),
               }
             : {
                 summary: 'Re-attach them to the new owner before the garbage collector gets there.',

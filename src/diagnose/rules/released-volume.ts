@@ -9,7 +9,7 @@ import { stringAt, stringsAt } from '../../model/fields.ts';
 import { isTerminating, type KubeObject } from '../../model/object.ts';
 import { quantityAt } from '../../model/quantity.ts';
 import { describeObject, describeRef, hasSameName, refOf, refTo } from '../../model/ref.ts';
-import { kubectl, targetArgs } from '../advice.ts';
+import { keepCommand, kubectl } from '../advice.ts';
 import type { Advice, Verdict } from '../diagnosis.ts';
 
 /** For the claims among these objects, which are all in `namespace` if there is one. */
@@ -88,7 +88,7 @@ function adviceFor(graph: Graph, claim: KubeObject, volume: KubeObject, rival?: 
   }
   if (isTerminating(volume)) {
     const summary = 'The volume is being deleted. Rescue it first.';
-    return { summary, argv: ['unmoor', 'fix', ...targetArgs(graph, refOf(volume)), '--keep'] };
+    return { summary, argv: keepCommand(graph, refOf(volume)) };
   }
   const misfit = misfitOf(claim, volume);
   if (misfit) {

@@ -41,7 +41,6 @@ export interface Reply {
 type Attempt = { reply: Reply; failure?: AttemptFailure } | { error: ConnectionError; failure?: AttemptFailure };
 
 const DEFAULT_CONNECTIONS = 32;
-/** Twice the API server's own limit, so that its clearer error comes first. */
 
 /** Carries requests to one server: credentials, connections, limits and retries. */
 export class Transport {

@@ -50,7 +50,18 @@ describe('resolving a set', () => {
       instance('v9', 'b'),
       crd('x.io', 'X', { scope: 'Cluster' }),
     ]);
-    expect(served.resource).toMatchObject({ group: 'x.io', version: 'v1', kind: 'X', plural: 'xs', namespaced: false });
+    expect(served.resource).toEqual({
+      group: 'x.io',
+      version: 'v1',
+      kind: 'X',
+      plural: 'xs',
+      namespaced: false,
+      singular: 'x',
+      shortNames: [],
+      subresources: ['status'],
+      verbs: [],
+      versions: ['v1'],
+    });
     expect(unserved.resource).toBeUndefined();
   });
 

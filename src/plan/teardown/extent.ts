@@ -53,8 +53,9 @@ export function extentOf(graph: Graph, request: ExtentRequest): Extent {
     const needs = dependenciesOn(graph, all.scope, surroundings.objects);
     const dependencies = [...needs, ...onPruners(scope, prunes, needs)];
     const inside = brokenInside(graph, all.scope, needs);
-    const together = inside.flatMap((it) => ifPrunedTogether(scope, prunes, it) ?? []);
-    const ordered = inside.filter((it) => !ifPrunedTogether(scope, prunes, it));
+    const judged = inside.map((it) => ifPrunedTogether(scope, prunes, it));
+    const together = judged.filter((it) => it !== undefined);
+    const ordered = inside.filter((_, index) => !judged[index]);
     // Most cleanups get by without what they refer to, and none without its controller.
     const broken = [...brokenOutside(graph, all.scope, needs), ...together.filter(({ type }) => type === 'controller')];
     const unordered = together.filter((it) => !broken.includes(it));
